@@ -1,0 +1,173 @@
+#include "collapse/analysis/label.h"
+
+#include "collapse/base/text.h"
+#include "collapse/profile/copier.h"
+
+#include <string.h>
+
+unsigned label_by_name(const char *name)
+{
+    static const char *const in_bit_order[] = {"process", "pid",   "thread", "tid",    "syscall",
+                                               "kernel",  "state", "line",   "module", "none"};
+    for (size_t i = 0; i < ARRAY_LEN(in_bit_order); i++)
+        if (strcmp(name, in_bit_order[i]) == 0)
+            return 1u << i;
+    return 0;
+}
+
+static unsigned possible_labels(const struct profile *profile)
+{
+    unsigned possible = (profile->info.has_states ? LABEL_STATE : 0) |
+                        (profile->info.has_waits ? LABEL_SYSCALL | LABEL_KERNEL : 0);
+    vec_each(thread, &profile->threads)
+        possible |= (thread->key.process_name ? LABEL_PROCESS : 0) |
+                    (thread->key.pid ? LABEL_PID : 0) | (thread->key.tid ? LABEL_TID : 0) |
+                    (thread->key.name || thread->key.tid ? LABEL_THREAD : 0);
+    // A recording knows the lines of whatever has debug information, which may be nothing.
+    vec_each(frame, &profile->frames)
+        possible |= (frame->line || frame->has_address ? LABEL_LINE : 0) |
+                    (frame->module ? LABEL_MODULE : 0);
+    return possible;
+}
+
+struct error *labels_check(unsigned labels, const struct profile *profile)
+{
+    static const char *const needs[] = {
+        "process needs process names", "pid needs process ids",      "thread needs threads",
+        "tid needs thread ids",        "syscall needs system calls", "kernel needs kernel frames",
+        "state needs thread states",   "line needs source lines",    "module needs modules",
+    };
+    unsigned missing = labels && profile->threads.len ? labels & ~possible_labels(profile) : 0;
+    for (size_t i = 0; i < ARRAY_LEN(needs); i++)
+        if (missing & 1u << i)
+            return error_new("--show %s, and this profile records none", needs[i]);
+    return NULL;
+}
+
+unsigned labels_with_default(unsigned labels, const struct profile *profile)
+{
+    if (labels & LABEL_NO_DEFAULT)
+        return labels & ~LABEL_NO_DEFAULT;
+    string_id first = 0;
+    vec_each(thread, &profile->threads) {
+        if (!thread->runs.len || !thread->key.process_name)
+            continue;
+        if (first && thread->key.process_name != first)
+            return labels | LABEL_PROCESS;
+        first = thread->key.process_name;
+    }
+    return labels;
+}
+
+struct labeller {
+    struct copier copier;
+    unsigned labels;
+    frame_id *frames;      // each source frame with its labels
+    struct int_map stacks; // (root labels, source stack) to labelled stack
+    frame_id states[STATE_COUNT];
+    frame_list path;
+};
+
+static frame_id label_frame(struct labeller *labeller, frame_id id)
+{
+    if (labeller->frames[id])
+        return labeller->frames[id];
+    struct profile *to = labeller->copier.to;
+    frame_id copy = copier_frame(&labeller->copier, id);
+    struct frame frame = to->frames.data[copy];
+    CLEANUP(text_deinit) struct text name = {0};
+    if ((labeller->labels & LABEL_MODULE) && frame.module && frame.kind == FRAME_CODE)
+        text_printf(&name, "%s`", profile_text(to, to->modules.data[frame.module].name));
+    text_printf(&name, "%s", profile_text(to, frame.name));
+    if ((labeller->labels & LABEL_LINE) && frame.line && frame.file)
+        text_printf(&name, " (%s:%u)", path_basename(profile_text(to, frame.file)), frame.line);
+    frame.name = profile_string(to, name.data);
+    return labeller->frames[id] = profile_frame(to, frame);
+}
+
+static bool is_shown(const struct frame *frame, unsigned labels)
+{
+    return frame->kind == FRAME_SYSCALL  ? labels & LABEL_SYSCALL
+           : frame->kind == FRAME_KERNEL ? labels & LABEL_KERNEL
+                                         : true;
+}
+
+static stack_id append_stack(struct labeller *labeller, stack_id root, stack_id stack, bool is_wait)
+{
+    uint64_t key = (uint64_t)root << 32 | stack;
+    stack_id known = stack ? int_map_get(&labeller->stacks, key) : root;
+    if (known || !stack)
+        return known;
+    const struct profile *from = labeller->copier.from;
+    profile_stack_frames(from, stack, &labeller->path);
+    vec_each(frame, &labeller->path)
+        if (!is_wait || is_shown(&from->frames.data[*frame], labeller->labels))
+            root = profile_stack(labeller->copier.to, root, label_frame(labeller, *frame));
+    if (root)
+        int_map_set(&labeller->stacks, key, root);
+    return root;
+}
+
+static stack_id append_owner(struct profile *to, stack_id parent, const char *name,
+                             const char *id_kind, int32_t id, bool show_id)
+{
+    CLEANUP(free_ptr)
+    char *label = !*name && id    ? mem_printf("%s %d (unnamed)", id_kind, id)
+                  : !*name        ? mem_strdup("[unnamed]")
+                  : show_id && id ? mem_printf("%s (%s %d)", name, id_kind, id)
+                                  : mem_strdup(name);
+    return profile_stack(to, parent, profile_named_frame(to, FRAME_LABEL, label));
+}
+
+static stack_id root_labels(struct labeller *labeller, struct thread_key key)
+{
+    const struct profile *from = labeller->copier.from;
+    unsigned labels = labeller->labels;
+    stack_id root = 0;
+    if (labels & (LABEL_PROCESS | LABEL_PID))
+        root = append_owner(labeller->copier.to, root, profile_text(from, key.process_name), "pid",
+                            key.pid, labels & LABEL_PID);
+    if (labels & (LABEL_THREAD | LABEL_TID))
+        root = append_owner(labeller->copier.to, root, profile_text(from, key.name), "tid", key.tid,
+                            labels & LABEL_TID);
+    return root;
+}
+
+static struct run label_run(struct labeller *labeller, stack_id root, struct run run)
+{
+    struct profile *to = labeller->copier.to;
+    run.stack = append_stack(labeller, root, run.stack, false);
+    if (labeller->labels & (LABEL_SYSCALL | LABEL_KERNEL)) {
+        run.stack = append_stack(labeller, run.stack, run.wait, true);
+        run.wait = 0;
+    }
+    run.wait = copier_stack(&labeller->copier, run.wait);
+    if ((labeller->labels & LABEL_STATE) && run.state != STATE_UNKNOWN) {
+        if (!labeller->states[run.state]) {
+            CLEANUP(free_ptr) char *name = mem_printf("[%s]", thread_state_name(run.state));
+            labeller->states[run.state] = profile_named_frame(to, FRAME_LABEL, name);
+        }
+        run.stack = profile_stack(to, run.stack, labeller->states[run.state]);
+    }
+    return run;
+}
+
+struct profile *profile_label(const struct profile *profile, unsigned labels)
+{
+    struct profile *labelled = profile_create();
+    struct labeller labeller = {.labels = labels,
+                                .frames = mem_zeroed(profile->frames.len, sizeof(frame_id))};
+    copier_init(&labeller.copier, profile, labelled);
+    copier_info(&labeller.copier);
+    vec_each(thread, &profile->threads) {
+        thread_id copy = copier_thread(&labeller.copier, thread);
+        stack_id root = root_labels(&labeller, thread->key);
+        vec_each(run, &thread->runs)
+            profile_add_run(labelled, copy, label_run(&labeller, root, *run));
+    }
+    copier_deinit(&labeller.copier);
+    free(labeller.frames);
+    int_map_deinit(&labeller.stacks);
+    vec_deinit(&labeller.path);
+    return labelled;
+}

@@ -1,0 +1,165 @@
+#include "collapse/analysis/select.h"
+
+#include "collapse/profile/copier.h"
+
+#include <math.h>
+
+enum { MATCHES_FOCUS = 1, MATCHES_IGNORE = 2, MATCHES_HIDE = 4, MATCH_KNOWN = 8 };
+
+struct error *pattern_list_add(pattern_list *patterns, const char *expression)
+{
+    regex_t pattern;
+    int code = regcomp(&pattern, expression, REG_EXTENDED | REG_NOSUB);
+    if (code) {
+        char reason[128];
+        regerror(code, &pattern, reason, sizeof(reason));
+        return error_usage("'%s' is not a regular expression: %s", expression, reason);
+    }
+    vec_push(patterns, pattern);
+    return NULL;
+}
+
+bool pattern_list_matches(const pattern_list *patterns, const char *text)
+{
+    vec_each(pattern, patterns)
+        if (regexec(pattern, text, 0, NULL, 0) == 0)
+            return true;
+    return false;
+}
+
+void selection_deinit(struct selection *selection)
+{
+    pattern_list *lists[] = {&selection->threads, &selection->focus, &selection->ignore,
+                             &selection->hide};
+    for (size_t i = 0; i < ARRAY_LEN(lists); i++) {
+        vec_each(pattern, lists[i])
+            regfree(pattern);
+        vec_deinit(lists[i]);
+    }
+    vec_deinit(&selection->tids);
+}
+
+bool selection_keeps_all(const struct selection *selection)
+{
+    return !selection->states && !selection->threads.len && !selection->tids.len &&
+           !selection->has_time && !selection->focus.len && !selection->ignore.len &&
+           !selection->hide.len;
+}
+
+bool selection_keeps_state(const struct selection *selection, enum thread_state state)
+{
+    return !selection->states || (selection->states & 1u << state);
+}
+
+// With both --tid and --thread, a thread that either names is kept.
+bool selection_keeps_thread(const struct selection *selection, int32_t tid, const char *name)
+{
+    vec_each(wanted, &selection->tids)
+        if (*wanted == tid)
+            return true;
+    return (!selection->tids.len && !selection->threads.len) ||
+           pattern_list_matches(&selection->threads, name);
+}
+
+struct error *selection_check(const struct selection *selection, const struct profile *profile)
+{
+    bool has_names = !profile->threads.len, has_tids = has_names;
+    vec_each(thread, &profile->threads) {
+        has_names |= thread->key.name != 0;
+        has_tids |= thread->key.tid != 0;
+    }
+    if (selection->states && !profile->info.has_states)
+        return error_new("--state needs thread states, and this profile records none");
+    if (selection->has_time && !profile->info.has_times)
+        return error_new("--time needs a timeline, and this profile records no times");
+    if (selection->threads.len && !has_names)
+        return error_new("--thread needs thread names, and this profile records none");
+    if (selection->tids.len && !has_tids)
+        return error_new("--tid needs thread ids, and this profile records none");
+    return NULL;
+}
+
+// What each stack matches in any of its frames; `by_name` gets the same for single names.
+static uint8_t *match_stacks(const struct profile *profile, const struct selection *selection,
+                             uint8_t *by_name)
+{
+    uint8_t *by_stack = mem_zeroed(profile->stacks.len, 1);
+    for (stack_id id = 1; id < profile->stacks.len; id++) {
+        string_id name = profile_leaf(profile, id)->name;
+        if (!by_name[name]) {
+            const char *text = profile_text(profile, name);
+            by_name[name] = MATCH_KNOWN |
+                            (pattern_list_matches(&selection->focus, text) ? MATCHES_FOCUS : 0) |
+                            (pattern_list_matches(&selection->ignore, text) ? MATCHES_IGNORE : 0) |
+                            (pattern_list_matches(&selection->hide, text) ? MATCHES_HIDE : 0);
+        }
+        by_stack[id] = by_stack[profile_parent(profile, id)] | by_name[name];
+    }
+    return by_stack;
+}
+
+static stack_id drop_hidden(struct copier *copier, stack_id parent, frame_id frame)
+{
+    const uint8_t *by_name = copier->context;
+    if (by_name[copier->from->frames.data[frame].name] & MATCHES_HIDE)
+        return parent;
+    return profile_stack(copier->to, parent, copier_frame(copier, frame));
+}
+
+// How much of the run's weight lies before `time_ns`.
+static weight_t weight_before(const struct run *run, int64_t time_ns, bool whole_samples)
+{
+    if (time_ns <= run->start_ns)
+        return 0;
+    if (time_ns >= run->end_ns)
+        return run->weight;
+    weight_t part = run->weight * (time_ns - run->start_ns) / (run->end_ns - run->start_ns);
+    return whole_samples ? fminl(ceill(part), run->weight) : part;
+}
+
+static struct run slice_run(struct run run, const struct selection *selection, bool whole_samples)
+{
+    weight_t skipped = weight_before(&run, selection->from_ns, whole_samples);
+    weight_t until = weight_before(&run, selection->to_ns, whole_samples);
+    weight_t span_ns = run.end_ns - run.start_ns;
+    run.end_ns = run.start_ns + llroundl(span_ns * until / run.weight);
+    run.start_ns += llroundl(span_ns * skipped / run.weight);
+    run.cpu_ns = llroundl(run.cpu_ns * ((until - skipped) / run.weight));
+    run.weight = until - skipped;
+    return run;
+}
+
+struct profile *profile_select(const struct profile *profile, const struct selection *selection)
+{
+    CLEANUP(free_ptr) uint8_t *by_name = mem_zeroed(strings_count(&profile->strings), 1);
+    CLEANUP(free_ptr) uint8_t *by_stack = match_stacks(profile, selection, by_name);
+    struct profile *chosen = profile_create();
+    CLEANUP(copier_deinit) struct copier copier;
+    copier_init(&copier, profile, chosen);
+    copier.rewrite = drop_hidden;
+    copier.context = by_name;
+    copier_info(&copier);
+    bool whole_samples = profile_counts_samples(profile);
+
+    vec_each(thread, &profile->threads) {
+        const char *name = profile_text(profile, thread->key.name);
+        if (!selection_keeps_thread(selection, thread->key.tid, name))
+            continue;
+        vec_each(whole, &thread->runs) {
+            struct run run = *whole;
+            uint8_t matches = by_stack[run.stack] | by_stack[run.wait];
+            if (selection->has_time)
+                run = slice_run(run, selection, whole_samples);
+            if (!(run.weight > 0) || !selection_keeps_state(selection, run.state) ||
+                (selection->focus.len && !(matches & MATCHES_FOCUS)) || (matches & MATCHES_IGNORE))
+                continue;
+            run = copier_run(&copier, run);
+            if (whole->stack && !run.stack)
+                run.stack =
+                    profile_stack(chosen, 0, profile_named_frame(chosen, FRAME_LABEL, "[hidden]"));
+            profile_add_run(chosen, copier_thread(&copier, thread), run);
+        }
+    }
+    chosen->info.filtered += profile_total(profile) - profile_total(chosen);
+    return chosen;
+}

@@ -1,0 +1,95 @@
+#include "collapse/profile/copier.h"
+
+void copier_init(struct copier *copier, const struct profile *from, struct profile *to)
+{
+    *copier = (struct copier){
+        .from = from,
+        .to = to,
+        .strings = mem_zeroed(strings_count(&from->strings), sizeof(uint32_t)),
+        .frames = mem_zeroed(from->frames.len, sizeof(uint32_t)),
+        .stacks = mem_zeroed(from->stacks.len, sizeof(uint32_t)),
+    };
+    copier->stacks[0] = 1;
+}
+
+void copier_deinit(struct copier *copier)
+{
+    free(copier->strings);
+    free(copier->frames);
+    free(copier->stacks);
+    vec_deinit(&copier->path);
+}
+
+void copier_info(struct copier *copier)
+{
+    struct profile_info info = copier->from->info;
+    info.unit = copier_string(copier, info.unit);
+    info.command = copier_string(copier, info.command);
+    copier->to->info = info;
+}
+
+string_id copier_string(struct copier *copier, string_id id)
+{
+    const struct strings *from = &copier->from->strings;
+    if (!copier->strings[id])
+        copier->strings[id] =
+            strings_intern(&copier->to->strings, strings_text(from, id), strings_len(from, id)) + 1;
+    return copier->strings[id] - 1;
+}
+
+frame_id copier_frame(struct copier *copier, frame_id id)
+{
+    if (!copier->frames[id]) {
+        struct frame frame = copier->from->frames.data[id];
+        struct module module = copier->from->modules.data[frame.module];
+        module.name = copier_string(copier, module.name);
+        module.path = copier_string(copier, module.path);
+        module.build_id = copier_string(copier, module.build_id);
+        frame.module = profile_module(copier->to, module);
+        frame.name = copier_string(copier, frame.name);
+        frame.file = copier_string(copier, frame.file);
+        copier->frames[id] = profile_frame(copier->to, frame) + 1;
+    }
+    return copier->frames[id] - 1;
+}
+
+stack_id copier_stack(struct copier *copier, stack_id id)
+{
+    for (; !copier->stacks[id]; id = profile_parent(copier->from, id))
+        vec_push(&copier->path, id);
+    stack_id copy = copier->stacks[id] - 1;
+    while (copier->path.len) {
+        id = copier->path.data[--copier->path.len];
+        frame_id frame = copier->from->stacks.data[id].frame;
+        copy = copier->rewrite ? copier->rewrite(copier, copy, frame)
+                               : profile_stack(copier->to, copy, copier_frame(copier, frame));
+        copier->stacks[id] = copy + 1;
+    }
+    return copy;
+}
+
+thread_id copier_thread(struct copier *copier, const struct thread *thread)
+{
+    struct thread_key key = thread->key;
+    key.process_name = copier_string(copier, key.process_name);
+    key.name = copier_string(copier, key.name);
+    return profile_thread(copier->to, key);
+}
+
+struct run copier_run(struct copier *copier, struct run run)
+{
+    run.stack = copier_stack(copier, run.stack);
+    run.wait = copier_stack(copier, run.wait);
+    return run;
+}
+
+void copier_all_runs(struct copier *copier)
+{
+    vec_each(thread, &copier->from->threads) {
+        if (!thread->runs.len)
+            continue;
+        thread_id copy = copier_thread(copier, thread);
+        vec_each(run, &thread->runs)
+            profile_add_run(copier->to, copy, copier_run(copier, *run));
+    }
+}

@@ -1,0 +1,168 @@
+// The one model of a profile, whoever made it.
+//
+// Strings, modules, frames and stacks are interned: equal values have one id, and id 0 means none.
+// A stack is a (parent, frame) node, and a parent's id is below its children's. Each thread holds
+// runs of equal samples. Every string is clean UTF-8 without control codes (see text.h).
+// Read the tables directly, and change them through the functions here.
+#pragma once
+
+#include "collapse/base/intern.h"
+
+typedef uint32_t module_id;
+typedef uint32_t frame_id;
+typedef uint32_t stack_id;
+typedef uint32_t thread_id; // an index into `threads`, from 0
+
+// Exact for every 64-bit count, and able to hold the fractions that some tools write.
+typedef long double weight_t __attribute__((aligned(8)));
+
+struct module {
+    string_id name; // "libc.so.6"
+    string_id path;
+    string_id build_id; // lower-case hex
+    uint32_t handle;    // while recording, which of the files held open this is; otherwise 0
+};
+
+enum frame_kind {
+    FRAME_CODE,    // a function with a name
+    FRAME_UNNAMED, // an address that may yet get one; meanwhile `name` is like "libc.so.6+0x1230"
+    FRAME_LABEL,   // not code: [truncated], [hidden], or a label that --show added
+    FRAME_SYSCALL, // `name` is like "[futex]"
+    FRAME_KERNEL,  // `name` is like "do_futex_[k]"
+};
+
+#define FRAME_NAME_TRUNCATED "[truncated]"
+
+struct frame {
+    // From the module's lowest load address; for a caller, inside its call instruction.
+    // Meaningful only with `has_address`.
+    uint64_t address;
+    string_id name;
+    string_id file;
+    uint32_t line;
+    module_id module;
+    uint32_t inline_depth; // 0 for a real function, 1 for a call inlined into it, and so on
+    uint16_t kind;         // enum frame_kind
+    uint16_t has_address;
+};
+
+struct stack_node {
+    stack_id parent;
+    frame_id frame;
+};
+
+enum thread_state {
+    STATE_UNKNOWN,
+    STATE_RUNNING, // on a CPU or waiting for one
+    STATE_SLEEPING,
+    STATE_DISK, // uninterruptible
+    STATE_STOPPED,
+    STATE_COUNT,
+};
+
+// Samples of one thread that are equal but for their time.
+struct run {
+    weight_t weight; // in the profile's unit
+    // From the profile's start, when it has times. The n samples of a run fall at
+    // start_ns + i * (end_ns - start_ns) / n, so one sample lasts one interval.
+    int64_t start_ns;
+    int64_t end_ns;
+    int64_t cpu_ns; // CPU time used over the run, when the profile has it
+    stack_id stack;
+    // A separate stack for what lies beyond `stack` in a waiting thread: a FRAME_SYSCALL, then any
+    // FRAME_KERNELs. It is kept apart so that --show can add it later.
+    stack_id wait;
+    enum thread_state state;
+};
+
+// 0 where unknown. After an exec or a rename, a thread goes on as another one with the same ids.
+struct thread_key {
+    int32_t pid;
+    int32_t tid;
+    string_id process_name;
+    string_id name;
+};
+
+struct thread {
+    struct thread_key key;
+    // With times: in order of time. Without: one for each (stack, wait, state).
+    VEC(struct run) runs;
+    struct hash_index run_index;
+};
+
+struct profile_info {
+    string_id unit;    // "samples", "nanoseconds", "bytes", ...
+    string_id command; // what was profiled, for titles
+    int64_t start_unix_ns;
+    int64_t duration_ns;
+    int64_t interval_ns;
+    // Set these before adding runs.
+    bool has_times;
+    bool has_states;
+    bool has_cpu;
+    bool has_waits;
+    // The accounts of a pmp recording; `ticks` is 0 in other profiles.
+    uint64_t ticks;
+    uint64_t missed_ticks;
+    uint64_t lost;
+    weight_t filtered;
+};
+
+struct profile {
+    struct profile_info info;
+    struct strings strings;
+    VEC(struct module) modules; // row 0 of these three is all zeros
+    VEC(struct frame) frames;
+    VEC(struct stack_node) stacks;
+    VEC(struct thread) threads;
+    struct hash_index module_index, frame_index, stack_index, thread_index;
+};
+
+// An empty profile whose unit is "samples".
+struct profile *profile_create(void);
+void profile_destroy(struct profile *profile);
+DEFINE_CLEANUP(struct profile, profile_destroy)
+
+// These clean the text first. NULL is the empty string.
+string_id profile_string(struct profile *profile, const char *text);
+string_id profile_string_n(struct profile *profile, const char *text, size_t len);
+
+static inline const char *profile_text(const struct profile *profile, string_id id)
+{
+    return strings_text(&profile->strings, id);
+}
+
+module_id profile_module(struct profile *profile, struct module module);
+frame_id profile_frame(struct profile *profile, struct frame frame);
+// A frame that has only a name.
+frame_id profile_named_frame(struct profile *profile, enum frame_kind kind, const char *name);
+// The stack in which `parent` called `frame`.
+stack_id profile_stack(struct profile *profile, stack_id parent, frame_id frame);
+thread_id profile_thread(struct profile *profile, struct thread_key key);
+
+// Adds samples. With times, a run joins an equal one that ends where it starts; without, it joins
+// any equal one. Runs of no weight are dropped.
+void profile_add_run(struct profile *profile, thread_id thread, struct run run);
+// Puts each thread's runs in order of time, for a producer that could not add them so.
+void profile_sort_runs(struct profile *profile);
+
+static inline const struct frame *profile_leaf(const struct profile *profile, stack_id stack)
+{
+    return &profile->frames.data[profile->stacks.data[stack].frame];
+}
+
+static inline stack_id profile_parent(const struct profile *profile, stack_id stack)
+{
+    return profile->stacks.data[stack].parent;
+}
+
+typedef VEC(frame_id) frame_list;
+// Replaces the content of `frames` with the stack's frames, root first.
+void profile_stack_frames(const struct profile *profile, stack_id stack, frame_list *frames);
+
+weight_t profile_total(const struct profile *profile);
+// Whether weights count samples, rather than measure time, bytes or events.
+bool profile_counts_samples(const struct profile *profile);
+
+// "running", "sleeping", "disk", "stopped" or "unknown".
+const char *thread_state_name(enum thread_state state);

@@ -1,0 +1,12 @@
+# Speed and memory against peers in the same run. `make bench BENCHES=pause` runs one.
+
+BENCHES ?= $(patsubst scripts/bench/bench_%.py,%,$(sort $(wildcard scripts/bench/bench_*.py)))
+
+.PHONY: bench
+
+bench:
+	@scripts/install-deps build test full
+	@+$(SUBMAKE) all
+	@status=0; for name in $(BENCHES); do \
+		PMP=$(abspath $(PMP)) $(PYTHON) -B scripts/bench/bench_$$name.py || status=1; \
+	done; exit $$status

@@ -1,0 +1,42 @@
+# Formatting, linters and type checks. Other makefiles add theirs to `lint-all`.
+
+TREE = $(shell find pmp collapse tests scripts examples -type f 2>/dev/null | sort)
+C_FILES = $(filter %.c %.h %.cc,$(TREE))
+C_UNITS = $(filter %.c,$(TREE))
+PYTHON_FILES = $(filter %.py,$(TREE))
+SHELL_FILES = $(shell grep -lE '^\#!.*\b(ba)?sh$$' .ci/run $(TREE))
+
+.PHONY: lint lint-all lint-format lint-tidy lint-compile lint-python lint-shell lint-layers format
+
+lint:
+	@scripts/install-deps build test lint
+	@+$(SUBMAKE) lint-all
+
+lint-all: lint-format lint-tidy lint-compile lint-python lint-shell lint-layers
+
+format:
+	clang-format -i $(C_FILES)
+
+lint-format:
+	$(call say,LINT,clang-format) clang-format --dry-run --Werror $(C_FILES)
+
+lint-tidy: $(OBJECTS)
+	$(call say,LINT,clang-tidy) printf '%s\n' $(C_UNITS) | xargs -P $(shell nproc) -I @ \
+		clang-tidy --quiet @ -- $(PMP_CPPFLAGS) -std=gnu11 -fno-caret-diagnostics
+
+lint-compile: $(OBJECTS)
+	$(call say,LINT,'gcc -Werror') printf '%s\n' $(C_UNITS) | xargs -P $(shell nproc) -I @ \
+		gcc $(PMP_CPPFLAGS) $(PMP_CFLAGS) -O2 -Werror -S -o /dev/null @
+	$(call say,LINT,'clang -Werror') clang $(PMP_CPPFLAGS) $(PMP_CFLAGS) -Werror -fsyntax-only \
+		$(C_UNITS)
+
+lint-python:
+	$(call say,LINT,flake8) $(PYTHON) -m flake8 $(PYTHON_FILES)
+	$(call say,LINT,mypy) $(PYTHON) -m mypy --cache-dir $(BUILD)/mypy \
+		$(filter scripts/%,$(PYTHON_FILES))
+
+lint-shell:
+	$(call say,LINT,shellcheck) shellcheck $(SHELL_FILES)
+
+lint-layers:
+	$(call say,LINT,includes) scripts/check-layers

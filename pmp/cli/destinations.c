@@ -1,0 +1,151 @@
+#include "pmp/cli/destinations.h"
+
+#include "collapse/analysis/label.h"
+#include "collapse/base/text.h"
+#include "pmp/cli/browser.h"
+#include "pmp/cli/print.h"
+
+#include <string.h>
+
+static char *expand_stamp(const char *name, const char *stamp)
+{
+    struct text path = {0};
+    for (const char *mark; stamp && (mark = strstr(name, "%t")); name = mark + 2)
+        text_printf(&path, "%.*s%s", (int)(mark - name), name, stamp);
+    text_printf(&path, "%s", name);
+    return path.data;
+}
+
+static struct error *add(destination_list *list, const char *path, const struct format *format)
+{
+    if (!format)
+        format = format_by_path(path) ?: format_by_name("folded");
+    struct destination destination = {
+        .format = format,
+        .gzip = format->always_gzipped || text_ends_with(path, ".gz"),
+    };
+    TRY(output_create(path, &destination.output));
+    vec_push(list, destination);
+    if (destination.gzip && output_is_terminal(destination.output))
+        return error_usage("%s is binary; name a file with -o, or redirect it", format->name);
+    return NULL;
+}
+
+static struct error *choose_page(destination_list *list, const char *page_path)
+{
+    const struct format *html = format_by_name("html"), *svg = format_by_name("svg");
+    vec_each(destination, list) {
+        destination->opens = (destination->format == html || destination->format == svg) &&
+                             !destination->gzip && output_is_file(destination->output);
+        if (destination->opens)
+            return NULL;
+    }
+    TRY(add(list, page_path, html));
+    vec_last(list)->opens = true;
+    return NULL;
+}
+
+struct error *destinations_init(destination_list *list, const struct options *options,
+                                const char *page_path, const char *stamp)
+{
+    *list = (destination_list){0};
+    vec_each(name, &options->outputs) {
+        CLEANUP(free_ptr) char *path = expand_stamp(*name, stamp);
+        TRY(add(list, path, options->format));
+    }
+    if (options->open)
+        return choose_page(list, page_path);
+    return list->len ? NULL : add(list, "-", options->format);
+}
+
+void destinations_deinit(destination_list *list)
+{
+    vec_each(destination, list)
+        output_destroy(destination->output);
+    vec_deinit(list);
+}
+
+struct job {
+    const struct format *format;
+    const struct profile *profiles[2]; // the second only in a comparison
+    unsigned labels;
+    struct notes *notes;
+};
+
+static unsigned labels_to_write(const struct job *job)
+{
+    if (job->format->keeps_everything)
+        return 0;
+    unsigned labels = job->labels & ~LABEL_NO_DEFAULT;
+    for (size_t i = 0; i < 2 && job->profiles[i]; i++)
+        if (!job->format->keeps_threads)
+            labels |= labels_with_default(job->labels, job->profiles[i]);
+    return labels;
+}
+
+static struct error *write_job(FILE *out, const void *context)
+{
+    const struct job *job = context;
+    const struct profile *first = job->profiles[0], *second = job->profiles[1];
+    unsigned labels = labels_to_write(job);
+    CLEANUP(profile_destroy_at_exit) struct profile *first_copy = NULL;
+    CLEANUP(profile_destroy_at_exit) struct profile *second_copy = NULL;
+    if (labels)
+        first = first_copy = profile_label(first, labels);
+    if (!second)
+        return job->format->write(first, out, job->notes);
+    if (labels)
+        second = second_copy = profile_label(second, labels);
+    return job->format->write_diff(first, second, out, job->notes);
+}
+
+static void announce(const struct destination *destination, const struct options *options,
+                     const struct job *job)
+{
+    const char *path = output_name(destination->output);
+    if (destination->opens) {
+        browser_open(path);
+    } else if (!options->quiet && output_is_file(destination->output)) {
+        CLEANUP(free_ptr) char *viewer = mem_printf(job->format->viewer, path);
+        bool says_viewer = !job->profiles[1];
+        print_message("wrote %s%s%s", path, says_viewer ? "; open it with " : "",
+                      says_viewer ? viewer : "");
+    }
+}
+
+static struct error *write_everywhere(const destination_list *list, const struct options *options,
+                                      struct job job)
+{
+    struct error *first = NULL;
+    vec_each(destination, list) {
+        job.format = destination->format;
+        struct error *err = output_write(destination->output, destination->gzip, write_job, &job);
+        if (!err) {
+            announce(destination, options, &job);
+        } else if (!first) {
+            first = err;
+        } else {
+            notes_add(job.notes, "%s", err->message);
+            error_destroy(err);
+        }
+    }
+    return first;
+}
+
+struct error *destinations_write(const destination_list *list, const struct options *options,
+                                 const struct profile *profile, struct notes *notes)
+{
+    return write_everywhere(list, options, (struct job){NULL, {profile}, options->labels, notes});
+}
+
+struct error *destinations_write_diff(const destination_list *list, const struct options *options,
+                                      const struct profile *before, const struct profile *after,
+                                      struct notes *notes)
+{
+    vec_each(destination, list)
+        if (!destination->format->write_diff)
+            return error_usage("%s cannot hold a comparison; choose folded, html or svg",
+                               destination->format->name);
+    return write_everywhere(list, options,
+                            (struct job){NULL, {before, after}, options->labels, notes});
+}

@@ -1,0 +1,32 @@
+// Where profiles go and in which format: -o, -f and --open.
+#pragma once
+
+#include "collapse/base/output.h"
+#include "pmp/cli/options.h"
+
+struct destination {
+    struct output *output;
+    const struct format *format;
+    bool gzip;
+    bool opens; // in the browser, once written
+};
+
+typedef VEC(struct destination) destination_list;
+
+// Checks every destination and changes none. With none named there is one, stdout.
+// `page_path` is where --open saves its page if no -o names one.
+// If `stamp` is not NULL, it replaces each %t in a name.
+MUST_USE struct error *destinations_init(destination_list *list, const struct options *options,
+                                         const char *page_path, const char *stamp);
+void destinations_deinit(destination_list *list);
+
+// Writes to every destination even if one fails, and returns the first failure. Adds the labels
+// of --show, says which viewer opens each file unless `options->quiet`, and carries out --open.
+MUST_USE struct error *destinations_write(const destination_list *list,
+                                          const struct options *options,
+                                          const struct profile *profile, struct notes *notes);
+// The same for a comparison.
+MUST_USE struct error *destinations_write_diff(const destination_list *list,
+                                               const struct options *options,
+                                               const struct profile *before,
+                                               const struct profile *after, struct notes *notes);

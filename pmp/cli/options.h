@@ -1,0 +1,59 @@
+// The one option table, from which parsing, help and completion all come.
+#pragma once
+
+#include "collapse/analysis/select.h"
+#include "collapse/format/format.h"
+
+enum command_bit {
+    FOR_RECORD = 1 << 0,
+    FOR_DUMP = 1 << 1,
+    FOR_TOP = 1 << 2,
+    FOR_REPORT = 1 << 3,
+    FOR_LOOKUP = 1 << 4,
+    FOR_COLLAPSE = 1 << 5,
+    FOR_DIFF = 1 << 6,
+    FOR_VIEW = 1 << 7,
+};
+
+typedef VEC(const char *) word_list;
+
+struct options {
+    word_list operands; // files, a function, or a command to start
+    bool help, version, quiet;
+
+    word_list targets;   // each -p
+    int64_t duration_ns; // -1 if not given
+    int64_t interval_ns; // 0 if not given
+    int64_t every_ns;
+    bool children, no_children, stop_all;
+    long max_depth;
+    const char *stats_path;
+
+    word_list outputs;
+    const struct format *format;
+    bool open;
+
+    const char *from; // the reader's name
+    word_list debug_dirs;
+    struct selection selection;
+    unsigned labels; // enum label
+
+    long limit; // -n; -1 if not given
+    bool json, tree, invert;
+};
+
+struct option_row {
+    const char *name;
+    char letter;          // or 0
+    const char *argument; // its name in the help, or NULL for a flag
+    unsigned commands;    // enum command_bit
+    const char *help;
+    struct error *(*set)(struct options *options, const char *value);
+    size_t flag_offset; // of the bool to set, where `set` is NULL
+};
+
+// The rows, up to one whose name is NULL.
+extern const struct option_row option_rows[];
+
+void options_init(struct options *options);
+void options_deinit(struct options *options);

@@ -1,0 +1,36 @@
+// An open 64-bit ELF file, which may be damaged or hostile. For one thread at a time.
+//
+// The file is read, never mapped, so that truncating it cannot raise SIGBUS.
+#pragma once
+
+#include "collapse/base/cursor.h"
+#include "collapse/base/error.h"
+#include "collapse/base/vec.h"
+
+#include <gelf.h>
+
+struct elf_file {
+    Elf *elf;
+    int fd;
+    uint64_t size;
+    VEC(GElf_Phdr) segments;
+    uint64_t base_vaddr; // where file offset 0 is loaded; a profile's addresses count from here
+    char build_id[129];  // lower-case hex, or ""
+};
+
+// Reads through `fd`, which must stay open until elf_file_close; the caller closes it.
+MUST_USE struct error *elf_file_open(int fd, struct elf_file **out);
+void elf_file_close(struct elf_file *file);
+DEFINE_CLEANUP(struct elf_file, elf_file_close)
+
+// The section of that name, if it has content that lies within the file; otherwise NULL.
+Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header);
+// Its content, inflated if need be, until elf_file_close. Empty if it is missing or damaged.
+struct bytes elf_file_section_bytes(const struct elf_file *file, const char *name);
+
+// The first segment of a type, or NULL.
+const GElf_Phdr *elf_file_segment(const struct elf_file *file, uint32_t type);
+// How many bytes of the file are loaded from `elf_vaddr` to the end of its segment.
+uint64_t elf_file_loaded_size(const struct elf_file *file, uint64_t elf_vaddr);
+// Reads up to `size` of those bytes, and returns how many.
+size_t elf_file_read(const struct elf_file *file, uint64_t elf_vaddr, void *buffer, size_t size);

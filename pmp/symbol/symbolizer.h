@@ -1,0 +1,43 @@
+// Names the addresses in a profile, from symbol tables, debug information and JIT maps.
+#pragma once
+
+#include "collapse/base/notes.h"
+#include "collapse/profile/profile.h"
+
+#include <sys/types.h>
+
+// What a recording holds open for one module. The recording owns the descriptors and shares them
+// with its sampler thread: read them with pread, and never close them.
+struct symbol_source {
+    // An ELF file that is known to be the mapped one (for the vdso, a copy), or -1.
+    int fd;
+    // The process's root directory, inside which the module's path and its debug files lie, or -1.
+    int root_fd;
+
+    // Code outside any file. Its addresses are run-time addresses, and `fd` is the process's perf
+    // map, or -1 if it has none.
+    bool is_jit;
+};
+
+struct symbolizer_config {
+    const char *const *debug_dirs;
+    size_t debug_dir_count;
+    // For modules with a handle. The others come from saved profiles, and are looked for on this
+    // machine by build id and path.
+    struct symbol_source (*source_of)(void *context, uint32_t handle);
+    void *context;
+    // Never wait for debuginfod: the caller is drawing a screen.
+    bool offline;
+};
+
+struct symbolizer;
+
+// Keeps what it learns, so that naming the same addresses again is cheap.
+struct symbolizer *symbolizer_create(struct symbolizer_config config, struct notes *notes);
+void symbolizer_destroy(struct symbolizer *symbolizer);
+DEFINE_CLEANUP(struct symbolizer, symbolizer_destroy)
+
+// A copy of `profile` with every name that can be found. Trouble with a file costs that module its
+// names and gives one note. Any child process that it starts is waited for, by its pid, before it
+// returns.
+struct profile *symbolizer_name(struct symbolizer *symbolizer, const struct profile *profile);

@@ -1,0 +1,142 @@
+"""Runs pmp, builds and starts targets, and reads folded text."""
+import functools
+import hashlib
+import math
+import os
+import select
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+PMP = os.environ.get("PMP", str(ROOT / "build/bin/pmp"))
+TARGETS = ROOT / "tests/targets"
+CONDA_BIN = ROOT / ".tools/programs/bin"
+FLAMEGRAPH = "/usr/share/perl5/Devel/NYTProf/flamegraph.pl"
+
+# No test may ask a debug server that it did not start.
+os.environ.pop("DEBUGINFOD_URLS", None)
+# A sanitizer's report must not pass for one of pmp's own exit codes.
+os.environ["ASAN_OPTIONS"] = os.environ["UBSAN_OPTIONS"] = "exitcode=99"
+
+
+def pmp(*args, status=0, timeout=60, **options):
+    """Runs pmp and checks its exit status. Output is text unless encoding=None."""
+    options.setdefault("encoding", "utf-8")
+    if "input" not in options:
+        options.setdefault("stdin", subprocess.DEVNULL)
+    done = subprocess.run([PMP, *map(str, args)], capture_output=True, timeout=timeout, **options)
+    assert done.returncode == status, f"exit {done.returncode}\n{done.stderr}"
+    return done
+
+
+def run(*command, **options):
+    """Runs another program, which must succeed, and returns its output."""
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
+    assert done.returncode == 0, f"{command[0]}: exit {done.returncode}\n{done.stdout}{done.stderr}"
+    return done.stdout
+
+
+@functools.cache
+def build(source, *flags, compiler="gcc"):
+    """Compiles tests/targets/SOURCE, by default with -O2 -g, and returns the program's path."""
+    variant = hashlib.sha1(repr((source, compiler, flags)).encode()).hexdigest()[:10]
+    program = ROOT / "build/targets" / variant / Path(source).stem
+    program.parent.mkdir(parents=True, exist_ok=True)
+    run(compiler, "-O2", "-g", "-pthread", "-D_GNU_SOURCE", f"-I{ROOT}", TARGETS / source, *flags,
+        "-o", program)
+    return program
+
+
+def wait_until(condition, what, timeout=20):
+    deadline = time.monotonic() + timeout
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"timed out waiting until {what}"
+        time.sleep(0.005)
+    return result
+
+
+def read_line(process, timeout=30):
+    """The next line of a started process's stdout."""
+    line = b""
+    while not line.endswith(b"\n"):
+        assert select.select([process.stdout], [], [], timeout)[0], "the target printed nothing"
+        byte = os.read(process.stdout.fileno(), 1)
+        assert byte, f"the target closed its output after {line!r}"
+        line += byte
+    return line.decode().rstrip("\n")
+
+
+class Processes:
+    """Each process gets a session of its own, so that its descendants can be ended with it."""
+
+    def __init__(self):
+        self.started = []
+
+    def start(self, *command, ready=True, **options):
+        """With `ready`, waits for the first line of output and keeps it as `.greeting`."""
+        options.setdefault("stdin", subprocess.PIPE)
+        options.setdefault("stdout", subprocess.PIPE)
+        process = subprocess.Popen(list(map(str, command)), start_new_session=True, **options)
+        self.started.append(process)
+        if ready:
+            process.greeting = read_line(process)
+        return process
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for process in reversed(self.started):
+            try:
+                os.killpg(process.pid, signal.SIGKILL)
+            except ProcessLookupError:
+                pass
+            process.wait()
+            for pipe in (process.stdin, process.stdout, process.stderr):
+                if pipe:
+                    pipe.close()
+
+
+def thread_statuses(pid):
+    """{tid: {field: text}} from the status file of each live thread."""
+    found = {}
+    for task in Path(f"/proc/{pid}/task").iterdir():
+        try:
+            lines = (task / "status").read_text(errors="replace").split("\n")
+        except (FileNotFoundError, ProcessLookupError):
+            continue
+        found[int(task.name)] = {k: v.strip() for k, _, v in (x.partition(":") for x in lines)}
+    return found
+
+
+def assert_unharmed(process):
+    """It is alive, and no thread is traced or stopped."""
+    assert process.poll() is None, f"the target ended with {process.returncode}"
+    for tid, status in thread_statuses(process.pid).items():
+        assert status["TracerPid"] == "0", f"thread {tid} is still traced"
+        assert status["State"][0] not in "tT", f"thread {tid} is stopped"
+
+
+def parse_folded(text):
+    """{(root, ..., leaf): count}; also checks that the lines are distinct."""
+    stacks = {}
+    for line in text.split("\n")[:-1]:
+        stack, count = line.rsplit(" ", 1)
+        frames = tuple(stack.split(";"))
+        assert frames not in stacks, f"repeated stack {stack}"
+        stacks[frames] = int(count)
+    return stacks
+
+
+def count_with(stacks, *chain):
+    """Samples whose stack holds these frames, one directly after the other."""
+    return sum(count for stack, count in stacks.items()
+               if any(stack[i:i + len(chain)] == chain for i in range(len(stack))))
+
+
+def assert_share(hits, samples, truth, slack=0.0):
+    """Within 4.5 standard errors, which a fair sampler misses once in 150,000 runs."""
+    bound = 4.5 * math.sqrt(truth * (1 - truth) / samples) + slack
+    assert abs(hits / samples - truth) <= bound, f"{hits}/{samples} is not {truth:.3f}±{bound:.3f}"
