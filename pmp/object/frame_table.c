@@ -21,12 +21,16 @@ enum { MAX_RECORD_SIZE = 1 << 20, MAX_ROWS = 1 << 24, MAX_SCAN_SIZE = 1 << 28 };
 
 typedef VEC(uint8_t) buffer;
 
+struct row {
+    int32_t start, record;
+};
+
 struct section {
     bool is_debug_frame;
     uint64_t vaddr;     // of the section; 0 for .debug_frame
     struct bytes whole; // empty if records are read from the file as they are needed
     uint64_t start_base, record_base;
-    VEC(struct row { int32_t start, record; }) rows; // sorted; relative to those bases
+    VEC(struct row) rows; // sorted; relative to those bases
 };
 
 struct frame_table {
