@@ -12,3 +12,17 @@ struct debug_search {
 // Looks on local disks, by build id and by .gnu_debuglink, for a file that provably belongs to
 // `file`, which the target knows as `path`. Returns its descriptor, or -1. Any thread may call it.
 int debug_file_open(const struct elf_file *file, const char *path, struct debug_search search);
+
+// The same for a build id alone. `path`, which may be "", suggests file names in the debug folders.
+int debug_file_open_by_id(const char *build_id, const char *path, struct debug_search search);
+
+// The module itself, for a saved profile: the file at `path`, or one in a debug folder, if it has
+// this build id.
+int module_file_open(const char *build_id, const char *path, struct debug_search search);
+
+// The file that dwz moved the common parts of `debug_file` to. `path` is the module's.
+int shared_debug_file_open(const char *link, const char *build_id, const char *path,
+                           struct debug_search search);
+
+// Whether `fd` is an ELF file with this build id.
+bool file_has_build_id(int fd, const char *build_id);

@@ -2,9 +2,12 @@
 #pragma once
 
 #include "collapse/base/notes.h"
-#include "collapse/profile/profile.h"
+#include "collapse/profile/resolve.h"
 
 #include <sys/types.h>
+
+// The module of code outside any file, and the one frame for all such code that has no name.
+#define JIT_NAME "[jit]"
 
 // What a recording holds open for one module. The recording owns the descriptors and shares them
 // with its sampler thread: read them with pread, and never close them.
@@ -41,3 +44,13 @@ DEFINE_CLEANUP(struct symbolizer, symbolizer_destroy)
 // names and gives one note. Any child process that it starts is waited for, by its pid, before it
 // returns.
 struct profile *symbolizer_name(struct symbolizer *symbolizer, const struct profile *profile);
+
+struct data_symbol {
+    const char *name; // demangled and clean, until symbolizer_destroy; NULL if there is none
+    uint64_t offset;  // into the variable
+};
+
+// The global or static variable at `address`, which counts from the module's lowest load address
+// as in a profile. It may lie in .bss, past the end of the file's own mappings.
+struct data_symbol symbolizer_find_data(struct symbolizer *symbolizer, struct module_ref module,
+                                        uint64_t address);
