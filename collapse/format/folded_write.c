@@ -1,70 +1,202 @@
 // Writes "root;caller;leaf COUNT", sorted, one line for each distinct stack.
-#include "collapse/base/text.h"
+//
+// The lines are never all in memory: sorting each node's children sorts the lines.
+#include "collapse/analysis/name_tree.h"
+#include "collapse/analysis/totals.h"
+#include "collapse/analysis/units.h"
 #include "collapse/format/format.h"
 
-#include <math.h>
+#include <inttypes.h>
 #include <string.h>
 
-// flamegraph.pl reads a space and a number at the end of a frame as a second count.
-static void append_name(struct text *line, const char *name)
+static void spell(struct text *out, const char *name, bool is_outermost)
 {
-    size_t start = line->len, len = strlen(name);
+    name += strspn(name, " ");
+    size_t len = strlen(name);
     while (len && name[len - 1] == ' ')
         len--;
     if (!len) {
-        text_printf(line, "[unnamed]");
+        text_printf(out, "[unnamed]");
         return;
     }
-    text_append(line, name, len);
-    char *text = line->data + start;
-    for (char *at = text; (at = strchr(at, ';'));)
+    // It would read as a comment.
+    if (is_outermost && (*name == '#' || text_starts_with(name, "//")))
+        text_append(out, "_", 1);
+    text_append(out, name, len);
+    for (char *at = out->data; (at = strchr(at, ';'));)
         *at = ':';
-    char *space = strrchr(text, ' ');
+    // flamegraph.pl reads a space and a number at the end of a frame as a second count.
+    char *space = strrchr(out->data, ' ');
     if (space && space[1] >= '0' && space[1] <= '9' && !space[1 + strspn(space + 1, "0123456789.")])
         *space = '_';
 }
 
-struct line {
-    char *stack;
-    weight_t weight;
+struct column {
+    weight_t *weights; // by node
+    struct rounder rounder;
 };
 
-static int compare_lines(const void *a, const void *b)
+// A node stands in its parent's list twice: for its own line, "name", and for the lines of its
+// callees, "name;". Another name can sort between the two.
+struct entry {
+    node_id node;
+    uint32_t is_callees;
+};
+
+struct folder {
+    struct name_tree tree;
+    struct column columns[2];
+    size_t column_count;
+    bool rounded;
+
+    struct entry *entries;
+    uint32_t *starts; // of each node's list in `entries`, and one more for the end
+};
+
+static int compare_entries(const void *left, const void *right, void *tree)
 {
-    return strcmp(((const struct line *)a)->stack, ((const struct line *)b)->stack);
+    const struct entry *a = left, *b = right;
+    const char *x = name_tree_name(tree, a->node), *y = name_tree_name(tree, b->node);
+    while (*x && *x == *y)
+        x++, y++;
+    return (*x ? (uint8_t)*x : ';' * (int)a->is_callees) -
+           (*y ? (uint8_t)*y : ';' * (int)b->is_callees);
+}
+
+static bool has_weight(const struct folder *folder, node_id node)
+{
+    return folder->columns[0].weights[node] ||
+           folder->columns[folder->column_count - 1].weights[node];
+}
+
+static void list_entries(struct folder *folder)
+{
+    size_t count = folder->tree.nodes.len;
+    const struct name_node *nodes = folder->tree.nodes.data;
+    CLEANUP(free_ptr) uint32_t *sizes = mem_zeroed(count, sizeof(*sizes));
+    for (node_id id = count - 1; id > 0; id--)
+        sizes[nodes[id].parent] += has_weight(folder, id) + (sizes[id] > 0);
+
+    uint32_t *starts = folder->starts = mem_zeroed(count + 1, sizeof(*starts));
+    for (node_id id = 0; id < count; id++)
+        starts[id + 1] = starts[id] + sizes[id];
+    folder->entries = mem_zeroed(starts[count], sizeof(struct entry));
+    for (node_id id = 1; id < count; id++) {
+        node_id parent = nodes[id].parent;
+        if (has_weight(folder, id))
+            folder->entries[starts[parent] + --sizes[parent]] = (struct entry){id, false};
+        if (starts[id + 1] > starts[id])
+            folder->entries[starts[parent] + --sizes[parent]] = (struct entry){id, true};
+    }
+    for (node_id id = 0; id < count; id++)
+        if (starts[id + 1] - starts[id] > 1)
+            qsort_r(folder->entries + starts[id], starts[id + 1] - starts[id], sizeof(struct entry),
+                    compare_entries, &folder->tree);
+}
+
+static void write_line(struct folder *folder, const struct text *stack, node_id node, FILE *out)
+{
+    weight_t counts[2] = {0};
+    for (size_t i = 0; i < folder->column_count; i++) {
+        struct column *column = &folder->columns[i];
+        counts[i] = rounder_next(&column->rounder, column->weights[node]);
+        folder->rounded |= weight_has_fraction(column->weights[node] * column->rounder.scale);
+    }
+    if (!counts[0] && !counts[1])
+        return;
+    fwrite_unlocked(stack->data, 1, stack->len, out);
+    for (size_t i = 0; i < folder->column_count; i++) {
+        if (counts[i] < 0x1p63L)
+            fprintf(out, " %" PRId64, (int64_t)counts[i]);
+        else
+            fprintf(out, " %.0Lf", counts[i]);
+    }
+    putc_unlocked('\n', out);
+}
+
+static void write_lines(struct folder *folder, FILE *out)
+{
+    struct level {
+        uint32_t next, end;
+        size_t prefix_len;
+    };
+    CLEANUP(vec_deinit) VEC(struct level) levels = {0};
+    CLEANUP(text_deinit) struct text stack = {0};
+    vec_push(&levels, (struct level){0, folder->starts[1], 0});
+    while (levels.len) {
+        struct level *level = vec_last(&levels);
+        if (level->next == level->end) {
+            levels.len--;
+            continue;
+        }
+        struct entry entry = folder->entries[level->next++];
+        const char *name = name_tree_name(&folder->tree, entry.node);
+        stack.len = level->prefix_len;
+        text_append(&stack, name, strlen(name));
+        if (entry.is_callees) {
+            text_append(&stack, ";", 1);
+            const uint32_t *range = &folder->starts[entry.node];
+            vec_push(&levels, (struct level){range[0], range[1], stack.len});
+        } else {
+            write_line(folder, &stack, entry.node, out);
+        }
+    }
+}
+
+// Both columns of a comparison need the same unit.
+static struct rounder choose_unit(const struct profile *const *profiles, size_t count,
+                                  struct notes *notes)
+{
+    const char *unit, *last_unit;
+    struct rounder rounder = rounder_for(profiles[0], &unit);
+    struct rounder last = rounder_for(profiles[count - 1], &last_unit);
+    if (last.scale > rounder.scale) {
+        rounder = last;
+        unit = last_unit;
+    }
+    if (rounder.scale > 1)
+        notes_add(notes, "folded counts are whole numbers, so these are in %s", unit);
+    return rounder;
+}
+
+static void write_columns(const struct profile *const *profiles, size_t count, FILE *out,
+                          struct notes *notes)
+{
+    struct folder folder = {.column_count = count};
+    name_tree_init(&folder.tree);
+    folder.tree.spell = spell;
+    node_id *nodes[2];
+    for (size_t i = 0; i < count; i++)
+        nodes[i] = name_tree_add(&folder.tree, profiles[i]);
+    struct rounder rounder = choose_unit(profiles, count, notes);
+    for (size_t i = 0; i < count; i++) {
+        CLEANUP(free_ptr) weight_t *weights = stack_weights(profiles[i], 0);
+        folder.columns[i] = (struct column){
+            name_tree_weights(&folder.tree, profiles[i], nodes[i], weights), rounder};
+        free(nodes[i]);
+    }
+
+    list_entries(&folder);
+    write_lines(&folder, out);
+    if (folder.rounded)
+        notes_add(notes, "folded counts are whole numbers, so fractions were rounded in a way that "
+                         "keeps the total");
+    free(folder.columns[0].weights);
+    free(folder.columns[1].weights);
+    free(folder.entries);
+    free(folder.starts);
+    name_tree_deinit(&folder.tree);
 }
 
 struct error *folded_write(const struct profile *profile, FILE *out, struct notes *notes)
 {
-    (void)notes;
-    CLEANUP(free_ptr) weight_t *weights = mem_zeroed(profile->stacks.len, sizeof(weight_t));
-    vec_each(thread, &profile->threads)
-        vec_each(run, &thread->runs)
-            weights[run->stack] += run->weight;
+    write_columns(&profile, 1, out, notes);
+    return NULL;
+}
 
-    CLEANUP(vec_deinit) VEC(struct line) lines = {0};
-    CLEANUP(vec_deinit) frame_list frames = {0};
-    for (stack_id id = 0; id < profile->stacks.len; id++) {
-        if (!weights[id])
-            continue;
-        struct text line = {0};
-        profile_stack_frames(profile, id, &frames);
-        if (!frames.len)
-            text_printf(&line, "[no stack]");
-        vec_each(frame, &frames) {
-            if (line.len)
-                text_append(&line, ";", 1);
-            append_name(&line, profile_text(profile, profile->frames.data[*frame].name));
-        }
-        vec_push(&lines, (struct line){line.data, weights[id]});
-    }
-    vec_sort(&lines, compare_lines);
-    vec_each(line, &lines) {
-        if (line != vec_last(&lines) && compare_lines(line, line + 1) == 0)
-            line[1].weight += line->weight;
-        else
-            fprintf(out, "%s %.0Lf\n", line->stack, roundl(line->weight));
-        free(line->stack);
-    }
+struct error *folded_write_diff(const struct profile *before, const struct profile *after,
+                                FILE *out, struct notes *notes)
+{
+    write_columns((const struct profile *[]){before, after}, 2, out, notes);
     return NULL;
 }

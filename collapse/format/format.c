@@ -6,11 +6,28 @@
 #include <string.h>
 
 const struct format formats[] = {
+    // Before "folded", which owns its lines too, so that it wins only if it owns them all.
+    {.name = "folded-diff", .read = folded_diff_read, .owns_line = folded_diff_owns_line},
     {
         .name = "folded",
         .suffixes = {".folded", ".collapsed", ".txt"},
         .viewer = "pmp view %s, flamegraph.pl or speedscope",
         .write = folded_write,
+        .write_diff = folded_write_diff,
+        .read = folded_read,
+        .owns_line = folded_owns_line,
+    },
+    {.name = "folded-inclusive", .read = folded_inclusive_read},
+    {
+        .name = "firefox",
+        .suffixes = {".json"},
+        .viewer = "pmp view %s or https://profiler.firefox.com",
+        .keeps_threads = true,
+        .keeps_times = true,
+        .keeps_everything = true,
+        .write = firefox_write,
+        .read = firefox_read,
+        .json_key = "threads",
     },
     {
         .name = "html",

@@ -7,10 +7,17 @@
 
 #include <stdio.h>
 
+struct json;
+struct line;
+struct reading;
+
 // Writers stream to `out` and need not check their writes. Labels are already in the stacks.
 typedef struct error *format_writer(const struct profile *profile, FILE *out, struct notes *notes);
 typedef struct error *format_diff_writer(const struct profile *before, const struct profile *after,
                                          FILE *out, struct notes *notes);
+// Fills `reading->profile`. An error says where in the input, and the caller names the file.
+typedef struct error *format_reader(struct reading *reading);
+typedef bool format_line_test(struct line *line);
 
 struct format {
     const char *name;
@@ -22,6 +29,13 @@ struct format {
     bool keeps_everything; // labels can be added when it is read, so none are written into it
     format_writer *write;
     format_diff_writer *write_diff;
+
+    format_reader *read;
+    bool has_choice; // a file may hold several measures, and --from NAME:MEASURE picks one
+    // How the content gives the format away; at most one is set.
+    const char *json_key;                       // a JSON object that has this member
+    bool (*owns_head)(struct reading *reading); // binary data
+    format_line_test *owns_line;                // text: the format that owns most lines wins
 };
 
 // The rows, up to one whose name is NULL.
@@ -31,4 +45,10 @@ const struct format *format_by_name(const char *name);
 // The format with the longest suffix that ends `path`, a final ".gz" aside; or NULL.
 const struct format *format_by_path(const char *path);
 
-format_writer folded_write;
+format_writer folded_write, firefox_write, speedscope_write, pprof_write;
+format_diff_writer folded_write_diff;
+format_reader folded_read, folded_diff_read, folded_inclusive_read, firefox_read, speedscope_read,
+    pprof_read, gdb_read, eu_stack_read, perf_read;
+format_line_test folded_owns_line, folded_diff_owns_line, gdb_owns_line, eu_stack_owns_line,
+    perf_owns_line;
+bool pprof_owns_head(struct reading *reading);

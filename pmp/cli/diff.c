@@ -1,11 +1,41 @@
+#include "collapse/analysis/label.h"
+#include "collapse/analysis/merge.h"
+#include "collapse/format/read.h"
 #include "pmp/cli/command.h"
+#include "pmp/cli/inputs.h"
+
+static struct error *open_destinations(destination_list *list, const struct options *options)
+{
+    if (!options->format && !options->outputs.len && !options->open)
+        return NULL;
+    if (options->json)
+        return error_usage("--json prints the table, so it cannot go with -f, -o or --open");
+    return destinations_init(list, options, "pmp-diff.html", NULL);
+}
 
 static struct error *run(const struct options *options, struct notes *notes, int *status)
 {
-    (void)options;
-    (void)notes;
     (void)status;
-    return error_new("pmp diff is not implemented yet");
+    const char *const *paths = options->operands.data;
+    if (options->operands.len != 2)
+        return error_usage("name two profiles: pmp diff BEFORE AFTER");
+    if (strcmp(paths[0], "-") == 0 && strcmp(paths[1], "-") == 0)
+        return error_usage("only one of the two profiles can come from standard input");
+    CLEANUP(destinations_deinit) destination_list destinations = {0};
+    TRY(open_destinations(&destinations, options));
+
+    CLEANUP(profile_destroy_at_exit) struct profile *before = NULL;
+    CLEANUP(profile_destroy_at_exit) struct profile *after = NULL;
+    TRY(inputs_read(paths, 1, options, NULL, notes, &before));
+    TRY(inputs_read(paths + 1, 1, options, NULL, notes, &after));
+    TRY(profiles_check_units(before, read_display_name(paths[0]), after,
+                             read_display_name(paths[1])));
+    if (destinations.len)
+        return destinations_write_diff(&destinations, options, before, after, notes);
+    inputs_label(&before, options->labels & ~LABEL_NO_DEFAULT);
+    inputs_label(&after, options->labels & ~LABEL_NO_DEFAULT);
+    report_diff(before, after, inputs_report_style(options));
+    return NULL;
 }
 
 const struct command diff_command = {
@@ -13,6 +43,8 @@ const struct command diff_command = {
     .bit = FOR_DIFF,
     .summary = "what grew and what shrank",
     .usage = "[OPTIONS] BEFORE AFTER",
-    .examples = "",
+    .examples = "  pmp diff before.json after.json --state running\n"
+                "  pmp diff before.json after.json -o diff.html\n"
+                "  pmp diff before.json after.json -f folded | flamegraph.pl > diff.svg\n",
     .run = run,
 };

@@ -1,11 +1,40 @@
 #include "pmp/cli/command.h"
+#include "pmp/cli/inputs.h"
+
+#include <unistd.h>
+
+static struct error *show(const struct options *options, const char *page, struct notes *notes)
+{
+    struct options opening = *options;
+    opening.open = true;
+    CLEANUP(destinations_deinit) destination_list destinations = {0};
+    TRY(destinations_init(&destinations, &opening, page, NULL));
+    CLEANUP(profile_destroy_at_exit) struct profile *profile = NULL;
+    TRY(inputs_read(options->operands.data, options->operands.len, options, &destinations, notes,
+                    &profile));
+    return destinations_write(&destinations, options, profile, notes);
+}
 
 static struct error *run(const struct options *options, struct notes *notes, int *status)
 {
-    (void)options;
-    (void)notes;
     (void)status;
-    return error_new("pmp view is not implemented yet");
+    CLEANUP(free_ptr) char *name = inputs_page_name(options->operands.data, options->operands.len);
+    if (options->outputs.len)
+        return show(options, name, notes);
+
+    // A profile tells much about a program, so the page goes into a folder that others cannot read.
+    // It stays there, since the browser opens it after pmp has gone.
+    const char *parent = getenv("TMPDIR");
+    if (!parent || !*parent)
+        parent = "/tmp";
+    CLEANUP(free_ptr) char *folder = mem_printf("%s/pmp-XXXXXX", parent);
+    if (!mkdtemp(folder))
+        return error_errno("cannot make a folder for the page in %s", parent);
+    CLEANUP(free_ptr) char *page = mem_printf("%s/%s", folder, name);
+    struct error *err = show(options, page, notes);
+    if (err)
+        rmdir(folder);
+    return err;
 }
 
 const struct command view_command = {
@@ -13,6 +42,8 @@ const struct command view_command = {
     .bit = FOR_VIEW,
     .summary = "open the interactive page in the browser",
     .usage = "[OPTIONS] [FILE...]",
-    .examples = "",
+    .examples = "  pmp view run.json\n"
+                "  pmp view host-*.folded -o all.html\n"
+                "  perf script | pmp view\n",
     .run = run,
 };

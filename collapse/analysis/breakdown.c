@@ -1,0 +1,156 @@
+#include "collapse/analysis/breakdown.h"
+
+#include "collapse/analysis/label.h"
+#include "collapse/analysis/runtime.h"
+#include "collapse/base/text.h"
+#include "collapse/profile/copier.h"
+
+#include <string.h>
+
+static uint64_t call_key(const struct profile *profile, stack_id callee)
+{
+    return (uint64_t)profile_leaf(profile, profile_parent(profile, callee))->name << 32 |
+           profile_leaf(profile, callee)->name;
+}
+
+struct call_weights {
+    struct int_map rows;
+    VEC(weight_t) sums;
+};
+
+static weight_t *call_weight(struct call_weights *calls, uint64_t key)
+{
+    if (!int_map_get(&calls->rows, key)) {
+        vec_push(&calls->sums, 0);
+        int_map_set(&calls->rows, key, calls->sums.len);
+    }
+    return &calls->sums.data[int_map_get(&calls->rows, key) - 1];
+}
+
+// Moves the weight of each stack up to its caller outside the runtime, a frame at a time.
+static void charge_callers(const struct profile *profile, weight_t *weights,
+                           struct int_map *waits_in)
+{
+    CLEANUP(free_ptr) stack_id *outside = stacks_outside_runtime(profile);
+    struct call_weights calls = {0};
+    for (stack_id id = profile->stacks.len - 1; id > 0; id--) {
+        if (outside[id] == id || !weights[id])
+            continue;
+        if (outside[id] == profile_parent(profile, id)) {
+            uint64_t key = call_key(profile, id), caller = key >> 32;
+            weight_t sum = *call_weight(&calls, key) += weights[id];
+            if (sum > *call_weight(&calls, caller << 32 | int_map_get(waits_in, caller)))
+                int_map_set(waits_in, caller, (uint32_t)key);
+        }
+        weights[profile_parent(profile, id)] += weights[id];
+        weights[id] = 0;
+    }
+    int_map_deinit(&calls.rows);
+    vec_deinit(&calls.sums);
+}
+
+static void add_section(section_list *sections, const struct profile *profile, const char *name,
+                        unsigned states)
+{
+    struct section section = {.name = name};
+    CLEANUP(free_ptr) weight_t *weights = stack_weights(profile, states);
+    if (states == STATES_WAITING)
+        charge_callers(profile, weights, &section.waits_in);
+    section.totals = totals_compute(profile, weights);
+    if (section.totals.weight > 0)
+        vec_push(sections, section);
+}
+
+section_list sections_of(const struct profile *profile)
+{
+    section_list sections = {0};
+    if (!profile->info.has_states) {
+        add_section(&sections, profile, NULL, 0);
+        return sections;
+    }
+    add_section(&sections, profile, "running", STATES_RUNNING);
+    add_section(&sections, profile, "waiting", STATES_WAITING);
+    add_section(&sections, profile, "unknown", STATES_UNKNOWN);
+    return sections;
+}
+
+void sections_deinit(section_list *sections)
+{
+    vec_each(section, sections) {
+        totals_deinit(&section->totals);
+        int_map_deinit(&section->waits_in);
+    }
+    vec_deinit(sections);
+}
+
+unsigned group_labels(unsigned labels)
+{
+    return labels & (LABEL_PROCESS | LABEL_PID | LABEL_THREAD | LABEL_TID);
+}
+
+static void append_owner(struct text *title, const char *name, const char *id_kind, int32_t id,
+                         bool show_id)
+{
+    text_printf(title, "%s%s", title->len ? " / " : "", *name ? name : "[unnamed]");
+    if (id && (show_id || !*name))
+        text_printf(title, " (%s %d)", id_kind, id);
+}
+
+static int compare_groups(const void *left, const void *right)
+{
+    const struct group *a = left, *b = right;
+    return COMPARE(b->weight, a->weight) ?: strcmp(a->title, b->title);
+}
+
+group_list groups_of(const struct profile *profile, unsigned labels)
+{
+    group_list groups = {0};
+    CLEANUP(strings_deinit) struct strings titles = {0};
+    CLEANUP(text_deinit) struct text title = {0};
+    for (thread_id id = 0; group_labels(labels) && id < profile->threads.len; id++) {
+        const struct thread *thread = &profile->threads.data[id];
+        struct thread_key key = thread->key;
+        if (!thread->runs.len)
+            continue;
+        text_clear(&title);
+        if (labels & (LABEL_PROCESS | LABEL_PID))
+            append_owner(&title, profile_text(profile, key.process_name), "pid", key.pid,
+                         labels & LABEL_PID);
+        if (labels & (LABEL_THREAD | LABEL_TID))
+            append_owner(&title, profile_text(profile, key.name), "tid", key.tid,
+                         labels & LABEL_TID);
+        string_id row = strings_intern(&titles, title.data, title.len);
+        if (row > groups.len)
+            vec_push(&groups, (struct group){.title = mem_strdup(title.data)});
+        struct group *group = &groups.data[row - 1];
+        vec_push(&group->threads, id);
+        vec_each(run, &thread->runs)
+            group->weight += run->weight;
+    }
+    vec_sort(&groups, compare_groups);
+    return groups;
+}
+
+void groups_deinit(group_list *groups)
+{
+    vec_each(group, groups) {
+        free(group->title);
+        vec_deinit(&group->threads);
+    }
+    vec_deinit(groups);
+}
+
+struct profile *group_profile(const struct profile *profile, const struct group *group)
+{
+    CLEANUP(copier_deinit) struct copier copier;
+    copier_init(&copier, profile, profile_create());
+    copier_info(&copier);
+    copier.to->info.has_times = false;
+    vec_each(id, &group->threads) {
+        const struct thread *thread = &profile->threads.data[*id];
+        thread_id copy = copier_thread(&copier, thread);
+        vec_each(run, &thread->runs)
+            profile_add_run(copier.to, copy, copier_run(&copier, *run));
+    }
+    return copier.to;
+}

@@ -1,0 +1,36 @@
+// A profile taken apart for a report: by thread or process, and into running and waiting.
+#pragma once
+
+#include "collapse/analysis/totals.h"
+
+// The samples of some states.
+struct section {
+    const char *name; // "running", "waiting" or "unknown"; NULL if the profile has no states
+    struct totals totals;
+    // Only for waiting samples, each of which is charged to its first caller outside the runtime:
+    // by that caller's name id, the runtime function in which most of its waits begin.
+    struct int_map waits_in;
+};
+
+typedef VEC(struct section) section_list;
+
+// The sections that have any samples.
+section_list sections_of(const struct profile *profile);
+void sections_deinit(section_list *sections);
+
+// Threads that the labels of --show do not tell apart.
+struct group {
+    char *title;
+    weight_t weight;
+    VEC(thread_id) threads;
+};
+
+typedef VEC(struct group) group_list;
+
+// The enum label bits that form groups.
+unsigned group_labels(unsigned labels);
+// Heaviest first. None if `labels` names no process or thread.
+group_list groups_of(const struct profile *profile, unsigned labels);
+void groups_deinit(group_list *groups);
+// A profile of that group alone.
+struct profile *group_profile(const struct profile *profile, const struct group *group);

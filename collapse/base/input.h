@@ -1,0 +1,46 @@
+// A file to read, by lines or whole. Gzip, UTF-16 and byte order marks are undone on the way.
+//
+// A failure ends the input early and stays in it: ask input_failure once reading has stopped.
+#pragma once
+
+#include "collapse/base/cursor.h"
+#include "collapse/base/error.h"
+
+enum {
+    INPUT_HEAD_SIZE = 1 << 20,
+    INPUT_MAX_LINE = 64 << 20,
+    INPUT_MAX_WHOLE = 1 << 30,
+    // Gzip may expand to INPUT_MAX_WHOLE and, in a file, by this factor beyond.
+    INPUT_MAX_EXPANSION = 500,
+};
+
+// A line without its end and the blanks around it. The text ends in NUL, may be changed, and lasts
+// until the next read.
+struct line {
+    char *text;
+    size_t len;
+    size_t number; // from 1
+    bool is_indented;
+    bool is_cut; // the input ended before the line did
+};
+
+struct input;
+
+// "-" is stdin.
+MUST_USE struct error *input_open(const char *path, struct input **out);
+// Takes over `fd`.
+struct input *input_create(int fd);
+void input_destroy(struct input *input);
+DEFINE_CLEANUP(struct input, input_destroy)
+
+// Before any other read: about the first INPUT_HEAD_SIZE bytes, which stay unread.
+struct bytes input_head(struct input *input);
+// Before any other read: shows the head's lines to `visit`, until it returns false.
+void input_preview(struct input *input, bool (*visit)(struct line *line, void *context),
+                   void *context);
+// Reads the next line. `line` starts as all zeros.
+bool input_line(struct input *input, struct line *line);
+// Everything not yet read, followed by a NUL. It lasts as long as the input.
+MUST_USE struct error *input_whole(struct input *input, struct bytes *whole);
+// Hands over the failure that ended the input, if any.
+MUST_USE struct error *input_failure(struct input *input);

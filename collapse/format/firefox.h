@@ -1,0 +1,46 @@
+// What the files for the Firefox Profiler's processed format share.
+//
+// The viewer's own tables cannot hold a profile exactly, so pmp adds a member "pmp" to the
+// document and to each thread. Viewers ignore it. docs/formats.md describes it.
+#pragma once
+
+#include "collapse/base/json_writer.h"
+#include "collapse/format/reading.h"
+
+enum {
+    FIREFOX_WRITTEN_VERSION = 56,
+    FIREFOX_OLDEST_VERSION = 41,
+    FIREFOX_NEWEST_VERSION = 75,
+    FIREFOX_EXTENSION_VERSION = 1,
+};
+
+// Writes the column `key` from `expression`, for each `row` below `count`.
+#define FIREFOX_COLUMN(json, key, count, put, expression) \
+    do {                                                  \
+        json_begin_array((json), (key));                  \
+        for (size_t row = 0; row < (count); row++)        \
+            put((json), NULL, (expression));              \
+        json_end_array(json);                             \
+    } while (0)
+
+// The order of meta.categories. A blocked frame's subcategory is its state, less STATE_RUNNING.
+enum { FIREFOX_OTHER, FIREFOX_RUNNING, FIREFOX_BLOCKED };
+
+void firefox_write_thread(struct json_writer *json, const struct profile *profile,
+                          const struct thread *thread);
+
+// Each writes the member "pmp". Strings are indexes into shared.stringArray, which is the
+// profile's own table.
+void firefox_write_extension(struct json_writer *json, const struct profile *profile);
+void firefox_write_thread_extension(struct json_writer *json, const struct thread *thread);
+MUST_USE struct error *firefox_read_extension(struct reading *reading, struct json root);
+
+// Names frames from the file that `samply --unstable-presymbolicate` leaves beside a profile.
+void firefox_apply_sidecar(struct reading *reading);
+
+// The 33 digits by which Breakpad knows the ELF file with this build id.
+struct breakpad_id {
+    char text[34];
+};
+
+struct breakpad_id breakpad_id_of(const char *build_id);

@@ -1,0 +1,249 @@
+// The members named "pmp" in a Firefox profile: the model's own tables, written and read exactly.
+#include "collapse/format/firefox.h"
+#include "collapse/format/json_table.h"
+
+#include <math.h>
+
+// 21 digits tell any two long doubles apart.
+static void put_weight(struct json_writer *json, const char *key, weight_t weight)
+{
+    if (weight == rintl(weight)) {
+        json_put_number(json, key, weight);
+        return;
+    }
+    char digits[40];
+    snprintf(digits, sizeof(digits), "%.21Lg", weight);
+    json_put_raw(json, key, digits);
+}
+
+static void put_address(struct json_writer *json, const char *key, const struct frame *frame)
+{
+    json_put_number(json, key, frame->has_address ? (long double)frame->address : NAN);
+}
+
+static void write_info(struct json_writer *json, const struct profile_info *info)
+{
+    json_put_int(json, "version", FIREFOX_EXTENSION_VERSION);
+    json_put_int(json, "unit", info->unit);
+    json_put_int(json, "command", info->command);
+    json_put_int(json, "startUnixNs", info->start_unix_ns);
+    json_put_int(json, "durationNs", info->duration_ns);
+    json_put_int(json, "intervalNs", info->interval_ns);
+    json_put_bool(json, "hasTimes", info->has_times);
+    json_put_bool(json, "hasStates", info->has_states);
+    json_put_bool(json, "hasCpu", info->has_cpu);
+    json_put_bool(json, "hasWaits", info->has_waits);
+    json_put_number(json, "ticks", info->ticks);
+    json_put_number(json, "missedTicks", info->missed_ticks);
+    json_put_number(json, "lost", info->lost);
+    put_weight(json, "filtered", info->filtered);
+}
+
+void firefox_write_extension(struct json_writer *json, const struct profile *profile)
+{
+    json_begin_object(json, "pmp");
+    write_info(json, &profile->info);
+
+    // Row 0 of each table is implied.
+    const struct module *modules = profile->modules.data + 1;
+    size_t count = profile->modules.len - 1;
+    json_begin_object(json, "modules");
+    FIREFOX_COLUMN(json, "name", count, json_put_int, modules[row].name);
+    FIREFOX_COLUMN(json, "path", count, json_put_int, modules[row].path);
+    FIREFOX_COLUMN(json, "buildId", count, json_put_int, modules[row].build_id);
+    json_end_object(json);
+
+    const struct frame *frames = profile->frames.data + 1;
+    count = profile->frames.len - 1;
+    json_begin_object(json, "frames");
+    FIREFOX_COLUMN(json, "name", count, json_put_int, frames[row].name);
+    FIREFOX_COLUMN(json, "kind", count, json_put_int, frames[row].kind);
+    FIREFOX_COLUMN(json, "module", count, json_put_int, frames[row].module);
+    FIREFOX_COLUMN(json, "address", count, put_address, &frames[row]);
+    FIREFOX_COLUMN(json, "file", count, json_put_int, frames[row].file);
+    FIREFOX_COLUMN(json, "line", count, json_put_int, frames[row].line);
+    FIREFOX_COLUMN(json, "inlineDepth", count, json_put_int, frames[row].inline_depth);
+    json_end_object(json);
+
+    const struct stack_node *stacks = profile->stacks.data + 1;
+    count = profile->stacks.len - 1;
+    json_begin_object(json, "stacks");
+    FIREFOX_COLUMN(json, "frame", count, json_put_int, stacks[row].frame);
+    FIREFOX_COLUMN(json, "parent", count, json_put_int, stacks[row].parent);
+    json_end_object(json);
+    json_end_object(json);
+}
+
+void firefox_write_thread_extension(struct json_writer *json, const struct thread *thread)
+{
+    json_begin_object(json, "pmp");
+    json_put_int(json, "pid", thread->key.pid);
+    json_put_int(json, "tid", thread->key.tid);
+    json_put_int(json, "processName", thread->key.process_name);
+    json_put_int(json, "name", thread->key.name);
+
+    const struct run *runs = thread->runs.data;
+    size_t count = thread->runs.len;
+    json_begin_object(json, "runs");
+    FIREFOX_COLUMN(json, "stack", count, json_put_int, runs[row].stack);
+    FIREFOX_COLUMN(json, "wait", count, json_put_int, runs[row].wait);
+    FIREFOX_COLUMN(json, "state", count, json_put_int, runs[row].state);
+    FIREFOX_COLUMN(json, "weight", count, put_weight, runs[row].weight);
+    // Differences, which repeat and so compress.
+    FIREFOX_COLUMN(json, "gapNs", count, json_put_int,
+                   runs[row].start_ns - (row ? runs[row - 1].end_ns : 0));
+    FIREFOX_COLUMN(json, "lengthNs", count, json_put_int, runs[row].end_ns - runs[row].start_ns);
+    FIREFOX_COLUMN(json, "cpuNs", count, json_put_int, runs[row].cpu_ns);
+    json_end_object(json);
+    json_end_object(json);
+}
+
+struct extension {
+    struct reading *reading;
+    id_list strings, modules, frames, stacks;
+};
+
+static void extension_deinit(struct extension *extension)
+{
+    vec_deinit(&extension->strings);
+    vec_deinit(&extension->modules);
+    vec_deinit(&extension->frames);
+    vec_deinit(&extension->stacks);
+}
+
+static string_id get_string(const struct extension *extension, struct json object, const char *key)
+{
+    uint64_t index = json_int(json_get(object, key), -1);
+    return index < extension->strings.len ? extension->strings.data[index] : 0;
+}
+
+static long double get_amount(struct json object, const char *key, long double most)
+{
+    return fminl(fmaxl(json_number(json_get(object, key), 0), 0), most);
+}
+
+static void read_info(struct extension *extension, struct json pmp)
+{
+    struct reading *reading = extension->reading;
+    reading->profile->info = (struct profile_info){
+        .unit = get_string(extension, pmp, "unit") ?: reading->profile->info.unit,
+        .command = get_string(extension, pmp, "command"),
+        .start_unix_ns = get_amount(pmp, "startUnixNs", INT64_MAX),
+        .duration_ns = get_amount(pmp, "durationNs", READING_MAX_NS),
+        .interval_ns = get_amount(pmp, "intervalNs", READING_MAX_NS),
+        .has_times = json_is_true(json_get(pmp, "hasTimes")) && reading->options.wants_times,
+        .has_states = json_is_true(json_get(pmp, "hasStates")),
+        .has_cpu = json_is_true(json_get(pmp, "hasCpu")),
+        .has_waits = json_is_true(json_get(pmp, "hasWaits")),
+        .ticks = get_amount(pmp, "ticks", UINT64_MAX),
+        .missed_ticks = get_amount(pmp, "missedTicks", UINT64_MAX),
+        .lost = get_amount(pmp, "lost", UINT64_MAX),
+        .filtered = get_amount(pmp, "filtered", READING_MAX_WEIGHT),
+    };
+}
+
+static struct error *read_modules(struct extension *extension, struct json pmp)
+{
+    enum { NAME, PATH, BUILD_ID };
+    static const char *const columns[] = {"name", "path", "buildId", NULL};
+    struct json_table table = json_table_open(pmp, "modules", columns);
+    vec_push(&extension->modules, 0);
+    while (json_table_next(&table)) {
+        struct module module = {.name = json_table_id(&table, NAME, &extension->strings),
+                                .path = json_table_id(&table, PATH, &extension->strings),
+                                .build_id = json_table_id(&table, BUILD_ID, &extension->strings)};
+        vec_push(&extension->modules, profile_module(extension->reading->profile, module));
+    }
+    return json_table_finish(&table);
+}
+
+static struct error *read_frames(struct extension *extension, struct json pmp)
+{
+    enum { NAME, KIND, MODULE, ADDRESS, SOURCE, LINE, DEPTH };
+    static const char *const columns[] = {"name", "kind", "module",      "address",
+                                          "file", "line", "inlineDepth", NULL};
+    struct json_table table = json_table_open(pmp, "frames", columns);
+    vec_push(&extension->frames, 0);
+    while (json_table_next(&table)) {
+        struct frame frame = {
+            .name = json_table_id(&table, NAME, &extension->strings),
+            .kind = json_table_amount(&table, KIND, 0, FRAME_KERNEL),
+            .module = json_table_id(&table, MODULE, &extension->modules),
+            .address = json_table_amount(&table, ADDRESS, 0, UINT64_MAX),
+            .has_address = json_is_number(table.cells[ADDRESS]),
+            .file = json_table_id(&table, SOURCE, &extension->strings),
+            .line = json_table_amount(&table, LINE, 0, UINT32_MAX),
+            .inline_depth = json_table_amount(&table, DEPTH, 0, UINT32_MAX),
+        };
+        vec_push(&extension->frames, profile_frame(extension->reading->profile, frame));
+    }
+    return json_table_finish(&table);
+}
+
+static struct error *read_stacks(struct extension *extension, struct json pmp)
+{
+    enum { FRAME, PARENT };
+    static const char *const columns[] = {"frame", "parent", NULL};
+    struct json_table table = json_table_open(pmp, "stacks", columns);
+    vec_push(&extension->stacks, 0);
+    while (json_table_next(&table)) {
+        frame_id frame = json_table_id(&table, FRAME, &extension->frames);
+        stack_id parent = json_table_id(&table, PARENT, &extension->stacks);
+        if (!frame)
+            json_table_refuse(&table, FRAME, "names no frame");
+        vec_push(&extension->stacks, profile_stack(extension->reading->profile, parent, frame));
+    }
+    return json_table_finish(&table);
+}
+
+static struct error *read_thread(struct extension *extension, struct json pmp)
+{
+    struct profile *profile = extension->reading->profile;
+    struct thread_key key = {
+        .pid = get_amount(pmp, "pid", INT32_MAX),
+        .tid = get_amount(pmp, "tid", INT32_MAX),
+        .process_name = get_string(extension, pmp, "processName"),
+        .name = get_string(extension, pmp, "name"),
+    };
+    thread_id thread = profile_thread(profile, key);
+
+    enum { STACK, WAIT, STATE, WEIGHT, GAP, LENGTH, CPU };
+    static const char *const columns[] = {"stack", "wait",     "state", "weight",
+                                          "gapNs", "lengthNs", "cpuNs", NULL};
+    struct json_table table = json_table_open(pmp, "runs", columns);
+    for (struct run run = {0}; json_table_next(&table);) {
+        run.stack = json_table_id(&table, STACK, &extension->stacks);
+        run.wait = json_table_id(&table, WAIT, &extension->stacks);
+        run.state = (int)json_table_amount(&table, STATE, 0, STATE_COUNT - 1);
+        run.weight = json_table_amount(&table, WEIGHT, 1, READING_MAX_WEIGHT);
+        run.start_ns = reading_ns(run.end_ns + json_number(table.cells[GAP], 0));
+        run.end_ns = reading_ns(run.start_ns + json_table_amount(&table, LENGTH, 0, INT64_MAX));
+        run.cpu_ns = json_table_amount(&table, CPU, 0, INT64_MAX);
+        if (run.start_ns < 0)
+            json_table_refuse(&table, GAP, "leads to a time before the start");
+        profile_add_run(profile, thread, run);
+    }
+    return json_table_finish(&table);
+}
+
+struct error *firefox_read_extension(struct reading *reading, struct json root)
+{
+    CLEANUP(extension_deinit) struct extension extension = {.reading = reading};
+    json_each(string, json_get(json_get(root, "shared"), "stringArray"))
+        vec_push(&extension.strings, reading_string(reading, string));
+    struct json pmp = json_get(root, "pmp");
+    read_info(&extension, pmp);
+    TRY(read_modules(&extension, pmp));
+    TRY(read_frames(&extension, pmp));
+    TRY(read_stacks(&extension, pmp));
+    json_each(thread, json_get(root, "threads")) {
+        struct json own = json_get(thread, "pmp");
+        // The viewer needs a thread, so a profile with none is given an empty one.
+        if (own.at)
+            TRY(read_thread(&extension, own));
+        else if (json_first(json_get(json_get(thread, "samples"), "stack")).at)
+            return json_error(thread, "this thread lacks the member \"pmp\" that the file has");
+    }
+    profile_sort_runs(reading->profile);
+    return NULL;
+}

@@ -1,0 +1,152 @@
+// Writes the Firefox Profiler's processed format: the document around its threads.
+#include "collapse/base/clock.h"
+#include "collapse/format/firefox.h"
+#include "collapse/profile/copier.h"
+
+#include <ctype.h>
+
+// Tracks beyond these are left for the user to turn on, as the page would crawl.
+enum { MAX_VISIBLE_THREADS = 200 };
+
+struct breakpad_id breakpad_id_of(const char *build_id)
+{
+    static const uint8_t order[] = {3, 2, 1, 0, 5, 4, 7, 6, 8, 9, 10, 11, 12, 13, 14, 15};
+    struct breakpad_id id = {0};
+    memset(id.text, '0', sizeof(id.text) - 1);
+    for (size_t i = 0, len = strlen(build_id); i < 2 * sizeof(order); i++) {
+        size_t from = 2 * order[i / 2] + i % 2;
+        if (from < len)
+            id.text[i] = (char)toupper((uint8_t)build_id[from]);
+    }
+    return id;
+}
+
+static void write_category(struct json_writer *json, const char *name, const char *colour,
+                           const char *subcategories)
+{
+    json_begin_object(json, NULL);
+    json_put_string(json, "name", name);
+    json_put_string(json, "color", colour);
+    json_put_raw(json, "subcategories", subcategories);
+    json_end_object(json);
+}
+
+// Left alone, the viewer hides threads that use little CPU, which are what a wait is about.
+static void write_initial_threads(struct json_writer *json, const struct profile *profile)
+{
+    size_t shown = 0, busiest = 0;
+    weight_t most = 0;
+    json_begin_array(json, "initialVisibleThreads");
+    for (size_t i = 0; i < profile->threads.len; i++) {
+        weight_t busy = 0;
+        vec_each(run, &profile->threads.data[i].runs)
+            busy += run->state <= STATE_RUNNING ? run->weight : 0;
+        if (shown++ < MAX_VISIBLE_THREADS || busy > most)
+            json_put_int(json, NULL, (int64_t)i);
+        if (busy > most) {
+            most = busy;
+            busiest = i;
+        }
+    }
+    if (!shown)
+        json_put_int(json, NULL, 0);
+    json_end_array(json);
+    FIREFOX_COLUMN(json, "initialSelectedThreads", 1, json_put_int, (int64_t)busiest);
+}
+
+static void write_meta(struct json_writer *json, const struct profile *profile)
+{
+    const struct profile_info *info = &profile->info;
+    json_begin_object(json, "meta");
+    json_put_int(json, "version", 24);
+    json_put_int(json, "preprocessedProfileVersion", FIREFOX_WRITTEN_VERSION);
+    json_put_number(json, "interval", (long double)(info->interval_ns ?: NS_PER_MS) / NS_PER_MS);
+    json_put_number(json, "startTime", (long double)info->start_unix_ns / NS_PER_MS);
+    json_put_int(json, "processType", 0);
+    json_put_string(json, "product", info->command ? profile_text(profile, info->command) : "pmp");
+    json_put_string(json, "importedFrom", "pmp " PMP_VERSION);
+    json_put_int(json, "stackwalk", 1);
+    json_put_bool(json, "symbolicated", true);
+    json_put_bool(json, "symbolicationNotSupported", true);
+    json_put_bool(json, "usesOnlyOneStackType", true);
+    json_put_bool(json, "sourceCodeIsNotOnSearchfox", true);
+    json_put_raw(json, "markerSchema", "[]");
+    json_begin_array(json, "categories");
+    write_category(json, "Other", "grey", "[\"Other\"]");
+    write_category(json, "Running", "orange", "[\"Other\"]");
+    write_category(json, "Blocked", "blue", "[\"Other\",\"sleeping\",\"disk\",\"stopped\"]");
+    json_end_array(json);
+    json_put_raw(json, "sampleUnits",
+                 "{\"time\":\"ms\",\"eventDelay\":\"ms\",\"threadCPUDelta\":\"ns\"}");
+    write_initial_threads(json, profile);
+    json_end_object(json);
+}
+
+static void write_libs(struct json_writer *json, const struct profile *profile)
+{
+    json_begin_array(json, "libs");
+    for (module_id id = 1; id < profile->modules.len; id++) {
+        const struct module *module = &profile->modules.data[id];
+        const char *build_id = profile_text(profile, module->build_id);
+        json_begin_object(json, NULL);
+        json_put_string(json, "name", profile_text(profile, module->name));
+        json_put_string(json, "path", profile_text(profile, module->path));
+        json_put_string(json, "debugName", profile_text(profile, module->name));
+        json_put_string(json, "debugPath", profile_text(profile, module->path));
+        json_put_string(json, "breakpadId", breakpad_id_of(build_id).text);
+        json_put_string(json, "codeId", *build_id ? build_id : NULL);
+        json_put_null(json, "arch");
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+static stack_id drop_handle(struct copier *copier, stack_id parent, frame_id id)
+{
+    struct frame frame = copier->from->frames.data[id];
+    struct module module = copier->from->modules.data[frame.module];
+    module = (struct module){.name = copier_string(copier, module.name),
+                             .path = copier_string(copier, module.path),
+                             .build_id = copier_string(copier, module.build_id)};
+    frame.module = profile_module(copier->to, module);
+    frame.name = copier_string(copier, frame.name);
+    frame.file = copier_string(copier, frame.file);
+    return profile_stack(copier->to, parent, profile_frame(copier->to, frame));
+}
+
+// A copy that holds only what its samples use, in the order of use: nothing that was filtered out
+// leaks into the file, and equal profiles give equal bytes.
+static struct profile *compact(const struct profile *profile)
+{
+    CLEANUP(copier_deinit) struct copier copier;
+    copier_init(&copier, profile, profile_create());
+    copier.rewrite = drop_handle;
+    copier_info(&copier);
+    copier_all_runs(&copier);
+    return copier.to;
+}
+
+struct error *firefox_write(const struct profile *whole, FILE *out, struct notes *notes)
+{
+    (void)notes;
+    CLEANUP(profile_destroy_at_exit) struct profile *profile = compact(whole);
+    struct json_writer json = {.out = out};
+    json_begin_object(&json, NULL);
+    write_meta(&json, profile);
+    write_libs(&json, profile);
+    json_begin_object(&json, "shared");
+    FIREFOX_COLUMN(&json, "stringArray", strings_count(&profile->strings), json_put_string,
+                   profile_text(profile, row));
+    json_end_object(&json);
+    firefox_write_extension(&json, profile);
+
+    json_begin_array(&json, "threads");
+    vec_each(thread, &profile->threads)
+        firefox_write_thread(&json, profile, thread);
+    if (!profile->threads.len)
+        firefox_write_thread(&json, profile, &(struct thread){0});
+    json_end_array(&json);
+    json_end_object(&json);
+    putc('\n', out);
+    return NULL;
+}

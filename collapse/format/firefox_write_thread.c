@@ -1,0 +1,309 @@
+// Writes one thread of a Firefox profile, which has stack, frame and function tables of its own.
+#include "collapse/analysis/units.h"
+#include "collapse/base/clock.h"
+#include "collapse/format/firefox.h"
+
+#include <math.h>
+
+// However long a run is, it takes at most this many rows: enough for a selection in the viewer's
+// timeline to get about its share.
+enum { MAX_ROWS_PER_RUN = 8 };
+
+// Rows count from 1 here, so that 0 is none, and from 0 in the file.
+struct track {
+    const struct profile *profile;
+    VEC(struct sample_row {
+        weight_t weight;
+        int64_t time_ns;
+        int64_t cpu_ns;
+        uint32_t stack;
+    })
+    samples;
+    VEC(struct stack_row {
+        uint32_t prefix;
+        uint32_t frame;
+    }) stacks;
+    VEC(struct frame_row {
+        const struct frame *frame;
+        uint32_t func;
+        enum thread_state state;
+    })
+    frames;
+    VEC(struct func_row {
+        const struct frame *frame;
+        uint32_t resource;
+    })
+    funcs;
+    VEC(module_id) resources;
+    struct int_map stack_rows, frame_rows, func_rows, resource_rows;
+    VEC(stack_id) path;
+};
+
+static void track_deinit(struct track *track)
+{
+    vec_deinit(&track->samples);
+    vec_deinit(&track->stacks);
+    vec_deinit(&track->frames);
+    vec_deinit(&track->funcs);
+    vec_deinit(&track->resources);
+    vec_deinit(&track->path);
+    int_map_deinit(&track->stack_rows);
+    int_map_deinit(&track->frame_rows);
+    int_map_deinit(&track->func_rows);
+    int_map_deinit(&track->resource_rows);
+}
+
+static uint32_t resource_row(struct track *track, module_id module)
+{
+    if (module && !int_map_get(&track->resource_rows, module)) {
+        vec_push(&track->resources, module);
+        int_map_set(&track->resource_rows, module, track->resources.len);
+    }
+    return int_map_get(&track->resource_rows, module);
+}
+
+static uint32_t func_row(struct track *track, const struct frame *frame)
+{
+    uint64_t key = (uint64_t)frame->module << 32 | frame->name;
+    if (!int_map_get(&track->func_rows, key)) {
+        vec_push(&track->funcs, (struct func_row){frame, resource_row(track, frame->module)});
+        int_map_set(&track->func_rows, key, track->funcs.len);
+    }
+    return int_map_get(&track->func_rows, key);
+}
+
+// A sample takes its leaf's category, so a leaf has a row for each state.
+static uint64_t state_key(uint32_t id, enum thread_state state)
+{
+    return (uint64_t)id * STATE_COUNT + state;
+}
+
+static uint32_t frame_row(struct track *track, frame_id id, enum thread_state state)
+{
+    if (!int_map_get(&track->frame_rows, state_key(id, state))) {
+        const struct frame *frame = &track->profile->frames.data[id];
+        vec_push(&track->frames, (struct frame_row){frame, func_row(track, frame), state});
+        int_map_set(&track->frame_rows, state_key(id, state), track->frames.len);
+    }
+    return int_map_get(&track->frame_rows, state_key(id, state));
+}
+
+static uint32_t stack_row(struct track *track, stack_id id, enum thread_state leaf_state)
+{
+    uint32_t row = 0;
+    for (enum thread_state state = leaf_state; id; state = STATE_UNKNOWN) {
+        row = int_map_get(&track->stack_rows, state_key(id, state));
+        if (row)
+            break;
+        vec_push(&track->path, id);
+        id = profile_parent(track->profile, id);
+    }
+    while (track->path.len) {
+        id = track->path.data[--track->path.len];
+        enum thread_state state = track->path.len ? STATE_UNKNOWN : leaf_state;
+        frame_id frame = track->profile->stacks.data[id].frame;
+        vec_push(&track->stacks, (struct stack_row){row, frame_row(track, frame, state)});
+        row = track->stacks.len;
+        int_map_set(&track->stack_rows, state_key(id, state), row);
+    }
+    return row;
+}
+
+// Each row carries the samples, and the CPU time, since the row before it.
+static void add_rows(struct track *track, const struct run *run, bool counts_samples)
+{
+    uint32_t stack = stack_row(track, run->stack, run->state);
+    bool splits = counts_samples && run->weight > 1 && run->weight == rintl(run->weight);
+    int rows = splits ? (int)fminl(run->weight, MAX_ROWS_PER_RUN) : 1;
+    weight_t done = 0;
+    int64_t cpu_done_ns = 0;
+    for (int i = 0; i < rows; i++) {
+        weight_t until = splits ? 1 + floorl((run->weight - 1) * i / (rows - 1)) : run->weight;
+        int64_t cpu_ns = reading_ns(run->cpu_ns * (until / run->weight));
+        long double into_ns =
+            splits ? (until - 1) / run->weight * (run->end_ns - run->start_ns) : 0;
+        int64_t time_ns = reading_ns(run->start_ns + into_ns);
+        // Merged profiles can overlap, and the viewer needs its rows in order.
+        if (track->samples.len && time_ns < vec_last(&track->samples)->time_ns)
+            time_ns = vec_last(&track->samples)->time_ns;
+        vec_push(&track->samples,
+                 (struct sample_row){until - done, time_ns, cpu_ns - cpu_done_ns, stack});
+        done = until;
+        cpu_done_ns = cpu_ns;
+    }
+}
+
+static void add_runs(struct track *track, const struct thread *thread)
+{
+    const struct profile *profile = track->profile;
+    bool counts_samples = profile_counts_samples(profile);
+    int64_t step_ns = unit_ns(profile) ?: profile->info.interval_ns ?: NS_PER_MS, clock_ns = 0;
+    bool weight_is_time = counts_samples || unit_ns(profile);
+    vec_each(original, &thread->runs) {
+        struct run run = *original;
+        // The viewer cannot do without times, so such runs are laid end to end.
+        if (!profile->info.has_times) {
+            run.start_ns = clock_ns;
+            run.end_ns = clock_ns =
+                reading_ns(clock_ns + step_ns * (weight_is_time ? run.weight : 1));
+        }
+        add_rows(track, &run, counts_samples);
+    }
+}
+
+static void put_row(struct json_writer *json, const char *key, uint32_t row)
+{
+    json_put_number(json, key, row ? row - 1.0L : NAN);
+}
+
+static void put_unless_zero(struct json_writer *json, const char *key, uint32_t value)
+{
+    json_put_number(json, key, value ? (long double)value : NAN);
+}
+
+// To the microsecond. printf would take most of the time that writing the file does.
+static void put_ms(struct json_writer *json, const char *key, int64_t ns)
+{
+    char digits[32], *at = digits + sizeof(digits);
+    *--at = '\0';
+    uint64_t us = ns < 0 ? 0 : ns / NS_PER_US;
+    for (int place = 0; us || place < 4; place++, us /= 10) {
+        if (place == 3)
+            *--at = '.';
+        *--at = (char)('0' + us % 10);
+    }
+    json_put_raw(json, key, at);
+}
+
+static void end_table(struct json_writer *json, size_t length)
+{
+    json_put_int(json, "length", (int64_t)length);
+    json_end_object(json);
+}
+
+static void write_samples(struct json_writer *json, const struct track *track)
+{
+    const struct profile *profile = track->profile;
+    const struct sample_row *rows = track->samples.data;
+    size_t count = track->samples.len;
+    weight_t scale = unit_ns(profile) ? (weight_t)unit_ns(profile) / NS_PER_MS : 1;
+    bool is_bytes = strcmp(profile_text(profile, profile->info.unit), "bytes") == 0;
+    json_begin_object(json, "samples");
+    FIREFOX_COLUMN(json, "stack", count, put_row, rows[row].stack);
+    FIREFOX_COLUMN(json, "time", count, put_ms, rows[row].time_ns);
+    FIREFOX_COLUMN(json, "weight", count, json_put_number, rows[row].weight * scale);
+    json_put_string(json, "weightType",
+                    unit_ns(profile) ? "tracing-ms"
+                    : is_bytes       ? "bytes"
+                                     : "samples");
+    if (profile->info.has_cpu)
+        FIREFOX_COLUMN(json, "threadCPUDelta", count, json_put_int, rows[row].cpu_ns);
+    end_table(json, count);
+}
+
+static void put_category(struct json_writer *json, const char *key, enum thread_state state)
+{
+    put_unless_zero(json, key,
+                    state > STATE_RUNNING ? FIREFOX_BLOCKED
+                    : state               ? FIREFOX_RUNNING
+                                          : 0);
+}
+
+// An address that JavaScript cannot hold exactly is left out.
+static int64_t viewer_address(const struct frame *frame)
+{
+    return frame->has_address && frame->address < UINT64_C(1) << 53 ? (int64_t)frame->address : -1;
+}
+
+static void write_frames(struct json_writer *json, const struct track *track)
+{
+    const struct frame_row *rows = track->frames.data;
+    size_t count = track->frames.len;
+    json_begin_object(json, "frameTable");
+    FIREFOX_COLUMN(json, "func", count, put_row, rows[row].func);
+    FIREFOX_COLUMN(json, "category", count, put_category, rows[row].state);
+    FIREFOX_COLUMN(json, "subcategory", count, put_row, rows[row].state);
+    FIREFOX_COLUMN(json, "address", count, json_put_int, viewer_address(rows[row].frame));
+    FIREFOX_COLUMN(json, "inlineDepth", count, json_put_int, rows[row].frame->inline_depth);
+    FIREFOX_COLUMN(json, "line", count, put_unless_zero, rows[row].frame->line);
+    FIREFOX_COLUMN(json, "nativeSymbol", count, json_put_raw, "null");
+    FIREFOX_COLUMN(json, "innerWindowID", count, json_put_raw, "null");
+    FIREFOX_COLUMN(json, "column", count, json_put_raw, "null");
+    end_table(json, count);
+}
+
+static void write_funcs(struct json_writer *json, const struct track *track)
+{
+    const struct func_row *rows = track->funcs.data;
+    size_t count = track->funcs.len;
+    json_begin_object(json, "funcTable");
+    FIREFOX_COLUMN(json, "name", count, json_put_int, rows[row].frame->name);
+    FIREFOX_COLUMN(json, "resource", count, json_put_int, (int64_t)rows[row].resource - 1);
+    FIREFOX_COLUMN(json, "fileName", count, put_unless_zero, rows[row].frame->file);
+    FIREFOX_COLUMN(json, "isJS", count, json_put_bool, false);
+    FIREFOX_COLUMN(json, "relevantForJS", count, json_put_bool, false);
+    FIREFOX_COLUMN(json, "lineNumber", count, json_put_raw, "null");
+    FIREFOX_COLUMN(json, "columnNumber", count, json_put_raw, "null");
+    end_table(json, count);
+}
+
+static void write_other_tables(struct json_writer *json, const struct track *track)
+{
+    size_t count = track->stacks.len;
+    json_begin_object(json, "stackTable");
+    FIREFOX_COLUMN(json, "frame", count, put_row, track->stacks.data[row].frame);
+    FIREFOX_COLUMN(json, "prefix", count, put_row, track->stacks.data[row].prefix);
+    end_table(json, count);
+
+    const module_id *modules = track->resources.data;
+    count = track->resources.len;
+    json_begin_object(json, "resourceTable");
+    FIREFOX_COLUMN(json, "name", count, json_put_int,
+                   track->profile->modules.data[modules[row]].name);
+    FIREFOX_COLUMN(json, "lib", count, put_row, modules[row]);
+    FIREFOX_COLUMN(json, "host", count, json_put_raw, "null");
+    FIREFOX_COLUMN(json, "type", count, json_put_int, 1);
+    end_table(json, count);
+
+    json_put_raw(json, "nativeSymbols",
+                 "{\"libIndex\":[],\"address\":[],\"name\":[],\"functionSize\":[],\"length\":0}");
+    json_put_raw(json, "markers",
+                 "{\"data\":[],\"name\":[],\"startTime\":[],\"endTime\":[],\"phase\":[],"
+                 "\"category\":[],\"length\":0}");
+}
+
+static void write_identity(struct json_writer *json, const struct profile *profile,
+                           const struct thread *thread)
+{
+    struct thread_key key = thread->key;
+    CLEANUP(free_ptr) char *pid = mem_printf("%d", key.pid);
+    CLEANUP(free_ptr) char *stand_in = key.tid ? mem_printf("tid %d", key.tid) : mem_strdup("all");
+    json_put_string(json, "name", key.name ? profile_text(profile, key.name) : stand_in);
+    if (key.process_name)
+        json_put_string(json, "processName", profile_text(profile, key.process_name));
+    json_put_bool(json, "isMainThread", key.tid && key.tid == key.pid);
+    json_put_string(json, "processType", "default");
+    json_put_string(json, "pid", pid);
+    json_put_int(json, "tid", key.tid);
+    json_put_int(json, "processStartupTime", 0);
+    json_put_null(json, "processShutdownTime");
+    put_ms(json, "registerTime", thread->runs.len ? thread->runs.data[0].start_ns : 0);
+    json_put_null(json, "unregisterTime");
+    json_put_raw(json, "pausedRanges", "[]");
+}
+
+void firefox_write_thread(struct json_writer *json, const struct profile *profile,
+                          const struct thread *thread)
+{
+    CLEANUP(track_deinit) struct track track = {.profile = profile};
+    add_runs(&track, thread);
+    json_begin_object(json, NULL);
+    write_identity(json, profile, thread);
+    write_samples(json, &track);
+    write_frames(json, &track);
+    write_funcs(json, &track);
+    write_other_tables(json, &track);
+    if (thread->runs.len)
+        firefox_write_thread_extension(json, thread);
+    json_end_object(json);
+}

@@ -1,0 +1,250 @@
+// Reads "root;caller;leaf COUNT", its two-count form, and the form with inclusive counts.
+#include "collapse/format/reading.h"
+
+#include <math.h>
+
+enum dialect { PLAIN, TWO_COUNTS, INCLUSIVE };
+
+struct step {
+    size_t end; // of a frame in the previous line
+    stack_id stack;
+};
+
+struct tally {
+    weight_t weight;
+    size_t line; // the first that names this stack, or 0
+};
+
+struct folded {
+    struct reading *reading;
+    VEC(frame_id) frames;      // by name
+    VEC(struct tally) tallies; // by stack
+    // In a sorted file, most of each line repeats the one before.
+    struct text previous;
+    VEC(struct step) steps;
+    bool has_callers;
+};
+
+static void folded_deinit(struct folded *folded)
+{
+    vec_deinit(&folded->frames);
+    vec_deinit(&folded->tallies);
+    text_deinit(&folded->previous);
+    vec_deinit(&folded->steps);
+}
+
+static bool is_blank(char c)
+{
+    return c == ' ' || c == '\t';
+}
+
+static bool is_comment(const struct line *line)
+{
+    return !line->len || line->text[0] == '#' || text_starts_with(line->text, "// ");
+}
+
+static size_t last_word(const char *text, size_t len)
+{
+    while (len && !is_blank(text[len - 1]))
+        len--;
+    return len;
+}
+
+static bool parse_count(const char *word, size_t len, weight_t *count)
+{
+    uint64_t whole = 0;
+    size_t digits = 0;
+    for (; digits < len && digits < 19 && word[digits] >= '0' && word[digits] <= '9'; digits++)
+        whole = whole * 10 + (word[digits] - '0');
+    *count = whole;
+    if (digits == len)
+        return len > 0;
+    if (strspn(word, "0123456789.eE+-") != len)
+        return false;
+    char *end;
+    *count = strtold(word, &end);
+    return end == word + len;
+}
+
+// Takes the count off the end of the first `*len` bytes. Something must come before it.
+static bool take_count(const char *text, size_t *len, weight_t *count)
+{
+    size_t start = last_word(text, *len);
+    if (!parse_count(text + start, *len - start, count))
+        return false;
+    while (start && is_blank(text[start - 1]))
+        start--;
+    *len = start;
+    return true;
+}
+
+static bool has_counts(const struct line *line, int counts)
+{
+    size_t len = line->len;
+    weight_t count;
+    while (counts && take_count(line->text, &len, &count))
+        counts--;
+    return !counts && !is_comment(line) && memchr(line->text, ';', len);
+}
+
+bool folded_owns_line(struct line *line)
+{
+    return has_counts(line, 1);
+}
+
+bool folded_diff_owns_line(struct line *line)
+{
+    return has_counts(line, 2);
+}
+
+static stack_id add_frame(struct folded *folded, stack_id parent, const char *name, const char *end)
+{
+    while (name < end && is_blank(*name))
+        name++;
+    while (name < end && is_blank(end[-1]))
+        end--;
+    if (name == end)
+        return parent;
+    struct profile *profile = folded->reading->profile;
+    string_id id = profile_string_n(profile, name, end - name);
+    while (folded->frames.len <= id)
+        vec_push(&folded->frames, 0);
+    if (!folded->frames.data[id])
+        folded->frames.data[id] = reading_frame(folded->reading, (struct frame){.name = id});
+    return profile_stack(profile, parent, folded->frames.data[id]);
+}
+
+static stack_id parse_stack(struct folded *folded, const char *text, size_t len)
+{
+    stack_id stack = 0;
+    size_t at = 0, kept = 0;
+    for (; kept < folded->steps.len; kept++) {
+        struct step step = folded->steps.data[kept];
+        if (step.end > len || (step.end < len && text[step.end] != ';') ||
+            memcmp(text + at, folded->previous.data + at, step.end - at) != 0)
+            break;
+        stack = step.stack;
+        at = step.end + 1;
+    }
+    folded->steps.len = kept;
+    while (at < len) {
+        const char *end = memchr(text + at, ';', len - at) ?: text + len;
+        stack = add_frame(folded, stack, text + at, end);
+        vec_push(&folded->steps, (struct step){end - text, stack});
+        at = end - text + 1;
+    }
+    folded->has_callers |= folded->steps.len > 1;
+    folded->previous.len = 0;
+    text_append(&folded->previous, text, len);
+    return stack;
+}
+
+// A line that was meant as a stack must not be skipped like a stray one: its count would be lost.
+static struct error *skip_or_refuse(struct folded *folded, const struct line *line)
+{
+    const char *word = line->text + last_word(line->text, line->len);
+    bool is_stack = strchr(line->text, ';');
+    if (is_stack && *word >= '0' && *word <= '9' && !word[strspn(word, "0123456789,.'_")])
+        return line_error(line, "the count '%.40s' is unclear; write it like 1234 or 1234.5", word);
+    if (is_stack && line->is_cut && folded->reading->understood)
+        return line_error(line, "the file is cut short: its last stack has no count");
+    reading_skip(folded->reading, line);
+    return NULL;
+}
+
+static struct error *read_line(struct folded *folded, const struct line *line, enum dialect dialect)
+{
+    size_t len = line->len;
+    weight_t count, before;
+    if (!take_count(line->text, &len, &count) || (!len && !line->is_indented))
+        return skip_or_refuse(folded, line);
+    if (dialect == TWO_COUNTS && !take_count(line->text, &len, &before))
+        return line_error(line, "one count, where other lines have two; if their last frames end "
+                                "in a number, use --from folded");
+    if (count < 0 && !memchr(line->text, ';', len))
+        return skip_or_refuse(folded, line);
+    if (count < 0 || count > READING_MAX_WEIGHT)
+        return line_error(line, "the count %Lg is %s", count, count < 0 ? "negative" : "too large");
+    stack_id stack = parse_stack(folded, line->text, len);
+    while (folded->tallies.len < folded->reading->profile->stacks.len)
+        vec_push(&folded->tallies, (struct tally){0});
+    struct tally *tally = &folded->tallies.data[stack];
+    tally->weight += count;
+    tally->line = tally->line ?: line->number;
+    folded->reading->understood++;
+    return NULL;
+}
+
+// Whether every caller has a line of its own, whose count covers those of its callees.
+static bool looks_inclusive(const struct folded *folded)
+{
+    vec_each(tally, &folded->tallies)
+        if (!tally->line && tally != folded->tallies.data)
+            return false;
+    CLEANUP(free_ptr) weight_t *below = mem_zeroed(folded->tallies.len, sizeof(*below));
+    size_t callers = 0;
+    for (stack_id id = folded->tallies.len; id-- > 1;) {
+        if (folded->tallies.data[id].weight < below[id])
+            return false;
+        callers += below[id] > 0;
+        below[profile_parent(folded->reading->profile, id)] += folded->tallies.data[id].weight;
+    }
+    return callers >= 2;
+}
+
+static struct error *subtract_callees(struct folded *folded)
+{
+    CLEANUP(free_ptr) weight_t *below = mem_zeroed(folded->tallies.len, sizeof(*below));
+    for (stack_id id = folded->tallies.len; id-- > 0;) {
+        struct tally *tally = &folded->tallies.data[id];
+        weight_t inclusive = tally->line ? tally->weight : below[id], own = inclusive - below[id];
+        tally->weight = fabsl(own) > inclusive * 1e-18L ? own : 0;
+        if (tally->weight < 0)
+            return error_new("line %zu: the count %.15Lg is below the %.15Lg of its callees, so it "
+                             "is not inclusive",
+                             tally->line, inclusive, below[id]);
+        below[profile_parent(folded->reading->profile, id)] += inclusive;
+    }
+    return NULL;
+}
+
+static struct error *read_dialect(struct reading *reading, enum dialect dialect)
+{
+    CLEANUP(folded_deinit) struct folded folded = {.reading = reading};
+    for (struct line line = {0}; input_line(reading->input, &line);)
+        if (!is_comment(&line))
+            TRY(read_line(&folded, &line, dialect));
+    // Any text has a few lines that end in a number.
+    if (!reading->options.format && !folded.has_callers && reading->skipped > reading->understood)
+        reading->understood = 0;
+
+    if (dialect == INCLUSIVE)
+        TRY(subtract_callees(&folded));
+    else if (!reading->options.format && looks_inclusive(&folded))
+        reading_note(reading, "every caller has a line whose count covers its callees'; if those "
+                              "counts are inclusive, use --from folded-inclusive");
+    for (stack_id id = 0; id < folded.tallies.len; id++)
+        if (folded.tallies.data[id].weight > 0)
+            reading_add(reading, profile_thread(reading->profile, (struct thread_key){0}),
+                        (struct run){.stack = id, .weight = folded.tallies.data[id].weight});
+    return NULL;
+}
+
+struct error *folded_read(struct reading *reading)
+{
+    return read_dialect(reading, PLAIN);
+}
+
+struct error *folded_diff_read(struct reading *reading)
+{
+    TRY(read_dialect(reading, TWO_COUNTS));
+    if (!reading->options.format)
+        reading_note(reading, "every line has two counts, before and after, and the second was "
+                              "read; if the first is part of a name, use --from folded");
+    return NULL;
+}
+
+struct error *folded_inclusive_read(struct reading *reading)
+{
+    return read_dialect(reading, INCLUSIVE);
+}

@@ -1,0 +1,6 @@
+// Brings a symbol that another tool printed to the form that pmp's own recordings use.
+#pragma once
+
+// Takes off the argument list, return type, symbol version, clone suffix and Rust hash, in place.
+// Returns what is left, which lies within `name`.
+char *symbol_name_tidy(char *name);

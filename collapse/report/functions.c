@@ -1,0 +1,139 @@
+// pmp report: the hottest functions by self and by total.
+#include "collapse/analysis/breakdown.h"
+#include "collapse/analysis/label.h"
+#include "collapse/report/table.h"
+
+#include <ctype.h>
+
+static void print_rows(struct table *table, const struct profile *profile,
+                       const struct section *section, const char *order, size_t count)
+{
+    table_end_line(table);
+    table_put_weight_heading(table, "self");
+    table_put_weight_heading(table, "total");
+    table_put_id(table, NULL);
+    table_put(table, INK_DIM, "function, by %s", order);
+    table_end_line(table);
+    size_t shown = report_row_count(table->style, count);
+    for (size_t i = 0; i < shown; i++) {
+        const struct function_total *function = &section->totals.functions.data[i];
+        string_id call = int_map_get(&section->waits_in, function->name_id);
+        CLEANUP(free_ptr)
+        char *remark = call ? mem_printf("(in %s)", profile_text(profile, call)) : NULL;
+        table_put_weight(table, function->self, section->totals.weight);
+        table_put_weight(table, function->total, section->totals.weight);
+        table_put_id(table, function->name);
+        table_end_with(table, INK_PLAIN, function->name, remark);
+    }
+    table_put_rest(table, shown, count);
+}
+
+static void print_sections(struct table *table, const struct profile *profile, weight_t weight)
+{
+    CLEANUP(sections_deinit) section_list sections = sections_of(profile);
+    vec_each(section, &sections) {
+        if (section->name) {
+            table_end_line(table);
+            table_put(table, INK_BOLD, "%c%s: ", toupper(*section->name), section->name + 1);
+            table_put_amount(table, INK_BOLD, section->totals.weight);
+            table_put(table, INK_PLAIN, " (%.1Lf%%)%s", 100 * section->totals.weight / weight,
+                      section->waits_in.count ? ", charged to the first caller outside libc" : "");
+            table_end_line(table);
+        }
+        size_t with_self = 0;
+        vec_each(function, &section->totals.functions)
+            with_self += function->self > 0;
+        print_rows(table, profile, section, "self", with_self);
+        totals_sort_by_total(&section->totals);
+        print_rows(table, profile, section, "total", section->totals.functions.len);
+    }
+}
+
+static void print_heading(struct table *table, const struct profile *profile, weight_t weight)
+{
+    size_t threads = 0;
+    vec_each(thread, &profile->threads)
+        threads += thread->runs.len && (thread->key.tid || thread->key.name);
+    table_put_amount(table, INK_BOLD, weight);
+    if (threads)
+        table_put(table, INK_PLAIN, " from %zu thread%s", threads, plural(threads));
+    if (profile->info.command) {
+        table_put(table, INK_PLAIN, " of ");
+        table_end_with(table, INK_PLAIN, profile_text(profile, profile->info.command), NULL);
+    } else {
+        table_end_line(table);
+    }
+}
+
+static void print_report(const struct profile *profile, const group_list *groups,
+                         struct report_style style)
+{
+    weight_t weight = profile_total(profile);
+    struct table table = table_for(profile, weight, style);
+    print_heading(&table, profile, weight);
+    if (!groups->len)
+        print_sections(&table, profile, weight);
+    vec_each(group, groups) {
+        CLEANUP(profile_destroy_at_exit) struct profile *part = group_profile(profile, group);
+        table_end_line(&table);
+        table_put(&table, INK_BOLD, "== %s: ", group->title);
+        table_put_amount(&table, INK_BOLD, group->weight);
+        table_put(&table, INK_PLAIN, " (%.1Lf%%)", 100 * group->weight / weight);
+        if (group->threads.len > 1)
+            table_put(&table, INK_PLAIN, " from %zu threads", group->threads.len);
+        table_end_line(&table);
+        print_sections(&table, part, group->weight);
+    }
+}
+
+static void put_functions(struct json_writer *json, const struct profile *profile,
+                          struct report_style style)
+{
+    CLEANUP(free_ptr) weight_t *weights = stack_weights(profile, 0);
+    CLEANUP(totals_deinit) struct totals totals = totals_compute(profile, weights);
+    report_json_functions(json, "functions", &totals,
+                          report_row_count(style, totals.functions.len));
+    if (!profile->info.has_states) {
+        json_put_null(json, "states");
+        return;
+    }
+    CLEANUP(sections_deinit) section_list sections = sections_of(profile);
+    json_begin_object(json, "states");
+    vec_each(section, &sections) {
+        json_begin_object(json, section->name);
+        json_put_number(json, "samples", section->totals.weight);
+        report_json_functions(json, "functions", &section->totals,
+                              report_row_count(style, section->totals.functions.len));
+        json_end_object(json);
+    }
+    json_end_object(json);
+}
+
+static void put_report(const struct profile *profile, const group_list *groups,
+                       struct report_style style)
+{
+    struct json_writer json = report_json_begin(profile, profile_total(profile), style.out);
+    put_functions(&json, profile, style);
+    json_begin_array(&json, "groups");
+    vec_each(group, groups) {
+        CLEANUP(profile_destroy_at_exit) struct profile *part = group_profile(profile, group);
+        json_begin_object(&json, NULL);
+        json_put_string(&json, "name", group->title);
+        json_put_number(&json, "samples", group->weight);
+        put_functions(&json, part, style);
+        json_end_object(&json);
+    }
+    json_end_array(&json);
+    report_json_end(&json);
+}
+
+void report_functions(const struct profile *profile, unsigned labels, struct report_style style)
+{
+    // Threads and states get tables of their own, so they need no frames.
+    unsigned in_frames = labels & ~(group_labels(labels) | LABEL_STATE | LABEL_NO_DEFAULT);
+    CLEANUP(profile_destroy_at_exit) struct profile *labelled = NULL;
+    if (in_frames)
+        profile = labelled = profile_label(profile, in_frames);
+    CLEANUP(groups_deinit) group_list groups = groups_of(profile, labels);
+    (style.json ? put_report : print_report)(profile, &groups, style);
+}

@@ -1,0 +1,102 @@
+#include "pmp/cli/inputs.h"
+
+#include "collapse/analysis/label.h"
+#include "collapse/analysis/merge.h"
+#include "collapse/base/text.h"
+#include "collapse/format/read.h"
+#include "collapse/profile/resolve.h"
+#include "pmp/cli/print.h"
+#include "pmp/symbol/symbolizer.h"
+
+#include <unistd.h>
+
+static void replace(struct profile **profile, struct profile *replacement)
+{
+    profile_destroy(*profile);
+    *profile = replacement;
+}
+
+static struct error *add_file(struct merger *merger, const char *path,
+                              const struct options *options, struct read_options how,
+                              struct notes *notes)
+{
+    const char *name = read_display_name(path);
+    if (strcmp(path, "-") == 0 && isatty(STDIN_FILENO) && !options->quiet)
+        print_message("reading standard input; paste a profile and press Ctrl-D, or name a file");
+    struct profile *profile;
+    TRY(profile_read_file(path, how, notes, &profile));
+    // File by file, or one that lacks states would lose all its samples to --state in silence.
+    struct error *err = NULL;
+    if (profile_total(profile) > 0)
+        err =
+            selection_check(&options->selection, profile) ?: labels_check(options->labels, profile);
+    if (!err)
+        return merger_add(merger, profile, name, notes);
+    profile_destroy(profile);
+    return error_wrap(err, "%s", name);
+}
+
+static void name_frames(struct profile **profile, const struct options *options,
+                        struct notes *notes)
+{
+    struct symbolizer_config config = {.debug_dirs = options->debug_dirs.data,
+                                       .debug_dir_count = options->debug_dirs.len};
+    CLEANUP(symbolizer_destroy_at_exit)
+    struct symbolizer *symbolizer = symbolizer_create(config, notes);
+    replace(profile, symbolizer_name(symbolizer, *profile));
+}
+
+static void select_samples(struct profile **profile, const struct options *options,
+                           struct notes *notes)
+{
+    weight_t before = profile_total(*profile);
+    if (!selection_keeps_all(&options->selection))
+        replace(profile, profile_select(*profile, &options->selection));
+    if (!before)
+        notes_add(notes, "0 samples: the input holds none");
+    else if (!profile_total(*profile))
+        notes_add(notes, "0 samples: the filters dropped all %.15Lg %s", before,
+                  profile_text(*profile, (*profile)->info.unit));
+}
+
+struct error *inputs_read(const char *const *paths, size_t count, const struct options *options,
+                          const destination_list *destinations, struct notes *notes,
+                          struct profile **out)
+{
+    struct read_options how = {.wants_times = options->selection.has_time};
+    for (size_t i = 0; destinations && i < destinations->len; i++)
+        how.wants_times |= destinations->data[i].format->keeps_times;
+    if (options->from)
+        TRY(error_wrap(read_options_set_format(&how, options->from), "--from"));
+
+    CLEANUP(merger_deinit) struct merger merger = {0};
+    for (size_t i = 0; i < (count ?: 1); i++)
+        TRY(add_file(&merger, count ? paths[i] : "-", options, how, notes));
+    *out = merger_finish(&merger);
+    if (profile_has_unnamed_frames(*out))
+        name_frames(out, options, notes);
+    select_samples(out, options, notes);
+    print_notes(notes);
+    return NULL;
+}
+
+char *inputs_page_name(const char *const *paths, size_t count)
+{
+    const char *name = count && strcmp(paths[0], "-") != 0 ? path_basename(paths[0]) : "stdin";
+    return mem_printf("pmp-%.*s.html", (int)strcspn(name, "."), name);
+}
+
+void inputs_label(struct profile **profile, unsigned labels)
+{
+    if (labels)
+        replace(profile, profile_label(*profile, labels));
+}
+
+struct report_style inputs_report_style(const struct options *options)
+{
+    return (struct report_style){.out = stdout,
+                                 .json = options->json,
+                                 .colour = print_wants_colour(STDOUT_FILENO),
+                                 .columns = print_columns(STDOUT_FILENO),
+                                 .limit = options->limit};
+}
