@@ -2,6 +2,7 @@
 
 #include "collapse/base/text.h"
 #include "pmp/object/safe_open.h"
+#include "pmp/symbol/held_file.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -19,6 +20,7 @@ struct hunt {
     bool wants_code;
     int best_fd;
     enum worth { WORTH_NOTHING, WORTH_SYMBOLS, WORTH_ALL } best;
+    char *rejection;
 };
 
 static bool has_checksum(const struct elf_file *file, uint32_t expected)
@@ -35,28 +37,38 @@ static bool has_checksum(const struct elf_file *file, uint32_t expected)
     return file->size <= max_checksummed_size && checksum == expected;
 }
 
-static bool has_section(const struct elf_file *file, const char *name)
+static enum worth worth_of(const struct hunt *hunt, const struct elf_file *file)
 {
-    GElf_Shdr header;
-    return elf_file_section(file, name, &header);
+    if (hunt->wants_code)
+        return file_has_section(file, ".text") || !file_has_section(file, ".shstrtab")
+                   ? WORTH_ALL
+                   : WORTH_NOTHING;
+    if (file_has_dwarf(file))
+        return WORTH_ALL;
+    return file_has_section(file, ".symtab") || file_has_section(file, ".debug_frame") ||
+                   file_has_section(file, ".debug_str")
+               ? WORTH_SYMBOLS
+               : WORTH_NOTHING;
 }
 
-static enum worth judge(const struct hunt *hunt, int fd)
+static enum worth reject(struct hunt *hunt, const char *path, const char *why)
+{
+    if (!hunt->rejection && !hunt->wants_code)
+        hunt->rejection = mem_printf("the debug file %s is %s, and was not used", path, why);
+    return WORTH_NOTHING;
+}
+
+static enum worth judge(struct hunt *hunt, int fd, const char *path)
 {
     CLEANUP(elf_file_close_at_exit) struct elf_file *file = NULL;
     CLEANUP(error_destroy_at_exit) struct error *err = elf_file_open(fd, &file);
-    if (err || strcmp(file->build_id, hunt->build_id) != 0 ||
-        (!hunt->build_id[0] && !has_checksum(file, hunt->checksum)))
-        return WORTH_NOTHING;
-    if (hunt->wants_code)
-        return has_section(file, ".text") || !has_section(file, ".shstrtab") ? WORTH_ALL
-                                                                             : WORTH_NOTHING;
-    if (has_section(file, ".debug_info") || has_section(file, ".zdebug_info"))
-        return WORTH_ALL;
-    return has_section(file, ".symtab") || has_section(file, ".debug_frame") ||
-                   has_section(file, ".debug_str")
-               ? WORTH_SYMBOLS
-               : WORTH_NOTHING;
+    if (err || file_lost_sections(file))
+        return reject(hunt, path, "truncated or damaged");
+    enum worth worth = worth_of(hunt, file);
+    if (worth && (strcmp(file->build_id, hunt->build_id) != 0 ||
+                  (!hunt->build_id[0] && !has_checksum(file, hunt->checksum))))
+        return reject(hunt, path, "of another build");
+    return worth;
 }
 
 // With a `root_fd` of -1, the path is one of this machine.
@@ -69,7 +81,7 @@ PRINTF_LIKE(3, 4) static void try_path(struct hunt *hunt, int root_fd, const cha
     CLEANUP(free_ptr) char *path = mem_vprintf(fmt, args);
     va_end(args);
     int fd = root_fd < 0 ? safe_open(AT_FDCWD, path) : safe_open_in_root(root_fd, path);
-    enum worth worth = fd < 0 ? WORTH_NOTHING : judge(hunt, fd);
+    enum worth worth = fd < 0 ? WORTH_NOTHING : judge(hunt, fd, path);
     if (worth <= hunt->best) {
         close_fd(&fd);
         return;
@@ -79,8 +91,7 @@ PRINTF_LIKE(3, 4) static void try_path(struct hunt *hunt, int root_fd, const cha
     hunt->best = worth;
 }
 
-// A saved profile's build id is any text, and must not become a path.
-static bool is_build_id(const char *text)
+bool is_build_id(const char *text)
 {
     return strlen(text) > 2 && !text[strspn(text, "0123456789abcdef")];
 }
@@ -138,6 +149,9 @@ static int try_everywhere(struct hunt *hunt, const char *path, const char *link)
     if (hunt->search.root_fd >= 0)
         try_root(hunt, hunt->search.root_fd, path, link);
     try_root(hunt, -1, path, link);
+    if (hunt->best_fd < 0 && hunt->rejection)
+        notes_add(hunt->search.notes, "%s", hunt->rejection);
+    free(hunt->rejection);
     return hunt->best_fd;
 }
 

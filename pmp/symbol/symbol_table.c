@@ -1,13 +1,18 @@
 #include "pmp/symbol/symbol_table.h"
 
+#include "pmp/symbol/dynamic_symbols.h"
+#include "pmp/symbol/held_file.h"
+
 enum { VERSION_IS_HIDDEN = 0x8000 };
 
-struct symbol_table symbol_table_load(const struct elf_file *file, const char *name)
+struct symbol_table symbol_table_load(const struct elf_file *file, bool is_dynamic)
 {
     struct symbol_table table = {
-        elf_file_section_bytes(file, name),
-        elf_file_section_bytes(file, strcmp(name, ".dynsym") == 0 ? ".dynstr" : ".strtab"),
+        elf_file_section_bytes(file, is_dynamic ? ".dynsym" : ".symtab"),
+        elf_file_section_bytes(file, is_dynamic ? ".dynstr" : ".strtab"),
     };
+    if (is_dynamic && !table.symbols.size && !file_has_section(file, ".shstrtab"))
+        table = dynamic_symbols_load(file);
     bool names_end = table.names.size && !table.names.data[table.names.size - 1];
     return names_end ? table : (struct symbol_table){0};
 }
@@ -70,8 +75,8 @@ static bool is_of_kind(const struct elf_file *file, const Elf64_Sym *entry, enum
     int type = ELF64_ST_TYPE(entry->st_info);
     if (entry->st_shndx == SHN_UNDEF || entry->st_shndx == SHN_ABS)
         return false;
-    if (kind == SYMBOL_DATA)
-        return type == STT_OBJECT;
+    if (kind != SYMBOL_CODE)
+        return type == (kind == SYMBOL_DATA ? STT_OBJECT : STT_GNU_IFUNC);
     return type == STT_FUNC || type == STT_GNU_IFUNC ||
            (type == STT_NOTYPE && code_section_end(file, entry));
 }
@@ -80,12 +85,11 @@ static bool is_of_kind(const struct elf_file *file, const Elf64_Sym *entry, enum
 static bool match_table(const struct elf_file *file, bool is_dynamic, enum symbol_kind kind,
                         struct addresses wanted, struct symbol_match *matches)
 {
-    const char *section = is_dynamic ? ".dynsym" : ".symtab";
-    struct symbol_table table = symbol_table_load(file, section);
+    struct symbol_table table = symbol_table_load(file, is_dynamic);
     struct bytes versions =
         is_dynamic ? elf_file_section_bytes(file, ".gnu.version") : (struct bytes){0};
-    GElf_Shdr header;
-    bool is_sound = table.symbols.size || !elf_file_section(file, section, &header);
+    bool is_sound =
+        table.symbols.size || !file_has_section(file, is_dynamic ? ".dynsym" : ".symtab");
 
     for (size_t index = 1; index < table.symbols.size / sizeof(Elf64_Sym); index++) {
         Elf64_Sym entry = entry_at(table, index);

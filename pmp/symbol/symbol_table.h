@@ -4,7 +4,7 @@
 #include "pmp/object/elf_file.h"
 #include "pmp/symbol/addresses.h"
 
-enum symbol_kind { SYMBOL_CODE, SYMBOL_DATA };
+enum symbol_kind { SYMBOL_CODE, SYMBOL_IFUNC, SYMBOL_DATA };
 
 struct symbol {
     const char *name; // as the linker has it, until the file is closed; NULL for no symbol
@@ -33,7 +33,7 @@ struct symbol_table {
     struct bytes symbols, names;
 };
 
-// `name` is ".symtab" or ".dynsym". The table is empty if it is missing or damaged.
-struct symbol_table symbol_table_load(const struct elf_file *file, const char *name);
+// .dynsym or .symtab. The table is empty if it is missing or damaged.
+struct symbol_table symbol_table_load(const struct elf_file *file, bool is_dynamic);
 // The name of symbol number `index`, or NULL.
 const char *symbol_table_name(struct symbol_table table, uint64_t index);

@@ -42,7 +42,7 @@ DEFINE_CLEANUP(struct symbolizer, symbolizer_destroy)
 
 // A copy of `profile` with every name that can be found. Trouble with a file costs that module its
 // names and gives one note. Any child process that it starts is waited for, by its pid, before it
-// returns.
+// returns; with `offline`, a few live on until symbolizer_destroy, so that later calls are quick.
 struct profile *symbolizer_name(struct symbolizer *symbolizer, const struct profile *profile);
 
 struct data_symbol {

@@ -1,0 +1,177 @@
+#include "pmp/symbol/naming_child.h"
+
+#include "collapse/base/clock.h"
+#include "collapse/base/text.h"
+#include "pmp/symbol/naming_protocol.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum { MAX_NAME_LEN = 16 << 10, FLUSH_SIZE = 64 << 10 };
+static const uint64_t min_memory_allowance = UINT64_C(512) << 20;
+static const int64_t flush_period_ns = 100 * NS_PER_MS;
+
+struct replies {
+    int fd;
+    struct text pending;
+    int64_t flushed_ns;
+};
+
+static void flush(void *context)
+{
+    struct replies *replies = context;
+    for (size_t done = 0; done < replies->pending.len;) {
+        ssize_t sent =
+            write(replies->fd, replies->pending.data + done, replies->pending.len - done);
+        if (sent < 0)
+            _exit(1);
+        done += sent;
+    }
+    text_clear(&replies->pending);
+    replies->flushed_ns = clock_now_ns();
+}
+
+static void put_uint(struct replies *replies, uint64_t value, size_t size)
+{
+    text_append(&replies->pending, (const char *)&value, size);
+}
+
+static void put_string(struct replies *replies, const char *text)
+{
+    text_append(&replies->pending, text, strnlen(text, MAX_NAME_LEN));
+    put_uint(replies, 0, 1);
+}
+
+static size_t begin_record(struct replies *replies, enum record_type type)
+{
+    put_uint(replies, 0, 4);
+    put_uint(replies, type, 1);
+    return replies->pending.len - 1;
+}
+
+static void end_record(struct replies *replies, size_t start)
+{
+    uint32_t size = replies->pending.len - start;
+    memcpy(replies->pending.data + start - sizeof(size), &size, sizeof(size));
+    // pmp takes a long silence for a loop.
+    if (replies->pending.len > FLUSH_SIZE || clock_now_ns() - replies->flushed_ns > flush_period_ns)
+        flush(replies);
+}
+
+static void put_answer(void *replies, uint64_t address, struct resolution found)
+{
+    size_t start = begin_record(replies, RECORD_ANSWER);
+    put_uint(replies, address, 8);
+    put_uint(replies, found.has_start, 1);
+    put_uint(replies, found.start, 8);
+    for (size_t i = 0; i < found.count; i++) {
+        put_uint(replies, found.frames[i].line, 4);
+        put_string(replies, found.frames[i].function);
+        put_string(replies, found.frames[i].file ?: "");
+    }
+    end_record(replies, start);
+}
+
+static void put_notes(struct replies *replies, enum record_type type, struct notes *notes)
+{
+    for (const char *note; (note = notes_take(notes));) {
+        size_t start = begin_record(replies, type);
+        put_string(replies, note);
+        end_record(replies, start);
+    }
+}
+
+// Keeps only these descriptors, so that no pipe of pmp's stays open on this process's account.
+static void keep_only(int *const fds[], int count)
+{
+    int first = STDERR_FILENO + 1;
+    for (int i = 0; i < count; i++)
+        *fds[i] = fcntl(*fds[i], F_DUPFD, first + count);
+    for (int i = 0; i < count; i++)
+        if ((*fds[i] = dup3(*fds[i], first + i, O_CLOEXEC)) < 0)
+            close(first + i);
+    int null_fd = open("/dev/null", O_RDWR);
+    for (int fd = 0; fd < first; fd++)
+        dup2(null_fd, fd);
+#ifdef SYS_close_range
+    syscall(SYS_close_range, first + count, ~0u, 0);
+#endif
+}
+
+// Allows a quarter of the machine's memory, beyond what came with the fork. If memory runs out all
+// the same, the kernel is to end this process and not the target.
+static void limit_memory(void)
+{
+    char line[256] = "", *at = line;
+    CLEANUP(close_fd) int sizes = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
+    struct rlimit limit;
+    if (read(sizes, line, sizeof(line) - 1) > 0 && getrlimit(RLIMIT_DATA, &limit) == 0) {
+        uint64_t data_pages = 0, page_size = sysconf(_SC_PAGESIZE);
+        for (int field = 0; field < 6; field++)
+            data_pages = strtoull(at, &at, 10);
+        uint64_t allowance = sysconf(_SC_PHYS_PAGES) / 4 * page_size;
+        uint64_t size = data_pages * page_size +
+                        (allowance > min_memory_allowance ? allowance : min_memory_allowance);
+        limit.rlim_cur = size < limit.rlim_cur ? size : limit.rlim_cur;
+        setrlimit(RLIMIT_DATA, &limit);
+    }
+    CLEANUP(close_fd) int score = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
+    if (score >= 0)
+        dprintf(score, "1000");
+}
+
+static void confine(void)
+{
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    prctl(PR_SET_NAME, "pmp-naming");
+    // None of pmp's handlers may run here, and Ctrl-C must not cost the profile its names.
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, NULL);
+    signal(SIGABRT, SIG_DFL);
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+    // A batch process never takes the CPU from a thread that is running.
+    if (sched_getscheduler(0) != SCHED_IDLE)
+        sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0});
+    limit_memory();
+}
+
+static void receive(int fd, void *buffer, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t got = read(fd, (char *)buffer + done, size - done);
+        if (got <= 0)
+            _exit(0);
+        done += got;
+    }
+}
+
+void naming_child_run(int socket_fd, struct module_source source)
+{
+    keep_only((int *const[]){&socket_fd, &source.fd, &source.search.root_fd}, 3);
+    confine();
+    source.search.notes = notes_create();
+    struct notes *general_notes = notes_create();
+    struct replies replies = {socket_fd, .flushed_ns = clock_now_ns()};
+
+    for (struct module_namer *namer = NULL;;) {
+        struct naming_request request;
+        receive(socket_fd, &request, sizeof(request));
+        CLEANUP(free_ptr) uint64_t *addresses = mem_zeroed(request.count, sizeof(*addresses));
+        receive(socket_fd, addresses, request.count * sizeof(*addresses));
+
+        namer = namer ?: module_namer_create(source, general_notes);
+        module_namer_name(namer, request.kind, (struct addresses){addresses, request.count},
+                          (struct answer_sink){put_answer, flush, &replies});
+        put_notes(&replies, RECORD_MODULE_NOTE, source.search.notes);
+        put_notes(&replies, RECORD_NOTE, general_notes);
+        end_record(&replies, begin_record(&replies, RECORD_END));
+        flush(&replies);
+    }
+}
