@@ -1,0 +1,45 @@
+// Short, fixed sequences of code.
+#include "pmp/arch/code.h"
+#include "pmp/arch/instruction.h"
+
+static bool ends_with_kind(struct code_reader reader, uint64_t addr, enum instruction_kind kind)
+{
+    uint8_t before[8];
+    if (reader.read(reader.context, addr - sizeof(before), before, sizeof(before)) < sizeof(before))
+        return false;
+    for (size_t size = 2; size <= sizeof(before); size++) {
+        struct instruction last =
+            instruction_decode((struct bytes){before + sizeof(before) - size, size});
+        if (last.kind == kind && last.size == size)
+            return true;
+    }
+    return false;
+}
+
+bool code_follows_call(struct code_reader reader, uint64_t addr)
+{
+    return ends_with_kind(reader, addr, INSTRUCTION_CALL) ||
+           ends_with_kind(reader, addr, INSTRUCTION_CALL_INDIRECT);
+}
+
+static bool starts_with(struct code_reader reader, uint64_t addr, const char *code, size_t size)
+{
+    uint8_t found[16];
+    return reader.read(reader.context, addr, found, size) == size && memcmp(found, code, size) == 0;
+}
+
+#define STARTS_WITH(code) starts_with(reader, addr, code, sizeof(code) - 1)
+
+bool code_is_signal_return(struct code_reader reader, uint64_t addr)
+{
+    // mov $SYS_rt_sigreturn, %rax or %eax; syscall
+    return STARTS_WITH("\x48\xc7\xc0\x0f\0\0\0\x0f\x05") || STARTS_WITH("\xb8\x0f\0\0\0\x0f\x05");
+}
+
+bool code_exits_with_result(struct code_reader reader, uint64_t addr)
+{
+    // mov %eax, %edi or its wide forms; call
+    return ends_with_kind(reader, addr, INSTRUCTION_CALL_INDIRECT) &&
+           (STARTS_WITH("\x89\xc7\xe8") || STARTS_WITH("\x48\x89\xc7\xe8") ||
+            STARTS_WITH("\x48\x63\xf8\xe8"));
+}
