@@ -1,0 +1,27 @@
+// /proc/PID/maps.
+#pragma once
+
+#include "collapse/base/text.h"
+#include "collapse/base/vec.h"
+
+#include <stdint.h>
+#include <sys/types.h>
+
+struct map_row {
+    uint64_t start, end, file_offset;
+    dev_t device;
+    uint64_t inode; // 0 if no file is behind it
+    bool is_executable, is_readable;
+    const char *path; // without " (deleted)"; "" or like "[vdso]" for no file
+};
+
+struct maps {
+    struct text text;
+    VEC(struct map_row) rows; // in order of address
+};
+
+// Reads through any live thread. False if there is none, or the maps are forbidden.
+bool maps_read(pid_t tid, struct maps *maps);
+// Makes the rows from `maps->text`, which it changes.
+void maps_parse(struct maps *maps);
+void maps_deinit(struct maps *maps);

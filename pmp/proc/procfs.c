@@ -1,0 +1,214 @@
+#include "pmp/proc/procfs.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+struct error *proc_check(void)
+{
+    char self[32] = "";
+    if (readlink("/proc/self", self, sizeof(self) - 1) > 0 && strtol(self, NULL, 10) == getpid())
+        return NULL;
+    return error_new("/proc is not mounted, or belongs to another pid namespace; "
+                     "mount one with: mount -t proc proc /proc");
+}
+
+static int open_formatted(const char *fmt, va_list args) PRINTF_LIKE(1, 0);
+static int open_formatted(const char *fmt, va_list args)
+{
+    char path[128];
+    vsnprintf(path, sizeof(path), fmt, args);
+    return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+#define OPEN_FROM_ARGUMENTS(fd, fmt)    \
+    do {                                \
+        va_list args;                   \
+        va_start(args, fmt);            \
+        fd = open_formatted(fmt, args); \
+        va_end(args);                   \
+    } while (0)
+
+int proc_open(const char *fmt, ...)
+{
+    int fd;
+    OPEN_FROM_ARGUMENTS(fd, fmt);
+    return fd;
+}
+
+bool proc_reread(int fd, char *buffer, size_t size)
+{
+    ssize_t got = fd < 0 ? -1 : pread(fd, buffer, size - 1, 0);
+    buffer[got > 0 ? got : 0] = '\0';
+    return got >= 0;
+}
+
+bool proc_read(char *buffer, size_t size, const char *fmt, ...)
+{
+    CLEANUP(close_fd) int fd = -1;
+    OPEN_FROM_ARGUMENTS(fd, fmt);
+    return proc_reread(fd, buffer, size);
+}
+
+bool proc_read_all(struct text *text, size_t limit, const char *fmt, ...)
+{
+    CLEANUP(close_fd) int fd = -1;
+    OPEN_FROM_ARGUMENTS(fd, fmt);
+    text_clear(text);
+    ssize_t got = -1;
+    char chunk[8192];
+    while (fd >= 0 && text->len < limit && (got = read(fd, chunk, sizeof(chunk))) > 0)
+        text_append(text, chunk, (size_t)got < limit - text->len ? (size_t)got : limit - text->len);
+    return got >= 0;
+}
+
+bool proc_errno_is_gone(void)
+{
+    return errno == ESRCH || errno == ENOENT;
+}
+
+bool proc_list_ids(int dir_fd, pid_list *ids)
+{
+    ids->len = 0;
+    if (lseek(dir_fd, 0, SEEK_SET) < 0)
+        return false;
+    _Alignas(struct dirent64) char entries[1 << 15];
+    ssize_t size;
+    while ((size = getdents64(dir_fd, entries, sizeof(entries))) > 0) {
+        for (ssize_t at = 0; at < size;) {
+            const struct dirent64 *entry = (const struct dirent64 *)(entries + at);
+            pid_t id = (pid_t)strtol(entry->d_name, NULL, 10);
+            if (id > 0)
+                vec_push(ids, id);
+            at += entry->d_reclen;
+        }
+    }
+    return size == 0;
+}
+
+// strtoull takes as long as the kernel needs to write the file.
+static uint64_t next_decimal(const char **at)
+{
+    const char *digit = *at + (**at == ' ');
+    bool negative = *digit == '-';
+    uint64_t value = 0;
+    for (digit += negative; *digit >= '0' && *digit <= '9'; digit++)
+        value = value * 10 + (*digit - '0');
+    *at = digit;
+    return negative ? -value : value;
+}
+
+bool proc_parse_stat(const char *text, struct proc_stat *stat)
+{
+    // Fields are numbered as in proc(5), and flags as in the kernel's sched.h.
+    enum { PPID = 4, FLAGS = 9, THREADS = 20, START = 22, STACK = 28, EXIT_SIGNAL = 38, CPU = 39 };
+    enum { EXITING = 0x4, IO_WORKER = 0x10, FORKED_NO_EXEC = 0x40, KERNEL_THREAD = 0x200000 };
+    // The name may hold anything, parentheses included.
+    const char *open = strchr(text, '('), *close = strrchr(text, ')');
+    if (!open || !close || close < open || !close[1] || !close[2])
+        return false;
+    uint64_t fields[CPU + 1];
+    const char *at = close + 3;
+    for (int i = PPID; i <= CPU; i++)
+        fields[i] = next_decimal(&at);
+    *stat = (struct proc_stat){
+        .state = close[2],
+        .parent = (pid_t)fields[PPID],
+        .thread_count = (long)fields[THREADS],
+        .start_ticks = fields[START],
+        .initial_sp = fields[STACK],
+        .cpu = (int)fields[CPU],
+        .is_thread = (int)fields[EXIT_SIGNAL] < 0,
+        .is_kernel_thread = fields[FLAGS] & KERNEL_THREAD,
+        .is_io_worker = fields[FLAGS] & IO_WORKER,
+        .is_exiting = fields[FLAGS] & EXITING,
+        .has_not_execed = fields[FLAGS] & FORKED_NO_EXEC,
+    };
+    size_t len = close - open - 1;
+    memcpy(stat->name, open + 1, len < PROC_NAME_SIZE ? len : PROC_NAME_SIZE - 1);
+    return true;
+}
+
+bool proc_read_stat(pid_t id, struct proc_stat *stat)
+{
+    // The file in the task folder does not add up every thread, as the one above it does.
+    char text[PROC_STAT_SIZE];
+    return proc_read(text, sizeof(text), "/proc/%d/task/%d/stat", id, id) &&
+           proc_parse_stat(text, stat);
+}
+
+bool proc_parse_schedstat(const char *text, struct proc_schedstat *schedstat)
+{
+    schedstat->run_ns = next_decimal(&text);
+    schedstat->wait_ns = next_decimal(&text);
+    schedstat->times_scheduled = next_decimal(&text);
+    return *text == '\n';
+}
+
+bool proc_parse_syscall(const char *text, struct proc_syscall *syscall)
+{
+    *syscall = (struct proc_syscall){.is_running = text[0] == 'r', .call.number = -1};
+    if (syscall->is_running)
+        return true;
+    char *at;
+    long number = strtol(text, &at, 10);
+    syscall->call.number = number < 0 ? -1 : number;
+    for (int i = 0; number >= 0 && i < SYSCALL_ARGUMENTS; i++)
+        syscall->call.arguments[i] = strtoull(at, &at, 16);
+    syscall->sp = strtoull(at, &at, 16);
+    syscall->pc = strtoull(at, &at, 16);
+    return at != text && *at == '\n';
+}
+
+const char *proc_field(const char *text, const char *name)
+{
+    size_t len = strlen(name);
+    for (const char *line = text; line; line = strchr(line, '\n')) {
+        line += *line == '\n';
+        if (strncmp(line, name, len) == 0 && line[len] == ':')
+            return line + len + 1 + strspn(line + len + 1, " \t");
+    }
+    return "";
+}
+
+pid_t proc_inner_id(const char *status)
+{
+    const char *ids = proc_field(status, "NSpid");
+    ids = *ids ? ids : proc_field(status, "Pid");
+    const char *last = memrchr(ids, '\t', strcspn(ids, "\n"));
+    return (pid_t)strtol(last ? last : ids, NULL, 10);
+}
+
+bool proc_read_command(pid_t pid, struct text *command)
+{
+    enum { LONGEST = 4096 };
+    if (!proc_read_all(command, LONGEST, "/proc/%d/cmdline", pid))
+        return false;
+    for (size_t i = 0; i < command->len; i++)
+        if (!command->data[i])
+            command->data[i] = ' ';
+    while (command->len && command->data[command->len - 1] == ' ')
+        command->data[--command->len] = '\0';
+    return command->len;
+}
+
+void proc_read_kernel_stack(pid_t pid, pid_t tid, struct text *names)
+{
+    char text[8192];
+    text_clear(names);
+    // Lines read "[<0>] do_futex+0x12/0x1d0".
+    proc_read(text, sizeof(text), "/proc/%d/task/%d/stack", pid, tid);
+    for (const char *at = text; (at = strstr(at, ">] "));) {
+        at += 3;
+        text_append(names, at, strcspn(at, "+.\n"));
+        text_append(names, "", 1);
+    }
+    if (!names->len && proc_read(text, sizeof(text), "/proc/%d/task/%d/wchan", pid, tid) &&
+        text[0] && text[0] != '0') {
+        text_append(names, text, strcspn(text, ".\n"));
+        text_append(names, "", 1);
+    }
+}

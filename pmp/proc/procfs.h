@@ -1,0 +1,80 @@
+// Reads and parses the small files under /proc.
+//
+// A thread can vanish at any moment, so a failed read is no error: it gives false, with errno set.
+#pragma once
+
+#include "collapse/base/error.h"
+#include "collapse/base/text.h"
+#include "collapse/base/vec.h"
+#include "pmp/arch/syscall.h"
+
+#include <sys/types.h>
+
+// Fails unless /proc is mounted and numbers processes as pmp's own system calls do.
+MUST_USE struct error *proc_check(void);
+
+// Opens the path that the format gives, read-only.
+int proc_open(const char *fmt, ...) PRINTF_LIKE(1, 2);
+// Reads a file of one record from its start, and ends it with a NUL.
+bool proc_reread(int fd, char *buffer, size_t size);
+bool proc_read(char *buffer, size_t size, const char *fmt, ...) PRINTF_LIKE(3, 4);
+// Replaces `text` with a file of any number of records, cut at `limit` bytes.
+bool proc_read_all(struct text *text, size_t limit, const char *fmt, ...) PRINTF_LIKE(3, 4);
+// Whether errno says that the thread no longer exists.
+bool proc_errno_is_gone(void);
+
+typedef VEC(pid_t) pid_list;
+// Replaces `ids` with the numbered entries of an open directory: /proc, or a task folder.
+bool proc_list_ids(int dir_fd, pid_list *ids);
+
+enum { PROC_NAME_SIZE = 64, PROC_STAT_SIZE = 1024, PROC_STATUS_SIZE = 8192 };
+
+struct proc_stat {
+    char name[PROC_NAME_SIZE];
+    char state; // R, S, D, T, t, Z, ...
+    pid_t parent;
+    long thread_count;
+    uint64_t start_ticks; // since boot
+    uint64_t initial_sp;  // of the process; 0 without permission
+    int cpu;
+    bool is_thread; // not the leader of its process
+    bool is_kernel_thread;
+    bool is_io_worker; // the kernel's helper for io_uring: it never runs the program's code
+    bool is_exiting;
+    bool has_not_execed; // since it was forked
+};
+
+bool proc_parse_stat(const char *text, struct proc_stat *stat);
+bool proc_read_stat(pid_t id, struct proc_stat *stat);
+
+static inline bool proc_stat_is_dead(const struct proc_stat *stat)
+{
+    return stat->state == 'Z' || stat->state == 'X';
+}
+
+// It does not change while a thread stays off the CPU.
+struct proc_schedstat {
+    uint64_t run_ns, wait_ns, times_scheduled;
+};
+
+bool proc_parse_schedstat(const char *text, struct proc_schedstat *schedstat);
+
+struct proc_syscall {
+    bool is_running; // then nothing else is known
+    struct syscall call;
+    uint64_t sp, pc;
+};
+
+bool proc_parse_syscall(const char *text, struct proc_syscall *syscall);
+
+// The text after "NAME:" and its blanks in a status or fdinfo file, up to the file's end; or "".
+const char *proc_field(const char *text, const char *name);
+// The id that a thread has in its own pid namespace, from its status file; or 0.
+pid_t proc_inner_id(const char *status);
+
+// Replaces `command` with the arguments, joined by spaces.
+bool proc_read_command(pid_t pid, struct text *command);
+
+// Replaces `names` with a blocked thread's kernel functions, innermost first and each ended by a
+// NUL. Without the right to see those it gives the wait channel, if any.
+void proc_read_kernel_stack(pid_t pid, pid_t tid, struct text *names);

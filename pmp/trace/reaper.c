@@ -1,0 +1,43 @@
+#include "pmp/trace/reaper.h"
+
+#include <stdatomic.h>
+#include <sys/wait.h>
+
+static atomic_int command_pid;
+static atomic_int command_status = -1;
+
+void reaper_reap(const siginfo_t *info)
+{
+    int none = -1;
+    if (info->si_pid == command_pid)
+        atomic_compare_exchange_strong(&command_status, &none,
+                                       info->si_status + (info->si_code == CLD_EXITED ? 0 : 128));
+    siginfo_t reaped;
+    waitid(P_PID, info->si_pid, &reaped, WEXITED | WNOHANG | __WALL);
+}
+
+void reaper_collect(void)
+{
+    for (;;) {
+        // A tracee's stop is reported whatever the flags ask for, and must be left as it is.
+        siginfo_t info;
+        info.si_pid = 0;
+        if (waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) < 0 || !info.si_pid ||
+            info.si_code == CLD_TRAPPED || info.si_code == CLD_STOPPED)
+            return;
+        reaper_reap(&info);
+    }
+}
+
+void reaper_watch(pid_t command)
+{
+    command_pid = command;
+}
+
+bool reaper_command_status(int *status)
+{
+    int known = command_status;
+    if (known >= 0)
+        *status = known;
+    return known >= 0;
+}

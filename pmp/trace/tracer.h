@@ -1,0 +1,59 @@
+// Holds one thread for a moment, with ptrace, and leaves no trace.
+//
+// Every call must come from the same thread of pmp, which must have SIGCHLD blocked. When that
+// thread exits, the kernel lets go of whatever is still attached: nothing else cancels an interrupt
+// whose thread has not stopped yet.
+#pragma once
+
+#include "pmp/arch/registers.h"
+#include "pmp/proc/procfs.h"
+
+#include <signal.h>
+#include <sys/types.h>
+
+enum wait_kind {
+    WAIT_INTERRUPTED, // by pmp
+    WAIT_SIGNAL,      // it was about to receive `signal`
+    WAIT_GROUP_STOP,  // job control has stopped its process
+    WAIT_GONE,
+};
+
+struct wait_event {
+    enum wait_kind kind;
+    pid_t tid; // after an exec from another thread, the leader's
+    int signal;
+};
+
+struct wait_event wait_event_decode(const siginfo_t *info);
+
+// The first and the last call of the tracing thread.
+void tracer_start(void);
+void tracer_end(void);
+
+// Attaches, and asks thread `tid` of process `pid` to stop. Returns 0 or an errno.
+// `attached` lists the threads that are attached already.
+int tracer_interrupt(pid_t tid, pid_t pid, const pid_list *attached);
+// Whether a thread that has not stopped yet is still ours. Its process's exec can take it away.
+bool tracer_is_attached(pid_t tid, pid_t pid);
+
+// The next thread that has stopped or died, without waiting. A dead one is handed on to its parent.
+// A stopped one is reported again and again until it is released.
+bool tracer_poll(struct wait_event *event);
+// The same for one thread, which counts as gone if it is no longer attached.
+bool tracer_poll_thread(pid_t tid, struct wait_event *event);
+
+bool tracer_read_registers(pid_t tid, user_registers *user);
+
+// Whether the thread was waiting in a system call until it was stopped.
+bool tracer_interrupted_a_wait(const user_registers *user);
+// If the stop made a call fail with EINTR, has the call made again, and returns true. Its timeout
+// then starts afresh.
+bool tracer_undo_eintr(const struct wait_event *event, const user_registers *user);
+// Passes on any signal, and detaches.
+void tracer_release(const struct wait_event *event);
+
+// Whether a thread that waits in this call can be stopped without any effect on it.
+bool tracer_stop_is_harmless(pid_t tid, const struct syscall *call);
+
+// Whether ptrace may be called at all: a seccomp filter can forbid it.
+bool tracer_is_available(void);
