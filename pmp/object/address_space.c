@@ -1,0 +1,232 @@
+#include "pmp/object/address_space.h"
+
+#include "collapse/base/clock.h"
+#include "pmp/proc/memory.h"
+#include "pmp/proc/procfs.h"
+
+#include <unistd.h>
+
+enum { PAGE = 4096, MOST_MAPPINGS = 1 << 17, MOST_UNMAPPED_PAGES = 4096 };
+
+void address_space_init(struct address_space *space, struct object_store *store, pid_t pid)
+{
+    *space = (struct address_space){.store = store, .pid = pid, .tid = pid, .root_fd = -1};
+}
+
+void address_space_deinit(struct address_space *space)
+{
+    vec_deinit(&space->mappings);
+    int_map_deinit(&space->unmapped_pages);
+}
+
+// A file's segments follow its first one closely.
+static const struct map_row *find_head_row(const struct maps *maps, const struct map_row *row)
+{
+    enum { MOST_ROWS_BACK = 16 };
+    for (ptrdiff_t back = 0; row->inode && back < MOST_ROWS_BACK && back <= row - maps->rows.data;
+         back++)
+        if (row[-back].inode == row->inode && row[-back].device == row->device &&
+            !row[-back].file_offset)
+            return row[-back].is_readable ? &row[-back] : NULL;
+    return NULL;
+}
+
+static void add_mapping(struct address_space *space, const struct maps *maps,
+                        const struct map_row *row, bool recheck)
+{
+    const struct map_row *head = find_head_row(maps, row);
+    struct object *object =
+        object_store_find(space->store, space->tid, space->root_fd, maps, row, head, recheck);
+    bool is_program = head && space->program_addr - head->start < head->end - head->start;
+    space->has_generated_code |= !object;
+    vec_push(&space->mappings, (struct mapping){
+                                   .start = row->start,
+                                   .end = row->end,
+                                   .file_offset = row->file_offset,
+                                   .object = object,
+                                   .head_addr = object && head && !is_program ? head->start : 0,
+                               });
+}
+
+// A process that has gone keeps its last maps, for the stacks already taken.
+static bool read_mappings(struct address_space *space, bool recheck)
+{
+    int64_t start_ns = clock_now_ns();
+    CLEANUP(maps_deinit) struct maps maps = {0};
+    if (!maps_read(space->tid, &maps))
+        return false;
+    space->read_cost_ns = clock_now_ns() - start_ns;
+    int root_fd = object_store_root(space->store, space->tid);
+    space->root_fd = root_fd >= 0 ? root_fd : space->root_fd;
+    space->mappings.len = 0;
+    space->has_generated_code = false;
+    vec_each(row, &maps.rows)
+        if (row->is_executable && strcmp(row->path, "[vsyscall]") != 0 &&
+            strcmp(row->path, "[stack]") != 0 && space->mappings.len < MOST_MAPPINGS)
+            add_mapping(space, &maps, row, recheck);
+    space->read_ns = clock_now_ns();
+    return true;
+}
+
+static void read_auxiliary_vector(struct address_space *space)
+{
+    Elf64_auxv_t entries[64];
+    CLEANUP(close_fd) int fd = proc_open("/proc/%d/auxv", space->tid);
+    ssize_t size = fd < 0 ? 0 : read(fd, entries, sizeof(entries));
+    space->mark_addr = space->program_addr = 0;
+    for (ssize_t i = 0; (i + 1) * (ssize_t)sizeof(entries[0]) <= size; i++) {
+        if (entries[i].a_type == AT_RANDOM)
+            space->mark_addr = entries[i].a_un.a_val;
+        else if (entries[i].a_type == AT_PHDR)
+            space->program_addr = entries[i].a_un.a_val;
+    }
+}
+
+// The mark is read first, so that an exec at any later moment shows as a changed mark.
+static void read_image(struct address_space *space)
+{
+    read_auxiliary_vector(space);
+    if (!space->mark_addr)
+        return;
+    if (!memory_read(space->tid, space->mark_addr, space->mark, IMAGE_MARK_SIZE) ||
+        !read_mappings(space, true))
+        space->mark_addr = 0;
+    struct proc_stat stat;
+    space->initial_sp = proc_read_stat(space->tid, &stat) ? stat.initial_sp : 0;
+    space->image_seen_ns = clock_now_ns();
+    space->jit = NULL;
+    memset(space->watched, 0, sizeof(space->watched));
+    int_map_deinit(&space->unmapped_pages);
+}
+
+static struct mapping *search(const struct address_space *space, uint64_t addr)
+{
+    size_t low = 0, high = space->mappings.len;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        struct mapping *mapping = &space->mappings.data[middle];
+        if (addr < mapping->start)
+            high = middle;
+        else if (addr >= mapping->end)
+            low = middle + 1;
+        else
+            return mapping;
+    }
+    return NULL;
+}
+
+bool address_space_verify(struct address_space *space)
+{
+    struct iovec ranges[1 + MOST_WATCHED] = {{(void *)space->mark_addr, IMAGE_MARK_SIZE}};
+    const struct object *expected[MOST_WATCHED];
+    size_t count = 0;
+    for (size_t i = 0; i < MOST_WATCHED; i++) {
+        const struct mapping *mapping = search(space, space->watched[i]);
+        if (!mapping || !mapping->head_addr) {
+            space->watched[i] = 0;
+            continue;
+        }
+        expected[count++] = mapping->object;
+        ranges[count] = (struct iovec){(void *)mapping->head_addr, OBJECT_HEAD_SIZE};
+    }
+
+    uint8_t found[IMAGE_MARK_SIZE + MOST_WATCHED * OBJECT_HEAD_SIZE];
+    size_t size = space->mark_addr ? memory_gather(space->tid, ranges, 1 + count, found) : 0;
+    if (size < IMAGE_MARK_SIZE || memcmp(found, space->mark, IMAGE_MARK_SIZE) != 0) {
+        read_image(space);
+        return true;
+    }
+    bool same = size == IMAGE_MARK_SIZE + count * OBJECT_HEAD_SIZE;
+    for (size_t i = 0; same && i < count; i++)
+        same = memcmp(found + IMAGE_MARK_SIZE + i * OBJECT_HEAD_SIZE, expected[i]->head,
+                      OBJECT_HEAD_SIZE) == 0;
+    if (!same)
+        read_mappings(space, true);
+    return false;
+}
+
+bool address_space_watch(struct address_space *space, uint64_t addr)
+{
+    const struct mapping *mapping = search(space, addr);
+    if (!mapping || !mapping->head_addr)
+        return true;
+    for (size_t i = 0; i < MOST_WATCHED; i++)
+        if (space->watched[i] >= mapping->start && space->watched[i] < mapping->end)
+            return true;
+    space->watched[space->next_watched++ % MOST_WATCHED] = addr;
+    uint8_t head[OBJECT_HEAD_SIZE];
+    if (memory_read(space->tid, mapping->head_addr, head, sizeof(head)) == sizeof(head) &&
+        memcmp(head, mapping->object->head, sizeof(head)) == 0)
+        return true;
+    return !read_mappings(space, true);
+}
+
+bool address_space_reconsider(struct address_space *space, uint64_t addr)
+{
+    // Reading the maps holds a lock that the target's mmap and munmap need.
+    const int64_t patience_ns = 2 * NS_PER_S, rest_per_read = 20, cheap_ns = 500 * NS_PER_US;
+    int64_t now_ns = clock_now_ns(), since_ns = now_ns - space->read_ns;
+    int64_t tried_ns = (int64_t)int_map_get(&space->unmapped_pages, addr / PAGE);
+    if (search(space, addr) ? since_ns < patience_ns : tried_ns && now_ns - tried_ns < patience_ns)
+        return false;
+    if (space->read_cost_ns > cheap_ns && since_ns < rest_per_read * space->read_cost_ns)
+        return false;
+    if (!read_mappings(space, false))
+        return false;
+    if (space->unmapped_pages.count > MOST_UNMAPPED_PAGES)
+        int_map_deinit(&space->unmapped_pages);
+    if (!search(space, addr))
+        int_map_set(&space->unmapped_pages, addr / PAGE, now_ns);
+    return true;
+}
+
+static void place(struct mapping *mapping)
+{
+    mapping->is_placed = true;
+    const struct elf_file *elf = mapping->object ? object_parse(mapping->object) : NULL;
+    if (!elf)
+        return;
+    // lld does not align segments in the file, so several can share the mapping's first page.
+    vec_each(segment, &elf->segments) {
+        if (segment->p_type != PT_LOAD || mapping->file_offset < segment->p_offset / PAGE * PAGE ||
+            mapping->file_offset >= segment->p_offset + segment->p_filesz)
+            continue;
+        mapping->has_bias = true;
+        mapping->bias =
+            mapping->start - mapping->file_offset + segment->p_offset - segment->p_vaddr;
+        if (segment->p_flags & PF_X)
+            return;
+    }
+}
+
+struct mapping *address_space_find(struct address_space *space, uint64_t addr)
+{
+    struct mapping *mapping = search(space, addr);
+    if (mapping && !mapping->is_placed)
+        place(mapping);
+    return mapping;
+}
+
+struct object *address_space_jit(struct address_space *space)
+{
+    if (!space->jit)
+        space->jit = object_store_add_jit(space->store, space->pid, space->tid, space->root_fd);
+    return space->jit;
+}
+
+struct object *address_space_locate(struct address_space *space, uint64_t addr, uint64_t *offset)
+{
+    vec_each(mapping, &space->mappings) {
+        if (!address_space_find(space, mapping->start)->has_bias)
+            continue;
+        const struct elf_file *elf = mapping->object->elf;
+        uint64_t elf_vaddr = addr - mapping->bias;
+        vec_each(segment, &elf->segments) {
+            if (segment->p_type == PT_LOAD && elf_vaddr - segment->p_vaddr < segment->p_memsz) {
+                *offset = elf_vaddr - elf->base_vaddr;
+                return mapping->object;
+            }
+        }
+    }
+    return NULL;
+}

@@ -1,0 +1,66 @@
+// Which code lies where in one process, kept true across dlopen, dlclose and exec.
+#pragma once
+
+#include "collapse/base/hash.h"
+#include "pmp/object/object.h"
+
+// A range of executable memory.
+struct mapping {
+    uint64_t start, end, file_offset;
+    struct object *object; // NULL for generated code
+    uint64_t head_addr;    // where the object's first bytes lie; 0 if they need no watching
+
+    bool is_placed;
+    bool has_bias; // false for a file that cannot be read
+    uint64_t bias; // run-time address less ELF virtual address
+};
+
+enum { MOST_WATCHED = 12, IMAGE_MARK_SIZE = 16 };
+
+struct address_space {
+    struct object_store *store;
+    pid_t pid;
+    pid_t tid; // a live thread, through which to read; the owner keeps it current
+    VEC(struct mapping) mappings;
+    struct object *jit; // once generated code has been met
+    bool has_generated_code;
+    int root_fd;
+    uint64_t initial_sp;
+
+    // The kernel puts random bytes on the stack of each program that it starts.
+    uint64_t mark_addr; // 0 while an exec is under way, or without permission
+    uint8_t mark[IMAGE_MARK_SIZE];
+    uint64_t program_addr;
+    int64_t image_seen_ns;
+
+    // Libraries that recent stacks went through. Another may take their addresses at any time.
+    uint64_t watched[MOST_WATCHED];
+    size_t next_watched;
+
+    int64_t read_ns, read_cost_ns;
+    struct int_map unmapped_pages; // that were looked for in vain, and when
+};
+
+void address_space_init(struct address_space *space, struct object_store *store, pid_t pid);
+void address_space_deinit(struct address_space *space);
+
+// Call before taking a stack. Reads the maps at first, after an exec, and if a watched library has
+// been replaced. Returns whether the process may be running another program than before.
+bool address_space_verify(struct address_space *space);
+
+// Call for each library that a stack went through. Returns false if it was no longer there, after
+// reading the maps again.
+bool address_space_watch(struct address_space *space, uint64_t addr);
+
+// Call when `addr` lies in no mapping, or in generated code. Returns whether it read the maps
+// again, which it does only as often as it can afford.
+bool address_space_reconsider(struct address_space *space, uint64_t addr);
+
+// The mapping that holds `addr`, with its bias worked out; or NULL. Valid until the maps are read.
+struct mapping *address_space_find(struct address_space *space, uint64_t addr);
+
+// The object that stands for the process's generated code.
+struct object *address_space_jit(struct address_space *space);
+
+// The object whose segments hold `addr`, data and .bss included, and the offset from its base.
+struct object *address_space_locate(struct address_space *space, uint64_t addr, uint64_t *offset);

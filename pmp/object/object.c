@@ -1,0 +1,207 @@
+#include "pmp/object/object.h"
+
+#include "collapse/base/hash.h"
+#include "pmp/object/image_copy.h"
+#include "pmp/object/perf_map_file.h"
+#include "pmp/object/safe_open.h"
+#include "pmp/proc/memory.h"
+#include "pmp/proc/procfs.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct root {
+    uint64_t mount, inode;
+    dev_t device;
+    int fd;
+};
+
+struct slot {
+    struct object *object;
+    struct perf_map_file *perf_map; // of a JIT
+};
+
+struct object_store {
+    pthread_mutex_t lock; // for `slots`
+    VEC(struct slot) slots;
+    struct int_map by_inode;
+    VEC(struct root) roots;
+};
+
+struct object_store *object_store_create(void)
+{
+    struct object_store *store = mem_zeroed(1, sizeof(*store));
+    pthread_mutex_init(&store->lock, NULL);
+    return store;
+}
+
+void object_store_destroy(struct object_store *store)
+{
+    if (!store)
+        return;
+    vec_each(slot, &store->slots) {
+        perf_map_file_destroy(slot->perf_map);
+        elf_file_close(slot->object->elf);
+        close_fd(&slot->object->fd);
+        free(slot->object->path);
+        free(slot->object);
+    }
+    vec_each(root, &store->roots)
+        close_fd(&root->fd);
+    vec_deinit(&store->slots);
+    vec_deinit(&store->roots);
+    int_map_deinit(&store->by_inode);
+    pthread_mutex_destroy(&store->lock);
+    free(store);
+}
+
+int object_store_root(struct object_store *store, pid_t tid)
+{
+    char path[32];
+    snprintf(path, sizeof(path), "/proc/%d/root", tid);
+    int fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    struct statx status = {0};
+    if (fd < 0 ||
+        statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_INO | STATX_MNT_ID, &status) < 0) {
+        close_fd(&fd);
+        return -1;
+    }
+    struct root found = {status.stx_mnt_id, status.stx_ino,
+                         (dev_t)status.stx_dev_major << 32 | status.stx_dev_minor, fd};
+    vec_each(root, &store->roots) {
+        if (root->mount == found.mount && root->inode == found.inode &&
+            root->device == found.device) {
+            close(fd);
+            return root->fd;
+        }
+    }
+    vec_push(&store->roots, found);
+    return fd;
+}
+
+static struct object *add(struct object_store *store, struct object fields,
+                          struct perf_map_file *perf_map)
+{
+    struct object *object = mem_copy(&fields, sizeof(fields));
+    pthread_mutex_lock(&store->lock);
+    vec_push(&store->slots, (struct slot){object, perf_map});
+    object->handle = store->slots.len;
+    pthread_mutex_unlock(&store->lock);
+    return object;
+}
+
+static bool head_is(int fd, const uint8_t *head)
+{
+    uint8_t found[OBJECT_HEAD_SIZE] = {0};
+    return pread(fd, found, sizeof(found), 0) > 0 && memcmp(found, head, sizeof(found)) == 0;
+}
+
+// Keeps `fd` only if it is the mapped file. On overlayfs and btrfs, stat and the maps give
+// different devices, so there the content must agree instead.
+static int keep_if_mapped(int fd, const struct map_row *row, const uint8_t *head_in_memory)
+{
+    struct stat status;
+    if (fd >= 0 && fstat(fd, &status) == 0 && status.st_ino == row->inode &&
+        (status.st_dev == row->device || (head_in_memory && head_is(fd, head_in_memory))))
+        return fd;
+    close_fd(&fd);
+    return -1;
+}
+
+static int open_mapped_file(pid_t tid, int root_fd, const struct map_row *row, const uint8_t *head)
+{
+    // This needs CAP_SYS_ADMIN or CAP_CHECKPOINT_RESTORE.
+    char path[96];
+    snprintf(path, sizeof(path), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid, row->start,
+             row->end);
+    int fd = keep_if_mapped(safe_open(AT_FDCWD, path), row, head);
+    if (fd < 0 && root_fd >= 0)
+        fd = keep_if_mapped(safe_open_in_root(root_fd, row->path), row, head);
+    snprintf(path, sizeof(path), "/proc/%d/exe", tid);
+    if (fd < 0)
+        fd = keep_if_mapped(safe_open(AT_FDCWD, path), row, head);
+    // The maps of a process in a chroot give paths from outside it. Only look before opening: the
+    // path may lead anywhere.
+    struct stat status;
+    if (fd < 0 && stat(row->path, &status) == 0 && status.st_ino == row->inode)
+        fd = keep_if_mapped(safe_open(AT_FDCWD, row->path), row, head);
+    return fd;
+}
+
+static struct object *find_known(const struct object_store *store, const struct map_row *row,
+                                 const uint8_t *head)
+{
+    struct object *object = (struct object *)int_map_get(&store->by_inode, row->inode);
+    while (object && (object->device != row->device ||
+                      (head && memcmp(object->head, head, OBJECT_HEAD_SIZE) != 0)))
+        object = object->next_with_inode;
+    return object;
+}
+
+struct object *object_store_find(struct object_store *store, pid_t tid, int root_fd,
+                                 const struct maps *maps, const struct map_row *row,
+                                 const struct map_row *head_row, bool recheck)
+{
+    bool is_vdso = !row->inode && strcmp(row->path, "[vdso]") == 0;
+    if (!row->inode && !is_vdso)
+        return NULL;
+    // An inode number cannot be given to another file while its first one is open.
+    struct object *known = find_known(store, row, NULL);
+    if (known && !known->next_with_inode && !recheck && !is_vdso &&
+        strcmp(known->path, row->path) == 0)
+        return known;
+
+    struct object fields = {.root_fd = root_fd, .device = row->device, .inode = row->inode};
+    head_row = is_vdso ? row : head_row;
+    bool has_head = head_row && memory_read(tid, head_row->start, fields.head, OBJECT_HEAD_SIZE);
+    if ((has_head || is_vdso || known) &&
+        (known = find_known(store, row, has_head ? fields.head : NULL)))
+        return known;
+    // Some JITs map their code twice, from a file in memory.
+    if (has_head && memcmp(fields.head, ELFMAG, SELFMAG) != 0)
+        return NULL;
+
+    fields.fd = is_vdso ? -1 : open_mapped_file(tid, root_fd, row, has_head ? fields.head : NULL);
+    if (fields.fd < 0 && has_head)
+        fields.fd = image_copy(tid, maps, head_row);
+    if (!has_head && (pread(fields.fd, fields.head, OBJECT_HEAD_SIZE, 0) < SELFMAG ||
+                      memcmp(fields.head, ELFMAG, SELFMAG) != 0)) {
+        close_fd(&fields.fd);
+        return NULL;
+    }
+    fields.path = mem_strdup(row->path);
+    fields.next_with_inode = (struct object *)int_map_get(&store->by_inode, row->inode);
+    struct object *object = add(store, fields, NULL);
+    int_map_set(&store->by_inode, row->inode, (uintptr_t)object);
+    return object;
+}
+
+struct object *object_store_add_jit(struct object_store *store, pid_t pid, pid_t tid, int root_fd)
+{
+    struct object fields = {
+        .path = mem_strdup("[jit]"), .fd = -1, .root_fd = root_fd, .is_jit = true};
+    return add(store, fields, perf_map_file_create(pid, tid, root_fd));
+}
+
+struct object_files object_store_files(struct object_store *store, uint32_t handle)
+{
+    pthread_mutex_lock(&store->lock);
+    struct slot slot = store->slots.data[handle - 1];
+    pthread_mutex_unlock(&store->lock);
+    return (struct object_files){slot.perf_map ? perf_map_file_fd(slot.perf_map) : slot.object->fd,
+                                 slot.object->root_fd, slot.object->is_jit};
+}
+
+const struct elf_file *object_parse(struct object *object)
+{
+    // Whoever names the frames reports what is wrong with the file.
+    if (!object->is_parsed && object->fd >= 0)
+        error_destroy(elf_file_open(object->fd, &object->elf));
+    object->is_parsed = true;
+    return object->elf;
+}

@@ -1,0 +1,83 @@
+#include "pmp/unwind/cfi_check.h"
+
+#include "pmp/arch/registers.h"
+
+enum { MOST_REMEMBERED = 32, MAX_EXPRESSION_SIZE = 60, REMEMBER = 0x0a, RESTORE = 0x0b };
+
+static void skip_leb(struct cursor *in)
+{
+    cursor_uleb(in);
+}
+
+// Straight-line arithmetic on registers and memory (DWARF 5, section 7.7.1).
+static bool expression_is_safe(struct bytes expression)
+{
+    struct cursor in = cursor_at(expression, 0);
+    while (cursor_remaining(&in)) {
+        unsigned op = cursor_uint(&in, 1);
+        switch (op) {
+        case 0x06:          // deref
+        case 0x12 ... 0x14: // dup, drop, over
+        case 0x16:          // swap
+        case 0x1a:          // and
+        case 0x1c:          // minus
+        case 0x1e:          // mul
+        case 0x20 ... 0x22: // not, or, plus
+        case 0x24 ... 0x27: // shifts, xor
+        case 0x29 ... 0x2e: // comparisons
+        case 0x30 ... 0x4f: // small constants
+            break;
+        case 0x08 ... 0x0f: // constants of 1, 2, 4 and 8 bytes
+            cursor_take(&in, 1u << (op - 0x08) / 2);
+            break;
+        case 0x10 ... 0x11:                      // LEB128 constants
+        case 0x23:                               // plus a constant
+        case 0x70 ... 0x70 + REGISTER_COUNT - 1: // a register plus an offset
+            skip_leb(&in);
+            break;
+        default:
+            return false;
+        }
+    }
+    return !in.failed && expression.size <= MAX_EXPRESSION_SIZE;
+}
+
+// The operands of each instruction (section 7.24): r a register, n a LEB128 number, e an
+// expression, and a digit that many bytes.
+static const char *operands_of(unsigned op)
+{
+    static const char *const extended[] = {
+        [0x00] = "",  [0x02] = "1",  [0x03] = "2",  [0x04] = "4",  [0x05] = "rn", [0x06] = "r",
+        [0x07] = "r", [0x08] = "r",  [0x09] = "rr", [0x0a] = "",   [0x0b] = "",   [0x0c] = "rn",
+        [0x0d] = "r", [0x0e] = "n",  [0x0f] = "e",  [0x10] = "re", [0x11] = "rn", [0x12] = "rn",
+        [0x13] = "n", [0x16] = "re", [0x2e] = "n",  [0x2f] = "rn", [0x3f] = NULL,
+    };
+    enum { ADVANCE = 1, OFFSET = 2 };
+    if (op >> 6 > ADVANCE && (op & 0x3f) >= REGISTER_COUNT)
+        return NULL;
+    return op >> 6 == OFFSET ? "n" : op >> 6 ? "" : extended[op];
+}
+
+bool cfi_is_safe(struct bytes instructions, bool *has_expressions)
+{
+    struct cursor in = cursor_at(instructions, 0);
+    for (int remembered = 0; cursor_remaining(&in);) {
+        unsigned op = cursor_uint(&in, 1);
+        const char *operand = operands_of(op);
+        remembered += (op == REMEMBER) - (op == RESTORE);
+        if (!operand || remembered < 0 || remembered > MOST_REMEMBERED)
+            return false;
+        for (; *operand; operand++) {
+            *has_expressions |= *operand == 'e';
+            if (*operand == 'r')
+                in.failed |= cursor_uleb(&in) >= REGISTER_COUNT;
+            else if (*operand == 'n')
+                skip_leb(&in);
+            else if (*operand == 'e')
+                in.failed |= !expression_is_safe(cursor_take(&in, cursor_uleb(&in)));
+            else
+                cursor_take(&in, *operand - '0');
+        }
+    }
+    return !in.failed;
+}

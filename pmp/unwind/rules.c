@@ -1,0 +1,217 @@
+#include "pmp/unwind/rules.h"
+
+#include "pmp/symbol/go_table.h"
+
+enum { EPILOGUE_BUDGET = 4000, MAX_FUNCTION_SIZE = 1 << 20, MOST_RULES = 1 << 19 };
+
+struct file_rules {
+    const struct elf_file *elf;
+    struct frame_table *table;
+    struct go_table *go;
+
+    bool has_searched; // for a debug file, which may hold .debug_frame
+    int debug_fd;
+    struct elf_file *debug_elf;
+    struct frame_table *debug_table;
+
+    struct int_map by_address; // twice the ELF virtual address, plus is_return
+};
+
+struct rules {
+    struct cfi *cfi;
+    struct debug_search search;
+    VEC(struct file_rules *) files; // by object handle
+    size_t count;
+};
+
+struct rules *rules_create(struct cfi *cfi, struct debug_search search)
+{
+    struct rules *rules = mem_zeroed(1, sizeof(*rules));
+    rules->cfi = cfi;
+    rules->search = search;
+    return rules;
+}
+
+static void forget_rules(struct rules *rules)
+{
+    vec_each(file, &rules->files) {
+        for (size_t i = 0; *file && i < (*file)->by_address.capacity; i++) {
+            struct rule *rule = (struct rule *)(*file)->by_address.entries[i].value;
+            if (rule)
+                free(rule->cfi);
+            free(rule);
+        }
+        if (*file)
+            int_map_deinit(&(*file)->by_address);
+    }
+    rules->count = 0;
+}
+
+void rules_destroy(struct rules *rules)
+{
+    if (!rules)
+        return;
+    forget_rules(rules);
+    vec_each(file, &rules->files) {
+        if (!*file)
+            continue;
+        frame_table_destroy((*file)->table);
+        go_table_destroy((*file)->go);
+        frame_table_destroy((*file)->debug_table);
+        elf_file_close((*file)->debug_elf);
+        close_fd(&(*file)->debug_fd);
+        free(*file);
+    }
+    vec_deinit(&rules->files);
+    free(rules);
+}
+
+static struct file_rules *file_rules_of(struct rules *rules, const struct object *object)
+{
+    while (rules->files.len <= object->handle)
+        vec_push(&rules->files, NULL);
+    struct file_rules **file = &rules->files.data[object->handle];
+    if (!*file) {
+        *file = mem_zeroed(1, sizeof(**file));
+        (*file)->elf = object->elf;
+        (*file)->table = frame_table_create(object->elf);
+        (*file)->go = go_table_create(object->elf);
+        (*file)->debug_fd = -1;
+    }
+    return *file;
+}
+
+void rules_prepare(struct rules *rules, struct object *object)
+{
+    if (object_parse(object))
+        file_rules_of(rules, object);
+}
+
+static bool find_entry(struct rules *rules, const struct object *object, uint64_t elf_vaddr,
+                       struct frame_entry *entry)
+{
+    struct file_rules *file = file_rules_of(rules, object);
+    if (frame_table_find(file->table, elf_vaddr, entry))
+        return true;
+    if (!file->has_searched) {
+        file->has_searched = true;
+        rules->search.root_fd = object->root_fd;
+        file->debug_fd = debug_file_open(file->elf, object->path, rules->search);
+        if (file->debug_fd >= 0)
+            error_destroy(elf_file_open(file->debug_fd, &file->debug_elf));
+        if (file->debug_elf)
+            file->debug_table = frame_table_create(file->debug_elf);
+    }
+    return file->debug_table && frame_table_find(file->debug_table, elf_vaddr, entry);
+}
+
+static size_t read_file(void *elf, uint64_t elf_vaddr, void *buffer, size_t size)
+{
+    return elf_file_read(elf, elf_vaddr, buffer, size);
+}
+
+static struct code_reader code_of(const struct object *object)
+{
+    return (struct code_reader){read_file, object->elf};
+}
+
+// Go's own table is in every binary, and marks where stacks start and switch.
+static void make_go_rule(const struct go_frame *frame, struct rule *rule)
+{
+    // A function with a frame keeps its caller's frame pointer just under the return address.
+    bool has_frame = frame->sp_delta > 0;
+    rule->kind = RULE_LAYOUT;
+    rule->layout = (struct frame_layout){{false, frame->sp_delta},
+                                         has_frame ? CALLER_FP_SAVED : CALLER_FP_UNCHANGED,
+                                         {false, frame->sp_delta - 8}};
+    // mcall starts the scheduler on the thread's own stack, and never returns.
+    if (frame->is_top_frame || strcmp(frame->name, "runtime.mcall") == 0) {
+        rule->kind = RULE_OUTERMOST;
+    } else if (frame->writes_sp) {
+        rule->kind = has_frame ? RULE_LAYOUT : RULE_DEAD_END;
+        rule->layout = frame_pointer_layout;
+        rule->switches_stack = true;
+    }
+}
+
+static void make_rule_from_code(struct code_reader code, uint64_t pc, bool is_return,
+                                struct rule *rule)
+{
+    if (code_follow_to_return(code, pc, is_return, EPILOGUE_BUDGET, &rule->layout)) {
+        rule->kind = RULE_LAYOUT;
+    } else if (is_return && code_exits_with_result(code, pc)) {
+        rule->kind = RULE_OUTERMOST;
+    } else if (code_frame_size_near(code, pc - is_return).kind != FRAME_NOT_LINKED) {
+        rule->kind = RULE_LAYOUT;
+        rule->layout = frame_pointer_layout;
+    }
+}
+
+static struct rule make_rule(struct rules *rules, const struct object *object, uint64_t pc,
+                             bool is_return)
+{
+    struct file_rules *file = file_rules_of(rules, object);
+    struct code_reader code = code_of(object);
+    struct rule rule = {.kind = RULE_NONE,
+                        .follows_call = is_return && code_follows_call(code, pc)};
+    struct frame_entry entry;
+    struct go_frame go_frame;
+    if (!rule.follows_call && code_is_signal_return(code, pc)) {
+        rule.kind = RULE_SIGNAL;
+        rule.is_entered = rule.leaves_signal = true;
+    } else if (file->go && go_table_frame(file->go, pc - is_return, &go_frame)) {
+        make_go_rule(&go_frame, &rule);
+    } else if (is_return && !rule.follows_call && find_entry(rules, object, pc, &entry) &&
+               entry.start == pc) {
+        // makecontext plants the start of a function as a coroutine's last return address.
+        rule.kind = RULE_OUTERMOST;
+        rule.is_entered = true;
+    } else if (find_entry(rules, object, pc - is_return, &entry) &&
+               (rule.cfi = cfi_make_rule(rules->cfi, &entry, pc - is_return))) {
+        // A call can be a function's last instruction, hence the byte before the return address.
+        rule.kind = RULE_CFI;
+        rule.leaves_signal = entry.is_signal_frame;
+    } else {
+        make_rule_from_code(code, pc, is_return, &rule);
+    }
+    return rule;
+}
+
+struct rule *rules_find(struct rules *rules, const struct mapping *mapping, uint64_t pc,
+                        bool is_return)
+{
+    struct file_rules *file = file_rules_of(rules, mapping->object);
+    uint64_t elf_vaddr = pc - mapping->bias, key = elf_vaddr * 2 + is_return;
+    struct rule *rule = (struct rule *)int_map_get(&file->by_address, key);
+    if (rule)
+        return rule;
+    if (++rules->count > MOST_RULES)
+        forget_rules(rules);
+    struct rule made = make_rule(rules, mapping->object, elf_vaddr, is_return);
+    rule = mem_copy(&made, sizeof(made));
+    int_map_set(&file->by_address, key, (uintptr_t)rule);
+    return rule;
+}
+
+static struct frame_size measure_frame(struct rules *rules, const struct object *object,
+                                       uint64_t elf_vaddr)
+{
+    struct frame_entry entry;
+    if (!find_entry(rules, object, elf_vaddr, &entry))
+        return code_frame_size_near(code_of(object), elf_vaddr);
+    if (entry.end - entry.start > MAX_FUNCTION_SIZE)
+        return (struct frame_size){FRAME_NOT_LINKED, 0};
+    CLEANUP(free_ptr) uint8_t *code = mem_resize(NULL, entry.end - entry.start, 1);
+    size_t size = elf_file_read(object->elf, entry.start, code, entry.end - entry.start);
+    return code_frame_size((struct bytes){code, size}, elf_vaddr - entry.start);
+}
+
+struct frame_size rules_frame_size(struct rules *rules, const struct mapping *mapping, uint64_t pc,
+                                   bool is_return)
+{
+    struct rule *rule = rules_find(rules, mapping, pc, is_return);
+    if (!rule->has_size)
+        rule->size = measure_frame(rules, mapping->object, pc - is_return - mapping->bias);
+    rule->has_size = true;
+    return rule->size;
+}

@@ -1,0 +1,44 @@
+// How to get from a frame to its caller's, worked out once for each address of each file.
+#pragma once
+
+#include "pmp/arch/code.h"
+#include "pmp/object/address_space.h"
+#include "pmp/symbol/debug_file.h"
+#include "pmp/unwind/cfi.h"
+
+enum rule_kind {
+    RULE_CFI,       // from an unwind table
+    RULE_LAYOUT,    // from the code itself; its result must be checked
+    RULE_SIGNAL,    // a signal trampoline that has no unwind entry
+    RULE_OUTERMOST, // the code that starts a thread or a coroutine
+    RULE_DEAD_END,  // code that switches stacks
+    RULE_NONE,
+};
+
+struct rule {
+    enum rule_kind kind;
+    void *cfi;
+    struct frame_layout layout;
+    bool leaves_signal;  // the next frame was interrupted, not calling
+    bool switches_stack; // the caller's frame may lie anywhere
+    bool is_entered;     // a "return address" that is a function's start: name it as it is
+    bool follows_call;   // for a return address
+    bool has_size;
+    struct frame_size size;
+};
+
+struct rules;
+
+struct rules *rules_create(struct cfi *cfi, struct debug_search search);
+void rules_destroy(struct rules *rules);
+
+// Does the slow work for a file, which is otherwise done when an address in it is first met.
+void rules_prepare(struct rules *rules, struct object *object);
+
+// The rule at `pc`, in a mapping that has a bias. `is_return` says that the frame is calling.
+// Valid until the next call.
+struct rule *rules_find(struct rules *rules, const struct mapping *mapping, uint64_t pc,
+                        bool is_return);
+// Where the frame pointer lies in that same frame.
+struct frame_size rules_frame_size(struct rules *rules, const struct mapping *mapping, uint64_t pc,
+                                   bool is_return);

@@ -1,0 +1,273 @@
+#include "pmp/unwind/unwinder.h"
+
+#include "pmp/unwind/jit_layout.h"
+#include "pmp/unwind/rules.h"
+
+struct unwinder {
+    struct cfi *cfi;
+    struct rules *rules;
+    struct jit_layouts jit_layouts;
+    size_t max_depth;
+    struct stack stack;
+    VEC(uint64_t) to_check; // an address in each library, and in generated code
+    uint64_t unmapped_pc;
+};
+
+struct walk {
+    struct unwinder *unwinder;
+    struct address_space *space;
+    struct stack_memory *memory;
+    uint64_t pc, sp;
+    bool is_return; // `pc` is a return address, not where the thread was interrupted
+    struct mapping *mapping;
+};
+
+struct unwinder *unwinder_create(struct debug_search search, size_t max_depth)
+{
+    struct unwinder *unwinder = mem_zeroed(1, sizeof(*unwinder));
+    unwinder->cfi = cfi_create();
+    unwinder->rules = rules_create(unwinder->cfi, search);
+    unwinder->max_depth = max_depth;
+    return unwinder;
+}
+
+void unwinder_destroy(struct unwinder *unwinder)
+{
+    if (!unwinder)
+        return;
+    rules_destroy(unwinder->rules);
+    cfi_destroy(unwinder->cfi);
+    jit_layouts_deinit(&unwinder->jit_layouts);
+    vec_deinit(&unwinder->stack.frames);
+    vec_deinit(&unwinder->to_check);
+    free(unwinder);
+}
+
+void unwinder_prepare(struct unwinder *unwinder, struct address_space *space)
+{
+    vec_each(mapping, &space->mappings)
+        if (mapping->object)
+            rules_prepare(unwinder->rules, mapping->object);
+}
+
+static bool end_as(struct walk *walk, enum stack_end end)
+{
+    walk->unwinder->stack.end = end;
+    return false;
+}
+
+// Whether a value that was not found through an unwind table can be a return address.
+static bool is_return_address(struct walk *walk, uint64_t pc)
+{
+    const struct mapping *mapping = address_space_find(walk->space, pc - 1);
+    if (!mapping) {
+        walk->unwinder->unmapped_pc = pc - 1;
+        return false;
+    }
+    // Interpreters push return addresses that follow no call.
+    if (!mapping->has_bias || walk->space->jit)
+        return true;
+    const struct rule *rule = rules_find(walk->unwinder->rules, mapping, pc, true);
+    return rule->follows_call || rule->kind == RULE_SIGNAL || rule->kind == RULE_OUTERMOST;
+}
+
+// /proc does not show a blocked thread's frame pointer, but the function's code may.
+static bool derive_fp(struct walk *walk, uint64_t *fp)
+{
+    if (!walk->mapping->has_bias)
+        return false;
+    struct frame_size size =
+        rules_frame_size(walk->unwinder->rules, walk->mapping, walk->pc, walk->is_return);
+    *fp = walk->sp + size.fp_above_sp;
+    uint64_t caller;
+    return size.kind == FRAME_FIXED && stack_memory_read(walk->memory, *fp + 8, &caller) &&
+           is_return_address(walk, caller);
+}
+
+static void restart_at(struct walk *walk, const struct registers *registers, bool is_return)
+{
+    cfi_start(walk->unwinder->cfi, registers, walk->memory);
+    walk->pc = registers->value[REGISTER_PC];
+    walk->sp = registers->value[REGISTER_SP];
+    walk->is_return = is_return;
+}
+
+static bool step_by_layout(struct walk *walk, struct frame_layout layout, bool switches_stack)
+{
+    uint64_t fp = 0, pc, caller_fp;
+    bool has_fp = cfi_register(walk->unwinder->cfi, REGISTER_FP, &fp);
+    if (layout.return_address.from_fp && !has_fp && !(has_fp = derive_fp(walk, &fp)))
+        return end_as(walk, STACK_NEEDS_REGISTERS);
+    uint64_t slot = (layout.return_address.from_fp ? fp : walk->sp) + layout.return_address.offset;
+    if (slot % 8 || (slot < walk->sp && !switches_stack))
+        return end_as(walk, STACK_NO_UNWIND_INFO);
+    if (!stack_memory_read(walk->memory, slot, &pc))
+        return end_as(walk, STACK_UNREADABLE);
+    if (!is_return_address(walk, pc))
+        return end_as(walk, STACK_NO_UNWIND_INFO);
+
+    struct registers caller = {0};
+    registers_set(&caller, REGISTER_PC, pc);
+    registers_set(&caller, REGISTER_SP, slot + 8);
+    uint64_t fp_slot = (layout.saved_fp.from_fp ? fp : walk->sp) + layout.saved_fp.offset;
+    if (layout.caller_fp == CALLER_FP_UNCHANGED && has_fp)
+        registers_set(&caller, REGISTER_FP, fp);
+    if (layout.caller_fp == CALLER_FP_SAVED && (has_fp || !layout.saved_fp.from_fp) &&
+        stack_memory_read(walk->memory, fp_slot, &caller_fp))
+        registers_set(&caller, REGISTER_FP, caller_fp);
+    restart_at(walk, &caller, true);
+    return true;
+}
+
+static bool step_over_signal(struct walk *walk)
+{
+    struct registers interrupted = {.known = (1u << REGISTER_COUNT) - 1};
+    for (int i = 0; i < REGISTER_COUNT; i++)
+        if (!stack_memory_read(walk->memory, walk->sp + signal_frame_offset(i),
+                               &interrupted.value[i]))
+            return end_as(walk, STACK_UNREADABLE);
+    restart_at(walk, &interrupted, false);
+    return true;
+}
+
+static bool step_by_cfi(struct walk *walk, struct rule rule)
+{
+    struct cfi *cfi = walk->unwinder->cfi;
+    enum cfi_result result = cfi_apply(cfi, rule.cfi);
+    uint64_t fp, sp;
+    if (result == CFI_NEEDS_FP && derive_fp(walk, &fp)) {
+        cfi_supply_fp(cfi, fp);
+        // Deriving it may have emptied the cache of rules.
+        rule = *rules_find(walk->unwinder->rules, walk->mapping, walk->pc, walk->is_return);
+        result = cfi_apply(cfi, rule.cfi);
+    }
+    switch (result) {
+    case CFI_STEPPED:
+        break;
+    case CFI_OUTERMOST:
+        return end_as(walk, STACK_COMPLETE);
+    case CFI_NEEDS_FP:
+    case CFI_NEEDS_REGISTER:
+        return end_as(walk, STACK_NEEDS_REGISTERS);
+    case CFI_FAILED:
+        return end_as(walk, STACK_UNREADABLE);
+    }
+    // The stack pointer stays put only where the return address is in a register, as in vfork.
+    if (!cfi_register(cfi, REGISTER_SP, &sp) || !cfi_register(cfi, REGISTER_PC, &walk->pc) ||
+        (!rule.leaves_signal && sp < walk->sp + walk->is_return))
+        return end_as(walk, STACK_NO_UNWIND_INFO);
+    walk->sp = sp;
+    walk->is_return = !rule.leaves_signal;
+    return true;
+}
+
+// The dynamic loader's entry code has no unwind entry, and no frame.
+static bool is_at_initial_sp(const struct walk *walk)
+{
+    return walk->space->initial_sp - walk->sp <= 16;
+}
+
+// JITs that can be profiled link every frame, in their precompiled stubs too (V8's builtins).
+static bool step_in_jit(struct walk *walk)
+{
+    if (!walk->space->has_generated_code)
+        return false;
+    address_space_jit(walk->space);
+    return step_by_layout(walk, frame_pointer_layout, false);
+}
+
+static bool step(struct walk *walk, struct rule rule)
+{
+    if (rule.kind != RULE_CFI && is_at_initial_sp(walk))
+        return end_as(walk, STACK_COMPLETE);
+    switch (rule.kind) {
+    case RULE_CFI:
+        return step_by_cfi(walk, rule);
+    case RULE_LAYOUT:
+        return step_by_layout(walk, rule.layout, rule.switches_stack) ||
+               (!rule.layout.return_address.from_fp && step_in_jit(walk));
+    case RULE_SIGNAL:
+        return step_over_signal(walk);
+    case RULE_OUTERMOST:
+        return end_as(walk, STACK_COMPLETE);
+    case RULE_NONE:
+        return end_as(walk, STACK_NO_UNWIND_INFO) || step_in_jit(walk);
+    case RULE_DEAD_END:
+        break;
+    }
+    return end_as(walk, STACK_NO_UNWIND_INFO);
+}
+
+static struct rule rule_here(struct walk *walk)
+{
+    const struct mapping *mapping = walk->mapping;
+    if (mapping->has_bias)
+        return *rules_find(walk->unwinder->rules, mapping, walk->pc, walk->is_return);
+    struct rule rule = {.kind = RULE_NONE};
+    if (!mapping->object && jit_layouts_find(&walk->unwinder->jit_layouts, walk->space, walk->pc,
+                                             walk->is_return, &rule.layout))
+        rule.kind = RULE_LAYOUT;
+    return rule;
+}
+
+static struct stack_frame frame_at(struct walk *walk, uint64_t addr)
+{
+    const struct mapping *mapping = walk->mapping;
+    if (!mapping->object)
+        return (struct stack_frame){address_space_jit(walk->space), addr};
+    uint64_t base = mapping->has_bias ? mapping->bias + mapping->object->elf->base_vaddr
+                                      : mapping->start - mapping->file_offset;
+    return (struct stack_frame){mapping->object, addr - base};
+}
+
+static void walk_once(struct walk walk, const struct registers *registers)
+{
+    struct unwinder *unwinder = walk.unwinder;
+    struct stack *stack = &unwinder->stack;
+    stack->frames.len = unwinder->to_check.len = unwinder->unmapped_pc = 0;
+    restart_at(&walk, registers, false);
+    struct rule rule;
+    do {
+        const struct mapping *previous = walk.mapping;
+        walk.mapping = address_space_find(walk.space, walk.pc - walk.is_return);
+        if (!walk.mapping || stack->frames.len == unwinder->max_depth) {
+            stack->end = walk.mapping ? STACK_TOO_DEEP : STACK_NO_UNWIND_INFO;
+            unwinder->unmapped_pc = walk.mapping ? 0 : walk.pc - walk.is_return;
+            return;
+        }
+        if (walk.mapping != previous)
+            vec_push(&unwinder->to_check, walk.pc - walk.is_return);
+        rule = rule_here(&walk);
+        bool is_past =
+            stack->frames.len ? walk.is_return && !rule.is_entered : registers->in_syscall;
+        vec_push(&stack->frames, frame_at(&walk, walk.pc - is_past));
+        stack->outermost_sp = walk.sp;
+    } while (step(&walk, rule));
+}
+
+// Whether the walk showed that the maps were out of date, and they have been read again.
+static bool maps_were_stale(struct unwinder *unwinder, struct address_space *space)
+{
+    vec_each(addr, &unwinder->to_check) {
+        bool is_generated = !address_space_find(space, *addr)->object;
+        if (is_generated ? address_space_reconsider(space, *addr)
+                         : !address_space_watch(space, *addr))
+            return true;
+    }
+    return unwinder->stack.end != STACK_COMPLETE && unwinder->unmapped_pc &&
+           address_space_reconsider(space, unwinder->unmapped_pc);
+}
+
+const struct stack *unwinder_walk(struct unwinder *unwinder, struct address_space *space,
+                                  const struct registers *registers, struct stack_memory *memory)
+{
+    struct walk walk = {.unwinder = unwinder, .space = space, .memory = memory};
+    walk_once(walk, registers);
+    if (maps_were_stale(unwinder, space)) {
+        walk_once(walk, registers);
+        // Start watching whatever was found.
+        vec_each(addr, &unwinder->to_check)
+            address_space_watch(space, *addr);
+    }
+    return &unwinder->stack;
+}

@@ -1,0 +1,40 @@
+// Walks one stack. A frame is reported only if the step that led to it could be checked.
+#pragma once
+
+#include "pmp/arch/registers.h"
+#include "pmp/object/address_space.h"
+#include "pmp/symbol/debug_file.h"
+#include "pmp/unwind/stack_memory.h"
+
+enum stack_end {
+    STACK_COMPLETE, // it reached the thread's entry point
+    STACK_TOO_DEEP,
+    STACK_NO_UNWIND_INFO,
+    STACK_UNREADABLE,
+    STACK_NEEDS_REGISTERS, // which only a stop gives
+    STACK_MISSED,          // the thread started, ended or moved on before it could be read
+    STACK_END_COUNT,
+};
+
+struct stack_frame {
+    const struct object *object;
+    uint64_t address; // as a profile wants it: from the object's base, and inside a caller's call
+};
+
+struct stack {
+    VEC(struct stack_frame) frames; // innermost first
+    enum stack_end end;
+    uint64_t outermost_sp;
+};
+
+struct unwinder;
+
+struct unwinder *unwinder_create(struct debug_search search, size_t max_depth);
+void unwinder_destroy(struct unwinder *unwinder);
+
+// Reads the unwind tables of a whole process now, so that no held thread waits for that.
+void unwinder_prepare(struct unwinder *unwinder, struct address_space *space);
+
+// The result is valid until the next walk.
+const struct stack *unwinder_walk(struct unwinder *unwinder, struct address_space *space,
+                                  const struct registers *registers, struct stack_memory *memory);
