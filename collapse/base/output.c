@@ -204,6 +204,14 @@ const char *output_name(const struct output *output)
     return output->name;
 }
 
+bool output_is_stdout(const struct output *output)
+{
+    struct stat own, standard;
+    return output->fd >= 0 && fstat(output->fd, &own) == 0 &&
+           fstat(STDOUT_FILENO, &standard) == 0 && own.st_dev == standard.st_dev &&
+           own.st_ino == standard.st_ino;
+}
+
 bool output_is_terminal(const struct output *output)
 {
     return output->fd >= 0 && isatty(output->fd);

@@ -17,6 +17,7 @@ DEFINE_CLEANUP(struct output, output_destroy)
 
 // The name for messages: the path, or "standard output".
 const char *output_name(const struct output *output);
+bool output_is_stdout(const struct output *output);
 bool output_is_terminal(const struct output *output);
 // Whether a second write replaces the first, instead of following it.
 bool output_is_file(const struct output *output);

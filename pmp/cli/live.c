@@ -1,0 +1,102 @@
+#include "pmp/cli/live.h"
+
+#include "collapse/base/clock.h"
+#include "pmp/cli/print.h"
+#include "pmp/proc/find.h"
+#include "pmp/trace/refusal.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+struct error *live_find_targets(const struct options *options, struct notes *notes, pid_list *pids)
+{
+    if (!options->targets.len)
+        return error_usage("name a process with -p PID");
+    TRY(proc_check());
+    vec_each(target, &options->targets)
+        TRY(find_processes(*target, notes, pids));
+    vec_each(pid, pids)
+        TRY(refusal_check(*pid));
+    return NULL;
+}
+
+struct recorder_config live_config(const struct options *options)
+{
+    enum { DEFAULT_RATE = 99 };
+    return (struct recorder_config){
+        .ledger.interval_ns = options->interval_ns ?: NS_PER_S / DEFAULT_RATE,
+        .ledger.selection = &options->selection,
+        .duration_ns = options->duration_ns,
+        .children = options->children,
+        .max_depth = options->max_depth,
+        .debug_dirs = options->debug_dirs.data,
+        .debug_dir_count = options->debug_dirs.len,
+    };
+}
+
+int live_catch_signals(void)
+{
+    static const int caught[] = {SIGINT, SIGTERM, SIGHUP, SIGUSR1, SIGTSTP, SIGTTIN, SIGTTOU};
+    sigset_t set;
+    sigemptyset(&set);
+    for (size_t i = 0; i < ARRAY_LEN(caught); i++)
+        sigaddset(&set, caught[i]);
+    // A blocked signal is delivered even if it is ignored. That suits SIGINT, which a script's
+    // background jobs ignore, and would undo nohup.
+    struct sigaction hangup;
+    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler == SIG_IGN)
+        sigdelset(&set, SIGHUP);
+    pthread_sigmask(SIG_BLOCK, &set, NULL);
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    return signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
+}
+
+struct live_signal live_next_signal(int signal_fd, int timeout_ms)
+{
+    struct signalfd_siginfo info;
+    if (poll(&(struct pollfd){signal_fd, POLLIN, 0}, 1, timeout_ms) <= 0 ||
+        read(signal_fd, &info, sizeof(info)) != sizeof(info))
+        return (struct live_signal){0};
+    return (struct live_signal){(int)info.ssi_signo, info.ssi_code == SI_KERNEL};
+}
+
+bool live_signal_suspends(int number)
+{
+    return number == SIGTSTP || number == SIGTTIN || number == SIGTTOU;
+}
+
+void live_suspend(int number)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, number);
+    print_progress_clear();
+    raise(number);
+    pthread_sigmask(SIG_UNBLOCK, &set, NULL);
+    pthread_sigmask(SIG_BLOCK, &set, NULL);
+}
+
+enum live_event live_wait(struct recorder *recorder, int signal_fd, struct live_signal *signal)
+{
+    enum { TIMEOUT_MS = 100 };
+    struct pollfd sources[] = {{signal_fd, POLLIN, 0}, {recorder_event_fd(recorder), POLLIN, 0}};
+    poll(sources, ARRAY_LEN(sources), TIMEOUT_MS);
+    *signal = live_next_signal(signal_fd, 0);
+    if (live_signal_suspends(signal->number)) {
+        // A suspended tracer would keep any thread that it holds stopped.
+        if (!recorder_pause(recorder))
+            return LIVE_OVER;
+        live_suspend(signal->number);
+        CLEANUP(error_destroy_at_exit) struct error *err = recorder_resume(recorder);
+        if (err) {
+            print_message("%s", err->message);
+            return LIVE_OVER;
+        }
+    } else if (signal->number) {
+        return signal->number == SIGUSR1 ? LIVE_SNAPSHOT : LIVE_INTERRUPT;
+    }
+    return recorder_is_over(recorder) ? LIVE_OVER : LIVE_NOTHING;
+}

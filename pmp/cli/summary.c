@@ -1,0 +1,211 @@
+#include "pmp/cli/summary.h"
+
+#include "collapse/analysis/label.h"
+#include "collapse/base/json_writer.h"
+#include "pmp/cli/print.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+static void count_samples(struct summary *summary, const struct profile *profile)
+{
+    CLEANUP(free_ptr) bool *is_truncated = mem_zeroed(profile->stacks.len, sizeof(bool));
+    for (stack_id id = 1; id < profile->stacks.len; id++) {
+        const struct frame *frame = profile_leaf(profile, id);
+        is_truncated[id] = is_truncated[profile_parent(profile, id)] ||
+                           (frame->kind == FRAME_LABEL &&
+                            strcmp(profile_text(profile, frame->name), FRAME_NAME_TRUNCATED) == 0);
+    }
+    summary->threads_share_a_name = true;
+    vec_each(thread, &profile->threads) {
+        summary->threads_share_a_name &= thread->key.name == profile->threads.data[0].key.name;
+        vec_each(run, &thread->runs) {
+            summary->samples += (uint64_t)run->weight;
+            summary->by_state[run->state] += (uint64_t)run->weight;
+            summary->truncated += is_truncated[run->stack] ? (uint64_t)run->weight : 0;
+        }
+    }
+}
+
+void summary_add(struct summary *summary, const struct harvest *harvest,
+                 const struct profile *written)
+{
+    counts_add(&summary->counts, &harvest->counts);
+    summary->duration_ns += harvest->end_ns - harvest->start_ns;
+    summary->filtered += (uint64_t)written->info.filtered;
+    count_samples(summary, written);
+}
+
+static double percent(uint64_t part, uint64_t whole)
+{
+    return whole ? 100.0 * (double)part / (double)whole : 0;
+}
+
+static double achieved_rate(const struct summary *summary)
+{
+    return summary->duration_ns ? (double)summary->counts.ticks * 1e9 / (double)summary->duration_ns
+                                : 0;
+}
+
+static void print_totals(const struct summary *summary)
+{
+    const struct counts *counts = &summary->counts;
+    CLEANUP(text_deinit) struct text line = {0};
+    uint64_t threads = summary->samples ? counts->new_threads : 0;
+    text_printf(&line,
+                "%" PRIu64 " sample%s from %" PRIu64 " thread%s in %.1f s (%" PRIu64
+                " tick%s at %.1f Hz, %" PRIu64 " missed)",
+                summary->samples, plural(summary->samples), threads, plural(threads),
+                (double)summary->duration_ns / 1e9, counts->ticks, plural(counts->ticks),
+                achieved_rate(summary), counts->missed_ticks);
+    if (summary->filtered)
+        text_printf(&line, "; %" PRIu64 " filtered", summary->filtered);
+    if (counts->lost)
+        text_printf(&line, "; %" PRIu64 " lost", counts->lost);
+    print_message("%s", line.data);
+    if (!summary->samples)
+        return;
+
+    text_clear(&line);
+    for (enum thread_state state = STATE_RUNNING; state < STATE_COUNT; state++) {
+        double share = percent(summary->by_state[state], summary->samples);
+        if (summary->by_state[state])
+            text_printf(&line, "%s%.*f%% %s", line.len ? ", " : "",
+                        share < 0.95 || (share > 99.05 && share < 100), share,
+                        thread_state_name(state));
+    }
+    if (counts->hold.count)
+        print_message("%s; threads were held %.0f us per stop (p99 %.0f us)", line.data,
+                      histogram_percentile_us(&counts->hold, 0.5),
+                      histogram_percentile_us(&counts->hold, 0.99));
+    else
+        print_message("%s; no thread was stopped", line.data);
+}
+
+static void list_states(struct text *text, unsigned states, const char *separator)
+{
+    for (enum thread_state state = STATE_RUNNING; state < STATE_COUNT; state++)
+        if (states & 1u << state)
+            text_printf(text, "%s%s", text->len ? separator : "", thread_state_name(state));
+}
+
+static void explain_emptiness(const struct summary *summary, const struct options *options)
+{
+    const struct counts *counts = &summary->counts;
+    uint64_t by_state = counts_filtered(counts) - counts->filtered_by_thread;
+    CLEANUP(text_deinit) struct text seen = {0};
+    CLEANUP(text_deinit) struct text wanted = {0};
+    unsigned dropped = 0;
+    for (enum thread_state state = STATE_RUNNING; state < STATE_COUNT; state++)
+        dropped |= counts->filtered_by_state[state] ? 1u << state : 0;
+    list_states(&seen, dropped, " or ");
+    list_states(&wanted, options->selection.states, ",");
+
+    if (counts->samples)
+        print_message("0 samples: --focus, --ignore or --time dropped all %" PRIu64,
+                      counts->samples);
+    else if (counts->lost)
+        print_message("0 samples: the threads could not be read");
+    else if (by_state)
+        print_message("0 samples: all %" PRIu64 " were %s, and --state %s dropped them", by_state,
+                      text_str(&seen), text_str(&wanted));
+    else if (counts->filtered_by_thread)
+        print_message("0 samples: no thread matched --thread or --tid; 'ps -L -p PID' lists them");
+    else
+        print_message("0 samples: it was over before the first tick; raise the rate with -F, or "
+                      "record for longer");
+}
+
+static void explain_truncation(const struct summary *summary)
+{
+    static const char *const causes[STACK_END_COUNT] = {
+        [STACK_TOO_DEEP] = "they are deeper than --max-depth; raise it",
+        [STACK_NO_UNWIND_INFO] =
+            "the code just after [truncated] has no unwind tables and no frame "
+            "pointers; install its debug file, or build it with either",
+        [STACK_UNREADABLE] = "the stack leads to memory that cannot be read; --stop-all may help",
+        [STACK_NEEDS_REGISTERS] = "those threads wait in a call that a stop would disturb, below a "
+                                  "frame of variable size; the frames shown are right",
+        [STACK_MISSED] = "those threads were starting, exiting or woke too soon to be read; their "
+                         "counts and states are right",
+    };
+    const uint64_t *by_end = summary->counts.by_end;
+    enum stack_end commonest = STACK_TOO_DEEP;
+    for (enum stack_end end = commonest; end < STACK_END_COUNT; end++)
+        commonest = by_end[end] > by_end[commonest] ? end : commonest;
+    print_message("%.0f%% of the stacks are truncated: %s",
+                  percent(summary->truncated, summary->samples), causes[commonest]);
+}
+
+static void print_hints(const struct summary *summary, const struct options *options)
+{
+    const struct counts *counts = &summary->counts;
+    if (!options->selection.states && !options->selection.focus.len &&
+        percent(summary->by_state[STATE_RUNNING], summary->samples) < 10)
+        print_message(summary->by_state[STATE_RUNNING]
+                          ? "nearly all of this is waiting; --state running shows the CPU's share"
+                          : "all of this is waiting, so --state running would show nothing; if the "
+                            "process hangs, try pmp dump");
+    if ((options->labels & (LABEL_THREAD | LABEL_TID)) == LABEL_THREAD &&
+        summary->threads_share_a_name && counts->new_threads > 1)
+        print_message("all %" PRIu64 " threads share one name; --show tid tells them apart",
+                      counts->new_threads);
+}
+
+void summary_print(const struct summary *summary, const struct options *options)
+{
+    enum { MANY_PERCENT = 5, FEWEST_MISSED = 3 };
+    const struct counts *counts = &summary->counts;
+    if (!options->quiet)
+        print_totals(summary);
+    double missed = percent(counts->missed_ticks, counts->ticks + counts->missed_ticks);
+    if (missed > MANY_PERCENT && counts->missed_ticks >= FEWEST_MISSED)
+        print_message("%.0f%% of the ticks were missed: pmp was short of CPU, was suspended, or "
+                      "spared the target; lower -F%s",
+                      missed, options->stop_all ? ", or leave out --stop-all" : "");
+    if (!summary->samples) {
+        explain_emptiness(summary, options);
+        return;
+    }
+    if (percent(summary->truncated, summary->samples) > MANY_PERCENT)
+        explain_truncation(summary);
+    if (!options->quiet)
+        print_hints(summary, options);
+}
+
+static void put_histogram(struct json_writer *json, const char *key,
+                          const struct histogram *histogram)
+{
+    static const struct {
+        const char *key;
+        double fraction;
+    } points[] = {{"p50", 0.5}, {"p99", 0.99}, {"max", 1}};
+    json_begin_object(json, key);
+    for (size_t i = 0; i < ARRAY_LEN(points); i++)
+        json_put_number(json, points[i].key,
+                        roundl(histogram_percentile_us(histogram, points[i].fraction) * 10) / 10);
+    json_end_object(json);
+}
+
+struct error *summary_write_json(FILE *out, const void *context)
+{
+    const struct summary *summary = context;
+    const struct counts *counts = &summary->counts;
+    struct json_writer json = {.out = out};
+    json_begin_object(&json, NULL);
+    json_put_number(&json, "samples", summary->samples);
+    json_put_number(&json, "filtered", summary->filtered);
+    json_put_number(&json, "lost", counts->lost);
+    json_put_number(&json, "truncated", summary->truncated);
+    json_put_number(&json, "ticks", counts->ticks);
+    json_put_number(&json, "missed_ticks", counts->missed_ticks);
+    json_put_number(&json, "threads", summary->samples ? counts->new_threads : 0);
+    json_put_number(&json, "stops", counts->hold.count);
+    json_put_number(&json, "duration_s", summary->duration_ns / 1e9L);
+    json_put_number(&json, "rate_hz", roundl(achieved_rate(summary) * 1000) / 1000);
+    put_histogram(&json, "hold_us", &counts->hold);
+    put_histogram(&json, "late_us", &counts->late);
+    json_end_object(&json);
+    fputc('\n', out);
+    return NULL;
+}

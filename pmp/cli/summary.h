@@ -1,0 +1,23 @@
+// The honest counts of a recording, for people and as JSON.
+#pragma once
+
+#include "pmp/cli/options.h"
+#include "pmp/sample/harvest.h"
+
+// The sampler's accounts, corrected for the filters that need names or times.
+struct summary {
+    struct counts counts;
+    int64_t duration_ns;
+    uint64_t samples, filtered, truncated;
+    uint64_t by_state[STATE_COUNT];
+    bool threads_share_a_name;
+};
+
+// Adds one period. `written` is its profile as it was written.
+void summary_add(struct summary *summary, const struct harvest *harvest,
+                 const struct profile *written);
+
+// Prints the counts unless --quiet, and in any case why they fall short where they do.
+void summary_print(const struct summary *summary, const struct options *options);
+// An output_writer for a `struct summary`.
+struct error *summary_write_json(FILE *out, const void *summary);

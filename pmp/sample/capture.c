@@ -1,0 +1,132 @@
+#include "pmp/proc/memory.h"
+#include "pmp/sample/sampler.h"
+
+enum { LIVE_COPY_SIZE = 8 << 10, MOST_WAITING = 32, ABOVE_OUTERMOST = 64 };
+
+struct capture {
+    struct task *task;
+    uint64_t addr;
+    size_t size;
+    uint8_t bytes[MAX_STACK_COPY];
+};
+
+size_t capture_size(const struct task *task, uint64_t addr, size_t if_unknown)
+{
+    if (!task->stack_top)
+        return if_unknown;
+    return task->stack_top - addr <= MAX_STACK_COPY ? task->stack_top - addr : 0;
+}
+
+void capture_learn(struct task *task, const struct stack *stack)
+{
+    if (stack->end == STACK_COMPLETE)
+        task->stack_top = stack->outermost_sp + ABOVE_OUTERMOST;
+}
+
+// Page faults in a fresh buffer would lengthen the hold, so it is written to first.
+void capture_reserve(struct sampler *sampler)
+{
+    if (sampler->spare_captures.len)
+        return;
+    struct capture *capture = mem_resize(NULL, 1, sizeof(*capture));
+    explicit_bzero(capture, sizeof(*capture));
+    vec_push(&sampler->spare_captures, capture);
+}
+
+static void settle(struct sampler *sampler, struct task *task, const struct stack *stack)
+{
+    const struct registers *registers = &task->stopped_registers;
+    capture_learn(task, stack);
+    ledger_settle(sampler->ledger, task->account, CLAIM_NEXT_STOP, stack);
+    ledger_settle(sampler->ledger, task->account,
+                  peek_claim(registers->value[REGISTER_PC], registers->value[REGISTER_SP]), stack);
+}
+
+static bool has_stack_to_take(struct sampler *sampler, struct task *task,
+                              const user_registers *user)
+{
+    static const struct stack missed = {.end = STACK_MISSED};
+    task->stopped_registers = registers_of_stopped(user);
+    task->process->space.tid = task->tid;
+    if (!registers_are_64_bit(user)) {
+        notes_add(sampler->notes,
+                  "%s is a 32-bit program, and pmp unwinds only x86-64: its "
+                  "samples count as lost",
+                  task->process->name);
+        ledger_settle(sampler->ledger, task->account, CLAIM_NEXT_STOP, NULL);
+        return false;
+    }
+    // It was seen in a program that has now been replaced.
+    if (syscall_is_exec(registers_syscall(user).number) && registers_syscall_result(user) == 0) {
+        ledger_settle(sampler->ledger, task->account, CLAIM_NEXT_STOP, &missed);
+        task->anchor = ANCHOR_NONE;
+        task->process->verified_ns = 0;
+        return false;
+    }
+    return true;
+}
+
+static void walk_held(struct sampler *sampler, struct task *task, size_t copy_size)
+{
+    CLEANUP(stack_memory_deinit) struct stack_memory memory;
+    stack_memory_init(&memory, task->tid, BEYOND_HELD);
+    memory.copy_addr = task->stopped_registers.value[REGISTER_SP] - RED_ZONE_SIZE;
+    memory.copy = sampler->scratch;
+    if (copy_size)
+        memory.copy_size = memory_read(task->tid, memory.copy_addr, sampler->scratch, copy_size);
+    settle(
+        sampler, task,
+        unwinder_walk(sampler->unwinder, &task->process->space, &task->stopped_registers, &memory));
+}
+
+void capture_walk_live(struct sampler *sampler, struct task *task, const user_registers *user)
+{
+    if (has_stack_to_take(sampler, task, user))
+        walk_held(sampler, task, 0);
+}
+
+void capture_take(struct sampler *sampler, struct task *task, const user_registers *user)
+{
+    if (!has_stack_to_take(sampler, task, user))
+        return;
+    uint64_t addr = task->stopped_registers.value[REGISTER_SP] - RED_ZONE_SIZE;
+    size_t size = capture_size(task, addr, MAX_STACK_COPY);
+    if (!size || task->needs_live_walk || sampler->config.walks_live) {
+        walk_held(sampler, task, LIVE_COPY_SIZE);
+        return;
+    }
+    if (sampler->captures.len >= MOST_WAITING)
+        capture_unwind_all(sampler);
+    capture_reserve(sampler);
+    struct capture *capture = sampler->spare_captures.data[--sampler->spare_captures.len];
+    capture->task = task;
+    capture->addr = addr;
+    capture->size = memory_read(task->tid, addr, capture->bytes, size);
+    task->capture = capture;
+    vec_push(&sampler->captures, capture);
+}
+
+static void unwind(struct sampler *sampler, const struct capture *capture)
+{
+    struct task *task = capture->task;
+    struct stack_memory memory;
+    stack_memory_init(&memory, task->tid, BEYOND_NOTHING);
+    memory.copy_addr = capture->addr;
+    memory.copy = capture->bytes;
+    memory.copy_size = capture->size;
+    task->process->space.tid = task->is_gone ? task->process->space.tid : task->tid;
+    const struct stack *stack =
+        unwinder_walk(sampler->unwinder, &task->process->space, &task->stopped_registers, &memory);
+    task->needs_live_walk = stack->end == STACK_UNREADABLE && memory.went_beyond;
+    task->capture = NULL;
+    settle(sampler, task, stack);
+}
+
+void capture_unwind_all(struct sampler *sampler)
+{
+    vec_each(capture, &sampler->captures) {
+        unwind(sampler, *capture);
+        vec_push(&sampler->spare_captures, *capture);
+    }
+    sampler->captures.len = 0;
+}

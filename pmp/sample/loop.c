@@ -1,0 +1,176 @@
+#include "pmp/sample/loop.h"
+
+#include "collapse/base/clock.h"
+#include "pmp/sample/punctual.h"
+
+#include <sys/eventfd.h>
+
+// A released thread often wakes on pmp's own CPU, so unwinding waits until it has had its turn.
+static const int64_t unwind_delay_ns = 500 * NS_PER_US;
+// A young process may exit, or still be loading libraries, so its stacks cannot wait.
+static const int64_t youth_ns = 100 * NS_PER_MS;
+// At a low rate, the targets' exit is looked for between ticks.
+static const int64_t longest_sleep_ns = 200 * NS_PER_MS;
+static const int64_t last_stops_ns = 200 * NS_PER_MS;
+// Whatever the rate, a thread runs this many times as long as it is held.
+enum { REST_PER_HOLD = 4 };
+
+static int64_t earliest(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static int64_t latest(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
+
+static int64_t elapsed_ns(const struct loop *loop)
+{
+    return clock_now_ns() - loop->start_ns;
+}
+
+static void take_tick(struct loop *loop, bool outranks_target)
+{
+    struct sampler *sampler = &loop->sampler;
+    sampler->now_ns = clock_now_ns();
+    int64_t began_ns = sampler->now_ns - loop->start_ns;
+    ledger_begin_tick(sampler->ledger, loop->ticker.index, began_ns - loop->ticker.due_ns);
+    sampler->longest_hold_ns = 0;
+    if (sampler->config.children)
+        family_tick(sampler);
+    size_t kept = 0;
+    vec_each(process, &sampler->processes) {
+        process_tick(sampler, *process);
+        if ((*process)->is_gone)
+            process_destroy(sampler, *process);
+        else
+            sampler->processes.data[kept++] = *process;
+    }
+    sampler->processes.len = kept;
+    sampler->has_ticked = true;
+    loop->ticks_taken++;
+    ledger_end_tick(sampler->ledger);
+
+    int64_t ended_ns = elapsed_ns(loop);
+    int64_t held_ns = sampler->config.stop_all ? sampler->longest_hold_ns
+                                               : earliest(sampler->longest_hold_ns, NS_PER_MS);
+    loop->rest_until_ns =
+        ended_ns + latest(REST_PER_HOLD * held_ns, outranks_target ? ended_ns - began_ns : 0);
+}
+
+static bool any_target_lives(const struct sampler *sampler)
+{
+    struct proc_stat stat;
+    vec_each(process, &sampler->processes)
+        if (proc_read_stat((*process)->pid, &stat) &&
+            !(proc_stat_is_dead(&stat) && stat.thread_count <= 1))
+            return true;
+    return false;
+}
+
+static int64_t unwind_time_ns(const struct sampler *sampler)
+{
+    vec_each(process, &sampler->processes)
+        if ((*process)->found_ns &&
+            sampler->released_ns - (*process)->space.image_seen_ns < youth_ns)
+            return sampler->released_ns;
+    return sampler->released_ns + unwind_delay_ns;
+}
+
+// Returns early if there is anything to look at.
+static void wait_until(struct loop *loop, int64_t until_ns)
+{
+    struct sampler *sampler = &loop->sampler;
+    hold_serve_stopped(sampler);
+    int64_t now_ns = elapsed_ns(loop);
+    if (sampler->captures.len) {
+        int64_t unwind_ns = unwind_time_ns(sampler) - loop->start_ns;
+        if (now_ns >= unwind_ns) {
+            capture_unwind_all(sampler);
+            return;
+        }
+        until_ns = earliest(until_ns, unwind_ns);
+    }
+    if (until_ns - now_ns > longest_sleep_ns && !any_target_lives(sampler))
+        loop->targets_are_gone = true;
+    else
+        hold_sleep(earliest(until_ns - now_ns, longest_sleep_ns));
+}
+
+// Returns false when the recording is over.
+static bool advance(struct loop *loop, bool outranks_target)
+{
+    const struct recorder_config *config = &loop->sampler.config;
+    int64_t now_ns = elapsed_ns(loop), due_ns = loop->ticker.due_ns;
+    int64_t deadline_ns = config->duration_ns < 0 ? INT64_MAX : config->duration_ns;
+    int64_t boundary_ns =
+        config->period_ns ? earliest(loop->period_end_ns, deadline_ns) : deadline_ns;
+
+    if (due_ns >= boundary_ns) {
+        if (now_ns < boundary_ns) {
+            wait_until(loop, boundary_ns);
+        } else if (boundary_ns == deadline_ns) {
+            return false;
+        } else {
+            ledger_cut(loop->sampler.ledger, CUT_PERIOD, boundary_ns);
+            loop->period_end_ns += config->period_ns;
+            eventfd_write(loop->event_fd, 1);
+        }
+    } else if (now_ns - due_ns > loop->ticker.interval_ns &&
+               (loop->ticks_taken || !config->max_ticks)) {
+        ledger_miss_tick(loop->sampler.ledger);
+        ticker_advance(&loop->ticker);
+    } else if (now_ns < latest(due_ns, loop->rest_until_ns)) {
+        wait_until(loop, earliest(latest(due_ns, loop->rest_until_ns),
+                                  latest(deadline_ns, due_ns + loop->ticker.interval_ns + 1)));
+    } else {
+        if (loop->sampler.attached.len)
+            hold_serve_stopped(&loop->sampler);
+        take_tick(loop, outranks_target);
+        ticker_advance(&loop->ticker);
+        if (!loop->sampler.processes.len)
+            loop->targets_are_gone = true;
+    }
+    return !loop->targets_are_gone && (!config->max_ticks || loop->ticks_taken < config->max_ticks);
+}
+
+// A thread in an uninterruptible wait is not waited for: its stack has been read where it is.
+static bool awaits_a_stop(const struct sampler *sampler)
+{
+    vec_each(tid, &sampler->attached) {
+        const struct task *task = (struct task *)int_map_get(&sampler->task_by_tid, *tid);
+        if (task && task->state != STATE_DISK)
+            return true;
+    }
+    return false;
+}
+
+// Threads that are still attached are let go when this thread exits, but with any EINTR in place.
+static void let_go(struct sampler *sampler)
+{
+    int64_t deadline_ns = clock_now_ns() + last_stops_ns;
+    hold_serve_stopped(sampler);
+    while (awaits_a_stop(sampler) && clock_now_ns() < deadline_ns) {
+        hold_sleep(NS_PER_MS);
+        hold_serve_stopped(sampler);
+    }
+    capture_unwind_all(sampler);
+    vec_each(process, &sampler->processes)
+        vec_each(task, &(*process)->tasks)
+            if ((*task)->is_attached)
+                hold_cancel(sampler, *task, false);
+}
+
+void loop_run(struct loop *loop)
+{
+    bool outranks_target = become_punctual(), goes_on = true;
+    tracer_start();
+    while (goes_on && !loop->must_stop)
+        goes_on = advance(loop, outranks_target);
+    loop->over_at_ns = elapsed_ns(loop);
+    let_go(&loop->sampler);
+    tracer_end();
+    loop->is_over = !goes_on;
+    eventfd_write(loop->event_fd, 1);
+}

@@ -1,0 +1,127 @@
+#include "pmp/proc/memory.h"
+#include "pmp/sample/sampler.h"
+
+enum { ATTEMPTS = 3, FIRST_COPY_SIZE = 16 << 10 };
+
+uint64_t peek_claim(uint64_t pc, uint64_t sp)
+{
+    return hash_u64(hash_u64(pc) ^ sp) | 2;
+}
+
+void peek_real_syscall(const struct task *task, struct proc_syscall *blocked)
+{
+    if (!syscall_is_restart(blocked->call.number))
+        return;
+    uint8_t code[SYSCALL_CODE_SIZE];
+    size_t size = memory_read(task->tid, blocked->pc - sizeof(code), code, sizeof(code));
+    blocked->call.number = syscall_before_restart(&blocked->call, code, size);
+}
+
+// Whether the thread has stayed off the CPU since its schedstat was last read.
+static bool confirm(struct sampler *sampler, struct task *task)
+{
+    struct proc_schedstat before = task->schedstat;
+    return task_read_schedstat(sampler, task, &task->schedstat) &&
+           memcmp(&before, &task->schedstat, sizeof(before)) == 0;
+}
+
+// A thread that has only gone back to the wait in which it was stopped has the same registers.
+static struct registers known_registers(const struct task *task)
+{
+    const struct proc_syscall *blocked = &task->blocked;
+    const struct registers *stopped = &task->stopped_registers;
+    if (stopped->value[REGISTER_PC] == blocked->pc && stopped->value[REGISTER_SP] == blocked->sp &&
+        task->schedstat.times_scheduled <= task->times_scheduled_at_stop + 1)
+        return *stopped;
+    return registers_of_blocked(&blocked->call, blocked->sp, blocked->pc);
+}
+
+static bool is_blocked_at_same_place(struct sampler *sampler, struct task *task)
+{
+    struct proc_syscall now;
+    return task_read_syscall(sampler, task, &now) && now.pc == task->blocked.pc &&
+           now.sp == task->blocked.sp;
+}
+
+// NULL if the thread ran meanwhile.
+static const struct stack *read_confirmed(struct sampler *sampler, struct task *task)
+{
+    struct stack_memory memory;
+    stack_memory_init(&memory, task->tid, BEYOND_BLOCKED);
+    memory.copy_addr = task->blocked.sp - RED_ZONE_SIZE;
+    memory.copy = sampler->scratch;
+    size_t size = capture_size(task, memory.copy_addr, FIRST_COPY_SIZE);
+    memory.copy_size =
+        memory_read(task->tid, memory.copy_addr, sampler->scratch, size ? size : FIRST_COPY_SIZE);
+    if (!confirm(sampler, task))
+        return NULL;
+    struct registers registers = known_registers(task);
+    const struct stack *stack =
+        unwinder_walk(sampler->unwinder, &task->process->space, &registers, &memory);
+    return !memory.went_beyond || confirm(sampler, task) ? stack : NULL;
+}
+
+// All that is sure of a thread that has moved on.
+static const struct stack *read_leaf(struct sampler *sampler, struct task *task, struct stack *leaf)
+{
+    struct stack_memory nothing;
+    stack_memory_init(&nothing, task->tid, BEYOND_NOTHING);
+    struct registers registers = known_registers(task);
+    *leaf = *unwinder_walk(sampler->unwinder, &task->process->space, &registers, &nothing);
+    leaf->frames.len = leaf->frames.len > 0;
+    leaf->end = STACK_MISSED;
+    return leaf;
+}
+
+static const struct text *read_kernel_frames(struct sampler *sampler, struct task *task)
+{
+    if (!sampler->config.wants_kernel_frames)
+        return NULL;
+    proc_read_kernel_stack(task->process->pid, task->tid, &sampler->kernel_stack);
+    struct proc_schedstat now;
+    return task_read_schedstat(sampler, task, &now) &&
+                   memcmp(&now, &task->schedstat, sizeof(now)) == 0
+               ? &sampler->kernel_stack
+               : NULL;
+}
+
+bool peek_stack(struct sampler *sampler, struct task *task, enum thread_state state)
+{
+    const struct proc_syscall *blocked = &task->blocked;
+    struct observation seen = {.state = state,
+                               .syscall = state == STATE_STOPPED ? -1 : blocked->call.number};
+    struct stack leaf = {.end = STACK_MISSED};
+    // In the middle of an exec, the registers are the old program's and the memory the new one's.
+    if (!task->process->space.mark_addr && syscall_is_exec(blocked->call.number)) {
+        seen.stack = &leaf;
+        task_observe(sampler, task, seen);
+        return false;
+    }
+    for (int attempt = 0; !seen.stack && attempt < ATTEMPTS; attempt++)
+        if (!attempt || is_blocked_at_same_place(sampler, task))
+            seen.stack = read_confirmed(sampler, task);
+
+    uint64_t claim = peek_claim(blocked->pc, blocked->sp);
+    if (!seen.stack) {
+        // The first look stands: the sample takes the next stack that is confirmed at this place.
+        seen.stack = read_leaf(sampler, task, &leaf);
+        seen.claim = claim;
+        task_observe(sampler, task, seen);
+        return false;
+    }
+    struct registers used = known_registers(task);
+    bool needs_stop = seen.stack->end == STACK_NEEDS_REGISTERS &&
+                      !registers_has(&used, REGISTER_FP) && state != STATE_DISK &&
+                      !task->is_attached && tracer_stop_is_harmless(task->tid, &blocked->call);
+    seen.claim = needs_stop ? claim : 0;
+    seen.kernel = read_kernel_frames(sampler, task);
+    task_observe(sampler, task, seen);
+    task->anchor = ANCHOR_BLOCKED;
+    if (needs_stop)
+        return true;
+    capture_learn(task, seen.stack);
+    ledger_settle(sampler->ledger, task->account, claim, seen.stack);
+    if (task->is_attached)
+        ledger_settle(sampler->ledger, task->account, CLAIM_NEXT_STOP, seen.stack);
+    return false;
+}

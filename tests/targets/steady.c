@@ -1,0 +1,84 @@
+// steady BUSY IDLE: that many threads spin, 70% in one function and 30% in another, and that many
+// wait in each of several calls in turn. The main thread waits for the end of its input.
+#include "tests/targets/target.h"
+
+#include <poll.h>
+#include <sys/epoll.h>
+
+static pthread_barrier_t all_started;
+
+FRAME void seventy(void)
+{
+    spin_ns(700 * 1000);
+}
+
+FRAME void thirty(void)
+{
+    spin_ns(300 * 1000);
+}
+
+FRAME void *busy(void *unused)
+{
+    name_thread("busy");
+    pthread_barrier_wait(&all_started);
+    for (;;) {
+        seventy();
+        thirty();
+    }
+    return unused;
+}
+
+FRAME void in_pause(void)
+{
+    pause();
+}
+
+FRAME void in_condition(void)
+{
+    pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+    pthread_cond_t condition = PTHREAD_COND_INITIALIZER;
+    pthread_mutex_lock(&mutex);
+    pthread_cond_wait(&condition, &mutex);
+}
+
+FRAME void in_epoll(void)
+{
+    static int epoll_fd;
+    if (!epoll_fd)
+        epoll_fd = epoll_create1(0);
+    CHECK(epoll_wait(epoll_fd, &(struct epoll_event){0}, 1, -1) >= 0);
+}
+
+FRAME void in_sleep(void)
+{
+    sleep(100000);
+}
+
+FRAME void in_poll(void)
+{
+    poll(NULL, 0, 100000 * 1000);
+}
+
+FRAME void *idle(void *index)
+{
+    static void (*const waits[])(void) = {in_pause, in_condition, in_epoll, in_sleep, in_poll};
+    name_thread("idle");
+    pthread_barrier_wait(&all_started);
+    waits[(uintptr_t)index % 5]();
+    CHECK(!"a wait ended");
+    return NULL;
+}
+
+int main(int argc, char **argv)
+{
+    long busy_count = argument_or(argc, argv, 1, 1), idle_count = argument_or(argc, argv, 2, 0);
+    pthread_barrier_init(&all_started, NULL, busy_count + idle_count + 1);
+    for (long i = 0; i < idle_count; i++)
+        start_thread_with(idle, (void *)i);
+    for (long i = 0; i < busy_count; i++)
+        start_thread_with(busy, NULL);
+    pthread_barrier_wait(&all_started);
+    announce_ready();
+    wait_for_end_of_input();
+    _exit(0);
+}
