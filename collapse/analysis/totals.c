@@ -13,6 +13,22 @@ weight_t *stack_weights(const struct profile *profile, unsigned states)
     return weights;
 }
 
+thread_id profile_busiest_thread(const struct profile *profile)
+{
+    thread_id busiest = 0;
+    weight_t most = 0;
+    for (thread_id id = 0; id < profile->threads.len; id++) {
+        weight_t busy = 0;
+        vec_each(run, &profile->threads.data[id].runs)
+            busy += STATES_WAITING & 1u << run->state ? 0 : run->weight;
+        if (busy > most) {
+            most = busy;
+            busiest = id;
+        }
+    }
+    return busiest;
+}
+
 // The function that a stack node counts towards, or 0.
 typedef string_id node_key(const struct profile *profile, stack_id stack, const bool *chosen);
 

@@ -16,6 +16,9 @@ enum {
 // The weight of the samples in these states, by stack id. The caller frees the array.
 weight_t *stack_weights(const struct profile *profile, unsigned states);
 
+// The thread that ran most, which a viewer should open on; 0 if none did.
+thread_id profile_busiest_thread(const struct profile *profile);
+
 struct function_total {
     const char *name; // belongs to the profile
     string_id name_id;

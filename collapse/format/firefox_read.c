@@ -22,8 +22,7 @@ static void firefox_deinit(struct firefox *firefox)
 // A number, or a string like "19270.1", which is the second life of 19270.
 static int32_t read_id(struct json value)
 {
-    long long id = json_is_string(value) ? strtoll(value.at + 1, NULL, 10) : json_int(value, 0);
-    return id > 0 && id <= INT32_MAX ? (int32_t)id : 0;
+    return value.at ? reading_id(value.at + json_is_string(value)) : 0;
 }
 
 static thread_id read_identity(struct reading *reading, struct json thread)

@@ -103,12 +103,6 @@ static frame_id add_frame(struct reading *reading, struct frame frame)
         text_starts_with(name, "0x") && !name[2 + strspn(name + 2, "0123456789abcdef")];
     if (is_address && frame.has_address && frame.module)
         return reading_unnamed_frame(reading, frame.module, frame.address);
-    const char *offset = strstr(name, "+0x");
-    string_id module = reading->profile->modules.data[frame.module].name;
-    if (offset && frame.has_address &&
-        text_starts_with(name, profile_text(reading->profile, module)) &&
-        (size_t)(offset - name) == strings_len(&reading->profile->strings, module))
-        frame.kind = FRAME_UNNAMED;
     return reading_frame(reading, frame);
 }
 

@@ -1,7 +1,8 @@
 // Writes the Firefox Profiler's processed format: the document around its threads.
+#include "collapse/analysis/compact.h"
+#include "collapse/analysis/totals.h"
 #include "collapse/base/clock.h"
 #include "collapse/format/firefox.h"
-#include "collapse/profile/copier.h"
 
 #include <ctype.h>
 
@@ -34,24 +35,13 @@ static void write_category(struct json_writer *json, const char *name, const cha
 // Left alone, the viewer hides threads that use little CPU, which are what a wait is about.
 static void write_initial_threads(struct json_writer *json, const struct profile *profile)
 {
-    size_t shown = 0, busiest = 0;
-    weight_t most = 0;
+    thread_id busiest = profile_busiest_thread(profile);
     json_begin_array(json, "initialVisibleThreads");
-    for (size_t i = 0; i < profile->threads.len; i++) {
-        weight_t busy = 0;
-        vec_each(run, &profile->threads.data[i].runs)
-            busy += run->state <= STATE_RUNNING ? run->weight : 0;
-        if (shown++ < MAX_VISIBLE_THREADS || busy > most)
-            json_put_int(json, NULL, (int64_t)i);
-        if (busy > most) {
-            most = busy;
-            busiest = i;
-        }
-    }
-    if (!shown)
-        json_put_int(json, NULL, 0);
+    for (thread_id id = 0; id < (profile->threads.len ?: 1); id++)
+        if (id < MAX_VISIBLE_THREADS || id == busiest)
+            json_put_int(json, NULL, id);
     json_end_array(json);
-    FIREFOX_COLUMN(json, "initialSelectedThreads", 1, json_put_int, (int64_t)busiest);
+    FIREFOX_COLUMN(json, "initialSelectedThreads", 1, json_put_int, busiest);
 }
 
 static void write_meta(struct json_writer *json, const struct profile *profile)
@@ -101,35 +91,10 @@ static void write_libs(struct json_writer *json, const struct profile *profile)
     json_end_array(json);
 }
 
-static stack_id drop_handle(struct copier *copier, stack_id parent, frame_id id)
-{
-    struct frame frame = copier->from->frames.data[id];
-    struct module module = copier->from->modules.data[frame.module];
-    module = (struct module){.name = copier_string(copier, module.name),
-                             .path = copier_string(copier, module.path),
-                             .build_id = copier_string(copier, module.build_id)};
-    frame.module = profile_module(copier->to, module);
-    frame.name = copier_string(copier, frame.name);
-    frame.file = copier_string(copier, frame.file);
-    return profile_stack(copier->to, parent, profile_frame(copier->to, frame));
-}
-
-// A copy that holds only what its samples use, in the order of use: nothing that was filtered out
-// leaks into the file, and equal profiles give equal bytes.
-static struct profile *compact(const struct profile *profile)
-{
-    CLEANUP(copier_deinit) struct copier copier;
-    copier_init(&copier, profile, profile_create());
-    copier.rewrite = drop_handle;
-    copier_info(&copier);
-    copier_all_runs(&copier);
-    return copier.to;
-}
-
 struct error *firefox_write(const struct profile *whole, FILE *out, struct notes *notes)
 {
     (void)notes;
-    CLEANUP(profile_destroy_at_exit) struct profile *profile = compact(whole);
+    CLEANUP(profile_destroy_at_exit) struct profile *profile = profile_compact(whole, true);
     struct json_writer json = {.out = out};
     json_begin_object(&json, NULL);
     write_meta(&json, profile);

@@ -1,6 +1,7 @@
 #include "collapse/format/reading.h"
 
 #include "collapse/analysis/name_tree.h"
+#include "collapse/format/symbol_name.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -60,6 +61,11 @@ frame_id reading_frame(struct reading *reading, struct frame frame)
     const char *name = profile_text(reading->profile, frame.name);
     if (strcmp(name, FRAME_NAME_TRUNCATED) == 0 || strcmp(name, "[hidden]") == 0)
         frame.kind = FRAME_LABEL;
+    const char *module =
+        profile_text(reading->profile, reading->profile->modules.data[frame.module].name);
+    if (frame.has_address && *module && text_starts_with(name, module) &&
+        text_starts_with(name + strlen(module), "+0x"))
+        frame.kind = FRAME_UNNAMED;
     return profile_frame(reading->profile, frame);
 }
 
@@ -81,6 +87,42 @@ frame_id reading_unnamed_frame(struct reading *reading, module_id module, uint64
                                                  .address = address,
                                                  .has_address = true,
                                                  .kind = FRAME_UNNAMED});
+}
+
+frame_id reading_symbol(struct reading *reading, char *symbol, struct frame frame)
+{
+    struct profile *profile = reading->profile;
+    CLEANUP(free_ptr) char *stand_in = NULL;
+    if (!*symbol || strcmp(symbol, "??") == 0 || strcmp(symbol, "[unknown]") == 0) {
+        const char *module = profile_text(profile, profile->modules.data[frame.module].name);
+        stand_in = mem_printf("[%s]", *module ? module : "unknown");
+    }
+    frame.name = profile_string(profile, stand_in ?: symbol_name_tidy(symbol));
+    return reading_frame(reading, frame);
+}
+
+bool reading_source(struct reading *reading, const char *place, struct frame *frame)
+{
+    const char *end = strchr(place, '\0');
+    unsigned long line = 0;
+    int numbers = 0;
+    for (const char *colon; numbers < 2 && (colon = memrchr(place, ':', end - place)); numbers++) {
+        if (colon + 1 == end || colon + 1 + strspn(colon + 1, "0123456789") != end)
+            break;
+        line = strtoul(colon + 1, NULL, 10);
+        end = colon;
+    }
+    if (numbers && line && line <= UINT32_MAX) {
+        frame->file = profile_string_n(reading->profile, place, end - place);
+        frame->line = line;
+    }
+    return numbers;
+}
+
+int32_t reading_id(const char *text)
+{
+    long long id = strtoll(text, NULL, 10);
+    return id > 0 && id <= INT32_MAX ? (int32_t)id : 0;
 }
 
 stack_id reading_stack(struct reading *reading, const frame_list *frames)

@@ -7,6 +7,8 @@
 // Beyond these, sums could overflow. They are 73 years, and more than any 64-bit count.
 #define READING_MAX_NS (INT64_MAX / 4)
 #define READING_MAX_WEIGHT 1e30L
+// For a format in which a few bytes can stand for many frames. It is twice --max-depth's own limit.
+#define READING_MAX_DEPTH 2000000
 
 struct reading {
     struct input *input;
@@ -40,6 +42,13 @@ frame_id reading_frame(struct reading *reading, struct frame frame);
 module_id reading_module(struct reading *reading, string_id path, string_id build_id);
 // A frame that has only an address, named like "libc.so.6+0x1230".
 frame_id reading_unnamed_frame(struct reading *reading, module_id module, uint64_t address);
+// The frame for a symbol as a tool printed it, which is tidied in place. One that the tool did not
+// know is named after its module, "[libc.so.6]", or else "[unknown]".
+frame_id reading_symbol(struct reading *reading, char *symbol, struct frame frame);
+// Sets the file and line from "FILE:LINE[:COLUMN]", and says whether `place` has that form.
+bool reading_source(struct reading *reading, const char *place, struct frame *frame);
+// The process or thread id at the start of the text, or 0.
+int32_t reading_id(const char *text);
 // The stack of these frames, which are listed leaf first.
 stack_id reading_stack(struct reading *reading, const frame_list *frames);
 // Adds a run. A final frame like "[running]" becomes its state.

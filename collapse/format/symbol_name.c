@@ -31,10 +31,18 @@ static bool only_qualifiers(const char *text)
     return !*text;
 }
 
+// The end of a JVM signature, as in "read([BI)I" or "name()Ljava/lang/String;".
+static bool is_jvm_type(const char *text)
+{
+    text += strspn(text, "[");
+    return *text == 'L' ? text_ends_with(text, ";")
+                        : *text && strchr("VZBCSIJFD", *text) && !text[1];
+}
+
 static bool cut_arguments(char *name)
 {
     char *at = strrchr(name, ')');
-    if (!at || !only_qualifiers(at + 1))
+    if (!at || !(only_qualifiers(at + 1) || is_jvm_type(at + 1)))
         return false;
     for (int depth = 1; depth && at > name; depth += (*at == ')') - (*at == '('))
         at--;
