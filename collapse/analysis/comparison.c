@@ -26,18 +26,20 @@ static weight_t add_side(struct comparison *comparison, struct strings *names,
 
 // The test of two proportions, with Yates's correction, without which a few samples seem to prove
 // too much.
-static void judge(const struct comparison *comparison, struct change *change)
+struct change change_between(weight_t before, weight_t after, weight_t before_sum,
+                             weight_t after_sum, bool knows_error)
 {
-    weight_t before = comparison->before, after = comparison->after;
     weight_t difference =
-        (after ? change->after / after : 0) - (before ? change->before / before : 0);
-    change->points = fabsl(difference) < 1e-15L ? 0 : (double)(100 * difference);
-    if (!comparison->knows_error)
-        return;
-    weight_t pooled = (change->before + change->after) / (before + after);
-    weight_t spread = 1 / before + 1 / after;
-    change->within_error =
+        (after_sum ? after / after_sum : 0) - (before_sum ? before / before_sum : 0);
+    struct change change = {before, after,
+                            fabsl(difference) < 1e-15L ? 0 : (double)(100 * difference), false};
+    if (!knows_error)
+        return change;
+    weight_t pooled = (before + after) / (before_sum + after_sum);
+    weight_t spread = 1 / before_sum + 1 / after_sum;
+    change.within_error =
         fabsl(difference) - spread / 2 <= Z_95 * sqrtl(fmaxl(pooled * (1 - pooled), 0) * spread);
+    return change;
 }
 
 struct comparison comparison_of(const struct profile *before, const struct profile *after)
@@ -49,8 +51,9 @@ struct comparison comparison_of(const struct profile *before, const struct profi
     comparison.knows_error =
         profile_counts_samples(before) && comparison.before && comparison.after;
     vec_each(function, &comparison.functions)
-        for (enum measure measure = 0; measure < MEASURE_COUNT; measure++)
-            judge(&comparison, &function->by[measure]);
+        for (struct change *by = function->by; by < function->by + MEASURE_COUNT; by++)
+            *by = change_between(by->before, by->after, comparison.before, comparison.after,
+                                 comparison.knows_error);
     return comparison;
 }
 

@@ -12,6 +12,10 @@ struct change {
     bool within_error;
 };
 
+// From `before` of `before_sum` to `after` of `after_sum`. With `knows_error`, neither sum is 0.
+struct change change_between(weight_t before, weight_t after, weight_t before_sum,
+                             weight_t after_sum, bool knows_error);
+
 struct function_change {
     const char *name; // belongs to one of the profiles
     struct change by[MEASURE_COUNT];

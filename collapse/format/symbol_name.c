@@ -31,18 +31,20 @@ static bool only_qualifiers(const char *text)
     return !*text;
 }
 
-// The end of a JVM signature, as in "read([BI)I" or "name()Ljava/lang/String;".
-static bool is_jvm_type(const char *text)
+// "java/io/File;.read([BI)I", whose end a perf map may have cut off.
+static bool cut_jvm_signature(char *name)
 {
-    text += strspn(text, "[");
-    return *text == 'L' ? text_ends_with(text, ";")
-                        : *text && strchr("VZBCSIJFD", *text) && !text[1];
+    char *open = strchr(name, '('), *method = strstr(name, ";.") ?: strstr(name, ";::");
+    if (!open || !method || method > open)
+        return false;
+    *open = '\0';
+    return true;
 }
 
 static bool cut_arguments(char *name)
 {
     char *at = strrchr(name, ')');
-    if (!at || !(only_qualifiers(at + 1) || is_jvm_type(at + 1)))
+    if (!at || !only_qualifiers(at + 1))
         return false;
     for (int depth = 1; depth && at > name; depth += (*at == ')') - (*at == '('))
         at--;
@@ -77,5 +79,5 @@ char *symbol_name_tidy(char *name)
         *clone = '\0';
     cut_version(name);
     cut_rust_hash(name);
-    return cut_arguments(name) ? skip_return_type(name) : name;
+    return !cut_jvm_signature(name) && cut_arguments(name) ? skip_return_type(name) : name;
 }
