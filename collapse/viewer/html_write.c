@@ -1,16 +1,82 @@
+// Writes the interactive page: page/page.html with its style, its script and a profile inside.
+#include "collapse/analysis/label.h"
+#include "collapse/base/text.h"
+#include "collapse/viewer/page_data.h"
+#include "collapse/viewer/sides.h"
 #include "collapse/viewer/viewer.h"
+
+#include <string.h>
+
+static const unsigned char page[] = {
+#include "viewer_page.inc"
+    0};
+
+static struct error *write_page(struct page_subject subject, FILE *out)
+{
+    static const char mark[] = "\"the profile goes here\"";
+    const char *text = (const char *)page, *gap = strstr(text, mark);
+    if (!gap)
+        return error_new("the embedded page has no place for a profile");
+    fwrite(text, 1, gap - text, out);
+    TRY(page_data_write(subject, out));
+    fputs(gap + strlen(mark), out);
+    return NULL;
+}
+
+// Whether --show has put each thread's process at the root of its stacks.
+static bool shows_processes(const struct profile *profile)
+{
+    vec_each(thread, &profile->threads) {
+        if (!thread->runs.len || !thread->key.process_name)
+            continue;
+        stack_id root = thread->runs.data[0].stack;
+        while (profile_parent(profile, root))
+            root = profile_parent(profile, root);
+        const struct frame *frame = profile_leaf(profile, root);
+        if (frame->kind != FRAME_LABEL ||
+            !text_starts_with(profile_text(profile, frame->name),
+                              profile_text(profile, thread->key.process_name)))
+            return false;
+    }
+    return true;
+}
+
+static bool needs_process_roots(const struct profile *profile)
+{
+    return (labels_with_default(0, profile) & LABEL_PROCESS) && !shows_processes(profile);
+}
 
 struct error *html_write(const struct profile *profile, FILE *out, struct notes *notes)
 {
-    return html_write_diff(NULL, profile, out, notes);
+    (void)notes;
+    CLEANUP(profile_destroy_at_exit)
+    struct profile *rooted =
+        needs_process_roots(profile) ? profile_label(profile, LABEL_PROCESS) : NULL;
+    return write_page((struct page_subject){rooted ?: profile, .process_roots = rooted}, out);
+}
+
+// Stacks match only if both sides have process roots or neither has, and a profile read from folded
+// text cannot be given any.
+static bool names_processes(const struct profile *profile)
+{
+    vec_each(thread, &profile->threads)
+        if (thread->key.process_name)
+            return true;
+    return false;
 }
 
 struct error *html_write_diff(const struct profile *before, const struct profile *after, FILE *out,
                               struct notes *notes)
 {
-    (void)before;
-    (void)after;
-    (void)out;
     (void)notes;
-    return error_new("the html format is not implemented yet");
+    const struct profile *sides[] = {before, after};
+    struct profile *rooted[] = {NULL, NULL};
+    if (needs_process_roots(before) || needs_process_roots(after))
+        for (size_t i = 0; i < ARRAY_LEN(sides); i++)
+            if (names_processes(sides[i]))
+                sides[i] = rooted[i] = profile_label(sides[i], LABEL_PROCESS);
+    CLEANUP(profile_destroy_at_exit) struct profile *both = sides_join(sides[0], sides[1]);
+    profile_destroy(rooted[0]);
+    profile_destroy(rooted[1]);
+    return write_page((struct page_subject){both, .compares = true}, out);
 }

@@ -1,16 +1,258 @@
+// Writes a flame graph picture. It has no script, so it survives wherever an image does.
+#include "collapse/analysis/name_tree.h"
+#include "collapse/base/text.h"
+#include "collapse/viewer/flame_tree.h"
+#include "collapse/viewer/sides.h"
 #include "collapse/viewer/viewer.h"
+
+#include <math.h>
+#include <string.h>
+
+enum {
+    PICTURE_WIDTH = 1200,
+    MARGIN = 12,
+    GRAPH_WIDTH = PICTURE_WIDTH - 2 * MARGIN,
+    ROW_HEIGHT = 17,
+    TITLE_HEIGHT = 34,
+    CAPTION_HEIGHT = 26,
+};
+
+static const double CHARACTER_WIDTH = 6.65; // of a monospace font at 11px
+static const double MIN_BOX_WIDTH = 0.1;
+
+struct colour {
+    double red, green, blue;
+};
+
+// Orange and blue stay apart under every common kind of colour blindness.
+static const struct colour WARM = {246, 160, 77}, YELLOW = {250, 204, 102}, COOL = {134, 184, 232},
+                           PALE = {184, 216, 242}, GREY = {221, 223, 227}, GROWN = {240, 112, 74},
+                           SHRUNK = {84, 156, 226};
+
+struct picture {
+    const struct profile *profile;
+    flame_tree tree;
+    bool compares;
+    FILE *out;
+};
+
+// Writes at most `limit` characters, the last an ellipsis if there were more.
+static void put_text(FILE *out, const char *text, size_t limit)
+{
+    size_t length = 0;
+    for (const char *at = text; *at; at++)
+        length += (*at & 0xc0) != 0x80;
+    size_t left = length > limit ? limit - 1 : length;
+    for (; *text && ((*text & 0xc0) == 0x80 || left-- > 0); text++) {
+        if (*text == '<' || *text == '>' || *text == '&')
+            fputs(*text == '<' ? "&lt;" : *text == '>' ? "&gt;" : "&amp;", out);
+        else
+            putc(*text, out);
+    }
+    if (length > limit)
+        fputs("…", out);
+}
+
+static void put_weight(const struct picture *picture, weight_t weight)
+{
+    const struct profile *profile = picture->profile;
+    fprintf(picture->out, weight == floorl(weight) ? "%.0Lf " : "%.6Lg ", weight);
+    bool one_sample = weight == 1 && profile_counts_samples(profile);
+    put_text(picture->out, one_sample ? "sample" : profile_text(profile, profile->info.unit), 40);
+}
+
+static struct colour mix(struct colour from, struct colour to, double part)
+{
+    return (struct colour){from.red + (to.red - from.red) * part,
+                           from.green + (to.green - from.green) * part,
+                           from.blue + (to.blue - from.blue) * part};
+}
+
+static void put_fill(FILE *out, struct colour colour)
+{
+    fprintf(out, " fill=\"#%02lx%02lx%02lx\"", lround(colour.red), lround(colour.green),
+            lround(colour.blue));
+}
+
+static double share(const struct picture *picture, const struct flame_node *node, int side)
+{
+    weight_t whole = picture->tree.data[0].total[side];
+    return whole > 0 ? (double)(node->total[side] / whole) : 0;
+}
+
+static const char *node_name(const struct picture *picture, const struct flame_node *node)
+{
+    const struct profile *profile = picture->profile;
+    if (!node->frame)
+        return node->depth ? FRAME_NAME_NO_STACK : "all";
+    return profile_text(profile, profile->frames.data[node->frame].name);
+}
+
+static bool is_noise(const struct picture *picture, const struct flame_node *node)
+{
+    const weight_t *whole = picture->tree.data[0].total;
+    if (!profile_counts_samples(picture->profile) || !whole[0] || !whole[1])
+        return false;
+    double pooled = (node->total[0] + node->total[1]) / (whole[0] + whole[1]);
+    double spread = 1 / whole[0] + 1 / whole[1];
+    return fabs(share(picture, node, 1) - share(picture, node, 0)) - spread / 2 <=
+           1.96 * sqrt(pooled * (1 - pooled) * spread);
+}
+
+static struct colour node_colour(const struct picture *picture, const struct flame_node *node)
+{
+    if (picture->compares) {
+        double before = share(picture, node, SIDE_BEFORE), after = share(picture, node, SIDE_AFTER);
+        if (before == after || is_noise(picture, node))
+            return GREY;
+        return mix(GREY, after > before ? GROWN : SHRUNK,
+                   sqrt(fabs(after - before) / fmax(after, before)));
+    }
+    if (!node->frame || picture->profile->frames.data[node->frame].kind == FRAME_LABEL)
+        return GREY;
+    // The shade follows the name, so that a function looks the same in every picture.
+    const char *name = node_name(picture, node);
+    double shade = (double)(hash_bytes(name, strlen(name)) % 256) / 255;
+    bool waits = picture->profile->info.has_states && node->running * 2 < node->total[0];
+    return waits ? mix(COOL, PALE, shade) : mix(WARM, YELLOW, shade);
+}
+
+static void put_tooltip(const struct picture *picture, const struct flame_node *node, int side)
+{
+    const struct profile *profile = picture->profile;
+    FILE *out = picture->out;
+    fputs("<title>", out);
+    put_text(out, node_name(picture, node), SIZE_MAX);
+    fputs(" (", out);
+    put_weight(picture, node->total[side]);
+    fprintf(out, ", %.2f%%)", 100 * share(picture, node, side));
+    if (picture->compares)
+        fprintf(out, "\n%.2f%% before, %.2f%% after%s", 100 * share(picture, node, SIDE_BEFORE),
+                100 * share(picture, node, SIDE_AFTER),
+                is_noise(picture, node) ? ": within sampling error" : "");
+    else if (profile->info.has_states)
+        fprintf(out, "\n%.0Lf%% running", 100 * node->running / node->total[side]);
+    const struct frame *frame = &profile->frames.data[node->frame];
+    const string_id places[] = {profile->modules.data[frame->module].name, frame->file};
+    for (size_t i = 0; i < ARRAY_LEN(places); i++) {
+        fputs(places[i] ? "\n" : "", out);
+        put_text(out, profile_text(profile, places[i]), SIZE_MAX);
+    }
+    fputs("</title>", out);
+}
+
+static void put_box(const struct picture *picture, const struct flame_box *box, int side, long top)
+{
+    FILE *out = picture->out;
+    double left = MARGIN + box->left * GRAPH_WIDTH, width = box->width * GRAPH_WIDTH;
+    fputs("<g>", out);
+    put_tooltip(picture, box->node, side);
+    fprintf(out, "<rect x=\"%.2f\" y=\"%ld\" width=\"%.2f\" height=\"%d\" rx=\"2\"", left, top,
+            width > 3 ? width - 1 : width, ROW_HEIGHT - 1);
+    put_fill(out, node_colour(picture, box->node));
+    fputs("/>", out);
+    double room = (width - 7) / CHARACTER_WIDTH;
+    if (room >= 3) {
+        fprintf(out, "<text x=\"%.1f\" y=\"%ld\">", left + 3, top + 12);
+        put_text(out, node_name(picture, box->node), (size_t)room);
+        fputs("</text>", out);
+    }
+    fputs("</g>\n", out);
+}
+
+static long graph_height(const flame_boxes *boxes)
+{
+    return CAPTION_HEIGHT + (boxes->len ? vec_last(boxes)->node->depth + 1L : 0) * ROW_HEIGHT +
+           MARGIN;
+}
+
+static void put_graph(const struct picture *picture, const flame_boxes *boxes, int side, long top)
+{
+    const struct profile_info *info = &picture->profile->info;
+    FILE *out = picture->out;
+    fprintf(out, "<text class=\"note\" x=\"%d\" y=\"%ld\">", MARGIN, top + 12);
+    if (picture->compares)
+        fputs(side == SIDE_AFTER ? "After: " : "Before: ", out);
+    put_weight(picture, picture->tree.data[0].total[side]);
+    if (info->duration_ns > 0)
+        fprintf(out, " in %.4g s", (double)info->duration_ns / 1e9);
+    fputs("</text>\n", out);
+    long bottom = top + graph_height(boxes) - MARGIN;
+    vec_each(box, boxes)
+        put_box(picture, box, side, bottom - (box->node->depth + 1L) * ROW_HEIGHT);
+}
+
+static void put_key(FILE *out, int left, struct colour colour, const char *meaning)
+{
+    fprintf(out, "<rect x=\"%d\" y=\"%d\" width=\"11\" height=\"11\" rx=\"2\"", left,
+            TITLE_HEIGHT + 2);
+    put_fill(out, colour);
+    fprintf(out, "/><text class=\"note\" x=\"%d\" y=\"%d\">%s</text>\n", left + 16,
+            TITLE_HEIGHT + 12, meaning);
+}
+
+static void put_head(const struct picture *picture, long height)
+{
+    const struct profile *profile = picture->profile;
+    FILE *out = picture->out;
+    fprintf(out,
+            "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
+            "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%ld\" "
+            "viewBox=\"0 0 %d %ld\" font-family=\"ui-monospace,Menlo,Consolas,monospace\" "
+            "font-size=\"11\" fill=\"#1b1e23\">\n"
+            "<style>.note{fill:#59616e;font-size:12px}g text{pointer-events:none}"
+            "g:hover rect{stroke:#1b1e23}</style>\n"
+            "<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n"
+            "<text x=\"%d\" y=\"24\" font-size=\"15\" font-weight=\"bold\">",
+            PICTURE_WIDTH, height, PICTURE_WIDTH, height, MARGIN);
+    const char *command = profile_text(profile, profile->info.command);
+    put_text(out, *command ? command : "Flame graph", GRAPH_WIDTH / 9 - 1);
+    fputs("</text>\n", out);
+    if (picture->compares) {
+        put_key(out, PICTURE_WIDTH - 420, GROWN, "share grew");
+        put_key(out, PICTURE_WIDTH - 300, SHRUNK, "share shrank");
+        put_key(out, PICTURE_WIDTH - 160, GREY, "no clear change");
+    } else if (profile->info.has_states) {
+        put_key(out, PICTURE_WIDTH - 280, WARM, "mostly running");
+        put_key(out, PICTURE_WIDTH - 140, COOL, "mostly waiting");
+    }
+}
+
+// A comparison gets a graph for each side, since neither has the stacks that only the other has.
+static void write_picture(const struct profile *profile, bool compares, FILE *out)
+{
+    struct picture picture = {.profile = profile, .compares = compares, .out = out};
+    flame_tree_init(&picture.tree, profile, compares);
+    flame_boxes boxes[2] = {0};
+    int first_side = compares ? SIDE_AFTER : 0;
+    long height = TITLE_HEIGHT;
+    for (int side = first_side; side >= 0; side--) {
+        flame_tree_lay_out(&picture.tree, profile, side, MIN_BOX_WIDTH / GRAPH_WIDTH, &boxes[side]);
+        height += graph_height(&boxes[side]);
+    }
+    put_head(&picture, height);
+    long top = TITLE_HEIGHT;
+    for (int side = first_side; side >= 0; side--) {
+        put_graph(&picture, &boxes[side], side, top);
+        top += graph_height(&boxes[side]);
+        vec_deinit(&boxes[side]);
+    }
+    fputs("</svg>\n", out);
+    vec_deinit(&picture.tree);
+}
 
 struct error *svg_write(const struct profile *profile, FILE *out, struct notes *notes)
 {
-    return svg_write_diff(NULL, profile, out, notes);
+    (void)notes;
+    write_picture(profile, false, out);
+    return NULL;
 }
 
 struct error *svg_write_diff(const struct profile *before, const struct profile *after, FILE *out,
                              struct notes *notes)
 {
-    (void)before;
-    (void)after;
-    (void)out;
     (void)notes;
-    return error_new("the svg format is not implemented yet");
+    CLEANUP(profile_destroy_at_exit) struct profile *both = sides_join(before, after);
+    write_picture(both, true, out);
+    return NULL;
 }

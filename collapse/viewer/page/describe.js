@@ -1,0 +1,131 @@
+// What tooltips and the side panel say about a function or an instant.
+import { definitions, make } from "./dom.js";
+import { KIND, STATE, STATE_NAMES, runAt, stackFrames } from "./profile.js";
+import { counted, formatChange, formatInstant, formatLine } from "./wording.js";
+import { formatShare, formatWeight } from "./wording.js";
+/** @import { Profile, Thread } from "./profile.js" */
+/** @import { Box, FlameGraph } from "./flame_graph.js" */
+/** @import { Session } from "./session.js" */
+
+const STACK_LINES = 18;
+
+/**
+ * @param {Profile} profile
+ * @param {Map<number, number>} weights by frame
+ * @returns {[string, number][]} weights by source line, heaviest first
+ */
+export function hottestLines({ frames }, weights) {
+  const lines = new Map();
+  for (const [frame, weight] of weights) {
+    const line = formatLine(frames[frame]);
+    if (line) lines.set(line, (lines.get(line) ?? 0) + weight);
+  }
+  return [...lines].sort((a, b) => b[1] - a[1]);
+}
+
+/**
+ * @param {Session} session
+ * @param {Box} box
+ * @returns {[string, string][]}
+ */
+function describeColour(session, box) {
+  const { compares, hasStates } = session.profile.info;
+  if (compares) {
+    const change = session.change(box.total, box.shade);
+    const remark = change.noise ? ", within sampling error" : "";
+    return [
+      ["Share", `${formatShare(change.before, 1)} before, ${formatShare(change.after, 1)} after`],
+      ["Change", `${formatChange(change)} points${remark}`],
+    ];
+  }
+  const mixes = hasStates && session.view.state === "all";
+  return mixes ? [["Running", `${formatShare(box.shade, box.total)} of its time`]] : [];
+}
+
+/**
+ * @param {Session} session
+ * @param {FlameGraph} graph
+ * @param {Box} box
+ * @param {Box} focus the box that fills the graph
+ */
+export function describeBox(session, graph, box, focus) {
+  const { profile, tally } = session;
+  const amount = (/** @type {number} */ weight) =>
+    `${formatWeight(weight, profile.info.unit)}, ${formatShare(weight, tally.sum)}`;
+  const weights = graph.framesOf(box);
+  const frames = [...weights.keys()].map((frame) => profile.frames[frame]);
+  const modules = [...new Set(frames.map((frame) => frame.module))].filter(Boolean).join(", ");
+  const inlined = frames.length > 0 && frames.every((frame) => frame.inlined);
+  const lines = hottestLines(profile, weights).slice(0, 3).map(([line, weight]) =>
+    make("div", "", line, make("span", "quiet", ` ${formatShare(weight, box.total)}`)));
+  const zoomed = focus.parent && box.depth > focus.depth;
+  const self = graph.inverted ? 0 : tally.self[box.calls[0]];
+  return [
+    make("h2", "", profile.funcs[box.func].name, make("span", "quiet", inlined ? " inlined" : "")),
+    definitions([
+      ["Total", amount(box.total)],
+      ["Self", self ? amount(self) : ""],
+      ["Of the zoom", zoomed ? formatShare(box.total, focus.total) : ""],
+      ...describeColour(session, box),
+      ["Module", modules],
+      ["Line", lines.length ? make("div", "", ...lines) : ""],
+    ]),
+  ];
+}
+
+/** @param {Thread} thread */
+export function threadName({ name, process, tid }) {
+  return name || process || (tid ? "thread" : "all threads");
+}
+
+/** @param {number} state */
+export function stateKey(state) {
+  return make("i", `key ${STATE_NAMES[state]}`);
+}
+
+/**
+ * @param {Profile} profile
+ * @param {number} thread
+ * @param {number} run
+ */
+function describeRun(profile, thread, run) {
+  const { runs, frames, info } = profile;
+  const { tid } = profile.threads[thread];
+  const state = runs.state[run];
+  const call = stackFrames(profile, runs.wait[run]).find((id) => frames[id].kind === KIND.syscall);
+  const doing = info.hasStates
+    ? [stateKey(state), STATE_NAMES[state], call ? ` in ${frames[call].name}` : ""] : [];
+  const stack = stackFrames(profile, runs.stack[run]);
+  const lines = stack.slice(0, STACK_LINES).map((id) =>
+    make("div", `name clip${frames[id].runtime ? " quiet" : ""}`, frames[id].name,
+      make("small", "", `  ${formatLine(frames[id])}`)));
+  if (stack.length > STACK_LINES) {
+    lines.push(make("div", "quiet", `and ${counted(stack.length - STACK_LINES, "more caller")}`));
+  }
+  return [
+    make("h2", "", threadName(profile.threads[thread]), make("small", "", tid ? ` ${tid}` : "")),
+    make("div", "", ...doing), make("hr", ""), ...lines,
+  ];
+}
+
+/**
+ * What some threads do at one time, with the stack of one of them: a running one if there is one.
+ * @param {Profile} profile
+ * @param {number[]} threads
+ * @param {number} time
+ * @param {string} [remark]
+ */
+export function describeInstant(profile, threads, time, remark = "") {
+  const { state } = profile.runs;
+  const present = threads
+    .map((thread) => ({ thread, run: runAt(profile, thread, time) }))
+    .filter(({ run }) => run >= 0);
+  const summary = make("div", "quiet", `at ${formatInstant(time)}${remark}`);
+  if (!present.length) return [summary, make("div", "", "no sample")];
+  STATE_NAMES.forEach((name, id) => {
+    const count = present.filter(({ run }) => state[run] === id).length;
+    if (count && present.length > 1) summary.append(` · ${count} ${id ? name : "sampled"}`);
+  });
+  const { thread, run } = present.find((at) => state[at.run] === STATE.running) ?? present[0];
+  return [summary, ...describeRun(profile, thread, run)];
+}

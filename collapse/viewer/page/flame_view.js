@@ -1,0 +1,237 @@
+// Draws the flame graph, root at the top, and answers the pointer and the keys.
+import { describeBox } from "./describe.js";
+import { byId, clamp, dispatchKey, resetCanvas } from "./dom.js";
+import { FlameGraph, pathTo } from "./flame_graph.js";
+import { Palette } from "./palette.js";
+import { remembered } from "./session.js";
+import { hideTooltip, showTooltip } from "./tooltip.js";
+/** @import { Box, Row } from "./flame_graph.js" */
+/** @import { Session } from "./session.js" */
+
+const BOX_HEIGHT = 20;
+const FLAME_MARGIN = 8;
+const MIN_BOX_WIDTH = 1;
+
+/**
+ * Drops a name's namespaces before its own last part, which says the most.
+ * @param {string} name
+ * @param {number} room in characters
+ */
+function shortened(name, room) {
+  if (name.length <= room) return name;
+  const own = name.slice(name.lastIndexOf("::") + 1).replace(/^:/, "");
+  if (own !== name && own.length < room && !own.includes(">")) return `…${name.slice(1 - room)}`;
+  return `${name.slice(0, room - 1)}…`;
+}
+
+export class FlameView {
+  #scroller = byId("flame-scroller");
+  #canvas = byId("flame-canvas");
+  #graphOf = remembered((/** @type {ConstructorParameters<typeof FlameGraph>} */ ...parts) =>
+    new FlameGraph(...parts));
+  /** @type {Row[]} */
+  #rows = [];
+  /** @type {Box | null} the box under the pointer, or the one that keys moved to */
+  #pointed = null;
+  /** @type {Box | null} */
+  #lastFocus = null;
+
+  /** @param {Session} session */
+  constructor(session) {
+    this.session = session;
+    session.onChange(() => this.#viewChanged());
+    new ResizeObserver(() => this.#draw()).observe(this.#scroller);
+    this.#scroller.addEventListener("scroll", () => this.#draw());
+    this.#scroller.addEventListener("keydown", (event) => this.#onKey(event));
+    this.#scroller.addEventListener("blur", () => this.#point(null));
+    this.#canvas.addEventListener("pointerleave", () => this.#point(null));
+    this.#canvas.addEventListener("pointermove", (event) =>
+      this.#point(this.#boxAt(event), event.clientX, event.clientY));
+    this.#canvas.addEventListener("click", (event) => {
+      const box = this.#boxAt(event);
+      if (box && event.shiftKey) this.#showCallers(box);
+      else if (box) this.#zoom(box);
+    });
+  }
+
+  get #graph() {
+    const { profile, tree, tally, shade, view } = this.session;
+    return this.#graphOf(profile, tree, tally, shade, view.invert);
+  }
+
+  get #focus() {
+    return this.#graph.find(this.session.view.zoom);
+  }
+
+  get #width() {
+    return Math.max(1, this.#scroller.clientWidth - 2 * FLAME_MARGIN);
+  }
+
+  #viewChanged() {
+    if (!this.#scroller.clientHeight) return;
+    const focus = this.#focus;
+    if (focus !== this.#lastFocus) {
+      this.#pointed = null;
+      // Keep a few callers in sight above the box, and leave the rest of the room to its callees.
+      const top = Math.max(0, focus.depth - 3) * BOX_HEIGHT;
+      this.#layOut(top);
+      this.#scroller.scrollTop = top;
+    }
+    this.#lastFocus = focus;
+    this.#draw();
+  }
+
+  /** @param {number} scrollTop */
+  #layOut(scrollTop) {
+    const focus = this.#focus;
+    const rowsInSight = (scrollTop + this.#scroller.clientHeight) / BOX_HEIGHT + 2;
+    const minWeight = (focus.total * MIN_BOX_WIDTH) / this.#width;
+    this.#rows = this.#graph.layOut(focus, minWeight, rowsInSight);
+    byId("flame-sizer").style.height = `${this.#rows.length * BOX_HEIGHT + 2 * FLAME_MARGIN}px`;
+  }
+
+  /**
+   * @param {{left: number, total: number}} box
+   * @param {Box} focus
+   * @returns {[number, number]} its left edge and its width on the canvas
+   */
+  #place({ left, total }, focus) {
+    const width = this.#width;
+    const x = (/** @type {number} */ weight) =>
+      Math.round(clamp((weight - focus.left) / focus.total, 0, 1) * width);
+    return [FLAME_MARGIN + x(left), x(left + total) - x(left)];
+  }
+
+  /**
+   * @param {Box} box
+   * @param {Palette} palette
+   */
+  #colour(box, palette) {
+    const { profile, view, matches } = this.session;
+    if (matches?.[box.func]) return palette.css("match");
+    if (profile.info.compares) return palette.ofChange(this.session.change(box.total, box.shade));
+    const waits = profile.info.hasStates && (view.state === "waiting" || box.shade * 2 < box.total);
+    return palette.ofFunction(profile.funcs[box.func], waits);
+  }
+
+  #draw() {
+    if (!this.#scroller.clientHeight) return;
+    this.#layOut(this.#scroller.scrollTop);
+    const { clientWidth, clientHeight, scrollTop } = this.#scroller;
+    const context = resetCanvas(this.#canvas, clientWidth, clientHeight);
+    const palette = new Palette();
+    context.font = `12px ${palette.css("mono")}`;
+    context.textBaseline = "middle";
+    const first = Math.max(0, Math.floor((scrollTop - FLAME_MARGIN) / BOX_HEIGHT));
+    const end = Math.min(this.#rows.length, (scrollTop + clientHeight) / BOX_HEIGHT);
+    const focus = this.#focus;
+    for (let depth = first; depth < end; depth++) {
+      const top = FLAME_MARGIN + depth * BOX_HEIGHT - Math.round(scrollTop);
+      this.#drawRow(context, palette, this.#rows[depth], top, focus);
+    }
+  }
+
+  /**
+   * @param {CanvasRenderingContext2D} context
+   * @param {Palette} palette
+   * @param {Row} row
+   * @param {number} top
+   * @param {Box} focus
+   */
+  #drawRow(context, palette, row, top, focus) {
+    const { profile, view, matches } = this.session;
+    const characterWidth = context.measureText("m").width;
+    const ink = palette.css("text");
+    const showsMix = profile.info.hasStates && !profile.info.compares && view.state === "all";
+    context.globalAlpha = 0.6;
+    context.fillStyle = palette.css("grey");
+    for (const sliver of row.slivers) {
+      const [left, width] = this.#place(sliver, focus);
+      context.fillRect(left, top, width, BOX_HEIGHT - 1);
+    }
+    for (const box of row.boxes) {
+      const [left, whole] = this.#place(box, focus);
+      const width = whole > 2 ? whole - 1 : whole;
+      const faded = matches ? !matches[box.func] : box.depth < focus.depth;
+      context.globalAlpha = faded ? 0.4 : 1;
+      context.fillStyle = this.#colour(box, palette);
+      context.fillRect(left, top, width, BOX_HEIGHT - 1);
+      if (showsMix && box.shade && box.shade < box.total && width > 8) {
+        context.fillStyle = palette.css("running");
+        context.fillRect(left, top + BOX_HEIGHT - 4, (width * box.shade) / box.total, 3);
+      }
+      context.globalAlpha = faded ? 0.7 : 1;
+      context.fillStyle = context.strokeStyle = ink;
+      if (box === this.#pointed) context.strokeRect(left + 0.5, top + 0.5, width, BOX_HEIGHT - 2);
+      const room = Math.floor((width - 6) / characterWidth);
+      if (room < 3) continue;
+      const label = shortened(profile.funcs[box.func].name, room);
+      context.fillText(label, left + 4, top + BOX_HEIGHT / 2, width - 5);
+    }
+  }
+
+  /** @param {MouseEvent} event */
+  #boxAt({ clientX, clientY }) {
+    const { left, top } = this.#canvas.getBoundingClientRect();
+    const y = clientY - top + this.#scroller.scrollTop - FLAME_MARGIN;
+    const focus = this.#focus;
+    return this.#rows[Math.floor(y / BOX_HEIGHT)]?.boxes.find((box) => {
+      const [start, width] = this.#place(box, focus);
+      return clientX - left >= start && clientX - left < start + width;
+    }) ?? null;
+  }
+
+  /** @param {Box | null} box */
+  #point(box, x = 0, y = 0) {
+    if (box === this.#pointed) {
+      if (box) showTooltip(x, y);
+      return;
+    }
+    this.#pointed = box;
+    this.#canvas.style.cursor = box ? "pointer" : "";
+    if (box) showTooltip(x, y, describeBox(this.session, this.#graph, box, this.#focus));
+    else hideTooltip();
+    this.#draw();
+  }
+
+  /** @param {Box | null | undefined} box */
+  #moveTo(box) {
+    if (!box) return;
+    const scroller = this.#scroller;
+    const top = box.depth * BOX_HEIGHT;
+    const lowest = top + BOX_HEIGHT + 2 * FLAME_MARGIN - scroller.clientHeight;
+    scroller.scrollTop = clamp(scroller.scrollTop, lowest, top);
+    const corner = scroller.getBoundingClientRect();
+    this.#point(box, corner.left + this.#place(box, this.#focus)[0],
+      corner.top + top + BOX_HEIGHT - scroller.scrollTop);
+  }
+
+  /** @param {Box} box */
+  #zoom(box) {
+    this.session.update({ zoom: pathTo(box).slice(1).map(({ func }) => func) });
+  }
+
+  /** @param {Box} box */
+  #showCallers(box) {
+    this.session.update({ tab: "table", func: box.func });
+    byId("functions").focus();
+  }
+
+  /** @param {KeyboardEvent} event */
+  #onKey(event) {
+    const box = this.#pointed ?? this.#focus;
+    const row = this.#rows[box.depth].boxes;
+    const below = this.#rows[box.depth + 1]?.boxes;
+    dispatchKey(event, {
+      ArrowUp: () => this.#moveTo(box.parent ?? box),
+      ArrowDown: () => this.#moveTo(below?.find((child) => child.parent === box)),
+      ArrowLeft: () => this.#moveTo(row[row.indexOf(box) - 1]),
+      ArrowRight: () => this.#moveTo(row[row.indexOf(box) + 1]),
+      Enter: () => {
+        this.#zoom(box);
+        this.#moveTo(box);
+      },
+      c: () => this.#showCallers(box),
+    });
+  }
+}

@@ -1,0 +1,72 @@
+// The footer: what is chosen now, how to undo each part of it, and what the colours mean.
+import { stateKey, threadName } from "./describe.js";
+import { byId, make } from "./dom.js";
+import { STATE_NAMES } from "./profile.js";
+import { sumOf } from "./tally.js";
+import { counted, formatDuration, formatShare, formatSlice, formatWeight } from "./wording.js";
+/** @import { Profile } from "./profile.js" */
+/** @import { Session } from "./session.js" */
+/** @import { View } from "./view.js" */
+
+/**
+ * The options that choose the same samples on the command line; "" if none can.
+ * @param {Session} session
+ */
+function commandLineOptions({ profile: { threads }, view }) {
+  const tids = new Set(view.threads.map((thread) => threads[thread].tid));
+  const sharing = threads.filter(({ tid }) => tids.has(tid));
+  if (tids.has(0) || sharing.length !== view.threads.length) return "";
+  const states = { all: "", running: "running", waiting: "sleeping,disk,stopped" }[view.state];
+  return [
+    view.time && `--time ${formatSlice(view.time)}`,
+    states && `--state ${states}`,
+    tids.size && `--tid ${[...tids].join(",")}`,
+  ].filter(Boolean).join(" ");
+}
+
+/** @param {Session} session */
+function chips(session) {
+  const { profile, view } = session;
+  /** @type {(text: string, undo: Partial<View>) => HTMLElement[]} */
+  const chip = (text, undo) => {
+    const button = make("button", "", text);
+    button.title = "Drop this choice";
+    button.addEventListener("click", () => session.update(undo));
+    return [button];
+  };
+  const chosen = view.threads.map((thread) => profile.threads[thread]);
+  const count = new Set(chosen.map((thread) => thread.tid || thread)).size;
+  const threads = count === 1 ? threadName(chosen[chosen.length - 1]) : counted(count, "thread");
+  const zoom = view.tab === "flame" && view.zoom.at(-1);
+  return [
+    ...(view.time ? chip(formatDuration(view.time[1] - view.time[0]), { time: null }) : []),
+    ...(count ? chip(threads, { threads: [] }) : []),
+    ...(zoom ? chip(`zoom: ${profile.funcs[zoom].name}`, { zoom: [] }) : []),
+  ];
+}
+
+/** @param {Profile} profile */
+function legend({ info, runs }) {
+  if (info.compares) {
+    return [["grown", "share grew"], ["shrunk", "share shrank"], ["grey", "no clear change"]]
+      .map(([colour, meaning]) => make("span", "", make("i", `key ${colour}`), meaning));
+  }
+  if (!info.hasStates) return [];
+  return STATE_NAMES.flatMap((name, state) =>
+    (runs.state.includes(state) ? [make("span", "", stateKey(state), name)] : []));
+}
+
+/** @param {Session} session */
+export function attachFooter(session) {
+  const { info, runs } = session.profile;
+  const whole = sumOf(runs.weight);
+  byId("status").hidden = false;
+  byId("legend").replaceChildren(...legend(session.profile));
+  session.onChange(() => {
+    const { sum } = session.tally;
+    const rest = info.compares ? session.view.side : `(${formatShare(sum, whole)})`;
+    byId("chosen").replaceChildren(make("b", "", formatWeight(sum, info.unit)), ` ${rest}`);
+    byId("chips").replaceChildren(...chips(session));
+    byId("flags").textContent = commandLineOptions(session);
+  });
+}

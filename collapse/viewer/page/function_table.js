@@ -1,0 +1,175 @@
+// The table of functions.
+import { byId, make } from "./dom.js";
+import { amountCell, barColour, drawNeighbours } from "./neighbours.js";
+import { remembered } from "./session.js";
+import { tallyFunctions, tallyWaits } from "./tally.js";
+import { VirtualList } from "./virtual_list.js";
+import { compareText, formatChange, formatShare } from "./wording.js";
+/** @import { Session } from "./session.js" */
+
+/**
+ * @typedef {object} Column
+ * @property {string} key
+ * @property {string} title
+ * @property {string} meaning
+ * @property {string} className
+ * @property {(a: number, b: number) => number} compare orders two functions
+ * @property {(func: number) => HTMLElement} cell
+ */
+
+/**
+ * @param {Session} session
+ * @param {[key: string, title: string, meaning: string]} heading
+ * @param {Float64Array} weights
+ * @param {string} colour
+ * @returns {Column}
+ */
+function weightColumn(session, [key, title, meaning], weights, colour) {
+  return {
+    key, title, meaning,
+    className: "amount",
+    compare: (a, b) => weights[b] - weights[a],
+    cell: (func) => amountCell(session, weights[func], session.tally.sum, colour),
+  };
+}
+
+/**
+ * @param {Session} session
+ * @param {[key: string, title: string, meaning: string]} heading
+ * @param {Float64Array} shown
+ * @param {Float64Array} other
+ * @returns {Column}
+ */
+function changeColumn(session, [key, title, meaning], shown, other) {
+  const changes = Array.from(shown, (weight, func) => session.change(weight, other[func]));
+  const size = (/** @type {number} */ func) => Math.abs(changes[func].after - changes[func].before);
+  const cell = (/** @type {number} */ func) => {
+    const change = changes[func];
+    const { before, after, noise } = change;
+    const bar = make("i", "");
+    bar.style.width = `${100 * size(func)}%`;
+    bar.style.background = `var(--${noise ? "quiet" : after > before ? "grown" : "shrunk"})`;
+    return make("div", "amount wide", bar,
+      make("span", "quiet", `${formatShare(before, 1)} → ${formatShare(after, 1)}`),
+      make("span", noise ? "quiet" : "", noise && size(func) ? "~" : "", formatChange(change)));
+  };
+  return {
+    key, title, cell,
+    meaning: `${meaning}. Its share before and after; ~ marks a change within sampling error`,
+    className: "amount wide",
+    compare: (a, b) => size(b) - size(a),
+  };
+}
+
+/**
+ * @param {Session} session
+ * @param {"name" | "module"} key
+ * @param {string} title
+ * @returns {Column}
+ */
+function textColumn({ profile: { funcs } }, key, title) {
+  return {
+    key, title,
+    meaning: "",
+    className: key,
+    compare: (a, b) => compareText(funcs[a][key], funcs[b][key]),
+    cell: (func) => make("div", `${key} clip`, funcs[func][key]),
+  };
+}
+
+/**
+ * The columns, of which the first is the one to sort by, and the functions that have a row.
+ * @param {Session} session
+ */
+function tabulate(session) {
+  const { profile, tree, tally, view, matches } = session;
+  const { self, total } = tallyFunctions(profile, tree, tally);
+  const other = profile.info.compares ? tallyFunctions(profile, tree, session.shade) : null;
+  /** @type {(heading: [string, string, string], key: "self" | "total") => Column} */
+  const amounts = (heading, key) => (other
+    ? changeColumn(session, heading, { self, total }[key], other[key])
+    : weightColumn(session, heading, { self, total }[key], barColour(session)));
+  const columns = [
+    amounts(["self", "Self", "In the function itself"], "self"),
+    amounts(["total", "Total", "In the function or anything that it calls"], "total"),
+  ];
+  if (profile.info.hasStates && !other && view.state !== "running") {
+    const meaning = "Waiting, charged to the first caller outside libc and the language's runtime";
+    const waits = tallyWaits(profile, tree, session.weights.waiting);
+    const column = weightColumn(session, ["waits", "Waits here", meaning], waits, "cool");
+    columns.splice(view.state === "waiting" ? 0 : columns.length, 0, column);
+  }
+  columns.push(textColumn(session, "name", "Function"));
+  if (profile.funcs.some((func) => func.module)) {
+    columns.push(textColumn(session, "module", "Module"));
+  }
+  const processes = new Set(
+    tree.func.filter((_, call) => profile.info.processRoots && !tree.parent[call]));
+  const funcs = [...total.keys()].filter((func) =>
+    (total[func] || other?.total[func]) && (!matches || matches[func]) && !processes.has(func));
+  return { columns, funcs: funcs.sort((a, b) => total[b] - total[a]) };
+}
+
+export class FunctionTable {
+  /** @type {Column[]} */
+  #columns = [];
+  /** @type {number[]} */
+  #funcs = [];
+  #lastChosen = 0;
+  #fill = remembered(/** @type {(...inputs: unknown[]) => void} */ (() => this.#fillRows()));
+
+  /** @param {Session} session */
+  constructor(session) {
+    this.session = session;
+    this.list = new VirtualList(byId("functions"), 22, {
+      create: (index) =>
+        make("div", "function", ...this.#columns.map(({ cell }) => cell(this.#funcs[index]))),
+      mark: (row, index) =>
+        row.setAttribute("aria-selected", String(this.#funcs[index] === this.#chosen)),
+      visit: (index) => session.adjust({ func: this.#funcs[index] }),
+    });
+    this.list.box.addEventListener("click", (event) => {
+      const func = this.#funcs[this.list.indexAt(event)];
+      if (func) session.update({ func });
+    });
+    session.onChange(() => this.#draw());
+  }
+
+  /** @returns {number} */
+  get #chosen() {
+    return this.session.view.func || (this.#funcs[0] ?? 0);
+  }
+
+  #fillRows() {
+    const { sort } = this.session.view;
+    const { columns, funcs } = tabulate(this.session);
+    const sorted = columns.find(({ key }) => key === sort.replace(/^-/, "")) ?? columns[0];
+    const reversed = sort === `-${sorted.key}`;
+    this.#columns = columns;
+    this.#funcs = funcs.sort((a, b) => (reversed ? sorted.compare(b, a) : sorted.compare(a, b)));
+    this.list.reset(funcs.length);
+    const header = byId("columns");
+    const focused = [...header.children].findIndex((button) => button === document.activeElement);
+    header.replaceChildren(...columns.map((column) => {
+      const arrow = column !== sorted ? "" : reversed ? " ▴" : " ▾";
+      const button = make("button", column.className, column.title + arrow);
+      button.title = column.meaning;
+      button.setAttribute("aria-pressed", String(column === sorted));
+      button.addEventListener("click", () =>
+        this.session.update({ sort: (column === sorted && !reversed ? "-" : "") + column.key }));
+      return button;
+    }));
+    header.querySelectorAll("button")[focused]?.focus();
+  }
+
+  #draw() {
+    if (byId("table").hidden) return;
+    const { tally, matches, view } = this.session;
+    this.#fill(tally, matches, view.sort);
+    const index = this.#funcs.indexOf(this.#chosen);
+    if (index >= 0 && (this.#chosen !== this.#lastChosen || !view.func)) this.list.reveal(index);
+    else this.list.refresh();
+    this.#lastChosen = this.#chosen;
+    drawNeighbours(this.session, this.#chosen);
+  }
+}

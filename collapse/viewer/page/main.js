@@ -1,0 +1,30 @@
+// Reads the profile that the page holds, and puts the parts of the page together.
+import { attachControls, focusPanel } from "./controls.js";
+import { byId } from "./dom.js";
+import { FlameView } from "./flame_view.js";
+import { attachFooter } from "./footer.js";
+import { FunctionTable } from "./function_table.js";
+import { drawHeader } from "./header.js";
+import { unpackProfile } from "./profile.js";
+import { Session } from "./session.js";
+import { Timeline } from "./timeline.js";
+
+async function openPage() {
+  const profile = await unpackProfile(JSON.parse(byId("data").textContent ?? ""));
+  const session = new Session(profile);
+  drawHeader(profile);
+  attachControls(session);
+  attachFooter(session);
+  if (profile.info.hasTimes && profile.threads.length) new Timeline(session);
+  new FlameView(session);
+  new FunctionTable(session);
+  session.redraw();
+  focusPanel(session);
+}
+
+openPage().then(() => document.body.classList.add("ready"), (error) => {
+  byId("failure").hidden = false;
+  byId("failure").textContent =
+    `Cannot show this profile; the file may be damaged, or the browser too old. ${error}`;
+  throw error;
+});

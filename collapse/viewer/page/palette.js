@@ -1,0 +1,64 @@
+// The colours of page.css, for drawing on canvases.
+import { KIND } from "./profile.js";
+/** @import { Frame } from "./profile.js" */
+/** @import { Change } from "./change.js" */
+
+/** @typedef {number[]} Rgb */
+
+/**
+ * @param {Rgb} from
+ * @param {Rgb} to
+ * @param {number} part
+ */
+function mixColours(from, to, part) {
+  return from.map((value, i) => Math.round(value + (to[i] - value) * part));
+}
+
+/**
+ * From 0 to 1, and the same for a name in every profile.
+ * @param {string} name
+ */
+function nameShade(name) {
+  let hash = 0;
+  for (let i = 0; i < name.length; i++) hash = Math.imul(hash ^ name.charCodeAt(i), 0x01000193);
+  return (hash >>> 16 & 255) / 255;
+}
+
+export class Palette {
+  #style = getComputedStyle(document.documentElement);
+  /** @type {Map<string, Rgb>} */
+  #known = new Map();
+
+  /** @param {string} name a variable of page.css */
+  css(name) {
+    return this.#style.getPropertyValue(`--${name}`).trim();
+  }
+
+  /** @param {string} name */
+  #rgb(name) {
+    const rgb = this.#known.get(name) ??
+      [1, 3, 5].map((at) => parseInt(this.css(name).slice(at, at + 2), 16));
+    this.#known.set(name, rgb);
+    return rgb;
+  }
+
+  /**
+   * Warm for running and cool for waiting; paler in libc and other runtimes.
+   * @param {Frame} frame
+   * @param {boolean} waits
+   */
+  ofFunction({ name, kind, runtime }, waits) {
+    if (kind === KIND.label) return this.css("grey");
+    const [from, to] = waits ? ["cool", "pale"] : ["warm", "yellow"];
+    const colour = mixColours(this.#rgb(from), this.#rgb(to), nameShade(name));
+    return `rgb(${mixColours(colour, this.#rgb("page"), runtime ? 0.4 : 0)})`;
+  }
+
+  /** @param {Change} change */
+  ofChange({ before, after, noise }) {
+    if (noise || before === after) return this.css("grey");
+    const strength = Math.sqrt(Math.abs(after - before) / Math.max(after, before));
+    const full = this.#rgb(after > before ? "grown" : "shrunk");
+    return `rgb(${mixColours(this.#rgb("grey"), full, strength)})`;
+  }
+}

@@ -1,0 +1,153 @@
+// The profile, the view of it, and the sums that follow from the two. The parts of the page change
+// the view here, and draw themselves when told that it changed.
+import { buildCallTree } from "./call_tree.js";
+import { shareChange } from "./change.js";
+import { tallyCalls, weighStacks } from "./tally.js";
+import { formatView, parseView } from "./view.js";
+/** @import { Profile } from "./profile.js" */
+/** @import { View } from "./view.js" */
+
+/**
+ * Repeats the last result for as long as the arguments stay the same.
+ * @template {unknown[]} Arguments
+ * @template Result
+ * @param {(...args: Arguments) => Result} compute
+ * @returns {(...args: Arguments) => Result}
+ */
+export function remembered(compute) {
+  /** @type {{args: Arguments, result: Result} | undefined} */
+  let last;
+  return (...args) => {
+    if (!last?.args.every((arg, i) => arg === args[i])) last = { args, result: compute(...args) };
+    return last.result;
+  };
+}
+
+/**
+ * @param {Profile} profile
+ * @param {string} search text in any case, or a /regular expression/
+ * @returns {Uint8Array | null} by function; null if there is no search or it is not valid
+ */
+function matchFunctions({ funcs }, search) {
+  if (!search) return null;
+  const [, source, flags] = /^\/(.+)\/(i?)$/.exec(search) ?? [];
+  let pattern;
+  try {
+    pattern = source ? new RegExp(source, flags) : new RegExp(search.replace(/\W/g, "\\$&"), "i");
+  } catch {
+    return null;
+  }
+  return Uint8Array.from(funcs, ({ name }, func) => Number(func > 0 && pattern.test(name)));
+}
+
+const SIDE_THREADS = { before: [0], after: [1] };
+// Browsers refuse a page that rewrites its address many times a second.
+const ADDRESS_DELAY_MS = 250;
+
+export class Session {
+  #tree = remembered(buildCallTree);
+  #weights = remembered(weighStacks);
+  #otherWeights = remembered(weighStacks);
+  #tally = remembered(tallyCalls);
+  #shade = remembered(tallyCalls);
+  #matches = remembered(matchFunctions);
+  /** @type {(() => void)[]} */
+  #listeners = [];
+  #addressTimer = 0;
+
+  /** @param {Profile} profile */
+  constructor(profile) {
+    this.profile = profile;
+    this.allThreads = profile.threads.map((_, thread) => thread);
+    this.view = parseView(location.hash, profile);
+    addEventListener("hashchange", () => {
+      clearTimeout(this.#addressTimer);
+      this.view = parseView(location.hash, profile);
+      this.redraw();
+    });
+  }
+
+  /** @param {() => void} listener */
+  onChange(listener) {
+    this.#listeners.push(listener);
+  }
+
+  redraw() {
+    for (const listener of this.#listeners) listener();
+  }
+
+  /**
+   * Changes the view, as a step that the browser's Back button undoes.
+   * @param {Partial<View>} changes
+   */
+  update(changes) {
+    this.#change(changes);
+    this.#saveAddress();
+  }
+
+  /**
+   * The same for one of a stream of changes, as in typing, which together make one step.
+   * @param {Partial<View>} changes
+   */
+  adjust(changes) {
+    this.#change(changes);
+    this.#addressTimer = setTimeout(() => this.#saveAddress(), ADDRESS_DELAY_MS);
+  }
+
+  /** @param {Partial<View>} changes */
+  #change(changes) {
+    clearTimeout(this.#addressTimer);
+    this.view = { ...this.view, ...changes };
+    this.redraw();
+  }
+
+  #saveAddress() {
+    const fragment = formatView(this.view);
+    if (fragment === (location.hash || "#")) return;
+    try {
+      history.pushState(null, "", fragment);
+    } catch {
+      // A ticket system's sandboxed preview has no address to keep; the page works without.
+    }
+  }
+
+  get tree() {
+    return this.#tree(this.profile, this.view.syscalls);
+  }
+
+  /** The weights of the chosen threads and slice, in each state. */
+  get weights() {
+    const { threads, time, side } = this.view;
+    const chosen = threads.length ? threads : this.allThreads;
+    const { compares } = this.profile.info;
+    return this.#weights(this.profile, this.tree, compares ? SIDE_THREADS[side] : chosen, time);
+  }
+
+  /** The chosen samples. */
+  get tally() {
+    return this.#tally(this.tree, this.weights[this.view.state]);
+  }
+
+  /** What colours the boxes: the other side of a comparison, or else the running samples. */
+  get shade() {
+    if (!this.profile.info.compares) return this.#shade(this.tree, this.weights.running);
+    const other = SIDE_THREADS[this.view.side === "after" ? "before" : "after"];
+    const weights = this.#otherWeights(this.profile, this.tree, other, null);
+    return this.#shade(this.tree, weights[this.view.state]);
+  }
+
+  get matches() {
+    return this.#matches(this.profile, this.view.search);
+  }
+
+  /**
+   * @param {number} shown a weight on the side of a comparison that is on show
+   * @param {number} other the same on the other side
+   */
+  change(shown, other) {
+    /** @type {(a: number, b: number) => [number, number]} */
+    const inOrder = (a, b) => (this.view.side === "after" ? [b, a] : [a, b]);
+    return shareChange(inOrder(shown, other), inOrder(this.tally.sum, this.shade.sum),
+      this.profile.info.unit === "samples");
+  }
+}

@@ -1,0 +1,177 @@
+// Adds up the chosen samples.
+import { STATE } from "./profile.js";
+/** @import { Profile, Runs, Span } from "./profile.js" */
+/** @import { CallTree } from "./call_tree.js" */
+
+/**
+ * @typedef {"all" | "running" | "waiting"} StateChoice
+ * @typedef {Record<StateChoice, Float64Array>} StackWeights
+ *
+ * @typedef {object} Tally
+ * @property {Float64Array} byStack
+ * @property {Float64Array} self by call
+ * @property {Float64Array} total by call
+ * @property {number} sum
+ */
+
+/**
+ * How much of a run lies before a time. This is weight_before of select.c, and must stay so.
+ * @param {Runs} runs
+ * @param {number} run
+ * @param {number} time a whole number
+ * @param {boolean} wholeSamples
+ */
+function weightBefore(runs, run, time, wholeSamples) {
+  const weight = runs.weight[run];
+  if (time <= runs.start[run]) return 0;
+  if (time >= runs.end[run]) return weight;
+  const elapsed = time - runs.start[run];
+  const length = runs.end[run] - runs.start[run];
+  if (!wholeSamples) return (weight * elapsed) / length;
+  if (!Number.isInteger(weight)) return Math.min(Math.ceil((weight * elapsed) / length), weight);
+  // For a thread that sleeps an hour, the product is past what a double holds exactly.
+  return Number((BigInt(weight) * BigInt(elapsed) + BigInt(length) - 1n) / BigInt(length));
+}
+
+/**
+ * @param {Profile} profile
+ * @param {CallTree} tree
+ * @param {number[]} threads
+ * @param {Span | null} time
+ */
+export function weighStacks(profile, { stacks, stackOfRun }, threads, time) {
+  const { runs } = profile;
+  const wholeSamples = profile.info.unit === "samples";
+  const [from, to] = time ?? [-Infinity, Infinity];
+  const all = new Float64Array(stacks.parent.length);
+  const running = new Float64Array(all.length);
+  const waiting = new Float64Array(all.length);
+  /** @type {Record<StateChoice, number[]>} the threads that have samples of each kind */
+  const seen = { all: [], running: [], waiting: [] };
+  let cpuTime = 0;
+  for (const thread of threads) {
+    const { firstRun, endRun } = profile.threads[thread];
+    let states = 0;
+    for (let run = firstRun; run < endRun && runs.start[run] < to; run++) {
+      if (runs.end[run] < from) continue;
+      const weight = runs.start[run] >= from && runs.end[run] <= to
+        ? runs.weight[run]
+        : weightBefore(runs, run, to, wholeSamples) - weightBefore(runs, run, from, wholeSamples);
+      if (!(weight > 0)) continue;
+      const state = runs.state[run];
+      states |= 1 << state;
+      cpuTime += (1000 * runs.cpuMicroseconds[run] * weight) / runs.weight[run];
+      all[stackOfRun[run]] += weight;
+      if (state === STATE.running) running[stackOfRun[run]] += weight;
+      else if (state !== STATE.unknown) waiting[stackOfRun[run]] += weight;
+    }
+    if (states) seen.all.push(thread);
+    if (states & (1 << STATE.running)) seen.running.push(thread);
+    if (states >> STATE.sleeping) seen.waiting.push(thread);
+  }
+  return { all, running, waiting, seen, cpuTime };
+}
+
+/** @param {Float64Array} weights */
+export function sumOf(weights) {
+  let sum = 0;
+  for (let i = 0; i < weights.length; i++) sum += weights[i];
+  return sum;
+}
+
+/**
+ * @param {Float64Array} self
+ * @param {Int32Array} parent
+ * @returns {Float64Array} each node's weight with its descendants'
+ */
+export function withDescendants(self, parent) {
+  const total = self.slice();
+  for (let node = total.length - 1; node > 0; node--) total[parent[node]] += total[node];
+  return total;
+}
+
+/**
+ * @param {CallTree} tree
+ * @param {Float64Array} byStack
+ * @returns {Tally}
+ */
+export function tallyCalls({ parent, callOfStack }, byStack) {
+  const self = new Float64Array(parent.length);
+  for (let stack = 0; stack < byStack.length; stack++) self[callOfStack[stack]] += byStack[stack];
+  const total = withDescendants(self, parent);
+  return { byStack, self, total, sum: total[0] };
+}
+
+/**
+ * Self and total weights by function, with recursion counted once.
+ * @param {Profile} profile
+ * @param {CallTree} tree
+ * @param {Tally} tally
+ */
+export function tallyFunctions({ funcs }, { func, outermost }, tally) {
+  const self = new Float64Array(funcs.length);
+  const total = new Float64Array(funcs.length);
+  for (let call = 1; call < func.length; call++) {
+    self[func[call]] += tally.self[call];
+    if (outermost[call]) total[func[call]] += tally.total[call];
+  }
+  return { self, total };
+}
+
+/**
+ * The waiting that each function is charged with.
+ * @param {Profile} profile
+ * @param {CallTree} tree
+ * @param {Float64Array} waiting by stack
+ */
+export function tallyWaits({ funcs }, { waiter }, waiting) {
+  const charged = new Float64Array(funcs.length);
+  for (let stack = 1; stack < waiting.length; stack++) charged[waiter[stack]] += waiting[stack];
+  return charged;
+}
+
+/**
+ * The weight of the samples with a matching function anywhere in their stack.
+ * @param {CallTree} tree
+ * @param {Tally} tally
+ * @param {Uint8Array} matches by function
+ */
+export function matchedWeight({ parent, func }, tally, matches) {
+  const inside = new Uint8Array(parent.length);
+  let weight = 0;
+  for (let call = 1; call < parent.length; call++) {
+    inside[call] = inside[parent[call]] | matches[func[call]];
+    if (inside[call]) weight += tally.self[call];
+  }
+  return weight;
+}
+
+/**
+ * A function's direct callers and callees, each with the weight of the samples that hold that
+ * pair. A pair that recursion repeats in one stack counts once.
+ * @param {CallTree} tree
+ * @param {Tally} tally
+ * @param {number} subject
+ */
+export function tallyNeighbours({ parent, func }, tally, subject) {
+  /** @type {Map<number, number>[]} */
+  const [callers, callees] = [new Map(), new Map()];
+  // For each call, the nearest one at or above it that is, or is made by, the subject.
+  const nearest = new Int32Array(parent.length);
+  for (let call = 1; call < parent.length; call++) {
+    const weight = tally.total[call];
+    const caller = func[parent[call]];
+    const callee = func[call];
+    const involved = caller && (caller === subject || callee === subject);
+    nearest[call] = involved ? call : nearest[parent[call]];
+    if (!weight || !involved) continue;
+    let same = nearest[parent[call]];
+    while (same && (func[same] !== callee || func[parent[same]] !== caller)) {
+      same = nearest[parent[same]];
+    }
+    if (same) continue;
+    if (callee === subject) callers.set(caller, (callers.get(caller) ?? 0) + weight);
+    if (caller === subject) callees.set(callee, (callees.get(callee) ?? 0) + weight);
+  }
+  return { callers, callees };
+}

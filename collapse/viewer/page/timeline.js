@@ -1,0 +1,201 @@
+// The timeline: choosing a slice of time, and looking at an instant.
+import { describeInstant } from "./describe.js";
+import { byId, clamp, followPointer } from "./dom.js";
+import { Palette } from "./palette.js";
+import { remembered } from "./session.js";
+import { hideTooltip, showTooltip } from "./tooltip.js";
+import { TrackList } from "./track_list.js";
+import { binLoad, paintAxis, paintLoad, roundStep } from "./track_paint.js";
+import { formatNumber, formatSlice, parseSlice } from "./wording.js";
+/** @import { Span } from "./profile.js" */
+/** @import { Session } from "./session.js" */
+/** @import { Scene } from "./track_paint.js" */
+
+const DRAG_THRESHOLD = 4;
+const EDGE_REACH = 5;
+
+export class Timeline {
+  #element = byId("timeline");
+  #input = /** @type {HTMLInputElement} */ (byId("time"));
+  #dragging = false;
+  #allLoads = remembered(binLoad);
+  #sceneOf = remembered(
+    /** @type {(range: Span, width: number, ...appearance: unknown[]) => Scene} */
+    ((range, width) => ({ profile: this.session.profile, range, width, palette: new Palette() })));
+  #paint = remembered((/** @type {Scene} */ scene, /** @type {number[]} */ threads) => {
+    const all = this.#allLoads(scene, this.session.allThreads);
+    const chosen = threads.length ? binLoad(scene, threads) : all;
+    paintAxis(byId("axis"), scene);
+    paintLoad(byId("cpu"), scene, all, chosen, (load) => this.#formatLoad(load));
+    return chosen;
+  });
+
+  /** @param {Session} session */
+  constructor(session) {
+    this.session = session;
+    const { hasCpu, hasStates } = session.profile.info;
+    byId("cpu-name").textContent = hasCpu ? "CPU" : hasStates ? "Running" : "Threads sampled";
+    this.#element.hidden = byId("divider").hidden = false;
+    this.tracks = new TrackList(session, () => this.#scene);
+    session.onChange(() => this.#draw());
+    addEventListener("resize", () => this.#draw());
+    this.#element.addEventListener("pointerdown", (event) => this.#press(event));
+    this.#element.addEventListener("pointermove", (event) => this.#hover(event));
+    this.#element.addEventListener("pointerleave", () => this.#endHover());
+    this.#input.addEventListener("change", () => this.#readInput());
+    byId("magnify").addEventListener("click", () => this.#magnify());
+    byId("divider").addEventListener("pointerdown", (event) => {
+      const { box } = this.tracks.list;
+      const offset = box.offsetHeight - event.clientY;
+      event.preventDefault();
+      followPointer(({ clientY }) => {
+        box.style.maxHeight = `${clamp(offset + clientY, 0, innerHeight - 300)}px`;
+      });
+    });
+  }
+
+  /** @returns {Scene} */
+  get #scene() {
+    const { view, profile } = this.session;
+    const width = Math.max(1, byId("tracks").clientWidth - byId("overlay").offsetLeft);
+    const { theme } = document.documentElement.dataset;
+    return this.#sceneOf(view.range ?? profile.span, width, theme, devicePixelRatio);
+  }
+
+  /**
+   * @param {number} load
+   * @returns {string}
+   */
+  #formatLoad(load) {
+    return this.session.profile.info.hasCpu ? `${Math.round(100 * load)}%` : formatNumber(load);
+  }
+
+  /** @param {number} time */
+  #xOf(time) {
+    const { range: [from, to], width } = this.#scene;
+    return ((time - from) / (to - from)) * width;
+  }
+
+  /** @param {MouseEvent} event */
+  #xAt(event) {
+    return event.clientX - byId("overlay").getBoundingClientRect().left;
+  }
+
+  /**
+   * As round a time as a pixel allows, so that a slice is easy to read and to type.
+   * @param {MouseEvent} event
+   */
+  #timeAt(event) {
+    const { range: [from, to], width } = this.#scene;
+    const step = roundStep((to - from) / width / 2);
+    const time = from + (this.#xAt(event) / width) * (to - from);
+    return clamp(Math.round(time / step) * step, from, to);
+  }
+
+  /** Whether Zoom would show the whole recording again. */
+  get #zoomsOut() {
+    const { time, range } = this.session.view;
+    return Boolean(range && (!time || String(time) === String(range)));
+  }
+
+  #draw() {
+    const { time, threads } = this.session.view;
+    const scene = this.#scene;
+    this.#paint(scene, threads);
+    this.tracks.draw();
+    const { info, span } = this.session.profile;
+    const [from, to] = (time ?? span).map((end) => clamp(end, ...span));
+    const mean = this.#formatLoad(this.session.weights.cpuTime / (to - from));
+    byId("cpu-note").textContent = info.hasCpu && to > from ? `mean ${mean}` : "";
+    byId("overlay").style.width = `${scene.width}px`;
+    const slice = byId("slice");
+    slice.hidden = !time;
+    if (time) {
+      const [left, right] = time.map((end) => clamp(this.#xOf(end), -3, scene.width + 3));
+      slice.style.left = `${left}px`;
+      slice.style.width = `${right - left}px`;
+    }
+    this.#input.value = time ? formatSlice(time) : "";
+    this.#input.setAttribute("aria-invalid", "false");
+    byId("magnify").textContent = this.#zoomsOut ? "Whole" : "Zoom";
+    byId("magnify").toggleAttribute("disabled", !time && !this.#zoomsOut);
+  }
+
+  #magnify() {
+    this.session.update({ range: this.#zoomsOut ? null : this.session.view.time });
+  }
+
+  #readInput() {
+    const text = this.#input.value.trim();
+    const time = parseSlice(text, this.session.profile.span);
+    if (time || !text) this.session.update({ time });
+    else this.#input.setAttribute("aria-invalid", "true");
+  }
+
+  /**
+   * @param {MouseEvent} event
+   * @returns {number | undefined} if the pointer is on an edge of the slice, the other edge's time
+   */
+  #oppositeEdge(event) {
+    const { time } = this.session.view;
+    const isNear = (/** @type {number} */ end) =>
+      Math.abs(this.#xOf(end) - this.#xAt(event)) <= EDGE_REACH;
+    return time && isNear(time[1]) ? time[0] : time && isNear(time[0]) ? time[1] : undefined;
+  }
+
+  /** @param {PointerEvent} press */
+  #press(press) {
+    const target = /** @type {Element} */ (press.target);
+    if (press.button || !target.closest("canvas, [role=option]")) return;
+    const anchor = this.#oppositeEdge(press) ?? this.#timeAt(press);
+    followPointer((event) => {
+      const moved = Math.abs(event.clientX - press.clientX) >= DRAG_THRESHOLD;
+      this.#dragging ||= moved && target instanceof HTMLCanvasElement;
+      const time = this.#timeAt(event);
+      if (!this.#dragging || time === anchor) return;
+      this.#endHover();
+      this.session.adjust({ time: [Math.min(anchor, time), Math.max(anchor, time)] });
+    }, (event) => {
+      if (this.#dragging) this.session.update({});
+      else if (event.type === "pointerup") this.#click(press, target);
+      this.#dragging = false;
+    });
+  }
+
+  /**
+   * @param {PointerEvent} event
+   * @param {Element} target
+   */
+  #click(event, target) {
+    const index = this.tracks.list.indexAt(event);
+    const adds = event.ctrlKey || event.metaKey;
+    if (index < 0) this.session.update({ time: null });
+    else if (target.matches(".fold")) this.tracks.fold(index);
+    else this.tracks.choose(index, event.shiftKey ? "through" : adds ? "also" : "only");
+  }
+
+  /** @param {PointerEvent} event */
+  #hover(event) {
+    if (this.#dragging || !(event.target instanceof HTMLCanvasElement)) {
+      this.#endHover();
+      return;
+    }
+    const { profile, view, allThreads } = this.session;
+    const scene = this.#scene;
+    const time = this.#timeAt(event);
+    const track = this.tracks.rows[this.tracks.list.indexAt(event)];
+    const loads = this.#paint(scene, view.threads);
+    const load = loads[Math.floor((this.#xAt(event) / scene.width) * loads.length)] ?? 0;
+    const remark = !track && profile.info.hasCpu ? ` · ${this.#formatLoad(load)} CPU` : "";
+    const threads = track?.threads ?? (view.threads.length ? view.threads : allThreads);
+    this.#element.classList.toggle("on-edge", this.#oppositeEdge(event) !== undefined);
+    byId("instant").hidden = false;
+    byId("instant").style.left = `${this.#xAt(event)}px`;
+    showTooltip(event.clientX, event.clientY, describeInstant(profile, threads, time, remark));
+  }
+
+  #endHover() {
+    byId("instant").hidden = true;
+    hideTooltip();
+  }
+}

@@ -1,0 +1,128 @@
+// Decides which tracks the timeline has, and in which order.
+import { threadName } from "./describe.js";
+import { STATE } from "./profile.js";
+/** @import { Profile } from "./profile.js" */
+
+/**
+ * @typedef {object} Track
+ * @property {string} name
+ * @property {string} note its thread id, or how many members it has
+ * @property {number[]} threads the first also stands for the track in a View
+ * @property {number} busy how long its threads were running, in all
+ * @property {Track[]} members none unless it is a group
+ * @property {boolean} [inGroup]
+ */
+
+// Up to this many threads all fit, and keep their own order.
+const FEW_THREADS = 10;
+const SMALLEST_GROUP = 3;
+const MOST_STANDOUTS = 3;
+
+/**
+ * @template Item
+ * @param {Item[]} items
+ * @param {(item: Item) => string} keyOf
+ */
+function gather(items, keyOf) {
+  /** @type {Map<string, Item[]>} */
+  const lists = new Map();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!lists.get(key)?.push(item)) lists.set(key, [item]);
+  }
+  return [...lists.values()];
+}
+
+/**
+ * @param {Profile} profile
+ * @param {number[]} threads
+ */
+function busyTime({ threads: all, runs, info }, threads) {
+  let time = 0;
+  for (const thread of threads) {
+    for (let run = all[thread].firstRun; run < all[thread].endRun; run++) {
+      const counts = runs.state[run] === STATE.running || !info.hasStates;
+      if (counts) time += runs.end[run] - runs.start[run];
+    }
+  }
+  return time;
+}
+
+/**
+ * A thread that took a new name keeps one track, under its last. One that ran a new program does
+ * not, so that it can join that program's group.
+ * @param {Profile} profile
+ * @returns {Track[]}
+ */
+function threadTracks(profile) {
+  const { threads, runs } = profile;
+  const lives = gather(threads.map((_, thread) => thread), (thread) => {
+    const { pid, tid, process } = threads[thread];
+    return tid ? `${pid} ${tid} ${process}` : `${thread}`;
+  });
+  const startOf = (/** @type {number} */ thread) => runs.start[threads[thread].firstRun];
+  const severalPrograms = threads.some(({ process }) => process !== threads[0].process);
+  return lives.map((life) => {
+    const last = threads[life.reduce((a, b) => (startOf(b) >= startOf(a) ? b : a))];
+    const name = threadName(last);
+    const qualified = severalPrograms && last.process && last.process !== name;
+    return {
+      name: qualified ? `${last.process} › ${name}` : name,
+      note: last.tid ? `${last.tid}` : "",
+      threads: life,
+      busy: busyTime(profile, life),
+      members: [],
+    };
+  });
+}
+
+/** @param {Track} track */
+function poolName({ name }) {
+  return name.replace(/\d+/g, "*");
+}
+
+/** @type {(a: Track, b: Track) => number} */
+const busiestFirst = (a, b) => b.busy - a.busy;
+
+/**
+ * @param {Track[]} members
+ * @returns {Track}
+ */
+function groupTrack(members) {
+  const alike = members.every(({ name }) => name === members[0].name);
+  return {
+    name: alike ? members[0].name : poolName(members[0]),
+    note: `×${members.length}`,
+    threads: members.flatMap((member) => member.threads),
+    busy: members.reduce((sum, member) => sum + member.busy, 0),
+    members: members.map((member) => ({ ...member, inGroup: true })).sort(busiestFirst),
+  };
+}
+
+/**
+ * Threads whose names differ only in numbers form a group, once there are many threads.
+ * @param {Profile} profile
+ */
+export function arrangeTracks(profile) {
+  const tracks = threadTracks(profile);
+  if (tracks.length <= FEW_THREADS) return tracks;
+  return gather(tracks, poolName)
+    .flatMap((pool) => (pool.length >= SMALLEST_GROUP ? [groupTrack(pool)] : pool))
+    .sort(busiestFirst);
+}
+
+/**
+ * The rows on show. A folded group still shows the few members that do most of its work, so that
+ * one busy thread is not lost in an idle pool.
+ * @param {Track[]} tracks
+ * @param {number[]} unfolded
+ */
+export function visibleTracks(tracks, unfolded) {
+  const allBusy = tracks.reduce((sum, track) => sum + track.busy, 0);
+  return tracks.flatMap((track) => {
+    const { members, busy, threads } = track;
+    if (unfolded.includes(threads[0])) return [track, ...members];
+    const bar = Math.max(busy / 5, (2.5 * busy) / members.length, allBusy / 20);
+    return [track, ...members.slice(0, MOST_STANDOUTS).filter((member) => member.busy > bar)];
+  });
+}

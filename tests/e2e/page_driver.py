@@ -1,0 +1,98 @@
+"""Drives pmp's page in Chromium, and makes profiles whose every sample is known."""
+import json
+import subprocess
+from pathlib import Path
+
+MS = 1_000_000
+STATES = ["unknown", "running", "sleeping", "disk", "stopped"]
+
+
+class Browser:
+    """Each action of page_driver.mjs is a method."""
+
+    def __enter__(self):
+        self.node = subprocess.Popen(["node", Path(__file__).with_suffix(".mjs")], encoding="utf-8",
+                                     stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        return self
+
+    def __exit__(self, *_):
+        self.node.communicate(timeout=30)
+
+    def __getattr__(self, action):
+        def call(*arguments):
+            print(json.dumps([action, *arguments]), file=self.node.stdin, flush=True)
+            reply = json.loads(self.node.stdout.readline())
+            assert "error" not in reply, reply["error"]
+            return reply["value"]
+        return call
+
+    def functions(self):
+        """The table as {name: {heading: cell}}, in its order; turns to it first."""
+        self.click("[value=table]")
+        headings = [text.rstrip(" ▾▴") for text in self.texts("#columns button")]
+        rows = [dict(zip(headings, row)) for row in self.rows("#functions")]
+        return {row["Function"]: row for row in rows}
+
+    def tracks(self):
+        """Each row's name and note."""
+        return [" ".join(row[:2]) for row in self.rows("#tracks")]
+
+
+def amount(text):
+    """The number that a cell or a phrase starts with."""
+    return float(text.split(" ")[0].replace(",", "") or 0)
+
+
+class Timeline:
+    """A profile with times and states, saved as pmp's own members of a Firefox profile."""
+
+    def __init__(self, command="example", unit="samples", interval_ns=10 * MS, **accounts):
+        self.strings, self.modules, self.frames, self.stacks = {"": 0}, {}, {}, {}
+        self.threads = []
+        self.info = {"version": 1, "command": self.string(command), "unit": self.string(unit),
+                     "intervalNs": interval_ns, "durationNs": 0, "hasTimes": True,
+                     "hasStates": True, "hasCpu": True, "hasWaits": True, **accounts}
+
+    def string(self, text):
+        return self.strings.setdefault(text, len(self.strings))
+
+    def stack(self, frames, kind=0):
+        """A frame is a name, or (name, module, file, line)."""
+        stack = 0
+        for frame in frames:
+            name, module, file, line = (frame, "", "", 0) if isinstance(frame, str) else frame
+            module = module and self.modules.setdefault(self.string(module), len(self.modules) + 1)
+            row = (self.string(name), kind, module or 0, self.string(file), line)
+            frame_id = self.frames.setdefault(row, len(self.frames) + 1)
+            stack = self.stacks.setdefault((frame_id, stack), len(self.stacks) + 1)
+        return stack
+
+    def thread(self, name, tid, *runs, process="example", pid=100, start_ns=0):
+        """Runs follow one another; each is (samples, state, frames[, system call[, weight]])."""
+        rows, end_ns = [], start_ns
+        for count, state, frames, *rest in runs:
+            length = count * self.info["intervalNs"]
+            wait = self.stack([f"[{call}]" for call in rest[:1] if call], kind=3)
+            rows.append((self.stack(frames), wait, STATES.index(state), (rest[1:] or [count])[0],
+                         0 if rows else start_ns, length, length * (state == "running")))
+            end_ns += length
+        self.info["durationNs"] = max(self.info["durationNs"], end_ns)
+        self.threads.append({"pmp": {
+            "pid": pid, "tid": tid, "processName": self.string(process), "name": self.string(name),
+            "runs": table(rows, "stack wait state weight gapNs lengthNs cpuNs")}})
+        return self
+
+    def save(self, path):
+        tables = {"modules": table([(name, 0, 0) for name in self.modules], "name path buildId"),
+                  "frames": table([(*row, None, 0) for row in self.frames],
+                                  "name kind module file line address inlineDepth"),
+                  "stacks": table(self.stacks, "frame parent")}
+        path.write_text(json.dumps({
+            "meta": {"preprocessedProfileVersion": 56}, "pmp": {**self.info, **tables},
+            "shared": {"stringArray": list(self.strings)}, "threads": self.threads}))
+        return path
+
+
+def table(rows, columns):
+    return {"length": len(rows),
+            **{key: [row[i] for row in rows] for i, key in enumerate(columns.split())}}
