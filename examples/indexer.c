@@ -15,12 +15,12 @@
 
 enum {
     WORKERS = 4,
-    DOCUMENTS = 96,
-    DOCUMENT_SIZE = 512 << 10,
+    DOCUMENTS = 42,
+    DOCUMENT_SIZE = 2 << 20,
     MOST_WORDS = DOCUMENT_SIZE / 2,
     BUCKETS = 1 << 21,
     DOCUMENTS_PER_COMMIT = 6,
-    COMMIT_MICROSECONDS = 45000,
+    COMMIT_MICROSECONDS = 100000,
 };
 
 static char documents[DOCUMENTS][DOCUMENT_SIZE];
@@ -68,7 +68,7 @@ static void prepare_documents(void)
 static uint32_t hash_word(const char *word, size_t length)
 {
     uint32_t hash = 2166136261;
-    for (int round = 0; round < 24; round++)
+    for (int round = 0; round < 6; round++)
         for (size_t i = 0; i < length; i++)
             hash = (hash ^ (uint8_t)word[i]) * 16777619;
     return hash % BUCKETS;
@@ -87,16 +87,39 @@ static size_t tokenize(const char *text, uint32_t *words)
     return count;
 }
 
-static int compare_descending(const void *left, const void *right)
+static void sift_down(uint32_t *heap, size_t at, size_t count)
 {
-    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
-    return (a < b) - (a > b);
+    uint32_t value = heap[at];
+    for (size_t child; (child = 2 * at + 1) < count; at = child) {
+        child += child + 1 < count && heap[child + 1] < heap[child];
+        if (value <= heap[child])
+            break;
+        heap[at] = heap[child];
+    }
+    heap[at] = value;
+}
+
+static void make_heap(uint32_t *values, size_t count)
+{
+    for (size_t at = count / 2; at-- > 0;)
+        sift_down(values, at, count);
+}
+
+static void sort_descending(uint32_t *values, size_t count)
+{
+    make_heap(values, count);
+    while (count-- > 1) {
+        uint32_t least = values[0];
+        values[0] = values[count];
+        values[count] = least;
+        sift_down(values, 0, count);
+    }
 }
 
 static void merge_into_index(uint32_t *words, size_t count)
 {
     pthread_mutex_lock(&index_lock);
-    qsort(words, count, sizeof(*words), compare_descending); // needs no lock, but has it
+    sort_descending(words, count); // needs no lock, but has it
     for (size_t i = 0; i < count; i++)
         word_counts[words[i]]++;
     pthread_mutex_unlock(&index_lock);
@@ -158,7 +181,7 @@ static void build_index(void)
 
 static uint32_t rank_words(void)
 {
-    qsort(word_counts, BUCKETS, sizeof(*word_counts), compare_descending);
+    sort_descending(word_counts, BUCKETS);
     return word_counts[0];
 }
 

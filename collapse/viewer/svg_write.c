@@ -1,4 +1,5 @@
 // Writes a flame graph picture. It has no script, so it survives wherever an image does.
+#include "collapse/analysis/comparison.h"
 #include "collapse/analysis/name_tree.h"
 #include "collapse/base/text.h"
 #include "collapse/viewer/flame_tree.h"
@@ -91,12 +92,9 @@ static const char *node_name(const struct picture *picture, const struct flame_n
 static bool is_noise(const struct picture *picture, const struct flame_node *node)
 {
     const weight_t *whole = picture->tree.data[0].total;
-    if (!profile_counts_samples(picture->profile) || !whole[0] || !whole[1])
-        return false;
-    double pooled = (node->total[0] + node->total[1]) / (whole[0] + whole[1]);
-    double spread = 1 / whole[0] + 1 / whole[1];
-    return fabs(share(picture, node, 1) - share(picture, node, 0)) - spread / 2 <=
-           1.96 * sqrt(pooled * (1 - pooled) * spread);
+    bool knows_error = profile_counts_samples(picture->profile) && whole[0] && whole[1];
+    return change_between(node->total[0], node->total[1], whole[0], whole[1], knows_error)
+        .within_error;
 }
 
 static struct colour node_colour(const struct picture *picture, const struct flame_node *node)

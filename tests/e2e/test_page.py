@@ -249,7 +249,7 @@ def test_keys_alone_are_enough(page, server):
     page.press("ArrowUp", "Space")
     assert page.texts("#chips button") == ["2 threads"]
     page.press("f", "Escape", "Escape")
-    assert page.url().endswith(".html#")
+    assert page.texts("#chips button") == [] and page.boxes()[:3] == ["all", "main", "work"]
     page.press("?")
     assert page.visible("#help")
 
@@ -405,7 +405,7 @@ def test_a_comparison_shows_growth_and_shrinkage(page, tmp_path):
     assert tint("gone") < -100
     assert [(name, row["Self"]) for name, row in page.functions().items()][:3] == [
         ("gone", "50.0% → 0% −50.0"), ("grew", "10.0% → 59.0% +49.0"),
-        ("same", "40.0% → 41.0% ~+1.0")]
+        ("same", "40.0% → 41.0% (+1.0)")]
 
 
 def test_the_picture_opens_and_its_names_are_inert(page, tmp_path):

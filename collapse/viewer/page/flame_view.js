@@ -13,15 +13,30 @@ const FLAME_MARGIN = 8;
 const MIN_BOX_WIDTH = 1;
 
 /**
- * Drops a name's namespaces before its own last part, which says the most.
+ * Long names often differ only at the end, as "Class::method" and "module+0x1230" do.
  * @param {string} name
  * @param {number} room in characters
  */
 function shortened(name, room) {
   if (name.length <= room) return name;
-  const own = name.slice(name.lastIndexOf("::") + 1).replace(/^:/, "");
-  if (own !== name && own.length < room && !own.includes(">")) return `…${name.slice(1 - room)}`;
-  return `${name.slice(0, room - 1)}…`;
+  const lastPart = /(?:::|\+0x)[\w~]+$/.exec(name.slice(1 - room))?.[0].length;
+  const tail = lastPart ?? (room >= 16 ? Math.floor(room / 3) : 0);
+  return `${name.slice(0, room - 1 - tail)}…${name.slice(name.length - tail)}`;
+}
+
+/**
+ * A box has the colour of the state that it is mostly in. A strip shows the other one's share.
+ * @param {CanvasRenderingContext2D} context
+ * @param {Palette} palette
+ * @param {Box} box
+ * @param {number[]} place
+ */
+function drawLesserState(context, palette, { shade: running, total }, [left, top, width]) {
+  const waits = running * 2 < total;
+  const length = Math.round((width * (waits ? running : total - running)) / total);
+  if (length < 3) return;
+  context.fillStyle = palette.css(waits ? "running" : "shrunk");
+  context.fillRect(waits ? left : left + width - length, top + BOX_HEIGHT - 3, length, 2);
 }
 
 export class FlameView {
@@ -35,6 +50,7 @@ export class FlameView {
   #pointed = null;
   /** @type {Box | null} */
   #lastFocus = null;
+  #width = 1;
 
   /** @param {Session} session */
   constructor(session) {
@@ -63,10 +79,6 @@ export class FlameView {
     return this.#graph.find(this.session.view.zoom);
   }
 
-  get #width() {
-    return Math.max(1, this.#scroller.clientWidth - 2 * FLAME_MARGIN);
-  }
-
   #viewChanged() {
     if (!this.#scroller.clientHeight) return;
     const focus = this.#focus;
@@ -83,6 +95,7 @@ export class FlameView {
 
   /** @param {number} scrollTop */
   #layOut(scrollTop) {
+    this.#width = Math.max(1, this.#scroller.clientWidth - 2 * FLAME_MARGIN);
     const focus = this.#focus;
     const rowsInSight = (scrollTop + this.#scroller.clientHeight) / BOX_HEIGHT + 2;
     const minWeight = (focus.total * MIN_BOX_WIDTH) / this.#width;
@@ -107,8 +120,7 @@ export class FlameView {
    * @param {Palette} palette
    */
   #colour(box, palette) {
-    const { profile, view, matches } = this.session;
-    if (matches?.[box.func]) return palette.css("match");
+    const { profile, view } = this.session;
     if (profile.info.compares) return palette.ofChange(this.session.change(box.total, box.shade));
     const waits = profile.info.hasStates && (view.state === "waiting" || box.shade * 2 < box.total);
     return palette.ofFunction(profile.funcs[box.func], waits);
@@ -154,19 +166,16 @@ export class FlameView {
       const width = whole > 2 ? whole - 1 : whole;
       const faded = matches ? !matches[box.func] : box.depth < focus.depth;
       context.globalAlpha = faded ? 0.4 : 1;
-      context.fillStyle = this.#colour(box, palette);
+      context.fillStyle = matches?.[box.func] ? palette.css("match") : this.#colour(box, palette);
       context.fillRect(left, top, width, BOX_HEIGHT - 1);
-      if (showsMix && box.shade && box.shade < box.total && width > 8) {
-        context.fillStyle = palette.css("running");
-        context.fillRect(left, top + BOX_HEIGHT - 4, (width * box.shade) / box.total, 3);
-      }
+      if (showsMix) drawLesserState(context, palette, box, [left, top, width]);
       context.globalAlpha = faded ? 0.7 : 1;
       context.fillStyle = context.strokeStyle = ink;
       if (box === this.#pointed) context.strokeRect(left + 0.5, top + 0.5, width, BOX_HEIGHT - 2);
       const room = Math.floor((width - 6) / characterWidth);
       if (room < 3) continue;
       const label = shortened(profile.funcs[box.func].name, room);
-      context.fillText(label, left + 4, top + BOX_HEIGHT / 2, width - 5);
+      context.fillText(label, left + 4, top + BOX_HEIGHT / 2 - 0.5, width - 5);
     }
   }
 

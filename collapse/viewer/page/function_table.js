@@ -1,6 +1,6 @@
 // The table of functions.
 import { byId, make } from "./dom.js";
-import { amountCell, barColour, drawNeighbours } from "./neighbours.js";
+import { amountCell, barColour, drawNeighbours, shareBar } from "./neighbours.js";
 import { remembered } from "./session.js";
 import { tallyFunctions, tallyWaits } from "./tally.js";
 import { VirtualList } from "./virtual_list.js";
@@ -46,16 +46,14 @@ function changeColumn(session, [key, title, meaning], shown, other) {
   const cell = (/** @type {number} */ func) => {
     const change = changes[func];
     const { before, after, noise } = change;
-    const bar = make("i", "");
-    bar.style.width = `${100 * size(func)}%`;
-    bar.style.background = `var(--${noise ? "quiet" : after > before ? "grown" : "shrunk"})`;
-    return make("div", "amount wide", bar,
+    const colour = noise ? "quiet" : after > before ? "grown" : "shrunk";
+    return make("div", "amount wide", shareBar(size(func), colour),
       make("span", "quiet", `${formatShare(before, 1)} → ${formatShare(after, 1)}`),
-      make("span", noise ? "quiet" : "", noise && size(func) ? "~" : "", formatChange(change)));
+      make("span", noise ? "quiet" : "", noise ? `(${formatChange(change)})` : formatChange(change)));
   };
   return {
     key, title, cell,
-    meaning: `${meaning}. Its share before and after; ~ marks a change within sampling error`,
+    meaning: `${meaning}. Share before and after; a change in brackets is within sampling error`,
     className: "amount wide",
     compare: (a, b) => size(b) - size(a),
   };

@@ -9,18 +9,26 @@ const MOST_NEIGHBOURS = 50;
 const MOST_LINES = 8;
 
 /**
+ * @param {number} share
+ * @param {string} colour a variable of page.css
+ */
+export function shareBar(share, colour) {
+  const bar = make("i", "");
+  bar.style.width = `${100 * share}%`;
+  bar.style.background = `var(--${colour})`;
+  return bar;
+}
+
+/**
  * A weight and its share, over a bar as long as that share.
  * @param {Session} session
  * @param {number} weight
  * @param {number} whole
- * @param {string} colour a variable of page.css
+ * @param {string} colour
  */
 export function amountCell(session, weight, whole, colour) {
   if (!weight) return make("div", "amount");
-  const bar = make("i", "");
-  bar.style.width = `${(100 * weight) / whole}%`;
-  bar.style.background = `var(--${colour})`;
-  return make("div", "amount", bar,
+  return make("div", "amount", shareBar(weight / whole, colour),
     make("span", "quiet", formatAmount(weight, session.profile.info.unit)),
     make("span", "", formatShare(weight, whole)));
 }

@@ -28,10 +28,12 @@ export class Palette {
   #style = getComputedStyle(document.documentElement);
   /** @type {Map<string, Rgb>} */
   #known = new Map();
+  /** @type {Record<string, string>} */
+  #values = {};
 
   /** @param {string} name a variable of page.css */
   css(name) {
-    return this.#style.getPropertyValue(`--${name}`).trim();
+    return (this.#values[name] ??= this.#style.getPropertyValue(`--${name}`).trim());
   }
 
   /** @param {string} name */
@@ -43,7 +45,7 @@ export class Palette {
   }
 
   /**
-   * Warm for running and cool for waiting; paler in libc and other runtimes.
+   * Warm for running and cool for waiting; paler in runtimes such as libc, and without a name.
    * @param {Frame} frame
    * @param {boolean} waits
    */
@@ -51,7 +53,8 @@ export class Palette {
     if (kind === KIND.label) return this.css("grey");
     const [from, to] = waits ? ["cool", "pale"] : ["warm", "yellow"];
     const colour = mixColours(this.#rgb(from), this.#rgb(to), nameShade(name));
-    return `rgb(${mixColours(colour, this.#rgb("page"), runtime ? 0.4 : 0)})`;
+    const paleness = runtime || kind === KIND.unnamed ? 0.4 : 0;
+    return `rgb(${mixColours(colour, this.#rgb("page"), paleness)})`;
   }
 
   /** @param {Change} change */

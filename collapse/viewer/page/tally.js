@@ -1,11 +1,10 @@
 // Adds up the chosen samples.
-import { STATE } from "./profile.js";
+import { STATE, STATE_NAMES } from "./profile.js";
 /** @import { Profile, Runs, Span } from "./profile.js" */
 /** @import { CallTree } from "./call_tree.js" */
 
 /**
  * @typedef {"all" | "running" | "waiting"} StateChoice
- * @typedef {Record<StateChoice, Float64Array>} StackWeights
  *
  * @typedef {object} Tally
  * @property {Float64Array} byStack
@@ -34,41 +33,57 @@ function weightBefore(runs, run, time, wholeSamples) {
 }
 
 /**
+ * The loop that every choice waits for. It adds one thread's samples in a slice to `byState`.
+ * @param {Profile} profile
+ * @param {Int32Array} stackOfRun
+ * @param {number} thread
+ * @param {Span} slice
+ * @param {Float64Array[]} byState weights by stack
+ * @returns {{states: number, cpuTime: number}} `states` has a bit for each that was seen
+ */
+function weighThread({ runs, threads, info }, stackOfRun, thread, [from, to], byState) {
+  const { start, end, weight: weights, state: stateOfRun, cpuMicroseconds } = runs;
+  const { firstRun, endRun } = threads[thread];
+  const whole = info.unit === "samples";
+  let states = 0;
+  let cpuTime = 0;
+  for (let run = firstRun; run < endRun && start[run] < to; run++) {
+    if (end[run] < from) continue;
+    let weight = weights[run];
+    let cpu = cpuMicroseconds[run];
+    if (start[run] < from || end[run] > to) {
+      weight = weightBefore(runs, run, to, whole) - weightBefore(runs, run, from, whole);
+      if (!(weight > 0)) continue;
+      cpu *= weight / weights[run];
+    }
+    states |= 1 << stateOfRun[run];
+    byState[stateOfRun[run]][stackOfRun[run]] += weight;
+    cpuTime += 1000 * cpu;
+  }
+  return { states, cpuTime };
+}
+
+/**
  * @param {Profile} profile
  * @param {CallTree} tree
  * @param {number[]} threads
  * @param {Span | null} time
  */
 export function weighStacks(profile, { stacks, stackOfRun }, threads, time) {
-  const { runs } = profile;
-  const wholeSamples = profile.info.unit === "samples";
-  const [from, to] = time ?? [-Infinity, Infinity];
-  const all = new Float64Array(stacks.parent.length);
-  const running = new Float64Array(all.length);
-  const waiting = new Float64Array(all.length);
+  const [all, running, waiting] = [0, 0, 0].map(() => new Float64Array(stacks.parent.length));
+  const byState = STATE_NAMES.map((name) =>
+    (name === "unknown" ? all : name === "running" ? running : waiting));
   /** @type {Record<StateChoice, number[]>} the threads that have samples of each kind */
   const seen = { all: [], running: [], waiting: [] };
   let cpuTime = 0;
   for (const thread of threads) {
-    const { firstRun, endRun } = profile.threads[thread];
-    let states = 0;
-    for (let run = firstRun; run < endRun && runs.start[run] < to; run++) {
-      if (runs.end[run] < from) continue;
-      const weight = runs.start[run] >= from && runs.end[run] <= to
-        ? runs.weight[run]
-        : weightBefore(runs, run, to, wholeSamples) - weightBefore(runs, run, from, wholeSamples);
-      if (!(weight > 0)) continue;
-      const state = runs.state[run];
-      states |= 1 << state;
-      cpuTime += (1000 * runs.cpuMicroseconds[run] * weight) / runs.weight[run];
-      all[stackOfRun[run]] += weight;
-      if (state === STATE.running) running[stackOfRun[run]] += weight;
-      else if (state !== STATE.unknown) waiting[stackOfRun[run]] += weight;
-    }
-    if (states) seen.all.push(thread);
-    if (states & (1 << STATE.running)) seen.running.push(thread);
-    if (states >> STATE.sleeping) seen.waiting.push(thread);
+    const own = weighThread(profile, stackOfRun, thread, time ?? [-Infinity, Infinity], byState);
+    cpuTime += own.cpuTime;
+    if (own.states) seen.all.push(thread);
+    if (own.states & (1 << STATE.running)) seen.running.push(thread);
+    if (own.states >> STATE.sleeping) seen.waiting.push(thread);
   }
+  for (let stack = 0; stack < all.length; stack++) all[stack] += running[stack] + waiting[stack];
   return { all, running, waiting, seen, cpuTime };
 }
 

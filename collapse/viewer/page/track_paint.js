@@ -81,11 +81,12 @@ export function paintTrack(canvas, scene, threads, height) {
  */
 export function binLoad(scene, threads) {
   const { info } = scene.profile;
-  // The kernel accounts CPU time in steps, so narrower bins would show only that.
+  // The kernel accounts CPU time in steps, which narrow or unsmoothed bins would show as teeth.
   const ticks = (scene.range[1] - scene.range[0]) / (info.interval || 1);
-  const count = Math.max(1, Math.round(Math.min(scene.width / 3, ticks / 4)));
+  const count = Math.max(1, Math.round(Math.min(scene.width / 3, ticks / 3)));
   const bins = binThreads(scene, threads, count, info.hasCpu);
-  return bins[info.hasCpu || info.hasStates ? STATE.running : STATE.unknown];
+  const loads = bins[info.hasCpu || info.hasStates ? STATE.running : STATE.unknown];
+  return loads.map((load, i) => ((loads[i - 1] ?? load) + 2 * load + (loads[i + 1] ?? load)) / 4);
 }
 
 /**
@@ -115,7 +116,10 @@ export function paintLoad(canvas, { width, palette }, all, chosen, formatLoad) {
   context.fillStyle = palette.css("quiet");
   for (let x = 0; x < width; x += 6) context.fillRect(x, Math.round(y(top)), 1, 1);
   context.font = "10px system-ui, sans-serif";
-  context.fillText(formatLoad(top), 4, y(top) - 1);
+  context.strokeStyle = palette.css("page");
+  context.lineWidth = 3;
+  context.strokeText(formatLoad(top), 4, y(top));
+  context.fillText(formatLoad(top), 4, y(top));
 }
 
 /**

@@ -13,7 +13,7 @@ import { STATE } from "./profile.js";
  * @property {boolean} [inGroup]
  */
 
-// Up to this many threads all fit, and keep their own order.
+// Up to this many threads all fit, and stay in the order of their ids.
 const FEW_THREADS = 10;
 const SMALLEST_GROUP = 3;
 const MOST_STANDOUTS = 3;
@@ -105,6 +105,8 @@ function groupTrack(members) {
  */
 export function arrangeTracks(profile) {
   const tracks = threadTracks(profile);
+  const keyOf = (/** @type {Track} */ track) => profile.threads[track.threads[0]];
+  tracks.sort((a, b) => keyOf(a).pid - keyOf(b).pid || keyOf(a).tid - keyOf(b).tid);
   if (tracks.length <= FEW_THREADS) return tracks;
   return gather(tracks, poolName)
     .flatMap((pool) => (pool.length >= SMALLEST_GROUP ? [groupTrack(pool)] : pool))
