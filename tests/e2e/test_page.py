@@ -212,6 +212,13 @@ def test_the_table_sorts_and_shows_callers_and_callees(page, tmp_path):
     assert page.text("#neighbours h2") == "leaf" and neighbours("Callers") == [("walk", 5)]
 
 
+def test_every_caller_can_be_reached(page, tmp_path):
+    show(page, folded(tmp_path, "".join(f"f{i};malloc {i}\n" for i in range(1, 31))))
+    page.press("t")
+    page.click("#neighbours button:text-is('and 22 more…')")
+    assert page.texts("#neighbours .name") == [f"f{i}" for i in range(30, 0, -1)]
+
+
 def test_the_address_keeps_the_view(page, server):
     show(page, server)
     page.drag("#cpu", 0.4, 0.9)
@@ -346,6 +353,9 @@ def test_a_very_deep_stack(page, tmp_path):
     assert page.boxes()[:4] == ["all", "main", "odd", "even"]
     for _ in range(20):
         page.evaluate("void (document.getElementById('flame-scroller').scrollTop = 1e9)")
+    assert page.boxes()[-1] == "bottom"
+    page.fill("#search", "odd")
+    page.press("Escape")
     assert page.boxes()[-1] == "bottom"
     page.press("i")
     assert page.boxes()[:3] == ["all", "bottom", "main"]

@@ -48,8 +48,7 @@ export class FlameView {
   #rows = [];
   /** @type {Box | null} the box under the pointer, or the one that keys moved to */
   #pointed = null;
-  /** @type {Box | null} */
-  #lastFocus = null;
+  #lastZoom = "";
   #width = 1;
 
   /** @param {Session} session */
@@ -82,14 +81,15 @@ export class FlameView {
   #viewChanged() {
     if (!this.#scroller.clientHeight) return;
     const focus = this.#focus;
-    if (focus !== this.#lastFocus) {
-      this.#pointed = null;
+    const zoom = `${this.session.view.invert} ${focus.depth} ${focus.func}`;
+    this.#pointed = null;
+    if (zoom !== this.#lastZoom) {
       // Keep a few callers in sight above the box, and leave the rest of the room to its callees.
       const top = Math.max(0, focus.depth - 3) * BOX_HEIGHT;
       this.#layOut(top);
       this.#scroller.scrollTop = top;
     }
-    this.#lastFocus = focus;
+    this.#lastZoom = zoom;
     this.#draw();
   }
 
@@ -229,7 +229,7 @@ export class FlameView {
   /** @param {KeyboardEvent} event */
   #onKey(event) {
     const box = this.#pointed ?? this.#focus;
-    const row = this.#rows[box.depth].boxes;
+    const row = this.#rows[box.depth]?.boxes ?? [];
     const below = this.#rows[box.depth + 1]?.boxes;
     dispatchKey(event, {
       ArrowUp: () => this.#moveTo(box.parent ?? box),

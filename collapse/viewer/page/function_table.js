@@ -46,10 +46,11 @@ function changeColumn(session, [key, title, meaning], shown, other) {
   const cell = (/** @type {number} */ func) => {
     const change = changes[func];
     const { before, after, noise } = change;
+    const points = formatChange(change);
     const colour = noise ? "quiet" : after > before ? "grown" : "shrunk";
     return make("div", "amount wide", shareBar(size(func), colour),
       make("span", "quiet", `${formatShare(before, 1)} → ${formatShare(after, 1)}`),
-      make("span", noise ? "quiet" : "", noise ? `(${formatChange(change)})` : formatChange(change)));
+      noise ? make("span", "quiet", `(${points})`) : make("span", "", points));
   };
   return {
     key, title, cell,
@@ -101,8 +102,10 @@ function tabulate(session) {
   if (profile.funcs.some((func) => func.module)) {
     columns.push(textColumn(session, "module", "Module"));
   }
-  const processes = new Set(
-    tree.func.filter((_, call) => profile.info.processRoots && !tree.parent[call]));
+  const processes = new Set();
+  for (let call = tree.firstChild[0]; call; call = tree.nextSibling[call]) {
+    if (profile.info.processRoots) processes.add(tree.func[call]);
+  }
   const funcs = [...total.keys()].filter((func) =>
     (total[func] || other?.total[func]) && (!matches || matches[func]) && !processes.has(func));
   return { columns, funcs: funcs.sort((a, b) => total[b] - total[a]) };

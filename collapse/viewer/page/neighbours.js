@@ -5,7 +5,7 @@ import { tallyNeighbours } from "./tally.js";
 import { formatAmount, formatNumber, formatShare, formatWeight } from "./wording.js";
 /** @import { Session } from "./session.js" */
 
-const MOST_NEIGHBOURS = 50;
+const FIRST_NEIGHBOURS = 8;
 const MOST_LINES = 8;
 
 /**
@@ -45,21 +45,63 @@ export function barColour({ view }) {
  * @param {Session} session
  * @param {number} func
  */
-function weighFunction({ profile, tree, tally }, func) {
+function weighFunction({ tree, tally }, func) {
   let total = 0;
-  tree.func.forEach((own, call) => {
-    if (own === func && tree.outermost[call]) total += tally.total[call];
-  });
+  for (let call = 1; call < tree.func.length; call++) {
+    if (tree.func[call] === func && tree.outermost[call]) total += tally.total[call];
+  }
   /** @type {Map<number, number>} */
   const selfByFrame = new Map();
   let self = 0;
-  tally.byStack.forEach((weight, stack) => {
+  for (let stack = 1; stack < tally.byStack.length; stack++) {
+    const weight = tally.byStack[stack];
+    if (!weight || tree.func[tree.callOfStack[stack]] !== func) continue;
     const frame = tree.stacks.frame[stack];
-    if (!weight || profile.frames[frame].func !== func) return;
     selfByFrame.set(frame, (selfByFrame.get(frame) ?? 0) + weight);
     self += weight;
-  });
+  }
   return { total, self, selfByFrame };
+}
+
+/**
+ * @param {Session} session
+ * @param {string} name
+ * @param {number} weight
+ * @param {number} whole
+ */
+function namedAmount(session, name, weight, whole) {
+  return [amountCell(session, weight, whole, barColour(session)), make("div", "name clip", name)];
+}
+
+/**
+ * @param {Session} session
+ * @param {string} title
+ * @param {Map<number, number>} weights by function
+ * @param {number} whole
+ */
+function neighbourSection(session, title, weights, whole) {
+  const sorted = [...weights].sort((a, b) => b[1] - a[1]);
+  const rowOf = (/** @type {[number, number]} */ [func, weight]) => {
+    const { name } = session.profile.funcs[func];
+    const row = make("button", "function", ...namedAmount(session, name, weight, whole));
+    row.title = name;
+    row.addEventListener("click", () => {
+      session.update({ func });
+      byId("functions").focus();
+    });
+    return row;
+  };
+  const more = make("button", "function quiet");
+  const section = make("section", "", make("h3", "", title), more);
+  const showMore = (/** @type {number} */ count) => {
+    more.before(...sorted.splice(0, count).map(rowOf));
+    more.textContent = `and ${formatNumber(sorted.length)} more…`;
+    if (!sorted.length) more.remove();
+  };
+  more.addEventListener("click", () => showMore(10 * FIRST_NEIGHBOURS));
+  showMore(FIRST_NEIGHBOURS);
+  if (!weights.size) section.append(make("p", "quiet", "None"));
+  return section;
 }
 
 /**
@@ -74,29 +116,9 @@ export function drawNeighbours(session, func) {
   }
   const { profile, tree, tally, view } = session;
   const { total, self, selfByFrame } = weighFunction(session, func);
-  const cells = (/** @type {string} */ name, /** @type {number} */ weight) => [
-    amountCell(session, weight, total, barColour(session)),
-    make("div", "name clip", name),
-  ];
-  /** @type {(title: string, weights: Map<number, number>) => HTMLElement} */
-  const section = (title, weights) => {
-    const sorted = [...weights].sort((a, b) => b[1] - a[1]);
-    const rows = sorted.slice(0, MOST_NEIGHBOURS).map(([other, weight]) => {
-      const row = make("button", "function", ...cells(profile.funcs[other].name, weight));
-      row.title = profile.funcs[other].name;
-      row.addEventListener("click", () => {
-        session.update({ func: other });
-        byId("functions").focus();
-      });
-      return row;
-    });
-    const more = sorted.length - rows.length;
-    const rest = more ? `and ${formatNumber(more)} more` : rows.length ? "" : "None";
-    return make("section", "", make("h3", "", title), ...rows, make("p", "quiet", rest));
-  };
   const { callers, callees } = tallyNeighbours(tree, tally, func);
   const lines = hottestLines(profile, selfByFrame).slice(0, MOST_LINES)
-    .map(([line, weight]) => make("div", "function", ...cells(line, weight)));
+    .map(([line, weight]) => make("div", "function", ...namedAmount(session, line, weight, total)));
   const { name, module, file } = profile.funcs[func];
   const side = profile.info.compares ? ` ${view.side}` : "";
   panel.replaceChildren(
@@ -104,7 +126,7 @@ export function drawNeighbours(session, func) {
     make("p", "quiet", [module, file].filter(Boolean).join(" · ")),
     make("p", "", `${formatWeight(total, profile.info.unit)}${side}, ` +
       `${formatShare(self, total)} in the function itself`),
-    section("Callers", callers),
-    section("Callees", callees),
+    neighbourSection(session, "Callers", callers, total),
+    neighbourSection(session, "Callees", callees, total),
     ...(lines.length ? [make("section", "", make("h3", "", "Its own lines"), ...lines)] : []));
 }

@@ -1,5 +1,5 @@
 // Adds up the chosen samples.
-import { STATE, STATE_NAMES } from "./profile.js";
+import { STATE } from "./profile.js";
 /** @import { Profile, Runs, Span } from "./profile.js" */
 /** @import { CallTree } from "./call_tree.js" */
 
@@ -33,34 +33,64 @@ function weightBefore(runs, run, time, wholeSamples) {
 }
 
 /**
- * The loop that every choice waits for. It adds one thread's samples in a slice to `byState`.
+ * @typedef {object} Sums
+ * @property {Float64Array} weights three for each stack: unknown, running and waiting
+ * @property {number} states a bit for each that was seen
+ * @property {number} cpuMicroseconds
+ */
+
+const SUM_OF_STATE = Uint8Array.of(0, 1, 2, 2, 2);
+
+/**
+ * Adds runs for as long as they end before `to`. Every choice waits for this loop, and any call in it
+ * makes it several times slower.
+ * @param {Runs} runs
+ * @param {Int32Array} stackOfRun
+ * @param {number} first
+ * @param {number} endRun
+ * @param {number} to
+ * @param {Sums} sums
+ * @returns {number} the first run that was not added
+ */
+function addWholeRuns(runs, stackOfRun, first, endRun, to, sums) {
+  const { end, weight, state, cpuMicroseconds } = runs;
+  const { weights } = sums;
+  let states = 0;
+  let cpu = 0;
+  let run = first;
+  for (; run < endRun && end[run] < to; run++) {
+    states |= 1 << state[run];
+    weights[3 * stackOfRun[run] + SUM_OF_STATE[state[run]]] += weight[run];
+    cpu += cpuMicroseconds[run];
+  }
+  sums.states |= states;
+  sums.cpuMicroseconds += cpu;
+  return run;
+}
+
+/**
  * @param {Profile} profile
  * @param {Int32Array} stackOfRun
  * @param {number} thread
  * @param {Span} slice
- * @param {Float64Array[]} byState weights by stack
- * @returns {{states: number, cpuTime: number}} `states` has a bit for each that was seen
+ * @param {Sums} sums
  */
-function weighThread({ runs, threads, info }, stackOfRun, thread, [from, to], byState) {
-  const { start, end, weight: weights, state: stateOfRun, cpuMicroseconds } = runs;
+function addThread({ runs, threads, info }, stackOfRun, thread, [from, to], sums) {
+  const { start, end } = runs;
   const { firstRun, endRun } = threads[thread];
   const whole = info.unit === "samples";
-  let states = 0;
-  let cpuTime = 0;
   for (let run = firstRun; run < endRun && start[run] < to; run++) {
     if (end[run] < from) continue;
-    let weight = weights[run];
-    let cpu = cpuMicroseconds[run];
-    if (start[run] < from || end[run] > to) {
-      weight = weightBefore(runs, run, to, whole) - weightBefore(runs, run, from, whole);
-      if (!(weight > 0)) continue;
-      cpu *= weight / weights[run];
+    if (start[run] >= from && end[run] < to) {
+      run = addWholeRuns(runs, stackOfRun, run, endRun, to, sums) - 1;
+      continue;
     }
-    states |= 1 << stateOfRun[run];
-    byState[stateOfRun[run]][stackOfRun[run]] += weight;
-    cpuTime += 1000 * cpu;
+    const weight = weightBefore(runs, run, to, whole) - weightBefore(runs, run, from, whole);
+    if (!(weight > 0)) continue;
+    sums.states |= 1 << runs.state[run];
+    sums.weights[3 * stackOfRun[run] + SUM_OF_STATE[runs.state[run]]] += weight;
+    sums.cpuMicroseconds += (runs.cpuMicroseconds[run] * weight) / runs.weight[run];
   }
-  return { states, cpuTime };
 }
 
 /**
@@ -71,20 +101,22 @@ function weighThread({ runs, threads, info }, stackOfRun, thread, [from, to], by
  */
 export function weighStacks(profile, { stacks, stackOfRun }, threads, time) {
   const [all, running, waiting] = [0, 0, 0].map(() => new Float64Array(stacks.parent.length));
-  const byState = STATE_NAMES.map((name) =>
-    (name === "unknown" ? all : name === "running" ? running : waiting));
+  const sums = { weights: new Float64Array(3 * all.length), states: 0, cpuMicroseconds: 0 };
   /** @type {Record<StateChoice, number[]>} the threads that have samples of each kind */
   const seen = { all: [], running: [], waiting: [] };
-  let cpuTime = 0;
   for (const thread of threads) {
-    const own = weighThread(profile, stackOfRun, thread, time ?? [-Infinity, Infinity], byState);
-    cpuTime += own.cpuTime;
-    if (own.states) seen.all.push(thread);
-    if (own.states & (1 << STATE.running)) seen.running.push(thread);
-    if (own.states >> STATE.sleeping) seen.waiting.push(thread);
+    sums.states = 0;
+    addThread(profile, stackOfRun, thread, time ?? [-Infinity, Infinity], sums);
+    if (sums.states) seen.all.push(thread);
+    if (sums.states & (1 << STATE.running)) seen.running.push(thread);
+    if (sums.states >> STATE.sleeping) seen.waiting.push(thread);
   }
-  for (let stack = 0; stack < all.length; stack++) all[stack] += running[stack] + waiting[stack];
-  return { all, running, waiting, seen, cpuTime };
+  for (let stack = 0; stack < all.length; stack++) {
+    running[stack] = sums.weights[3 * stack + 1];
+    waiting[stack] = sums.weights[3 * stack + 2];
+    all[stack] = sums.weights[3 * stack] + running[stack] + waiting[stack];
+  }
+  return { all, running, waiting, seen, cpuTime: 1000 * sums.cpuMicroseconds };
 }
 
 /** @param {Float64Array} weights */
