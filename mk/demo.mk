@@ -7,7 +7,7 @@ DEMO := $(BUILD)/demo
 demo:
 	@scripts/install-deps build
 	@+$(SUBMAKE) $(PMP) $(DEMO)/indexer
-	cd $(DEMO) && ../bin/pmp -F 299 -o indexer.json -- ./indexer
+	cd $(DEMO) && ../bin/pmp -F 199 -o indexer.json -- ./indexer
 	$(PMP) report -n 5 $(DEMO)/indexer.json
 	$(PMP) collapse $(DEMO)/indexer.json -o $(DEMO)/indexer.html
 

@@ -164,6 +164,18 @@ def test_hovering_a_track_shows_the_stack_at_that_instant(page, server):
     assert "no sample" in page.text("#tooltip")
 
 
+def test_samples_without_a_length_can_be_hovered_over(page, tmp_path):
+    script = tmp_path / "perf.txt"
+    script.write_text("".join(f"app 7 {10 + i / 10:.6f}: cycles:\n\t 400 step{i} (/bin/app)\n\n"
+                              for i in range(10)))
+    show(page, script)
+    page.hover("#tracks-0 canvas", 0.45)
+    assert page.text("#tooltip .name").strip() == "step4"
+    page.drag("#cpu", 0.25, 0.55)
+    assert set(assert_same_as_report(page, script, "--time", page.value("#time"))) == {
+        "step3", "step4", "step5"}
+
+
 def test_flame_graph_tooltips_zoom_and_inversion(page, server):
     show(page, server)
     assert page.boxes()[:3] == ["all", "main", "work"]

@@ -51,6 +51,7 @@ export const KIND = { code: 0, unnamed: 1, label: 2, syscall: 3, kernel: 4 };
  * @property {Float64Array} weight
  * @property {Float64Array} start
  * @property {Float64Array} end
+ * @property {Float64Array} drawnEnd `end`, unless the samples are mere instants
  * @property {Float64Array} cpuMicroseconds
  *
  * @typedef {{parent: Int32Array, frame: Int32Array}} Stacks parents come first; 0 is no stack
@@ -154,6 +155,25 @@ function placeRuns(threads, { start, end }) {
 }
 
 /**
+ * perf's samples of events have a time but no length. To be seen and hovered over, each is drawn
+ * for as long as usually lies between two of them.
+ * @param {Thread[]} threads
+ * @param {Runs} runs
+ * @param {Span} span
+ */
+function widenInstants(threads, runs, span) {
+  const { start, end } = runs;
+  const longestInstant = 100;
+  if (end.some((time, run) => time - start[run] > longestInstant)) return;
+  const gaps = start.map((time, run) => (start[run + 1] ?? Infinity) - time);
+  for (const { endRun } of threads) gaps[endRun - 1] = Infinity;
+  const known = gaps.filter((gap) => gap > 0 && gap < Infinity).sort();
+  const usual = known[known.length >> 1] ?? (span[1] - span[0]) / 100;
+  runs.drawnEnd = start.map((time, run) => time + Math.min(gaps[run], usual));
+  span[1] += Math.ceil(usual);
+}
+
+/**
  * @param {PackedProfile} packed
  * @returns {Promise<Profile>}
  */
@@ -165,7 +185,7 @@ export async function unpackProfile(packed) {
       ["parent", "frame", "stack", "wait", "state", "weight", "gap", "length", "cpu"].map(column));
   const runs = {
     stack: new Int32Array(stack), wait: new Int32Array(wait), state: new Int32Array(state),
-    weight, start, end, cpuMicroseconds,
+    weight, start, end, drawnEnd: end, cpuMicroseconds,
   };
   const { frames, funcs } = unpackFrames(packed);
   const stacks = {
@@ -177,6 +197,7 @@ export async function unpackProfile(packed) {
     .filter((thread) => thread.runs || packed.info.compares)
     .map((thread) => ({ ...thread, firstRun: endRun, endRun: (endRun += thread.runs) }));
   const span = placeRuns(threads, runs);
+  if (packed.info.hasTimes) widenInstants(threads, runs, span);
   return { info: packed.info, frames, funcs, stacks, threads, runs, span };
 }
 
@@ -205,5 +226,5 @@ export function runAt({ threads, runs }, thread, time) {
     if (runs.start[middle] <= time) low = middle + 1;
     else high = middle;
   }
-  return low > firstRun && time < runs.end[low - 1] ? low - 1 : -1;
+  return low > firstRun && time < runs.drawnEnd[low - 1] ? low - 1 : -1;
 }

@@ -42,8 +42,8 @@ function weightBefore(runs, run, time, wholeSamples) {
 const SUM_OF_STATE = Uint8Array.of(0, 1, 2, 2, 2);
 
 /**
- * Adds runs for as long as they end before `to`. Every choice waits for this loop, and any call in it
- * makes it several times slower.
+ * Adds runs for as long as they end before `to`. Every choice waits for this loop, so it leaves
+ * the runs that a slice cuts to its caller.
  * @param {Runs} runs
  * @param {Int32Array} stackOfRun
  * @param {number} first

@@ -60,7 +60,8 @@ export class TrackList {
     const { profile } = this.session;
     const canvas = make("canvas", "");
     paintTrack(canvas, this.scene(), track.threads, TRACK_HEIGHT);
-    const busy = make("small", "busy", track.busy ? formatDuration(track.busy) : "");
+    const isMeasured = track.busy && profile.runs.drawnEnd === profile.runs.end;
+    const busy = make("small", "busy", isMeasured ? formatDuration(track.busy) : "");
     busy.title = profile.info.hasStates ? "Time spent running" : "Time sampled";
     const name = make("div", "lane-name",
       make("span", "clip", track.name), make("small", "", track.note), busy);

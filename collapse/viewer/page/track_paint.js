@@ -24,7 +24,7 @@ const LAYERS = [
  * @param {boolean} byCpu count a thread only as far as it used a CPU
  */
 function binThreads({ profile, range: [from, to] }, threads, count, byCpu) {
-  const { start, end, state, cpuMicroseconds } = profile.runs;
+  const { start, drawnEnd: end, state, cpuMicroseconds } = profile.runs;
   const bins = STATE_NAMES.map(() => new Float64Array(count));
   const scale = count / (to - from);
   for (const thread of threads) {
@@ -51,8 +51,11 @@ function binThreads({ profile, range: [from, to] }, threads, count, byCpu) {
  * @param {number} height
  */
 export function paintTrack(canvas, scene, threads, height) {
-  const { width, palette, profile } = scene;
-  const context = resetCanvas(canvas, width, height);
+  const { palette, profile } = scene;
+  const context = resetCanvas(canvas, scene.width, height);
+  // Columns that do not fall on the screen's own pixels would show as stripes.
+  const { width } = canvas;
+  context.setTransform(1, 0, 0, devicePixelRatio, 0, 0);
   const bins = binThreads(scene, threads, width, false);
   const stacked = bins[0].map((_, x) =>
     LAYERS.reduce((sum, layer) => sum + bins[layer.state][x] * layer.height, 0));

@@ -42,7 +42,7 @@ function busyTime({ threads: all, runs, info }, threads) {
   for (const thread of threads) {
     for (let run = all[thread].firstRun; run < all[thread].endRun; run++) {
       const counts = runs.state[run] === STATE.running || !info.hasStates;
-      if (counts) time += runs.end[run] - runs.start[run];
+      if (counts) time += runs.drawnEnd[run] - runs.start[run];
     }
   }
   return time;
