@@ -204,13 +204,9 @@ static bool is_blank(char c)
     return (uint8_t)c <= ' ';
 }
 
-static void set_line(struct line *line, char *start, char *end)
+static void trim(struct line *line, char *start, char *end)
 {
-    line->number++;
-    line->is_cut = !*end;
-    // Files that were joined with cat have a mark in the middle.
-    start += mark_length(start);
-    line->is_indented = *start == ' ' || *start == '\t';
+    line->is_indented |= *start == ' ' || *start == '\t';
     while (end > start && is_blank(end[-1]))
         end--;
     *end = '\0';
@@ -218,6 +214,32 @@ static void set_line(struct line *line, char *start, char *end)
         start++;
     line->text = start;
     line->len = end - start;
+}
+
+static void set_line(struct line *line, char *start, char *end)
+{
+    *line = (struct line){.number = line->number + 1, .is_cut = !*end};
+    // Files that were joined with cat have a mark in the middle.
+    trim(line, start + mark_length(start), end);
+}
+
+void line_remove_styling(struct line *line)
+{
+    char *kept = strpbrk(line->text, "\033\xc2");
+    if (!kept)
+        return;
+    for (const char *at = kept; *at; at++) {
+        if (text_starts_with(at, "\033[")) {
+            const char *last = at + 2 + strspn(at + 2, "0123456789;?");
+            at = *last ? last : last - 1;
+        } else if (text_starts_with(at, "\xc2\xa0")) {
+            *kept++ = ' ';
+            at++;
+        } else {
+            *kept++ = *at;
+        }
+    }
+    trim(line, line->text, kept);
 }
 
 void input_preview(struct input *input, bool (*visit)(struct line *line, void *context),

@@ -40,6 +40,8 @@ void input_preview(struct input *input, bool (*visit)(struct line *line, void *c
                    void *context);
 // Reads the next line. `line` starts as all zeros.
 bool input_line(struct input *input, struct line *line);
+// Undoes what a terminal or a web page adds to pasted text: colour codes and no-break spaces.
+void line_remove_styling(struct line *line);
 // Everything not yet read, followed by a NUL. It lasts as long as the input.
 MUST_USE struct error *input_whole(struct input *input, struct bytes *whole);
 // Hands over the failure that ended the input, if any.

@@ -52,9 +52,18 @@ void dump_end_stack(struct dump *dump)
     dump->key = (struct thread_key){0};
 }
 
+// A thread that the tool could not unwind at all was still there.
+static void end_thread(struct dump *dump)
+{
+    if (dump->has_header && !dump->frames.len)
+        dump_truncate(dump);
+    dump_end_stack(dump);
+}
+
 void dump_begin_thread(struct dump *dump, struct thread_key key)
 {
-    dump_end_stack(dump);
+    end_thread(dump);
+    dump->header_line = dump->last_line;
     dump->key = key;
     dump->has_header = true;
 }
@@ -77,15 +86,28 @@ struct error *dump_expect_frame(struct dump *dump, const struct line *line, size
 
 void dump_truncate(struct dump *dump)
 {
-    if (dump->frames.len)
+    if (dump->frames.len || dump->has_header)
         vec_push(&dump->frames,
                  profile_named_frame(dump->reading->profile, FRAME_LABEL, FRAME_NAME_TRUNCATED));
     dump_end_stack(dump);
 }
 
-void dump_finish(struct dump *dump)
+bool dump_line(struct dump *dump, struct line *line)
 {
-    dump_end_stack(dump);
+    if (!input_line(dump->reading->input, line))
+        return false;
+    line_remove_styling(line);
+    if (line->len)
+        dump->last_line = line->number;
+    return true;
+}
+
+struct error *dump_finish(struct dump *dump)
+{
+    if (dump->has_header && dump->header_line == dump->last_line)
+        return error_new("line %zu: the file is cut short after this heading", dump->last_line);
+    end_thread(dump);
     if (dump->lone)
         add_sample(dump, (struct thread_key){0}, dump->lone);
+    return NULL;
 }

@@ -8,6 +8,7 @@ struct dump {
     struct reading *reading;
     struct thread_key key;
     bool has_header;   // a line introduced the current stack
+    size_t header_line, last_line; // of the lines that are not blank
     frame_list frames; // innermost first
     stack_id lone;     // a single frame with no header, until it is known to be a sample
 };
@@ -28,5 +29,7 @@ MUST_USE struct error *dump_expect_frame(struct dump *dump, const struct line *l
 // Marks the current stack as one that did not reach its thread's entry point.
 void dump_truncate(struct dump *dump);
 void dump_end_stack(struct dump *dump);
-// After the last line.
-void dump_finish(struct dump *dump);
+// Reads the next line, as plain text.
+bool dump_line(struct dump *dump, struct line *line);
+// After the last line. Fails if that began a thread.
+MUST_USE struct error *dump_finish(struct dump *dump);

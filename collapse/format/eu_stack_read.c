@@ -105,8 +105,7 @@ static struct error *read_line(struct eu_stack *in, const struct line *line)
 struct error *eu_stack_read(struct reading *reading)
 {
     CLEANUP(eu_stack_deinit) struct eu_stack in = {.dump.reading = reading};
-    for (struct line line = {0}; input_line(reading->input, &line);)
+    for (struct line line = {0}; dump_line(&in.dump, &line);)
         TRY(read_line(&in, &line));
-    dump_finish(&in.dump);
-    return NULL;
+    return dump_finish(&in.dump);
 }

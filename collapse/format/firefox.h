@@ -26,8 +26,8 @@ enum {
 // The order of meta.categories. A blocked frame's subcategory is its state, less STATE_RUNNING.
 enum { FIREFOX_OTHER, FIREFOX_RUNNING, FIREFOX_BLOCKED };
 
-void firefox_write_thread(struct json_writer *json, const struct profile *profile,
-                          const struct thread *thread);
+// `life` counts the earlier threads that had the same id.
+void firefox_write_thread(struct json_writer *json, const struct profile *profile, const struct thread *thread, uint64_t life);
 
 // Each writes the member "pmp". Strings are indexes into shared.stringArray, which is the
 // profile's own table.

@@ -151,6 +151,8 @@ struct error *firefox_read(struct reading *reading)
     if (!number.at)
         return json_error(meta, "this is a raw Gecko profile; open it in the Firefox Profiler and "
                                 "save it from there");
+    if (version < 0)
+        return json_error(number, "the format's version is not a whole number");
     if (version < FIREFOX_OLDEST_VERSION)
         return json_error(number,
                           "pmp reads Firefox profiles from version %d on; open this one in "

@@ -106,10 +106,14 @@ struct error *firefox_write(const struct profile *whole, FILE *out, struct notes
     firefox_write_extension(&json, profile);
 
     json_begin_array(&json, "threads");
-    vec_each(thread, &profile->threads)
-        firefox_write_thread(&json, profile, thread);
+    CLEANUP(int_map_deinit) struct int_map lives = {0};
+    vec_each(thread, &profile->threads) {
+        uint64_t life = int_map_get(&lives, thread->key.tid);
+        int_map_set(&lives, thread->key.tid, life + 1);
+        firefox_write_thread(&json, profile, thread, life);
+    }
     if (!profile->threads.len)
-        firefox_write_thread(&json, profile, &(struct thread){0});
+        firefox_write_thread(&json, profile, &(struct thread){0}, 0);
     json_end_array(&json);
     json_end_object(&json);
     putc('\n', out);

@@ -273,7 +273,7 @@ static void write_other_tables(struct json_writer *json, const struct track *tra
 }
 
 static void write_identity(struct json_writer *json, const struct profile *profile,
-                           const struct thread *thread)
+                           const struct thread *thread, uint64_t life)
 {
     struct thread_key key = thread->key;
     CLEANUP(free_ptr) char *pid = mem_printf("%d", key.pid);
@@ -281,10 +281,12 @@ static void write_identity(struct json_writer *json, const struct profile *profi
     json_put_string(json, "name", key.name ? profile_text(profile, key.name) : stand_in);
     if (key.process_name)
         json_put_string(json, "processName", profile_text(profile, key.process_name));
-    json_put_bool(json, "isMainThread", key.tid && key.tid == key.pid);
+    json_put_bool(json, "isMainThread", key.tid && key.tid == key.pid && !life);
     json_put_string(json, "processType", "default");
     json_put_string(json, "pid", pid);
-    json_put_int(json, "tid", key.tid);
+    // The viewer needs distinct ids.
+    CLEANUP(free_ptr) char *tid = mem_printf(life ? "\"%d.%ju\"" : "%d", key.tid, (uintmax_t)life);
+    json_put_raw(json, "tid", tid);
     json_put_int(json, "processStartupTime", 0);
     json_put_null(json, "processShutdownTime");
     put_ms(json, "registerTime", thread->runs.len ? thread->runs.data[0].start_ns : 0);
@@ -293,12 +295,12 @@ static void write_identity(struct json_writer *json, const struct profile *profi
 }
 
 void firefox_write_thread(struct json_writer *json, const struct profile *profile,
-                          const struct thread *thread)
+                          const struct thread *thread, uint64_t life)
 {
     CLEANUP(track_deinit) struct track track = {.profile = profile};
     add_runs(&track, thread);
     json_begin_object(json, NULL);
-    write_identity(json, profile, thread);
+    write_identity(json, profile, thread, life);
     write_samples(json, &track);
     write_frames(json, &track);
     write_funcs(json, &track);

@@ -170,7 +170,7 @@ static bool read_header(struct gdb *gdb, const char *text)
 }
 
 // What gdb and pstack say between stacks. It is part of the format, and worth no warning.
-static bool is_chatter(const char *text)
+static bool is_chatter(char *text)
 {
     static const char *const starts[] = {
         "[New ",
@@ -196,8 +196,9 @@ static bool is_chatter(const char *text)
     for (size_t i = 0; i < ARRAY_LEN(starts); i++)
         if (text_starts_with(text, starts[i]))
             return true;
-    // The current line of source.
-    return !*text || (isdigit((uint8_t)*text) && text[strspn(text, "0123456789")] == '\t');
+    // Where the target stopped, and that line of its source.
+    return !*text || (find_arguments(text) && find_location(text)) ||
+           (isdigit((uint8_t)*text) && text[strspn(text, "0123456789")] == '\t');
 }
 
 static char *skip_prompts(char *text)
@@ -282,9 +283,8 @@ static struct error *read_line(struct gdb *gdb, const struct line *line)
 struct error *gdb_read(struct reading *reading)
 {
     CLEANUP(gdb_deinit) struct gdb gdb = {.dump.reading = reading};
-    for (struct line line = {0}; input_line(reading->input, &line);)
+    for (struct line line = {0}; dump_line(&gdb.dump, &line);)
         TRY(read_line(&gdb, &line));
     end_frame(&gdb);
-    dump_finish(&gdb.dump);
-    return NULL;
+    return dump_finish(&gdb.dump);
 }

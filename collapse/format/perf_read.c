@@ -1,20 +1,22 @@
 // Reads the text of `perf script`: for each sample a header, and then its frames, leaf first.
+#include "collapse/format/perf_frames.h"
 #include "collapse/format/perf_line.h"
-#include "collapse/format/reading.h"
+
+#include <ctype.h>
 
 struct perf {
     struct reading *reading;
-
-    // The text of each frame that was seen, without its address, so that it is parsed once.
-    struct strings seen;
-    VEC(uint32_t) seen_starts; // by that text's id, in `seen_frames`
-    frame_list seen_frames;    // innermost first, each list ended by 0
-    bool has_modules;
+    struct perf_frames known;
 
     // A file may mix events, whose weights cannot be added.
     struct text event, other_event;
-    bool has_event, has_time, period_is_ns;
+    bool has_event, period_is_ns;
     size_t other_samples;
+
+    // With neither time nor event, a header looks like any text until a frame follows it.
+    bool has_full_headers;
+    struct text bare_header;
+    struct line bare_line;
 
     bool after_blank, in_sample, keeps_sample, has_call_graph;
     thread_id thread;
@@ -24,79 +26,28 @@ struct perf {
 
 static void perf_deinit(struct perf *perf)
 {
-    strings_deinit(&perf->seen);
-    vec_deinit(&perf->seen_starts);
-    vec_deinit(&perf->seen_frames);
+    perf_frames_deinit(&perf->known);
     text_deinit(&perf->event);
+    text_deinit(&perf->bare_header);
     text_deinit(&perf->other_event);
     vec_deinit(&perf->frames);
+}
+
+// "ADDRESS SYMBOL", when -F leaves the module out.
+static bool is_bare_frame(const struct line *line, const char *symbol)
+{
+    return line->is_indented && !strpbrk(symbol, " \t") &&
+           (isalpha((uint8_t)*symbol) || *symbol == '_');
 }
 
 bool perf_owns_line(struct line *line)
 {
     char *symbol = perf_skip_address(line->text);
     struct perf_header header;
-    if (symbol && (perf_find_module(symbol) || (line->is_indented && strstr(symbol, "+0x"))))
+    if (symbol && (perf_find_module(symbol) || is_bare_frame(line, symbol)))
         return true;
     return perf_parse_header(line->text, false, &header) && header.has_time && header.event.len &&
            !strchr(line->text, ';');
-}
-
-// Quotes go, and the L of a Java class, as they do in stackcollapse-perf.pl.
-static frame_id add_symbol(struct reading *reading, char *symbol, struct frame frame, bool is_jit)
-{
-    char *kept = symbol;
-    for (const char *at = symbol; *at; at++)
-        if (*at != '"' && *at != '\'')
-            *kept++ = *at;
-    *kept = '\0';
-    bool is_java_class = is_jit && *symbol == 'L' && symbol[strcspn(symbol, "/:; ")] == '/';
-    return reading_symbol(reading, symbol + is_java_class, frame);
-}
-
-static void parse_frame(struct perf *perf, char *text)
-{
-    struct reading *reading = perf->reading;
-    struct frame frame = {0};
-    char *module = perf_find_module(text), *end = module ?: strchr(text, '\0');
-    perf->has_modules |= module != NULL;
-    bool is_jit = module && text_ends_with(module, ".map)");
-    if (module && strcmp(module, "(inlined)") == 0) {
-        frame.inline_depth = 1;
-    } else if (module && strcmp(module, "([unknown])") != 0) {
-        size_t len =
-            strlen(module) - strlen(text_ends_with(module, " (deleted))") ? "( (deleted))" : "()");
-        frame.module =
-            reading_module(reading, profile_string_n(reading->profile, module + 1, len), 0);
-    }
-    while (end > text && (end[-1] == ' ' || end[-1] == '\t'))
-        end--;
-    *end = '\0';
-    char *offset = strrchr(text, '+');
-    if (offset && text_starts_with(offset, "+0x"))
-        *offset = '\0';
-
-    // Java's perf maps give inlined calls as "outer->inner".
-    for (char *at = end; is_jit && (at = memrchr(text, '>', at - text));) {
-        if (at > text + 1 && at[-1] == '-' && at[1]) {
-            struct frame inlined = {.module = frame.module, .inline_depth = 1};
-            vec_push(&perf->seen_frames, add_symbol(reading, at + 1, inlined, true));
-            *--at = '\0';
-        }
-    }
-    vec_push(&perf->seen_frames, add_symbol(reading, text, frame, is_jit));
-    vec_push(&perf->seen_frames, 0);
-}
-
-static void add_frame(struct perf *perf, char *text, size_t len)
-{
-    string_id id = strings_intern(&perf->seen, text, len);
-    if (id == perf->seen_starts.len) {
-        vec_push(&perf->seen_starts, perf->seen_frames.len);
-        parse_frame(perf, text);
-    }
-    for (const frame_id *at = perf->seen_frames.data + perf->seen_starts.data[id]; *at; at++)
-        vec_push(&perf->frames, *at);
 }
 
 static void end_sample(struct perf *perf)
@@ -171,7 +122,7 @@ static void begin_sample(struct perf *perf, const struct perf_header *header)
                              .end_ns = header->time_ns + length_ns};
     char *symbol = perf_skip_address(header->rest);
     if (symbol && *symbol)
-        add_frame(perf, symbol, strlen(symbol));
+        perf_frames_append(&perf->known, symbol, strlen(symbol), &perf->frames);
 }
 
 static void read_frame(struct perf *perf, char *symbol, size_t len)
@@ -181,7 +132,7 @@ static void read_frame(struct perf *perf, char *symbol, size_t len)
         perf->frames.len = 0;
     perf->has_call_graph = true;
     if (perf->keeps_sample)
-        add_frame(perf, symbol, len);
+        perf_frames_append(&perf->known, symbol, len, &perf->frames);
 }
 
 // -F +srcline puts "FILE:LINE", or "MODULE[OFFSET]" if it has none, below each frame.
@@ -203,49 +154,82 @@ static bool read_source(struct perf *perf, char *text)
 // Where a line could be either: "dd" is a command and also an address.
 static bool is_frame(const struct perf *perf, const struct line *line, char *symbol)
 {
-    if (!symbol || !perf->in_sample)
+    if (!symbol)
         return false;
-    if (line->is_indented && (*symbol < '0' || *symbol > '9') && perf->has_call_graph)
+    bool continues = line->is_indented && perf->has_call_graph && !perf->after_blank;
+    if (continues && !isdigit((uint8_t)*symbol))
         return true;
     struct perf_header header;
     if (perf_parse_header(line->text, false, &header))
-        return line->is_indented && !header.has_time && perf->has_call_graph;
-    return line->is_indented || perf_find_module(symbol);
+        return continues && !header.has_time;
+    if (perf->has_full_headers ? !perf->in_sample : perf->after_blank && isdigit((uint8_t)*symbol))
+        return false;
+    bool is_expected = perf->in_sample || perf->bare_header.len || perf->reading->options.format;
+    return (line->is_indented && is_expected) || perf_find_module(symbol);
 }
 
-static struct error *read_line(struct perf *perf, const struct line *line)
+// Starts a sample whose header is bare, or was left out.
+static void begin_bare_sample(struct perf *perf)
+{
+    struct perf_header header = {.rest = (char[]){""}};
+    if (perf->bare_header.len)
+        perf_parse_header(perf->bare_header.data, true, &header);
+    perf->bare_header.len = 0;
+    begin_sample(perf, &header);
+}
+
+// A bare header with no frames is an empty stack among others of its kind, and otherwise stray.
+static void settle_bare_header(struct perf *perf)
+{
+    if (perf->bare_header.len && perf->has_event)
+        begin_bare_sample(perf);
+    else if (perf->bare_header.len)
+        reading_skip(perf->reading, &perf->bare_line);
+    perf->bare_header.len = 0;
+}
+
+// Returns false for a line that was cut short.
+static bool read_line(struct perf *perf, const struct line *line)
 {
     char *symbol = perf_skip_address(line->text);
-    struct perf_header header;
-    bool is_whole = true;
     if (is_frame(perf, line, symbol)) {
-        is_whole = !line->is_cut || !perf->has_modules || perf_find_module(symbol);
+        if (!perf->has_full_headers &&
+            (perf->bare_header.len || perf->after_blank || !perf->in_sample))
+            begin_bare_sample(perf);
+        bool is_whole = !line->is_cut || !perf->known.has_modules || perf_find_module(symbol);
         read_frame(perf, symbol, line->text + line->len - symbol);
-    } else if (!line->len || line->text[0] == '#') {
-        perf->after_blank = true;
-        return NULL;
-    } else if (perf_parse_header(
-                   line->text, perf->after_blank && !perf->event.len && !perf->has_time, &header)) {
-        is_whole = !line->is_cut || !perf->has_call_graph;
-        perf->has_time |= header.has_time;
+        return is_whole;
+    }
+    settle_bare_header(perf);
+    struct perf_header header;
+    if (!line->len || line->text[0] == '#')
+        return true;
+    if (perf_parse_header(line->text, false, &header)) {
+        bool is_whole = !line->is_cut || !perf->has_call_graph;
+        perf->has_full_headers = true;
         begin_sample(perf, &header);
-    } else if (!line->is_indented || !perf->in_sample || !read_source(perf, line->text)) {
-        // A prompt has no newline either.
-        is_whole = !line->is_cut || !perf->has_event || strchr("$#%>", line->text[line->len - 1]);
+        return is_whole;
+    }
+    if (line->is_indented && perf->in_sample && read_source(perf, line->text))
+        return true;
+    if (!perf->has_full_headers && perf_parse_header(line->text, true, &header)) {
+        text_append(&perf->bare_header, line->text, line->len);
+        perf->bare_line.number = line->number;
+    } else {
         reading_skip(perf->reading, line);
     }
-    perf->after_blank = false;
-    return is_whole ? NULL : line_error(line, "the file is cut short in the middle of a sample");
+    // A prompt has no newline either.
+    return !line->is_cut || !perf->has_event || strchr("$#%>", line->text[line->len - 1]);
 }
 
 struct error *perf_read(struct reading *reading)
 {
     CLEANUP(perf_deinit) struct perf perf = {.reading = reading, .after_blank = true};
-    // The empty text, of a frame that has only an address.
-    vec_push(&perf.seen_starts, 0);
-    parse_frame(&perf, (char[]){""});
-    for (struct line line = {0}; input_line(reading->input, &line);)
-        TRY(read_line(&perf, &line));
+    perf_frames_init(&perf.known, reading);
+    for (struct line line = {0}; input_line(reading->input, &line); perf.after_blank = !line.len)
+        if (!read_line(&perf, &line))
+            return line_error(&line, "the file is cut short in the middle of a sample");
+    settle_bare_header(&perf);
     end_sample(&perf);
     if (reading->options.choice && !perf.has_event)
         return error_new("it has no samples of the event '%s'; its first is '%s'",

@@ -4,6 +4,9 @@
 #include "collapse/format/protobuf.h"
 #include "collapse/format/reading.h"
 
+// One byte of a sample can stand for any number of inlined frames.
+enum { MAX_FRAMES_PER_BYTE = 32 };
+
 typedef VEC(uint64_t) int_list;
 
 struct pprof {
@@ -30,6 +33,7 @@ struct pprof {
     struct int_map locations;               // by id: where its frames start, plus one
     frame_list location_frames;             // innermost first, each list ended by 0
 
+    size_t frames_read;
     int_list location_ids, values;
     frame_list frames;
 };
@@ -56,7 +60,7 @@ bool pprof_owns_head(struct reading *reading)
     for (struct protobuf_field field; fields < 16 && protobuf_next(&in, &field); fields++) {
         bool is_message = field.number <= PROFILE_STRING || field.number == PROFILE_PERIOD_TYPE;
         if (field.number >= PROFILE_FIELDS || (is_message && !field.has_bytes))
-            return false;
+            break;
         end = in.offset;
     }
     for (size_t i = 0; fields >= 2 && i < end; i++)
@@ -213,8 +217,8 @@ static stack_id find_stack(struct pprof *in)
             in->fault = "a sample refers to a location that does not exist";
         for (; row && in->location_frames.data[row - 1] && !in->fault; row++) {
             vec_push(&in->frames, in->location_frames.data[row - 1]);
-            if (in->frames.len > READING_MAX_DEPTH)
-                in->fault = "a stack is over the limit of two million frames";
+            if (++in->frames_read / MAX_FRAMES_PER_BYTE > in->whole.size)
+                in->fault = "the stacks are over the limit of 32 frames for each byte of the file";
         }
     }
     return reading_stack(in->reading, &in->frames);

@@ -105,30 +105,40 @@ static void write_sample(struct pprof *out, struct thread_key key, const struct 
     flush(out, PROFILE_SAMPLE);
 }
 
-// Every module is taken to be loaded at 0. The flags keep pprof from looking for the files.
+// Every module is taken to be loaded at 0. The flags keep pprof from looking for the file.
+static void write_mapping(struct pprof *out, uint32_t id, struct module module, uint64_t limit)
+{
+    // Readers take the name from the path.
+    bool path_gives_name = strcmp(path_basename(profile_text(out->profile, module.path)),
+                                  profile_text(out->profile, module.name)) == 0;
+    protobuf_put_int(&out->message, MAPPING_ID, id);
+    protobuf_put_int(&out->message, MAPPING_LIMIT, limit);
+    protobuf_put_int(&out->message, MAPPING_FILE, path_gives_name ? module.path : module.name);
+    protobuf_put_int(&out->message, MAPPING_BUILD_ID, module.build_id);
+    for (unsigned flag = MAPPING_HAS_FUNCTIONS; flag <= MAPPING_HAS_INLINE_FRAMES; flag++)
+        protobuf_put_int(&out->message, flag, true);
+    flush(out, PROFILE_MAPPING);
+}
+
+static bool is_library(const char *name)
+{
+    return strstr(name, ".so") || *name == '[';
+}
+
+// pprof takes the first mapping for the program, and complains if there is none.
 static void write_mappings(struct pprof *out)
 {
-    const struct profile *profile = out->profile;
+    struct profile *profile = out->profile;
     CLEANUP(free_ptr) uint64_t *limits = mem_zeroed(profile->modules.len, sizeof(*limits));
     vec_each(frame, &profile->frames)
         if (frame->address >= limits[frame->module])
             limits[frame->module] = frame->address + 1;
-    // pprof complains of a profile that has no mapping.
-    for (module_id id = profile->modules.len > 1; id < profile->modules.len; id++) {
-        const struct module *module = &profile->modules.data[id];
-        protobuf_put_int(&out->message, MAPPING_ID, id ?: 1);
-        protobuf_put_int(&out->message, MAPPING_LIMIT, limits[id]);
-        bool path_gives_name = strcmp(path_basename(profile_text(profile, module->path)),
-                                      profile_text(profile, module->name)) == 0;
-        protobuf_put_int(&out->message, MAPPING_FILE,
-                         !id ? profile->info.command ?: profile_string(out->profile, "profile")
-                         : path_gives_name ? module->path
-                                           : module->name);
-        protobuf_put_int(&out->message, MAPPING_BUILD_ID, module->build_id);
-        for (unsigned flag = MAPPING_HAS_FUNCTIONS; flag <= MAPPING_HAS_INLINE_FRAMES; flag++)
-            protobuf_put_int(&out->message, flag, true);
-        flush(out, PROFILE_MAPPING);
-    }
+    for (int libraries = 0; libraries < 2; libraries++)
+        for (module_id id = 1; id < profile->modules.len; id++)
+            if (is_library(profile_text(profile, profile->modules.data[id].name)) == libraries)
+                write_mapping(out, id, profile->modules.data[id], limits[id]);
+    if (profile->modules.len == 1)
+        write_mapping(out, 1, (struct module){.name = profile_string(profile, "profile")}, 1);
 }
 
 // An inlined call gets a location of its own, since speedscope shows one line of each.

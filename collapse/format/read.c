@@ -76,31 +76,43 @@ static struct error *recognise_json(struct reading *reading, const struct format
     return json_error(root, "this JSON is neither a Firefox Profiler nor a speedscope profile");
 }
 
-static bool vote(struct line *line, void *votes)
+struct ballot {
+    size_t *votes; // by row of the table
+    size_t json_line;
+};
+
+static bool vote(struct line *line, void *context)
 {
-    size_t *count = votes;
+    struct ballot *ballot = context;
+    line_remove_styling(line);
+    if (!ballot->json_line && line->text[0] == '{' && looks_like_json(line->text))
+        ballot->json_line = line->number;
+    size_t *count = ballot->votes;
     for (const struct format *format = formats; format->name; format++, count++)
         if (format->owns_line && format->owns_line(line) && ++*count > ENOUGH_VOTES)
             return false;
     return true;
 }
 
-static const struct format *recognise_text(struct input *input)
+static struct error *recognise_text(struct input *input, const struct format **found)
 {
     size_t rows = 0, most = 0;
     while (formats[rows].name)
         rows++;
     CLEANUP(free_ptr) size_t *votes = mem_zeroed(rows, sizeof(*votes));
-    input_preview(input, vote, votes);
+    struct ballot ballot = {.votes = votes};
+    input_preview(input, vote, &ballot);
     // Stacks of one frame look like any text, and so does a profile with no samples.
-    const struct format *best = format_by_name("folded");
+    *found = format_by_name("folded");
     for (size_t i = 0; i < rows; i++) {
         if (votes[i] > most) {
             most = votes[i];
-            best = &formats[i];
+            *found = &formats[i];
         }
     }
-    return best;
+    if (!most && ballot.json_line)
+        return error_new("line %zu: JSON starts here; remove the text around it", ballot.json_line);
+    return NULL;
 }
 
 static struct error *recognise(struct reading *reading, const struct format **found)
@@ -113,8 +125,7 @@ static struct error *recognise(struct reading *reading, const struct format **fo
             return NULL;
     if (looks_like_json((const char *)head.data))
         return recognise_json(reading, found);
-    *found = recognise_text(reading->input);
-    return NULL;
+    return recognise_text(reading->input, found);
 }
 
 static struct error *read_all(struct reading *reading)

@@ -96,6 +96,7 @@ frame_id reading_symbol(struct reading *reading, char *symbol, struct frame fram
     if (!*symbol || strcmp(symbol, "??") == 0 || strcmp(symbol, "[unknown]") == 0) {
         const char *module = profile_text(profile, profile->modules.data[frame.module].name);
         stand_in = mem_printf("[%s]", *module ? module : "unknown");
+        frame.kind = FRAME_UNNAMED;
     }
     frame.name = profile_string(profile, stand_in ?: symbol_name_tidy(symbol));
     return reading_frame(reading, frame);

@@ -7,8 +7,6 @@
 // Beyond these, sums could overflow. They are 73 years, and more than any 64-bit count.
 #define READING_MAX_NS (INT64_MAX / 4)
 #define READING_MAX_WEIGHT 1e30L
-// For a format in which a few bytes can stand for many frames. It is twice --max-depth's own limit.
-#define READING_MAX_DEPTH 2000000
 
 struct reading {
     struct input *input;

@@ -15,6 +15,15 @@ static struct error *show(const struct options *options, const char *page, struc
     return destinations_write(&destinations, options, profile, notes);
 }
 
+// Under sudo the user opens the page. The folder goes last: until then only root can change it.
+static void hand_to_sudo_user(const char *folder, const char *page, struct notes *notes)
+{
+    const char *user = getenv("SUDO_UID");
+    uid_t uid = user && geteuid() == 0 ? strtoul(user, NULL, 10) : 0;
+    if (uid && (lchown(page, uid, -1) < 0 || lchown(folder, uid, -1) < 0))
+        notes_add(notes, "only root can read %s; name another file with -o", page);
+}
+
 static struct error *run(const struct options *options, struct notes *notes, int *status)
 {
     (void)status;
@@ -34,6 +43,8 @@ static struct error *run(const struct options *options, struct notes *notes, int
     struct error *err = show(options, page, notes);
     if (err)
         rmdir(folder);
+    else
+        hand_to_sudo_user(folder, page, notes);
     return err;
 }
 

@@ -1,0 +1,56 @@
+// Gives the bytes to every reader, and whatever one accepts to the merger, the writers and the
+// reports.
+#include "collapse/analysis/label.h"
+#include "collapse/analysis/merge.h"
+#include "collapse/format/read.h"
+#include "collapse/report/report.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static struct profile *read_as(const struct format *format, const void *data, size_t size)
+{
+    int fd = memfd_create("input", 0);
+    if (fd < 0 || pwrite(fd, data, size, 0) != (ssize_t)size)
+        abort();
+    CLEANUP(input_destroy_at_exit) struct input *input = input_create(fd);
+    struct profile *profile = NULL;
+    struct read_options options = {.format = format, .wants_times = true};
+    error_destroy(profile_read(input, "-", options, NULL, &profile));
+    return profile;
+}
+
+static void use(const struct profile *profile, size_t choice)
+{
+    static const char *const writers[] = {"folded", "firefox", "speedscope", "pprof"};
+    CLEANUP(free_ptr) char *text = NULL;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    struct report_style style = {.out = out, .columns = 60, .limit = -1};
+    report_functions(profile, LABEL_THREAD, style);
+    report_tree(profile, choice % 8 < 4, style);
+    error_destroy(format_by_name(writers[choice % 4])->write(profile, out, NULL));
+    fclose(out);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    CLEANUP(merger_deinit) struct merger merger = {0};
+    // The row that ends the table stands for recognition by content.
+    for (const struct format *format = formats;; format++) {
+        struct profile *profile = format->read || !format->name
+                                      ? read_as(format->name ? format : NULL, data, size)
+                                      : NULL;
+        if (profile)
+            error_destroy(merger_add(&merger, profile, "input", NULL));
+        if (!format->name)
+            break;
+    }
+    if (merger.count) {
+        CLEANUP(profile_destroy_at_exit) struct profile *sum = merger_finish(&merger);
+        use(sum, size);
+    }
+    return 0;
+}
