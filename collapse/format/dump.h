@@ -7,10 +7,10 @@
 struct dump {
     struct reading *reading;
     struct thread_key key;
-    bool has_header;   // a line introduced the current stack
+    bool has_header;               // a line introduced the current stack
     size_t header_line, last_line; // of the lines that are not blank
-    frame_list frames; // innermost first
-    stack_id lone;     // a single frame with no header, until it is known to be a sample
+    frame_list frames;             // innermost first
+    stack_id lone; // a single frame with no header, until it is known to be a sample
 };
 
 void dump_deinit(struct dump *dump);

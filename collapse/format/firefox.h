@@ -27,7 +27,8 @@ enum {
 enum { FIREFOX_OTHER, FIREFOX_RUNNING, FIREFOX_BLOCKED };
 
 // `life` counts the earlier threads that had the same id.
-void firefox_write_thread(struct json_writer *json, const struct profile *profile, const struct thread *thread, uint64_t life);
+void firefox_write_thread(struct json_writer *json, const struct profile *profile,
+                          const struct thread *thread, uint64_t life);
 
 // Each writes the member "pmp". Strings are indexes into shared.stringArray, which is the
 // profile's own table.
