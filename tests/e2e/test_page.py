@@ -6,6 +6,7 @@ import pytest
 
 from harness import build, parse_folded, pmp
 from page_driver import MS, Browser, Timeline, amount
+from servers import MariaDB
 
 pytestmark = pytest.mark.full
 
@@ -296,6 +297,19 @@ def test_one_busy_thread_in_a_large_pool_is_one_click_away(page, tmp_path):
     assert page.text("#flags") == "--tid 1000,1001,1002,1003"
     page.press("End", "Enter")
     assert page.boxes() == ["all", "accept_loop"] and len(page.texts("#tracks .lane")) < 20
+
+
+def test_mariadbs_hot_query_is_one_click_away(page, processes, tmp_path):
+    database = MariaDB(processes, tmp_path)
+    for _ in range(30):
+        database.connect()
+    database.start_hot_query()
+    pmp("-p", database.process.pid, "-d", 1, "-o", tmp_path / "db.html")
+    page.open((tmp_path / "db.html").as_uri())
+    query = "Item_func_benchmark::val_int"
+    assert query not in page.boxes()
+    page.click("#tracks .member >> nth=0")
+    assert query in page.boxes()
 
 
 def test_short_processes_are_grouped_by_program(page, tmp_path):
