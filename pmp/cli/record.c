@@ -165,10 +165,14 @@ static struct error *record_command_line(const struct options *options, struct n
     bool is_written = !err && session_finish(&session);
     // Whoever reads the profile from a pipe must not have to wait for the command.
     bool gives_up_stdout = session_writes_to_stdout(&session);
+    bool must_leave = recorder_may_hold_threads(session.recorder);
     session_deinit(&session);
     if (gives_up_stdout)
         dup2(STDERR_FILENO, STDOUT_FILENO);
-    await_command(pid, signal_fd, signal, options->quiet, status);
+    if (must_leave)
+        print_message("the command (pid %d) is left running", pid);
+    else
+        await_command(pid, signal_fd, signal, options->quiet, status);
     if (!is_written)
         *status = EXIT_FAILED;
     return err;

@@ -74,6 +74,8 @@ static void read_auxiliary_vector(struct address_space *space)
     CLEANUP(close_fd) int fd = proc_open("/proc/%d/auxv", space->tid);
     ssize_t size = fd < 0 ? 0 : read(fd, entries, sizeof(entries));
     space->mark_addr = space->program_addr = 0;
+    // Its entries are half the size, so the first one's value shows in the type.
+    space->is_32_bit = size >= (ssize_t)sizeof(entries[0]) && entries[0].a_type >> 32;
     for (ssize_t i = 0; (i + 1) * (ssize_t)sizeof(entries[0]) <= size; i++) {
         if (entries[i].a_type == AT_RANDOM)
             space->mark_addr = entries[i].a_un.a_val;
@@ -115,34 +117,49 @@ static struct mapping *search(const struct address_space *space, uint64_t addr)
     return NULL;
 }
 
-bool address_space_verify(struct address_space *space)
+enum space_change address_space_check(const struct address_space *space)
 {
     struct iovec ranges[1 + MOST_WATCHED] = {{(void *)space->mark_addr, IMAGE_MARK_SIZE}};
     const struct object *expected[MOST_WATCHED];
     size_t count = 0;
-    for (size_t i = 0; i < MOST_WATCHED; i++) {
-        const struct mapping *mapping = search(space, space->watched[i]);
-        if (!mapping || !mapping->head_addr) {
-            space->watched[i] = 0;
-            continue;
+    bool same = true;
+    for (const struct watched *slot = space->watched; slot < space->watched + MOST_WATCHED;
+         slot++) {
+        const struct mapping *mapping = slot->addr ? search(space, slot->addr) : NULL;
+        char byte;
+        if (mapping && mapping->head_addr) {
+            expected[count++] = mapping->object;
+            ranges[count] = (struct iovec){(void *)mapping->head_addr, OBJECT_HEAD_SIZE};
+        } else if (slot->addr) {
+            // Its library has been unloaded, and the next one will probably come to the same place.
+            same &= !memory_read(space->tid, slot->addr, &byte, 1);
         }
-        expected[count++] = mapping->object;
-        ranges[count] = (struct iovec){(void *)mapping->head_addr, OBJECT_HEAD_SIZE};
     }
 
     uint8_t found[IMAGE_MARK_SIZE + MOST_WATCHED * OBJECT_HEAD_SIZE];
     size_t size = space->mark_addr ? memory_gather(space->tid, ranges, 1 + count, found) : 0;
-    if (size < IMAGE_MARK_SIZE || memcmp(found, space->mark, IMAGE_MARK_SIZE) != 0) {
-        read_image(space);
-        return true;
-    }
-    bool same = size == IMAGE_MARK_SIZE + count * OBJECT_HEAD_SIZE;
+    if (size < IMAGE_MARK_SIZE || memcmp(found, space->mark, IMAGE_MARK_SIZE) != 0)
+        return SPACE_OTHER_PROGRAM;
+    same &= size == IMAGE_MARK_SIZE + count * OBJECT_HEAD_SIZE;
     for (size_t i = 0; same && i < count; i++)
         same = memcmp(found + IMAGE_MARK_SIZE + i * OBJECT_HEAD_SIZE, expected[i]->head,
                       OBJECT_HEAD_SIZE) == 0;
-    if (!same)
-        read_mappings(space, true);
-    return false;
+    return same ? SPACE_SAME : SPACE_OTHER_LIBRARIES;
+}
+
+void address_space_update(struct address_space *space, enum space_change change)
+{
+    enum { MOST_TIMES_EMPTY = 8 };
+    if (change == SPACE_OTHER_PROGRAM)
+        read_image(space);
+    if (change != SPACE_OTHER_LIBRARIES || !read_mappings(space, true))
+        return;
+    for (struct watched *slot = space->watched; slot < space->watched + MOST_WATCHED; slot++) {
+        const struct mapping *mapping = search(space, slot->addr);
+        slot->times_empty = mapping && mapping->head_addr ? 0 : slot->times_empty + 1;
+        if (slot->times_empty > MOST_TIMES_EMPTY)
+            *slot = (struct watched){0};
+    }
 }
 
 bool address_space_watch(struct address_space *space, uint64_t addr)
@@ -151,9 +168,9 @@ bool address_space_watch(struct address_space *space, uint64_t addr)
     if (!mapping || !mapping->head_addr)
         return true;
     for (size_t i = 0; i < MOST_WATCHED; i++)
-        if (space->watched[i] >= mapping->start && space->watched[i] < mapping->end)
+        if (space->watched[i].addr >= mapping->start && space->watched[i].addr < mapping->end)
             return true;
-    space->watched[space->next_watched++ % MOST_WATCHED] = addr;
+    space->watched[space->next_watched++ % MOST_WATCHED] = (struct watched){addr, 0};
     uint8_t head[OBJECT_HEAD_SIZE];
     if (memory_read(space->tid, mapping->head_addr, head, sizeof(head)) == sizeof(head) &&
         memcmp(head, mapping->object->head, sizeof(head)) == 0)

@@ -31,10 +31,14 @@ struct address_space {
     uint64_t mark_addr; // 0 while an exec is under way, or without permission
     uint8_t mark[IMAGE_MARK_SIZE];
     uint64_t program_addr;
+    bool is_32_bit;
     int64_t image_seen_ns;
 
     // Libraries that recent stacks went through. Another may take their addresses at any time.
-    uint64_t watched[MOST_WATCHED];
+    struct watched {
+        uint64_t addr;   // 0 in a free slot
+        int times_empty; // in a row, when the maps were read
+    } watched[MOST_WATCHED];
     size_t next_watched;
 
     int64_t read_ns, read_cost_ns;
@@ -44,9 +48,12 @@ struct address_space {
 void address_space_init(struct address_space *space, struct object_store *store, pid_t pid);
 void address_space_deinit(struct address_space *space);
 
-// Call before taking a stack. Reads the maps at first, after an exec, and if a watched library has
-// been replaced. Returns whether the process may be running another program than before.
-bool address_space_verify(struct address_space *space);
+enum space_change { SPACE_SAME, SPACE_OTHER_LIBRARIES, SPACE_OTHER_PROGRAM };
+
+// Call before taking a stack. It costs one small read of the process's memory.
+enum space_change address_space_check(const struct address_space *space);
+// Reads again what the check found to have changed.
+void address_space_update(struct address_space *space, enum space_change change);
 
 // Call for each library that a stack went through. Returns false if it was no longer there, after
 // reading the maps again.

@@ -95,10 +95,16 @@ static struct object *add(struct object_store *store, struct object fields,
     return object;
 }
 
+static bool read_head(int fd, uint8_t *head)
+{
+    memset(head, 0, OBJECT_HEAD_SIZE);
+    return pread(fd, head, OBJECT_HEAD_SIZE, 0) > 0;
+}
+
 static bool head_is(int fd, const uint8_t *head)
 {
-    uint8_t found[OBJECT_HEAD_SIZE] = {0};
-    return pread(fd, found, sizeof(found), 0) > 0 && memcmp(found, head, sizeof(found)) == 0;
+    uint8_t found[OBJECT_HEAD_SIZE];
+    return read_head(fd, found) && memcmp(found, head, sizeof(found)) == 0;
 }
 
 // Keeps `fd` only if it is the mapped file. On overlayfs and btrfs, stat and the maps give
@@ -167,13 +173,16 @@ struct object *object_store_find(struct object_store *store, pid_t tid, int root
         return NULL;
 
     fields.fd = is_vdso ? -1 : open_mapped_file(tid, root_fd, row, has_head ? fields.head : NULL);
-    if (fields.fd < 0 && has_head)
-        fields.fd = image_copy(tid, maps, head_row);
-    if (!has_head && (pread(fields.fd, fields.head, OBJECT_HEAD_SIZE, 0) < SELFMAG ||
-                      memcmp(fields.head, ELFMAG, SELFMAG) != 0)) {
+    // The file's own bytes count: the mapping may have been replaced since the maps were read.
+    if (fields.fd >= 0)
+        has_head = read_head(fields.fd, fields.head);
+    bool is_elf = has_head && memcmp(fields.head, ELFMAG, SELFMAG) == 0;
+    if (!is_elf || (known = find_known(store, row, fields.head))) {
         close_fd(&fields.fd);
-        return NULL;
+        return is_elf ? known : NULL;
     }
+    if (fields.fd < 0)
+        fields.fd = image_copy(tid, maps, head_row);
     fields.path = mem_strdup(row->path);
     fields.next_with_inode = (struct object *)int_map_get(&store->by_inode, row->inode);
     struct object *object = add(store, fields, NULL);

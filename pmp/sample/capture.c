@@ -48,21 +48,16 @@ static bool has_stack_to_take(struct sampler *sampler, struct task *task,
     static const struct stack missed = {.end = STACK_MISSED};
     task->stopped_registers = registers_of_stopped(user);
     task->process->space.tid = task->tid;
-    if (!registers_are_64_bit(user)) {
-        notes_add(sampler->notes,
-                  "%s is a 32-bit program, and pmp unwinds only x86-64: its "
-                  "samples count as lost",
-                  task->process->name);
-        ledger_settle(sampler->ledger, task->account, CLAIM_NEXT_STOP, NULL);
-        return false;
-    }
     // It was seen in a program that has now been replaced.
-    if (syscall_is_exec(registers_syscall(user).number) && registers_syscall_result(user) == 0) {
+    if (!registers_are_64_bit(user) ||
+        (syscall_is_exec(registers_syscall(user).number) && registers_syscall_result(user) == 0)) {
         ledger_settle(sampler->ledger, task->account, CLAIM_NEXT_STOP, &missed);
         task->anchor = ANCHOR_NONE;
         task->process->verified_ns = 0;
         return false;
     }
+    // This has work to do only if pmp was held up between its look and the interrupt.
+    process_verify(sampler, task, task->interrupted_ns);
     return true;
 }
 

@@ -53,6 +53,7 @@ bool hold_begin(struct sampler *sampler, struct task *task)
     task->is_attached = true;
     task->attached_index = sampler->attached.len;
     vec_push(&sampler->attached, task->tid);
+    sampler->attentive_ns = task->interrupted_ns;
     return true;
 }
 
@@ -64,6 +65,7 @@ static void forget_attachment(struct sampler *sampler, struct task *task)
     if (moved)
         moved->attached_index = task->attached_index;
     task->is_attached = false;
+    sampler->attentive_ns = sampler->attached.len ? clock_now_ns() : 0;
 }
 
 void hold_cancel(struct sampler *sampler, struct task *task, bool has_ended)
@@ -148,17 +150,22 @@ void hold_serve_stopped(struct sampler *sampler)
     struct wait_event event;
     while (tracer_poll(&event))
         serve(sampler, &event);
+    if (sampler->attached.len)
+        sampler->attentive_ns = clock_now_ns();
 }
 
-// Waking from sleep would take pmp longer than the rest of the hold. On the thread's own CPU,
-// spinning would only keep it from stopping.
+// Waking from sleep would take pmp longer than the rest of the hold, so it spins; but on the
+// thread's own CPU that would only keep the thread from stopping.
 void hold_await_briefly(struct sampler *sampler, struct task *task)
 {
-    const int64_t patience_ns = 60 * NS_PER_US;
-    if (task->cpu == sched_getcpu() || sampler->attached.len > 1)
-        return;
-    while (task->is_attached && clock_now_ns() - task->interrupted_ns < patience_ns)
+    bool shares_cpu = task->cpu == sched_getcpu();
+    int64_t until_ns = task->interrupted_ns + (shares_cpu ? prompt_stop_ns : 60 * NS_PER_US);
+    for (int64_t now_ns;
+         task->is_attached && sampler->attached.len == 1 && (now_ns = clock_now_ns()) < until_ns;) {
+        if (shares_cpu)
+            hold_sleep(until_ns - now_ns);
         hold_serve_stopped(sampler);
+    }
 }
 
 void hold_sleep(int64_t duration_ns)

@@ -68,12 +68,22 @@ static void sample_by_stopping(struct sampler *sampler, struct task *task,
     stop_for_stack(sampler, task);
 }
 
+static void observe_32_bit(struct sampler *sampler, struct task *task, enum thread_state state)
+{
+    notes_add(sampler->notes,
+              "%s is a 32-bit program, and pmp unwinds only x86-64: its samples count as lost",
+              task->process->name);
+    observe_as(sampler, task, state, NULL, 0);
+}
+
 // Deals with a thread that has no stack to take, or whose stack is not wanted.
 static bool needs_no_stack(struct sampler *sampler, struct task *task, const struct proc_stat *stat,
                            enum thread_state state)
 {
     if (!task_wants(sampler, task, state))
         observe_as(sampler, task, state, NULL, 0);
+    else if (task->process->space.is_32_bit)
+        observe_32_bit(sampler, task, state);
     else if (stat->is_io_worker)
         observe_as(sampler, task, state, &kernel_worker_stack, 0);
     else if (stat->is_exiting)
@@ -157,7 +167,7 @@ static void look_afresh(struct sampler *sampler, struct task *task)
     struct proc_stat stat;
     task->anchor = ANCHOR_NONE;
     if (task->is_kept || !task->name[0])
-        process_verify(task);
+        process_verify(sampler, task, clock_now_ns());
     if (!task_read_stat(sampler, task, &stat)) {
         observe_unreadable(sampler, task);
         return;

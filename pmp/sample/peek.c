@@ -1,3 +1,4 @@
+#include "collapse/base/clock.h"
 #include "pmp/proc/memory.h"
 #include "pmp/sample/sampler.h"
 
@@ -46,6 +47,7 @@ static bool is_blocked_at_same_place(struct sampler *sampler, struct task *task)
 // NULL if the thread ran meanwhile.
 static const struct stack *read_confirmed(struct sampler *sampler, struct task *task)
 {
+    process_verify(sampler, task, clock_now_ns());
     struct stack_memory memory;
     stack_memory_init(&memory, task->tid, BEYOND_BLOCKED);
     memory.copy_addr = task->blocked.sp - RED_ZONE_SIZE;

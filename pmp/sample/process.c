@@ -40,18 +40,26 @@ void process_destroy(struct sampler *sampler, struct process *process)
     free(process);
 }
 
-void process_verify(struct task *task)
+void process_verify(struct sampler *sampler, struct task *task, int64_t as_of_ns)
 {
-    const int64_t trusted_ns = 200 * NS_PER_US;
+    // Less than it takes to unload one library and load another.
+    const int64_t trusted_ns = 100 * NS_PER_US;
     struct process *process = task->process;
     process->space.tid = task->tid;
-    if (clock_now_ns() - process->verified_ns < trusted_ns)
+    if (as_of_ns - process->verified_ns < trusted_ns)
         return;
-    if (address_space_verify(&process->space)) {
+    int64_t checked_ns = clock_now_ns();
+    enum space_change change = address_space_check(&process->space);
+    if (change != SPACE_SAME) {
+        capture_unwind_all(sampler);
+        process->space.tid = task->tid;
+        address_space_update(&process->space, change);
+    }
+    if (change == SPACE_OTHER_PROGRAM) {
         task->stack_top = 0;
         task->needs_live_walk = false;
     }
-    process->verified_ns = process->space.mark_addr ? clock_now_ns() : 0;
+    process->verified_ns = process->space.mark_addr ? checked_ns : 0;
 }
 
 void process_prepare(struct sampler *sampler, struct process *process)

@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 // A read of /proc, of memory or of a mapped file can block for as long as the target does.
-static const int64_t stuck_after_ns = 600 * NS_PER_MS;
+static const int64_t stuck_after_ns = 600 * NS_PER_MS, longest_neglect_ns = 2 * NS_PER_S;
 
 struct recorder {
     struct loop loop;
@@ -188,9 +188,18 @@ bool recorder_is_over(struct recorder *recorder)
     int status;
     if (config->command_pid && reaper_command_status(&status))
         recorder->loop.targets_are_gone = true;
+    // Only pmp's exit frees a thread that a stuck sampler holds.
+    int64_t attentive_ns = recorder->loop.sampler.attentive_ns;
+    if (attentive_ns && clock_now_ns() - attentive_ns > longest_neglect_ns)
+        return true;
     return recorder->loop.is_over || recorder->loop.targets_are_gone ||
            (config->duration_ns >= 0 &&
             recorder_elapsed_ns(recorder) > config->duration_ns + grace_ns);
+}
+
+bool recorder_may_hold_threads(const struct recorder *recorder)
+{
+    return recorder->has_thread && recorder->loop.sampler.attentive_ns;
 }
 
 bool recorder_targets_are_gone(const struct recorder *recorder)

@@ -44,6 +44,9 @@ bool recorder_pause(struct recorder *recorder);
 // Ends sampling, within a second whatever the targets do, and cuts the last harvest.
 void recorder_finish(struct recorder *recorder);
 
+// After that: whether a stuck sampler is still attached to a thread, so that pmp must exit soon.
+bool recorder_may_hold_threads(const struct recorder *recorder);
+
 // Readable when a harvest is ready or the recording is over; recorder_is_over clears it.
 int recorder_event_fd(const struct recorder *recorder);
 // Whether the deadline has passed or the targets are gone. Call it at least ten times a second: it

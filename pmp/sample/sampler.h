@@ -107,6 +107,7 @@ struct sampler {
     bool has_ticked;
     int64_t now_ns; // at the start of the tick
     pid_list attached;
+    _Atomic int64_t attentive_ns; // when it last saw to those; 0 while there are none
     VEC(struct capture *) captures, spare_captures;
     int64_t released_ns, longest_hold_ns;
     uint8_t *scratch; // MAX_STACK_COPY bytes
@@ -129,8 +130,8 @@ void task_restate(struct sampler *sampler, struct task *task, enum thread_state 
 void process_add(struct sampler *sampler, pid_t pid);
 void process_destroy(struct sampler *sampler, struct process *process);
 void process_tick(struct sampler *sampler, struct process *process);
-// Makes sure of the maps, just before a stack is taken from this thread.
-void process_verify(struct task *task);
+// Makes sure of the maps for a stack that this thread had at that time, unless it has just done so.
+void process_verify(struct sampler *sampler, struct task *task, int64_t as_of_ns);
 // Reads all its unwind tables, before a walk for which a thread must wait.
 void process_prepare(struct sampler *sampler, struct process *process);
 

@@ -58,6 +58,9 @@ void stop_all(struct sampler *sampler, struct process *process)
     vec_each(task, &process->tasks) {
         if ((*task)->awaits_stop_all && hold_begin(sampler, *task))
             vec_push(&waiting, *task);
+        // Under another tracer, a blocked thread can still be read where it is.
+        else if ((*task)->awaits_stop_all && !(*task)->blocked.is_running)
+            peek_stack(sampler, *task, (*task)->state);
         (*task)->awaits_stop_all = false;
     }
     int64_t deadline_ns = clock_now_ns() + patience_ns;

@@ -160,7 +160,9 @@ static bool needs_restart(const struct wait_event *event, const user_registers *
     case RESTART_SAFE:
         return true;
     case RESTART_IF_SOCKET:
-        return descriptor_is(event->tid, call.arguments[0], "socket:");
+        // Where the link is forbidden: a read or write that gives EINTR has moved no data.
+        errno = 0;
+        return descriptor_is(event->tid, call.arguments[0], "socket:") || errno == EACCES;
     case RESTART_NEVER:
         break;
     }

@@ -46,7 +46,9 @@ FRAME void in_epoll(void)
     static int epoll_fd;
     if (!epoll_fd)
         epoll_fd = epoll_create1(0);
-    CHECK(epoll_wait(epoll_fd, &(struct epoll_event){0}, 1, -1) >= 0);
+    // gdb and eu-stack make it fail.
+    while (epoll_wait(epoll_fd, &(struct epoll_event){0}, 1, -1) < 0)
+        CHECK(errno == EINTR);
 }
 
 FRAME void in_sleep(void)

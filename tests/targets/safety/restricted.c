@@ -1,0 +1,42 @@
+// restricted HOW [COMMAND...]: puts itself under one restriction, and then runs the command or
+// waits. HOW is undumpable, zombie (prints the pid of a dead child), no-ptrace or no-vm-readv.
+#include "tests/targets/target.h"
+
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <stddef.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+static void forbid(unsigned number)
+{
+    struct sock_filter filter[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+    CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, filter}) == 0);
+}
+
+int main(int argc, char **argv)
+{
+    CHECK(argc > 1);
+    pid_t subject = getpid();
+    if (strcmp(argv[1], "undumpable") == 0) {
+        CHECK(prctl(PR_SET_DUMPABLE, 0) == 0);
+    } else if (strcmp(argv[1], "zombie") == 0) {
+        subject = fork();
+        if (subject == 0)
+            _exit(0);
+        CHECK(waitid(P_PID, subject, &(siginfo_t){0}, WEXITED | WNOWAIT) == 0);
+    } else {
+        forbid(strcmp(argv[1], "no-ptrace") == 0 ? SYS_ptrace : SYS_process_vm_readv);
+    }
+    if (argc > 2)
+        CHECK(execvp(argv[2], argv + 2) == 0);
+    dprintf(STDOUT_FILENO, "%d\n", subject);
+    wait_for_end_of_input();
+    return 0;
+}
