@@ -108,7 +108,7 @@ static void advise_on_runtimes(const struct profile *profile, const struct modul
     }
 
     weight_t some = some_samples * profile_total(profile);
-    bool lacks_map = unnamed > 0 && (!named || unnamed >= some), knows_runtime = false;
+    bool lacks_map = unnamed > named / 4, knows_runtime = false;
     for (size_t i = 0; i < ARRAY_LEN(runtimes); i++) {
         if (!in_runtime[i] || !(runtimes[i].is_jit ? lacks_map : !named && in_runtime[i] >= some))
             continue;

@@ -36,6 +36,7 @@ struct request {
     void *context;
 };
 
+typedef VEC(struct placed) placed_list;
 typedef VEC(struct source_frame) source_frames;
 
 static void add_to_index(struct debug_info *info, uint64_t unit, const range_list *ranges)
@@ -106,15 +107,31 @@ struct debug_info *debug_info_create(const struct elf_file *file, const struct e
     return info;
 }
 
+// gcc splits a function in two and may inline one half into the other, as if its first line called
+// it. The source has no such call.
+static bool is_half_of_caller(const struct scopes *scopes, const struct scope *scope)
+{
+    if (!scope->caller)
+        return false;
+    struct die_ref caller = scopes->rows.data[scope->caller].die;
+    // The names are at hand, and rule out nearly every call.
+    const char *name = die_function_name(scope->die);
+    return name && strcmp(name, die_function_name(caller) ?: "") == 0 &&
+           dies_share_origin(scope->die, caller) &&
+           scope->call_line == die_declared_at(scope->die, DW_AT_decl_line);
+}
+
 // Each frame's line is that of the call which the next frame is inlined at.
 static struct resolution make_frames(const struct scopes *scopes, const struct lines *lines,
                                      size_t index, const char *function, source_frames *frames)
 {
     const struct scope *scope = &scopes->rows.data[scopes->innermost[index]];
     struct line line = lines->found[index];
-    if (line.may_be_file_one && die_function_file(scope->die) == 1)
+    if (line.may_be_file_one && die_declared_at(scope->die, DW_AT_decl_file) == 1)
         line.file = 1;
     for (frames->len = 0;; scope = &scopes->rows.data[scope->caller]) {
+        if (is_half_of_caller(scopes, scope))
+            continue;
         const char *name = !scope->caller && function ? function : die_function_name(scope->die);
         const char *path = line.number ? lines_path(lines, line.file) : NULL;
         // What lies inside a call without a name must not seem to be called by its caller.
@@ -173,48 +190,58 @@ static void resolve_in_unit(struct debug_info *info, struct dwarf_unit *unit,
     }
 }
 
-// Returns whether every address has a unit. Those without get UINT64_MAX.
-static bool place(const struct debug_info *info, struct addresses wanted, struct placed *placed)
-{
-    size_t missing = wanted.len;
-    for (size_t i = 0; i < wanted.len; i++)
-        placed[i] = (struct placed){UINT64_MAX, i};
-    vec_each(entry, &info->index)
-        for (size_t i = addresses_from(wanted, entry->range.low);
-             i < wanted.len && wanted.data[i] < entry->range.high; i++)
-            if (placed[i].unit == UINT64_MAX) {
-                placed[i].unit = entry->unit;
-                missing--;
-            }
-    return !missing;
-}
-
 static int compare_placed(const void *left, const void *right)
 {
     const struct placed *a = left, *b = right;
     return COMPARE(a->unit, b->unit) ?: COMPARE(a->index, b->index);
 }
 
+// Lists by unit the addresses that the index covers and `is_placed` lacks, and marks them there.
+static void place(const struct debug_info *info, struct addresses wanted, bool *is_placed,
+                  placed_list *placed)
+{
+    placed->len = 0;
+    vec_each(entry, &info->index)
+        for (size_t i = addresses_from(wanted, entry->range.low);
+             i < wanted.len && wanted.data[i] < entry->range.high; i++)
+            if (!is_placed[i]) {
+                is_placed[i] = true;
+                vec_push(placed, (struct placed){entry->unit, i});
+            }
+    vec_sort(placed, compare_placed);
+}
+
+static void resolve_placed(struct debug_info *info, const struct request *request,
+                           const placed_list *placed)
+{
+    for (size_t first = 0, end; first < placed->len; first = end) {
+        uint64_t offset = placed->data[first].unit;
+        for (end = first; end < placed->len && placed->data[end].unit == offset;)
+            end++;
+        struct dwarf_unit *unit = unit_set_get(&info->units, offset);
+        info->is_damaged |= !unit;
+        if (unit)
+            resolve_in_unit(info, unit, request, placed->data + first, end - first);
+        close_units(info, false);
+    }
+}
+
 void debug_info_resolve(struct debug_info *info, struct addresses elf_vaddrs,
                         char *const *functions, debug_info_found *found, void *context)
 {
-    CLEANUP(free_ptr) struct placed *placed = mem_zeroed(elf_vaddrs.len, sizeof(*placed));
-    if (!place(info, elf_vaddrs, placed) && !info->is_index_whole) {
-        index_other_units(info);
-        place(info, elf_vaddrs, placed);
-    }
-    qsort(placed, elf_vaddrs.len, sizeof(*placed), compare_placed);
-
     struct request request = {elf_vaddrs, functions, found, context};
-    for (size_t first = 0, end; first < elf_vaddrs.len && placed[first].unit != UINT64_MAX;
-         first = end) {
-        for (end = first; end < elf_vaddrs.len && placed[end].unit == placed[first].unit;)
-            end++;
-        struct dwarf_unit *unit = unit_set_get(&info->units, placed[first].unit);
-        info->is_damaged |= !unit;
-        if (unit)
-            resolve_in_unit(info, unit, &request, placed + first, end - first);
-        close_units(info, false);
+    CLEANUP(free_ptr) bool *is_placed = mem_zeroed(elf_vaddrs.len, sizeof(*is_placed));
+    CLEANUP(vec_deinit) placed_list placed = {0};
+    place(info, elf_vaddrs, is_placed, &placed);
+    bool needs_other_units = placed.len < elf_vaddrs.len && !info->is_index_whole;
+    if (placed.len)
+        dwarf_file_read_ahead(info->units.file,
+                              needs_other_units ? UINT64_MAX : vec_last(&placed)->unit);
+    resolve_placed(info, &request, &placed);
+    if (needs_other_units) {
+        index_other_units(info);
+        place(info, elf_vaddrs, is_placed, &placed);
+        resolve_placed(info, &request, &placed);
     }
 
     close_units(info, true);

@@ -43,7 +43,7 @@ bool is_mangled(const char *symbol)
 static void cut_abi_tags(char *name)
 {
     for (char *tag, *end; (tag = strstr(name, "[abi:")) && (end = strchr(tag, ']')); name = tag)
-        memmove(tag, end + 1, strlen(end));
+        memmove(tag, end + 1, strlen(end + 1) + 1);
 }
 
 char *demangle(const char *symbol)

@@ -1,20 +1,17 @@
 #include "pmp/symbol/dwarf_file.h"
 
 #include "pmp/symbol/addresses.h"
+#include "pmp/symbol/inflater.h"
 
 #include <stdio.h>
 #include <sys/mman.h>
 
-#define ZLIB_CONST
-#include <zlib.h>
-
-enum { MAX_ZLIB_RATIO = 1032, MIN_INFLATE_STEP = 32 << 10, MAX_LENGTH_SIZE = 12 };
+enum { MAX_LENGTH_SIZE = 12 };
 
 struct section {
     bool is_located;
     struct bytes whole;
-    uint8_t *inflated; // `whole`, if that is ours; its first `stream.total_out` bytes are ready
-    z_stream stream;
+    struct inflater *inflater; // if there is one, it says how much of `whole` is ready
 };
 
 struct dwarf_file {
@@ -47,14 +44,11 @@ const char *dwarf_section_name(enum dwarf_section section, bool is_split)
 static void start_inflating(struct dwarf_file *file, struct section *section, struct cursor *in,
                             uint64_t size)
 {
-    struct bytes packed = cursor_take(in, cursor_remaining(in));
-    section->stream = (z_stream){.next_in = packed.data, .avail_in = packed.size};
-    if (size / MAX_ZLIB_RATIO > packed.size || inflateInit(&section->stream) != Z_OK) {
+    section->inflater = inflater_create(cursor_take(in, cursor_remaining(in)), size);
+    if (section->inflater)
+        section->whole = (struct bytes){inflater_reach(section->inflater, 0).data, size};
+    else
         file->trouble = "a compressed section is damaged";
-        return;
-    }
-    section->inflated = mem_resize(NULL, size, 1);
-    section->whole = (struct bytes){section->inflated, size};
 }
 
 static void locate(struct dwarf_file *file, struct section *section, const char *name)
@@ -88,22 +82,12 @@ static struct bytes reach(struct dwarf_file *file, enum dwarf_section id, uint64
     if (!section->is_located)
         locate(file, section, dwarf_section_name(id, file->is_split));
     section->is_located = true;
-    if (!section->inflated)
+    if (!section->inflater)
         return section->whole;
-
-    z_stream *stream = &section->stream;
-    while (stream->total_out < size && stream->total_out < section->whole.size) {
-        uint64_t step = size - stream->total_out, room = section->whole.size - stream->total_out;
-        step = step < MIN_INFLATE_STEP ? MIN_INFLATE_STEP : step < INT32_MAX ? step : INT32_MAX;
-        stream->next_out = section->inflated + stream->total_out;
-        stream->avail_out = step < room ? step : room;
-        int result = inflate(stream, Z_SYNC_FLUSH);
-        if ((result != Z_OK && result != Z_STREAM_END) || stream->avail_out) {
-            file->trouble = "a compressed section is damaged";
-            section->whole.size = 0;
-        }
-    }
-    return (struct bytes){section->inflated, section->whole.size ? stream->total_out : 0};
+    struct bytes ready = inflater_reach(section->inflater, size);
+    if (ready.size < size && ready.size < section->whole.size)
+        file->trouble = "a compressed section is damaged";
+    return ready;
 }
 
 struct dwarf_file *dwarf_file_open(const struct elf_file *elf, bool is_split)
@@ -129,10 +113,8 @@ void dwarf_file_close(struct dwarf_file *file)
 {
     if (!file)
         return;
-    for (size_t i = 0; i < SECTION_COUNT; i++) {
-        inflateEnd(&file->sections[i].stream);
-        free(file->sections[i].inflated);
-    }
+    for (size_t i = 0; i < SECTION_COUNT; i++)
+        inflater_destroy(file->sections[i].inflater);
     if (file->image.size)
         munmap((void *)file->image.data, file->image.size);
     vec_deinit(&file->unit_ends);
@@ -153,6 +135,20 @@ struct bytes dwarf_file_promise(struct dwarf_file *file, enum dwarf_section sect
 {
     reach(file, section, 0);
     return file->sections[section].whole;
+}
+
+void dwarf_file_read_ahead(struct dwarf_file *file, uint64_t offset)
+{
+    reach(file, SECTION_INFO, 0);
+    if (file->sections[SECTION_INFO].inflater)
+        inflater_read_ahead(file->sections[SECTION_INFO].inflater, offset);
+}
+
+bool dwarf_is_compressed(const struct elf_file *elf)
+{
+    GElf_Shdr header;
+    return elf_file_section(elf, ".zdebug_info", &header) ||
+           (elf_file_section(elf, ".debug_info", &header) && (header.sh_flags & SHF_COMPRESSED));
 }
 
 static uint64_t read_length(struct cursor *in, size_t *offset_size)
@@ -183,7 +179,7 @@ struct bytes dwarf_file_unit(struct dwarf_file *file, uint64_t offset, uint64_t 
     for (uint64_t end = file->unit_ends.len ? *vec_last(&file->unit_ends) : 0; end <= offset;) {
         uint64_t next = dwarf_file_through(file, SECTION_INFO, end).size;
         if (!next && end < file->sections[SECTION_INFO].whole.size)
-            file->trouble = "a unit has an impossible length";
+            file->trouble = file->trouble ?: "the length of a unit is damaged";
         if (!next)
             return (struct bytes){0};
         vec_push(&file->unit_ends, end = next);

@@ -43,5 +43,11 @@ struct bytes dwarf_file_through(struct dwarf_file *file, enum dwarf_section sect
 // The unit of .debug_info that holds `offset`, and where it starts; or nothing.
 struct bytes dwarf_file_unit(struct dwarf_file *file, uint64_t offset, uint64_t *start);
 
+// Says that .debug_info will be wanted as far as `offset`.
+void dwarf_file_read_ahead(struct dwarf_file *file, uint64_t offset);
+
+// If so, every process that reads it must inflate it from its start.
+bool dwarf_is_compressed(const struct elf_file *elf);
+
 // Takes a length-prefixed table, and returns what follows its length.
 struct cursor dwarf_take_table(struct cursor *in, size_t *offset_size);

@@ -125,17 +125,36 @@ const char *die_function_name(struct die_ref function)
     return name_of(function, 0);
 }
 
-uint64_t die_function_file(struct die_ref function)
+static struct die_ref first_origin(struct die_ref ref)
 {
-    struct dwarf_unit *unit = function.unit;
-    for (int step = 0; unit && function.unit == unit && step < MAX_STEPS; step++) {
-        CLEANUP(release_die) Dwarf_Die die = die_open(function);
-        if (!die)
+    for (int step = 0; step < MAX_STEPS; step++) {
+        CLEANUP(release_die) Dwarf_Die die = die_open(ref);
+        struct die_ref origin = die ? die_origin(ref.unit, die) : (struct die_ref){0};
+        if (!origin.unit)
             break;
-        struct attribute file = die_attribute(&unit->handle, die, DW_AT_decl_file);
-        if (file.form)
-            return file.value;
-        function = die_origin(unit, die);
+        ref = origin;
+    }
+    return ref;
+}
+
+bool dies_share_origin(struct die_ref a, struct die_ref b)
+{
+    a = first_origin(a);
+    b = first_origin(b);
+    return a.unit == b.unit && a.offset == b.offset;
+}
+
+uint64_t die_declared_at(struct die_ref function, Dwarf_Half name)
+{
+    struct die_ref ref = function;
+    for (int step = 0; step < MAX_STEPS; step++) {
+        CLEANUP(release_die) Dwarf_Die die = die_open(ref);
+        if (!die || (name == DW_AT_decl_file && ref.unit != function.unit))
+            break;
+        struct attribute found = die_attribute(&ref.unit->handle, die, name);
+        if (found.form)
+            return found.value;
+        ref = die_origin(ref.unit, die);
     }
     return 0;
 }

@@ -75,16 +75,18 @@ static void find_range_bases(struct dwarf_unit *unit)
 
 struct dwarf_unit *unit_set_get(struct unit_set *set, uint64_t offset)
 {
+    // The small sections first, while .debug_info may be inflating on another CPU.
+    struct bytes sections[SECTION_COUNT] = {0};
+    for (enum dwarf_section id = SECTION_ABBREV; id < SECTION_RNGLISTS; id++)
+        sections[id] = id == SECTION_LINE ? dwarf_file_promise(set->file, id)
+                                          : dwarf_file_section(set->file, id);
     uint64_t start;
-    struct bytes sections[SECTION_COUNT] = {dwarf_file_unit(set->file, offset, &start)};
+    sections[SECTION_INFO] = dwarf_file_unit(set->file, offset, &start);
     if (!sections[SECTION_INFO].size)
         return NULL;
     struct dwarf_unit *unit = (struct dwarf_unit *)int_map_get(&set->by_start, start);
     if (unit)
         return unit;
-    for (enum dwarf_section id = SECTION_ABBREV; id < SECTION_RNGLISTS; id++)
-        sections[id] = id == SECTION_LINE ? dwarf_file_promise(set->file, id)
-                                          : dwarf_file_section(set->file, id);
     if (!(unit = dwarf_unit_create(sections, false)))
         return NULL;
     unit->set = set;

@@ -2,6 +2,7 @@
 
 #include "pmp/symbol/debug_info.h"
 #include "pmp/symbol/debuginfod.h"
+#include "pmp/symbol/dwarf_file.h"
 #include "pmp/symbol/go_table.h"
 #include "pmp/symbol/held_file.h"
 #include "pmp/symbol/module_symbols.h"
@@ -86,6 +87,10 @@ struct module_namer *module_namer_create(struct module_source source, struct not
 static struct elf_file *open_shared_debug(const struct module_namer *namer,
                                           const struct elf_file *debug)
 {
+    if (file_has_section(debug, ".debug_sup"))
+        notes_add(namer->source.search.notes,
+                  "part of its debug information is in a supplementary file of `dwz --dwarf-5`, "
+                  "which pmp cannot read, so some inlined calls are not shown");
     struct cursor in = cursor_at(elf_file_section_bytes(debug, ".gnu_debugaltlink"), 0);
     const char *link = cursor_string(&in);
     if (in.failed)
@@ -129,10 +134,22 @@ static void ask_dwarf(struct module_namer *namer, struct dwarf_request *request)
                        request->functions.data, put_dwarf_answer, request);
 }
 
+static struct addresses own_share(const struct module_namer *namer, struct addresses all)
+{
+    size_t share = namer->source.share, count = namer->source.share_count;
+    if (dwarf_is_compressed(namer->debug ?: namer->code))
+        return (struct addresses){all.data, share ? 0 : all.len};
+    size_t first = all.len * share / count;
+    return (struct addresses){all.data + first, all.len * (share + 1) / count - first};
+}
+
 void module_namer_name(struct module_namer *namer, enum symbol_kind kind,
                        struct addresses addresses, struct answer_sink sink)
 {
     if (!namer->code && !namer->debug)
+        return;
+    addresses = own_share(namer, addresses);
+    if (!addresses.len)
         return;
     CLEANUP(free_ptr) uint64_t *elf_vaddrs = mem_zeroed(addresses.len, sizeof(*elf_vaddrs));
     for (size_t i = 0; i < addresses.len; i++)

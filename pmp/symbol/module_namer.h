@@ -11,6 +11,8 @@ struct module_source {
     int fd; // the module's file, or -1 to look for it by build id
     struct debug_search search;
     int64_t download_deadline_ns; // 0 for no downloads
+    // This many processes get the same addresses, and each answers for its share.
+    size_t share, share_count;
 };
 
 struct answer_sink {

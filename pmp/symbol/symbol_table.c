@@ -1,5 +1,6 @@
 #include "pmp/symbol/symbol_table.h"
 
+#include "collapse/base/text.h"
 #include "pmp/symbol/dynamic_symbols.h"
 #include "pmp/symbol/held_file.h"
 
@@ -33,10 +34,16 @@ const char *symbol_table_name(struct symbol_table table, uint64_t index)
                : NULL;
 }
 
+// The vdso's clock_gettime is called by libc's, and the two should not look alike.
+static bool is_vdso_name(const struct symbol *symbol)
+{
+    return text_starts_with(symbol->name, "__vdso_");
+}
+
 // Among aliases: read before __read and __libc_read, free before cfree, open before open64.
 static bool is_better_alias(const struct symbol *a, const struct symbol *b)
 {
-    int order = COMPARE(!a->size, !b->size)
+    int order = COMPARE(!a->size, !b->size) ?: COMPARE(is_vdso_name(b), is_vdso_name(a))
                     ?: COMPARE(b->is_function, a->is_function)
                     ?: COMPARE(b->is_exported, a->is_exported)
                     ?: COMPARE(strspn(a->name, "_"), strspn(b->name, "_"))

@@ -171,11 +171,10 @@ static void add_jobs(struct symbolizer *symbolizer, struct known_module *module,
     job.may_keep_process =
         job.process || (config.offline && symbolizer->kept_processes < MAX_KEPT_PROCESSES);
     symbolizer->kept_processes += job.may_keep_process && !job.process;
-    for (size_t i = 0, count = share_count(symbolizer, wanted.len); i < count; i++) {
-        size_t first = wanted.len * i / count, end = wanted.len * (i + 1) / count;
-        job.addresses = (struct addresses){wanted.data + first, end - first};
+    job.addresses = wanted;
+    job.source.share_count = share_count(symbolizer, wanted.len);
+    for (; job.source.share < job.source.share_count; job.source.share++)
         vec_push(jobs, job);
-    }
 }
 
 static void close_job(struct symbolizer *symbolizer, const struct naming_job *job)
