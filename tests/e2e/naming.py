@@ -1,11 +1,14 @@
 """Has pmp name chosen addresses of a file, through a saved profile, and asks other tools too."""
+import hashlib
 import json
+import os
 import random
 import re
+import subprocess
 from pathlib import Path
 from typing import NamedTuple
 
-from harness import parse_folded, pmp, run
+from harness import PMP, ROOT, TARGETS, assert_unharmed, parse_folded, pmp, run
 
 LIBC = Path("/lib/x86_64-linux-gnu/libc.so.6")
 
@@ -69,10 +72,12 @@ class Module:
         self.path, self.build_id, self.base = Path(path), build_id(path), base_address(path)
         self.notes = []
 
-    def frames(self, addresses, *options, **pmp_options):
+    def frames(self, addresses, *options, prefix=(), env=None):
         """For each address its frames, outermost first. Sets `.notes`."""
         profile = saved_profile(self.path, self.build_id, [at - self.base for at in addresses])
-        done = pmp("collapse", "-q", "--show", "line", *options, input=profile, **pmp_options)
+        done = subprocess.run([*prefix, PMP, "collapse", "-q", "--show", "line", *options], env=env,
+                              input=profile, capture_output=True, text=True, timeout=60)
+        assert done.returncode == 0, done.stderr
         self.notes = done.stderr.splitlines()
         found = {stack[0]: stack[1:] for stack in parse_folded(done.stdout)}
         return [tuple(map(parse_frame, found[f"n{i}"])) for i in range(len(addresses))]
@@ -86,6 +91,58 @@ def llvm_frames(path, addresses, *flags):
     """What llvm-symbolizer makes of each address, outermost frame first."""
     answers = run("llvm-symbolizer", "--output-style=JSON", f"--obj={path}", *flags,
                   input="".join(f"{at:#x}\n" for at in addresses))
-    return [tuple(Frame(frame["FunctionName"], Path(frame["FileName"]).name if frame["Line"] else "",
-                        frame["Line"]) for frame in reversed(json.loads(answer)["Symbol"]))
+    return [tuple(real_frames(json.loads(answer)["Symbol"]))[::-1]
             for answer in answers.splitlines()]
+
+
+def real_frames(innermost_first):
+    """Leaves out the call that gcc describes between the two halves of a split function."""
+    inner = None
+    for frame in innermost_first:
+        name, line = frame["FunctionName"], frame["Line"]
+        is_half = inner and (name, line) == (inner["FunctionName"], inner["StartLine"])
+        if not is_half or frame["FileName"].endswith(".rs"):
+            yield Frame(name, Path(frame["FileName"]).name if line else "", line)
+        inner = frame
+
+
+def code_of(path, function):
+    """The addresses of a function."""
+    return list(symbols(path)[function])
+
+
+def split_off_debug_file(program, folder, link=False):
+    """Writes a stripped copy of a program, and its debug file, and returns the two paths."""
+    stripped, debug_file = folder / program.name, folder / f"{program.name}.dbg"
+    run("objcopy", "--only-keep-debug", "--compress-debug-sections", program, debug_file)
+    run("objcopy", "--strip-all", *[f"--add-gnu-debuglink={debug_file}"] * link, program, stripped)
+    return stripped, debug_file
+
+
+def move(path, to):
+    to.parent.mkdir(parents=True, exist_ok=True)
+    return path.rename(to)
+
+
+def in_build_id_tree(folder, identity):
+    return folder / ".build-id" / identity[:2] / f"{identity[2:]}.debug"
+
+
+def build_rust(folder, *flags):
+    run("rustc", "-O", "-g", *flags, TARGETS / "chain.rs", "-o", folder / "chain")
+    return folder / "chain"
+
+
+def build_go(folder, source, *flags, link_flags=""):
+    # Before Go 1.24 a program has a GNU build id only if it is given one.
+    identity = hashlib.sha1(repr((source, flags, link_flags)).encode()).hexdigest()
+    run("go", "build", *flags, f"-ldflags=-B 0x{identity} {link_flags}", "-o", folder / "chain",
+        TARGETS / source, env={**os.environ, "GOCACHE": str(ROOT / "build/go-cache")})
+    return folder / "chain"
+
+
+def record(process, *options, duration="0.3"):
+    """Samples a started process, and returns its stacks and what pmp said."""
+    done = pmp("-p", process.pid, "-d", duration, "-F", "499", *options)
+    assert_unharmed(process)
+    return parse_folded(done.stdout), done.stderr

@@ -10,7 +10,8 @@
 
 static volatile unsigned long turns;
 
-namespace {
+namespace
+{
 struct Hidden {
     INLINED static void spin()
     {
@@ -29,7 +30,8 @@ FRAME void leaf(bool blocks)
 }
 } // namespace
 
-namespace chain {
+namespace chain
+{
 template <typename T> struct Link {
     INLINED void inlined(T blocks)
     {
