@@ -59,6 +59,8 @@ static void add_section(section_list *sections, const struct profile *profile, c
     section.totals = totals_compute(profile, weights);
     if (section.totals.weight > 0)
         vec_push(sections, section);
+    else
+        totals_deinit(&section.totals);
 }
 
 section_list sections_of(const struct profile *profile)
@@ -119,10 +121,10 @@ group_list groups_of(const struct profile *profile, unsigned labels)
         if (labels & (LABEL_THREAD | LABEL_TID))
             append_owner(&title, profile_text(profile, key.name), "tid", key.tid,
                          labels & LABEL_TID);
-        string_id row = strings_intern(&titles, title.data, title.len);
-        if (row > groups.len)
+        size_t index = strings_intern(&titles, title.data, title.len) - 1;
+        if (index >= groups.len)
             vec_push(&groups, (struct group){.title = mem_strdup(title.data)});
-        struct group *group = &groups.data[row - 1];
+        struct group *group = &groups.data[index];
         vec_push(&group->threads, id);
         vec_each(run, &thread->runs)
             group->weight += run->weight;

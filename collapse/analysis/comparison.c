@@ -14,10 +14,10 @@ static weight_t add_side(struct comparison *comparison, struct strings *names,
     CLEANUP(free_ptr) weight_t *weights = stack_weights(profile, 0);
     CLEANUP(totals_deinit) struct totals totals = totals_compute(profile, weights);
     vec_each(function, &totals.functions) {
-        string_id row = strings_intern(names, function->name, strlen(function->name));
-        if (row > comparison->functions.len)
+        size_t index = strings_intern(names, function->name, strlen(function->name)) - 1;
+        if (index >= comparison->functions.len)
             vec_push(&comparison->functions, (struct function_change){.name = function->name});
-        struct change *by = comparison->functions.data[row - 1].by;
+        struct change *by = comparison->functions.data[index].by;
         *(is_after ? &by[MEASURE_SELF].after : &by[MEASURE_SELF].before) = function->self;
         *(is_after ? &by[MEASURE_TOTAL].after : &by[MEASURE_TOTAL].before) = function->total;
     }

@@ -64,6 +64,7 @@ static struct totals count(const struct profile *profile, const weight_t *weight
         uint32_t row, on_path;
     } *seen = mem_zeroed(strings_count(&profile->strings), sizeof(*seen));
     struct totals totals = {.weight = branches[0].below + weights[0]};
+    vec_reserve(&totals.functions, 1);
 
     for (stack_id id = branches[0].first_child; id;) {
         string_id key = branches[id].key = key_of(profile, id, chosen);

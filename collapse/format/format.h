@@ -27,11 +27,11 @@ struct format {
     bool keeps_threads; // it tells threads and processes apart without labels
     bool keeps_times;
     bool keeps_everything; // labels can be added when it is read, so none are written into it
+    bool has_choice;       // a file may hold several measures, and --from NAME:MEASURE picks one
     format_writer *write;
     format_diff_writer *write_diff;
 
     format_reader *read;
-    bool has_choice; // a file may hold several measures, and --from NAME:MEASURE picks one
     // How the content gives the format away; at most one is set.
     const char *json_key;                       // a JSON object that has this member
     bool (*owns_head)(struct reading *reading); // binary data

@@ -131,9 +131,9 @@ void report_functions(const struct profile *profile, unsigned labels, struct rep
 {
     // Threads and states get tables of their own, so they need no frames.
     unsigned in_frames = labels & ~(group_labels(labels) | LABEL_STATE | LABEL_NO_DEFAULT);
-    CLEANUP(profile_destroy_at_exit) struct profile *labelled = NULL;
-    if (in_frames)
-        profile = labelled = profile_label(profile, in_frames);
+    CLEANUP(profile_destroy_at_exit)
+    struct profile *labelled = in_frames ? profile_label(profile, in_frames) : NULL;
+    profile = labelled ?: profile;
     CLEANUP(groups_deinit) group_list groups = groups_of(profile, labels);
     (style.json ? put_report : print_report)(profile, &groups, style);
 }
