@@ -92,8 +92,7 @@ static size_t read_chunk(struct input *input, char *into)
         fail(input, error_new("the gzip data is %s, near offset %" PRIu64 " of its content",
                               code == Z_BUF_ERROR ? "cut short" : "damaged", input->bytes_read));
     } else if (input->bytes_read > INPUT_MAX_WHOLE && !gzdirect(input->file) &&
-               (int64_t)(input->bytes_read - INPUT_MAX_WHOLE) / INPUT_MAX_EXPANSION >
-                   gzoffset(input->file)) {
+               (int64_t)input->bytes_read / INPUT_MAX_EXPANSION > gzoffset(input->file)) {
         fail(input, error_new("the gzip data expands beyond the limit; if it really is a profile, "
                               "pipe it through zcat"));
     }
@@ -272,7 +271,10 @@ bool input_line(struct input *input, struct line *line)
             continue;
         if (!*end && (!searched || input->failure))
             return false;
-        input->start += searched + !!*end;
+        // A run of empty lines reads as its last one, so that no flood of them is slow.
+        for (; end == start && *end && end[1] == *end; start = ++end)
+            line->number++;
+        input->start = end + !!*end - input->buffer.data;
         set_line(line, start, end);
         return true;
     }

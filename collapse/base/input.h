@@ -10,7 +10,7 @@ enum {
     INPUT_HEAD_SIZE = 1 << 20,
     INPUT_MAX_LINE = 64 << 20,
     INPUT_MAX_WHOLE = 1 << 30,
-    // Gzip may expand to INPUT_MAX_WHOLE and, in a file, by this factor beyond.
+    // Gzip may expand to INPUT_MAX_WHOLE or, if it is a file, by this factor.
     INPUT_MAX_EXPANSION = 500,
 };
 

@@ -51,9 +51,12 @@ static void print_sections(struct table *table, const struct profile *profile, w
 
 static void print_heading(struct table *table, const struct profile *profile, weight_t weight)
 {
-    size_t threads = 0;
+    // A thread that was renamed is still one thread.
+    CLEANUP(int_map_deinit) struct int_map seen = {0};
     vec_each(thread, &profile->threads)
-        threads += thread->runs.len && (thread->key.tid || thread->key.name);
+        if (thread->runs.len && (thread->key.tid || thread->key.name))
+            int_map_set(&seen, (uint64_t)thread->key.tid << 32 ?: thread->key.name, true);
+    size_t threads = seen.count;
     table_put_amount(table, INK_BOLD, weight);
     if (threads)
         table_put(table, INK_PLAIN, " from %zu thread%s", threads, plural(threads));

@@ -6,6 +6,7 @@
 #include "collapse/format/read.h"
 #include "collapse/profile/resolve.h"
 #include "pmp/cli/print.h"
+#include "pmp/symbol/advice.h"
 #include "pmp/symbol/symbolizer.h"
 
 #include <unistd.h>
@@ -73,9 +74,12 @@ struct error *inputs_read(const char *const *paths, size_t count, const struct o
     for (size_t i = 0; i < (count ?: 1); i++)
         TRY(add_file(&merger, count ? paths[i] : "-", options, how, notes));
     *out = merger_finish(&merger);
-    if (profile_has_unnamed_frames(*out))
+    bool needs_names = profile_has_unnamed_frames(*out);
+    if (needs_names)
         name_frames(out, options, notes);
     select_samples(out, options, notes);
+    if (needs_names)
+        symbol_advise(*out, notes);
     print_notes(notes);
     return NULL;
 }

@@ -51,7 +51,9 @@ def test_names_from_a_sidecar(tmp_path):
     changed(document, "threads.0.funcTable.resource.2", 0)
     path = tmp_path / "run.json.gz"
     path.write_bytes(gzip.compress(json.dumps(document).encode()))
-    assert joined(pmp("collapse", path).stdout) == {"app+0x10;app+0x20": 10, "app+0x10;app+0x28": 5}
+    done = pmp("collapse", path)
+    assert joined(done.stdout) == {"app+0x10;app+0x20": 10, "app+0x10;app+0x28": 5}
+    assert "00112233" * 5 in done.stderr and "--debug-dir" in done.stderr
 
     inlined = [dict(function=3), dict(function=1)]
     library = dict(debug_name="app", debug_id="33221100-1100-3322-0011-223300112233",

@@ -101,6 +101,7 @@ def test_inclusive_counts():
 @pytest.mark.parametrize("content, complaint", [
     ("a;b 1\na;c 1,000\n", "line 2: the count '1,000' is unclear"),
     ("a;b 1\na;c -2\n", "line 2: the count -2 is negative"),
+    ("\n" * 300000 + "a;b -2\n", "line 300001: the count"),
     ("a;b 1e99\n", "line 1: the count 1e+99 is too large"),
     ("a;b 1\na;longer_na", "line 2: the file is cut short"),
     ("a;b 1\na;\0\0\0\0", "line 2: binary data"),
@@ -120,6 +121,12 @@ def test_inclusive_counts():
 ], ids=lambda value: value if isinstance(value, str) and len(value) < 50 else "")
 def test_damage_is_refused_with_its_place(content, complaint):
     assert complaint in refusal(content)
+
+
+@pytest.mark.full
+def test_a_gzip_bomb_is_refused(tmp_path):
+    (tmp_path / "bomb").write_bytes(gzip.compress(b"\n" * (1 << 24)) * 1000)
+    assert "expands beyond the limit" in pmp("collapse", tmp_path / "bomb", status=1).stderr
 
 
 def test_a_failure_names_the_file_and_leaves_the_output_alone(tmp_path):
