@@ -20,16 +20,20 @@ typedef VEC(struct sighting) sighting_list;
 static void gather(const struct profile *profile, sighting_list *sightings)
 {
     CLEANUP(int_map_deinit) struct int_map row_by_tid = {0};
+    vec_reserve(sightings, profile->threads.len + 1);
     vec_each(thread, &profile->threads) {
-        const struct run *last = vec_last(&thread->runs);
-        if (!int_map_get(&row_by_tid, thread->key.tid)) {
-            vec_push(sightings, (struct sighting){.last = last});
-            int_map_set(&row_by_tid, thread->key.tid, sightings->len);
+        if (!thread->runs.len)
+            continue;
+        size_t row = int_map_get(&row_by_tid, thread->key.tid);
+        if (!row) {
+            sightings->data[sightings->len++] = (struct sighting){0};
+            int_map_set(&row_by_tid, thread->key.tid, row = sightings->len);
         }
-        struct sighting *seen = &sightings->data[int_map_get(&row_by_tid, thread->key.tid) - 1];
-        vec_each(run, &thread->runs)
+        struct sighting *seen = &sightings->data[row - 1];
+        const struct run *last = vec_last(&thread->runs);
+        for (const struct run *run = thread->runs.data; run <= last; run++)
             seen->cpu_ns += run->cpu_ns;
-        if (last->end_ns >= seen->last->end_ns)
+        if (!seen->last || last->end_ns >= seen->last->end_ns)
             *seen = (struct sighting){thread->key, profile_text(profile, thread->key.name),
                                       thread_state_name(last->state), last, seen->cpu_ns};
     }
@@ -104,8 +108,7 @@ struct sheet table_of_threads(const struct profile *profile, enum thread_order o
         retire_if_stale(profile, all_exited, seen);
         by_state[seen->last ? seen->last->state : STATE_UNKNOWN]++;
     }
-    if (sightings.len)
-        qsort_r(sightings.data, sightings.len, sizeof(*sightings.data), compare, &order);
+    qsort_r(sightings.data, sightings.len, sizeof(*sightings.data), compare, &order);
 
     struct sheet sheet = {.sections[0].heading = headings[order]};
     struct section *section = &sheet.sections[0];
