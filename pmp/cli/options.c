@@ -220,7 +220,7 @@ const struct option_row option_rows[] = {
     {"pid", 'p', "PID", LIVE, "process id or name; repeat it, or give a comma list", set_pid, 0},
     {"duration", 'd', "TIME", LIVE, "how long to watch: 30, 500ms, 2m", set_duration, 0},
     {"rate", 'F', "HZ", LIVE, "ticks a second (default 99)", set_rate, 0},
-    {"interval", 'i', "TIME", LIVE, "the same as a period: 10ms", set_interval, 0},
+    {"interval", 'i', "TIME", LIVE, "the rate as a period: 10ms", set_interval, 0},
     {"output", 'o', "FILE", WRITERS | FOR_TOP | FOR_VIEW,
      "write here; the name chooses the format", set_output, 0},
     {"format", 'f', "NAME", WRITERS,
@@ -250,7 +250,7 @@ const struct option_row option_rows[] = {
     {"ignore", 0, "REGEX", PROFILES | FOR_TOP, "drop samples with a matching frame", set_ignore, 0},
     {"hide", 0, "REGEX", PROFILES | FOR_TOP, "remove matching frames", set_hide, 0},
     {"show", 0, "LIST", PROFILES,
-     "process,pid,thread,tid,syscall,kernel,state,line,module", set_show, 0},
+     "add labels, such as thread, syscall or line", set_show, 0},
     {"show-thread", 't', NULL, PROFILES, "the same as --show thread", show_thread, 0},
     {"show-state", 's', NULL, PROFILES, "the same as --show state", show_state, 0},
     {"quiet", 'q', NULL, EVERY, "no progress and no summary", FLAG(quiet)},
@@ -259,6 +259,21 @@ const struct option_row option_rows[] = {
     {0},
 };
 // clang-format on
+
+void option_choices(const struct option_row *row, struct text *choices)
+{
+    const char *comma = "";
+    for (const struct format *format = formats; format->name; format++) {
+        if ((row->set == set_format && format->write) || (row->set == set_from && format->read)) {
+            text_printf(choices, "%s%s", comma, format->name);
+            comma = ",";
+        }
+    }
+    if (row->set == set_state)
+        text_printf(choices, "running,sleeping,disk,stopped");
+    if (row->set == set_show)
+        text_printf(choices, "process,pid,thread,tid,syscall,kernel,state,line,module,none");
+}
 
 void options_init(struct options *options)
 {

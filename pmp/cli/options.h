@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collapse/analysis/select.h"
+#include "collapse/base/text.h"
 #include "collapse/format/format.h"
 
 enum command_bit {
@@ -54,6 +55,10 @@ struct option_row {
 
 // The rows, up to one whose name is NULL.
 extern const struct option_row option_rows[];
+
+// Appends the words that an option's value is chosen from, with commas between them; or nothing,
+// if it is free.
+void option_choices(const struct option_row *row, struct text *choices);
 
 void options_init(struct options *options);
 void options_deinit(struct options *options);
