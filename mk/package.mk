@@ -1,0 +1,33 @@
+# What is handed to others: `make static`, `make deb` and `make dist`; and `make test-fresh`.
+
+PACKAGES ?= $(BUILD)/packages
+STATIC := $(PACKAGES)/static/pmp
+TARBALL := $(PACKAGES)/pmp-$(VERSION).tar.gz
+FRESH_ROOT ?= $(BUILD)/fresh-root
+FRESH_TARGETS ?= demo test
+
+.PHONY: static deb dist test-fresh
+
+static: $(STATIC)
+
+# Newer builds of libelf and libdwarf bring libraries of their own, such as zstd.
+$(STATIC): $(MAIN) $(ARCHIVE)
+	@mkdir -p $(@D)
+	$(call say,LINK,$@) $(LINK) -static -s -o $@ $^ $(LIBS) \
+		$(shell pkg-config --static --libs libelf 2>/dev/null) $(LDLIBS)
+	@scripts/collect-licences $(@D)/licences
+
+deb: all
+	@rm -rf $(BUILD)/deb
+	@$(MAKE) -s --no-print-directory install DESTDIR=$(BUILD)/deb/debian/pmp PREFIX=/usr \
+		ZSH_COMPLETION_DIR=/usr/share/zsh/vendor-completions
+	@scripts/pack-deb $(BUILD)/deb $(VERSION) $(PACKAGES)
+
+dist:
+	@mkdir -p $(BUILD) $(PACKAGES)
+	@scripts/list-sources > $(BUILD)/sources.txt
+	$(call say,TAR,$(TARBALL)) tar -czf $(TARBALL) --transform 's,^,pmp-$(VERSION)/,S' \
+		--owner=0 --group=0 --numeric-owner --mode=go-w,a+rX -T $(BUILD)/sources.txt
+
+test-fresh:
+	@scripts/test-fresh $(FRESH_ROOT) $(FRESH_TARGETS)
