@@ -203,6 +203,7 @@ struct error *summary_write_json(FILE *out, const void *context)
     json_put_number(&json, "stops", counts->hold.count);
     json_put_number(&json, "duration_s", summary->duration_ns / 1e9L);
     json_put_number(&json, "rate_hz", roundl(achieved_rate(summary) * 1000) / 1000);
+    json_put_number(&json, "held_s", counts->hold.total_ns / 1e9L);
     put_histogram(&json, "hold_us", &counts->hold);
     put_histogram(&json, "late_us", &counts->late);
     json_end_object(&json);

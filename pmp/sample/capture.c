@@ -45,18 +45,16 @@ static void settle(struct sampler *sampler, struct task *task, const struct stac
 static bool has_stack_to_take(struct sampler *sampler, struct task *task,
                               const user_registers *user)
 {
-    static const struct stack missed = {.end = STACK_MISSED};
     task->stopped_registers = registers_of_stopped(user);
     task->process->space.tid = task->tid;
     // It was seen in a program that has now been replaced.
     if (!registers_are_64_bit(user) ||
         (syscall_is_exec(registers_syscall(user).number) && registers_syscall_result(user) == 0)) {
-        ledger_settle(sampler->ledger, task->account, CLAIM_NEXT_STOP, &missed);
+        ledger_settle(sampler->ledger, task->account, CLAIM_NEXT_STOP, &missed_stack);
         task->anchor = ANCHOR_NONE;
         task->process->verified_ns = 0;
         return false;
     }
-    // This has work to do only if pmp was held up between its look and the interrupt.
     process_verify(sampler, task, task->interrupted_ns);
     return true;
 }

@@ -12,6 +12,7 @@ void histogram_add(struct histogram *histogram, int64_t ns)
     uint64_t bucket = (uint64_t)shift * STEPS + (value >> shift);
     histogram->buckets[bucket < HISTOGRAM_BUCKETS ? bucket : HISTOGRAM_BUCKETS - 1]++;
     histogram->count++;
+    histogram->total_ns += (int64_t)value;
     histogram->max_ns = ns > histogram->max_ns ? ns : histogram->max_ns;
 }
 
@@ -20,6 +21,7 @@ void histogram_merge(struct histogram *into, const struct histogram *from)
     for (int i = 0; i < HISTOGRAM_BUCKETS; i++)
         into->buckets[i] += from->buckets[i];
     into->count += from->count;
+    into->total_ns += from->total_ns;
     into->max_ns = from->max_ns > into->max_ns ? from->max_ns : into->max_ns;
 }
 

@@ -8,7 +8,7 @@ enum { HISTOGRAM_STEP_BITS = 5, HISTOGRAM_BUCKETS = 40 << HISTOGRAM_STEP_BITS };
 struct histogram {
     uint64_t buckets[HISTOGRAM_BUCKETS];
     uint64_t count;
-    int64_t max_ns;
+    int64_t max_ns, total_ns;
 };
 
 void histogram_add(struct histogram *histogram, int64_t ns);

@@ -5,8 +5,6 @@
 #include <errno.h>
 #include <sched.h>
 
-static const struct stack missed_stack = {.end = STACK_MISSED};
-
 // A thread that takes longer than this to stop was waiting for a CPU.
 static const int64_t prompt_stop_ns = 200 * NS_PER_US;
 
@@ -15,9 +13,9 @@ static bool explain_refusal(struct sampler *sampler, struct task *task)
 {
     struct process *process = task->process;
     char status[PROC_STATUS_SIZE];
-    struct proc_stat stat, tracer;
+    struct proc_stat tracer;
     if (!proc_read(status, sizeof(status), "/proc/%d/task/%d/status", process->pid, task->tid) ||
-        !task_read_stat(sampler, task, &stat) || stat.is_exiting)
+        !task_read_stat(sampler, task) || task->stat.is_exiting)
         return false;
     if (process->is_refused)
         return true;
@@ -158,7 +156,9 @@ void hold_serve_stopped(struct sampler *sampler)
 // thread's own CPU that would only keep the thread from stopping.
 void hold_await_briefly(struct sampler *sampler, struct task *task)
 {
-    bool shares_cpu = task->cpu == sched_getcpu();
+    // The thread needs about this long to stop anyway.
+    process_verify(sampler, task, task->interrupted_ns);
+    bool shares_cpu = task->stat.cpu == sched_getcpu();
     int64_t until_ns = task->interrupted_ns + (shares_cpu ? prompt_stop_ns : 60 * NS_PER_US);
     for (int64_t now_ns;
          task->is_attached && sampler->attached.len == 1 && (now_ns = clock_now_ns()) < until_ns;) {

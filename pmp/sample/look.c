@@ -1,51 +1,26 @@
+// One read of /proc/PID/task/TID/syscall decides between running and blocked. It comes before any
+// other work, since pmp's own turn on a CPU soon changes what the target does. Nothing overturns
+// it: with a second look, threads that switch often would seem to run more than they do.
 #include "collapse/base/clock.h"
 #include "pmp/sample/sampler.h"
-#include "pmp/trace/refusal.h"
 
 #include <errno.h>
 
 // In a process of no more threads than this, each one's state is read on every tick.
 enum { FEW_THREADS = 32 };
 
-static const struct stack missed_stack = {.end = STACK_MISSED};
-static const struct stack kernel_worker_stack = {.end = STACK_COMPLETE};
-
-static enum thread_state state_of(const struct proc_stat *stat)
-{
-    switch (stat->state) {
-    case 'R':
-        return STATE_RUNNING;
-    case 'D':
-        return STATE_DISK;
-    case 'T':
-    case 't':
-        return STATE_STOPPED;
-    default:
-        return STATE_SLEEPING;
-    }
-}
-
-static void observe_as(struct sampler *sampler, struct task *task, enum thread_state state,
-                       const struct stack *stack, uint64_t claim)
-{
-    long syscall =
-        state == STATE_RUNNING || state == STATE_STOPPED ? -1 : task->blocked.call.number;
-    task_observe(sampler, task, (struct observation){state, stack, syscall, NULL, claim});
-}
-
 static void observe_unreadable(struct sampler *sampler, struct task *task)
 {
     task->anchor = ANCHOR_NONE;
     if (!task->is_gone)
-        observe_as(sampler, task, task->state ? task->state : STATE_SLEEPING, NULL, 0);
+        task_observe_plain(sampler, task, task->state ? task->state : STATE_SLEEPING, NULL, 0);
 }
 
 // Without CAP_SYS_PTRACE, being attached while a setuid program is executed costs that program its
 // privilege. A process that has just been forked is the likeliest to exec.
-static bool may_exec_soon(const struct sampler *sampler, const struct task *task,
-                          const struct proc_stat *stat)
+static bool may_exec_soon(const struct sampler *sampler, const struct task *task)
 {
-    return !sampler->is_privileged && stat->has_not_execed && !stat->is_thread &&
+    return !sampler->is_privileged && task->stat.has_not_execed && !task->stat.is_thread &&
            task->process->found_ns && sampler->now_ns - task->process->found_ns < 20 * NS_PER_MS;
 }
 
@@ -57,186 +32,186 @@ static void stop_for_stack(struct sampler *sampler, struct task *task)
         hold_await_briefly(sampler, task);
 }
 
-static void sample_by_stopping(struct sampler *sampler, struct task *task,
-                               const struct proc_stat *stat, enum thread_state state)
+void look_by_stopping(struct sampler *sampler, struct task *task, enum thread_state state)
 {
-    if (may_exec_soon(sampler, task, stat)) {
-        observe_as(sampler, task, state, &missed_stack, 0);
+    if (may_exec_soon(sampler, task)) {
+        task_observe_plain(sampler, task, state, &missed_stack, 0);
         return;
     }
-    observe_as(sampler, task, state, NULL, CLAIM_NEXT_STOP);
+    task_observe_plain(sampler, task, state, NULL, CLAIM_NEXT_STOP);
     stop_for_stack(sampler, task);
 }
 
-static void observe_32_bit(struct sampler *sampler, struct task *task, enum thread_state state)
+bool look_needs_no_stack(struct sampler *sampler, struct task *task, enum thread_state state)
 {
-    notes_add(sampler->notes,
-              "%s is a 32-bit program, and pmp unwinds only x86-64: its samples count as lost",
-              task->process->name);
-    observe_as(sampler, task, state, NULL, 0);
-}
-
-// Deals with a thread that has no stack to take, or whose stack is not wanted.
-static bool needs_no_stack(struct sampler *sampler, struct task *task, const struct proc_stat *stat,
-                           enum thread_state state)
-{
-    if (!task_wants(sampler, task, state))
-        observe_as(sampler, task, state, NULL, 0);
-    else if (task->process->space.is_32_bit)
-        observe_32_bit(sampler, task, state);
-    else if (stat->is_io_worker)
-        observe_as(sampler, task, state, &kernel_worker_stack, 0);
-    else if (stat->is_exiting)
-        observe_as(sampler, task, state, &missed_stack, 0);
-    else
+    static const struct stack kernel_worker_stack = {.end = STACK_COMPLETE};
+    const struct stack *stack = task->stat.is_io_worker ? &kernel_worker_stack
+                                : task->stat.is_exiting ? &missed_stack
+                                                        : NULL;
+    bool is_wanted = task_wants(sampler, task, state);
+    if (is_wanted && task->process->space.is_32_bit)
+        notes_add(sampler->notes,
+                  "%s is a 32-bit program, and pmp unwinds only x86-64: its samples count as lost",
+                  task->process->name);
+    else if (is_wanted && !stack)
         return false;
+    task_observe_plain(sampler, task, state, is_wanted ? stack : NULL, 0);
     return true;
 }
 
-static uint64_t voluntary_switches(const struct task *task)
+// False if the thread has ended.
+static bool read_live_stat(struct sampler *sampler, struct task *task)
 {
-    char status[PROC_STATUS_SIZE];
-    proc_read(status, sizeof(status), "/proc/%d/task/%d/status", task->process->pid, task->tid);
-    return strtoull(proc_field(status, "voluntary_ctxt_switches"), NULL, 10);
-}
-
-// A timeout that started again at every stop would never fire.
-static bool spares_restarted_wait(struct sampler *sampler, struct task *task,
-                                  enum thread_state state)
-{
-    struct restarted_wait *wait = &task->restarted;
-    uint64_t switches = voluntary_switches(task);
-    if (wait->is_pending && switches && switches <= wait->switches_before + 2) {
-        // It has stopped for pmp and gone back to sleep, no more.
-        task_restate(sampler, task, state);
-        return true;
+    if (!task_read_stat(sampler, task)) {
+        observe_unreadable(sampler, task);
+        return false;
     }
-    // With no count to go by, wait ever longer between stops.
-    if (wait->is_pending && !switches && sampler->now_ns - wait->since_ns < wait->spared_ns) {
-        observe_as(sampler, task, state, NULL, 0);
+    if (!proc_stat_is_dead(&task->stat))
         return true;
-    }
-    int64_t spared_ns = wait->is_pending ? wait->spared_ns * 2 : 20 * NS_PER_MS;
-    *wait = (struct restarted_wait){false, switches, sampler->now_ns, switches ? 0 : spared_ns};
+    if (task->is_attached)
+        hold_cancel(sampler, task, true);
+    task_observe_plain(sampler, task, STATE_UNKNOWN, NULL, 0);
     return false;
 }
 
-static void look_blindly(struct sampler *sampler, struct task *task, const struct proc_stat *stat)
+static void look_at_blocked(struct sampler *sampler, struct task *task, bool is_fresh)
 {
-    enum thread_state state = state_of(stat);
-    task->blocked = (struct proc_syscall){.is_running = true, .call.number = -1};
-    if (needs_no_stack(sampler, task, stat, state) ||
-        (state == STATE_SLEEPING && spares_restarted_wait(sampler, task, state)))
-        return;
-    sample_by_stopping(sampler, task, stat, state);
-}
-
-static void go_blind(struct sampler *sampler, struct process *process)
-{
-    process->is_blind = true;
-    CLEANUP(error_destroy_at_exit) struct error *refusal = refusal_check(process->pid);
-    if (!refusal)
-        notes_add(sampler->notes,
-                  "/proc/PID/task/TID/syscall is forbidden, so sleeping threads are stopped too; "
-                  "for another user's process, pmp needs CAP_DAC_READ_SEARCH as well");
-}
-
-static void look_at_blocked(struct sampler *sampler, struct task *task, struct proc_stat *stat)
-{
-    // It may have blocked since its state was read.
-    if (stat->state == 'R' && !task_read_stat(sampler, task, stat))
-        return;
-    bool is_ours = task->is_attached && stat->state == 't';
-    enum thread_state state = stat->state == 'R' || is_ours ? STATE_SLEEPING : state_of(stat);
+    // It may have woken since the look, or have stopped for pmp.
+    enum thread_state state = task_stat_state(task);
+    if (state == STATE_RUNNING || (task->is_attached && task->stat.state == 't'))
+        state = task->blocked.call.number < 0 ? STATE_DISK : STATE_SLEEPING;
+    task->blocked_state = state;
     peek_real_syscall(task, &task->blocked);
-    if (needs_no_stack(sampler, task, stat, state)) {
-        task->anchor = ANCHOR_BLOCKED;
-        return;
+    if (look_needs_no_stack(sampler, task, state)) {
+        // It may have run before its schedstat was read, and then it is not blocked under that.
+        task->anchor = is_fresh || task->stat.state != 'R' ? ANCHOR_BLOCKED : ANCHOR_NONE;
+    } else if (sampler->config.stop_all && state != STATE_DISK &&
+               tracer_stop_is_harmless(task->tid, &task->blocked.call)) {
+        look_by_stopping(sampler, task, state);
+    } else if (peek_stack(sampler, task, state, is_fresh)) {
+        stop_for_stack(sampler, task);
     }
-    if (!sampler->config.stop_all || state == STATE_DISK ||
-        !tracer_stop_is_harmless(task->tid, &task->blocked.call)) {
-        if (peek_stack(sampler, task, state))
-            stop_for_stack(sampler, task);
-        return;
-    }
-    sample_by_stopping(sampler, task, stat, state);
 }
 
-static void look_afresh(struct sampler *sampler, struct task *task)
+// `is_fresh` says that `task->blocked` was read after `task->schedstat`.
+static void act_on_look(struct sampler *sampler, struct task *task, bool has_stat, bool is_fresh)
 {
-    struct proc_stat stat;
-    task->anchor = ANCHOR_NONE;
-    if (task->is_kept || !task->name[0])
-        process_verify(sampler, task, clock_now_ns());
-    if (!task_read_stat(sampler, task, &stat)) {
-        observe_unreadable(sampler, task);
-        return;
+    if (task->blocked.is_running) {
+        if (!look_needs_no_stack(sampler, task, STATE_RUNNING))
+            look_by_stopping(sampler, task, STATE_RUNNING);
+        if (!has_stat)
+            task_read_stat(sampler, task);
+    } else if (has_stat || read_live_stat(sampler, task)) {
+        look_at_blocked(sampler, task, is_fresh);
     }
-    task->is_zombie = proc_stat_is_dead(&stat);
-    if (task->is_zombie) {
-        if (task->is_attached)
-            hold_cancel(sampler, task, true);
-        observe_as(sampler, task, STATE_UNKNOWN, NULL, 0);
-        return;
-    }
-    // Until it stops it runs none of the program's code, so the stack to come holds for this tick.
-    if (task->is_attached && (stat.state != 'D' || task->process->is_blind)) {
-        task_restate(sampler, task, stat.state == 't' ? task->state : state_of(&stat));
-        return;
-    }
+}
 
-    // This one read decides between running and blocked. If a second look could overturn it,
-    // threads that switch often would seem to run more than they do.
-    if (!task->process->is_blind && !task_read_syscall(sampler, task, &task->blocked)) {
-        if (errno != EPERM && errno != EACCES) {
-            observe_unreadable(sampler, task);
-            return;
-        }
-        if (!stat.is_exiting)
-            go_blind(sampler, task->process);
-        look_blindly(sampler, task, &stat);
+// For a thread that is new, in a young process, or out of the ordinary.
+static void look_with_care(struct sampler *sampler, struct task *task)
+{
+    process_verify(sampler, task, clock_now_ns());
+    if (!read_live_stat(sampler, task))
+        return;
+    // Until it stops it runs none of the program's code, so the stack to come holds for this tick.
+    if (task->is_attached && (task->stat.state != 'D' || task->process->is_blind)) {
+        task_restate(sampler, task, task->stat.state == 't' ? task->state : task_stat_state(task));
     } else if (task->process->is_blind) {
-        look_blindly(sampler, task, &stat);
-    } else if (!task->blocked.is_running) {
-        look_at_blocked(sampler, task, &stat);
-    } else if (!needs_no_stack(sampler, task, &stat, STATE_RUNNING)) {
-        sample_by_stopping(sampler, task, &stat, STATE_RUNNING);
+        blind_look(sampler, task);
+    } else if (task_read_syscall(sampler, task, &task->blocked)) {
+        // It may have blocked since its state was read.
+        act_on_look(sampler, task, task->blocked.is_running || task->stat.state != 'R', true);
+    } else if (errno == EPERM || errno == EACCES) {
+        blind_begin(sampler, task);
+    } else {
+        observe_unreadable(sampler, task);
     }
+}
+
+static bool is_ordinary(const struct sampler *sampler, const struct task *task)
+{
+    return task->state != STATE_UNKNOWN && !task->is_attached && !task->process->is_blind &&
+           !process_is_young(task->process, sampler->now_ns);
 }
 
 // schedstat proves the stack but not the state: it does not move when a thread is woken, only when
-// the thread gets a CPU. Returns false if the thread needs a fresh look after all.
-static bool look_at_unmoved(struct sampler *sampler, struct task *task)
+// the thread gets a CPU.
+static bool needs_state_read(const struct task *task)
 {
-    bool is_recent = sampler->now_ns - task->ran_ns < 3 * sampler->config.ledger.interval_ns;
-    if (task->anchor == ANCHOR_RELEASED ||
-        !(is_recent || task->waits_for_cpu || task->process->tasks.len <= FEW_THREADS))
-        return true;
-    struct proc_stat stat;
-    if (!task_read_stat(sampler, task, &stat) || proc_stat_is_dead(&stat) ||
-        (!task->has_stack && task_wants(sampler, task, state_of(&stat))))
-        return false;
-    task_restate(sampler, task, state_of(&stat));
-    return true;
+    return task->anchor != ANCHOR_BLOCKED || task->waits_for_cpu ||
+           task->process->tasks.len <= FEW_THREADS || task->is_busy;
 }
 
 static void note_activity(struct sampler *sampler, struct task *task, struct proc_schedstat now)
 {
-    enum { NOTICEABLE_SHARE = 200 };
+    enum { NOTICEABLE_SHARE = 200, BUSY_TICKS = 10 };
     if (task->has_schedstat) {
-        uint64_t waited_ns = now.wait_ns - task->schedstat.wait_ns;
+        int64_t since_ns = sampler->now_ns - task->ran_ns;
         task->waits_for_cpu =
-            waited_ns > (uint64_t)(sampler->now_ns - task->ran_ns) / NOTICEABLE_SHARE;
+            now.wait_ns - task->schedstat.wait_ns > (uint64_t)since_ns / NOTICEABLE_SHARE;
+        task->is_busy = since_ns < BUSY_TICKS * sampler->config.ledger.interval_ns;
         task->ran_ns = sampler->now_ns;
     } else {
         task->first_schedstat = now;
+        task->booked_run_ns = now.run_ns;
     }
     task->has_schedstat = true;
     task->schedstat = now;
 }
 
+// For a thread that has not run. Returns false if it needs a stack after all.
+static bool repeat_sample(struct sampler *sampler, struct task *task,
+                          const struct proc_syscall *seen)
+{
+    if (!seen || task->anchor == ANCHOR_RELEASED)
+        return true;
+    enum thread_state state = seen->is_running ? STATE_RUNNING : task->blocked_state;
+    if (!task->has_stack && task_wants(sampler, task, state))
+        return false;
+    task_restate(sampler, task, state);
+    return true;
+}
+
+static void look(struct sampler *sampler, struct task *task)
+{
+    struct proc_syscall seen;
+    struct proc_schedstat now;
+    bool ordinary = is_ordinary(sampler, task);
+    bool has_looked = (ordinary || task->anchor == ANCHOR_BLOCKED) && needs_state_read(task) &&
+                      task_read_syscall(sampler, task, &seen);
+    if (!task_read_schedstat(sampler, task, &now)) {
+        observe_unreadable(sampler, task);
+        return;
+    }
+    if (!task->has_schedstat || memcmp(&now, &task->schedstat, sizeof(now)) != 0)
+        note_activity(sampler, task, now);
+    else if (task->anchor != ANCHOR_NONE && repeat_sample(sampler, task, has_looked ? &seen : NULL))
+        return;
+
+    task->anchor = ANCHOR_NONE;
+    if (ordinary && (has_looked || task_read_syscall(sampler, task, &seen))) {
+        task->blocked = seen;
+        act_on_look(sampler, task, false, !has_looked);
+    } else {
+        look_with_care(sampler, task);
+    }
+    if (task->schedstat.run_ns > task->booked_run_ns)
+        ledger_add_cpu(sampler->ledger, task->account,
+                       (int64_t)(task->schedstat.run_ns - task->booked_run_ns));
+    task->booked_run_ns = task->schedstat.run_ns;
+}
+
+// At real-time priority, a long tick would keep the target's threads off this CPU.
+static void yield_if_tick_is_long(struct sampler *sampler)
+{
+    enum { LOOKS_PER_CHECK = 16 };
+    if (++sampler->looks % LOOKS_PER_CHECK == 0 && sampler->punctuality.outranks &&
+        !sampler->attached.len && clock_now_ns() - sampler->now_ns > NS_PER_MS)
+        punctual_outrank(&sampler->punctuality, false);
+}
+
 void look_at(struct sampler *sampler, struct task *task)
 {
+    yield_if_tick_is_long(sampler);
     if (sampler->attached.len && !sampler->config.stop_all)
         hold_serve_stopped(sampler);
     if (task->is_attached && !tracer_is_attached(task->tid, task->process->pid))
@@ -244,25 +219,11 @@ void look_at(struct sampler *sampler, struct task *task)
     if (task->capture)
         capture_unwind_all(sampler);
     task->looked_ns = sampler->now_ns;
-
-    struct proc_schedstat before = task->schedstat, now;
-    if (sampler->proc_shows_waits) {
-        if (!task_read_schedstat(sampler, task, &now)) {
-            observe_unreadable(sampler, task);
-            return;
-        }
-        bool has_moved = !task->has_schedstat || memcmp(&now, &before, sizeof(now)) != 0;
-        if (!has_moved && task->anchor != ANCHOR_NONE && look_at_unmoved(sampler, task)) {
-            quiet_review(sampler, task, before);
-            return;
-        }
-        if (has_moved)
-            note_activity(sampler, task, now);
+    if (!sampler->proc_shows_waits) {
+        look_with_care(sampler, task);
+        return;
     }
-    look_afresh(sampler, task);
-    if (task->schedstat.run_ns > task->booked_run_ns && task->booked_run_ns)
-        ledger_add_cpu(sampler->ledger, task->account,
-                       (int64_t)(task->schedstat.run_ns - task->booked_run_ns));
-    task->booked_run_ns = task->schedstat.run_ns;
-    quiet_review(sampler, task, before);
+    uint64_t run_ns_before = task->schedstat.run_ns;
+    look(sampler, task);
+    quiet_review(sampler, task, task->schedstat.run_ns - run_ns_before);
 }

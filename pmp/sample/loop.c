@@ -1,14 +1,11 @@
 #include "pmp/sample/loop.h"
 
 #include "collapse/base/clock.h"
-#include "pmp/sample/punctual.h"
 
 #include <sys/eventfd.h>
 
 // A released thread often wakes on pmp's own CPU, so unwinding waits until it has had its turn.
 static const int64_t unwind_delay_ns = 500 * NS_PER_US;
-// A young process may exit, or still be loading libraries, so its stacks cannot wait.
-static const int64_t youth_ns = 100 * NS_PER_MS;
 // At a low rate, the targets' exit is looked for between ticks.
 static const int64_t longest_sleep_ns = 200 * NS_PER_MS;
 static const int64_t last_stops_ns = 200 * NS_PER_MS;
@@ -30,24 +27,33 @@ static int64_t elapsed_ns(const struct loop *loop)
     return clock_now_ns() - loop->start_ns;
 }
 
-static void take_tick(struct loop *loop, bool outranks_target)
+static void tick_processes(struct sampler *sampler, size_t first)
+{
+    size_t kept = first;
+    for (size_t i = first; i < sampler->processes.len; i++) {
+        struct process *process = sampler->processes.data[i];
+        process_tick(sampler, process);
+        if (process->is_gone)
+            process_destroy(sampler, process);
+        else
+            sampler->processes.data[kept++] = process;
+    }
+    sampler->processes.len = kept;
+}
+
+static void take_tick(struct loop *loop)
 {
     struct sampler *sampler = &loop->sampler;
     sampler->now_ns = clock_now_ns();
     int64_t began_ns = sampler->now_ns - loop->start_ns;
     ledger_begin_tick(sampler->ledger, loop->ticker.index, began_ns - loop->ticker.due_ns);
     sampler->longest_hold_ns = 0;
-    if (sampler->config.children)
+    tick_processes(sampler, 0);
+    if (sampler->config.children) {
+        size_t known = sampler->processes.len;
         family_tick(sampler);
-    size_t kept = 0;
-    vec_each(process, &sampler->processes) {
-        process_tick(sampler, *process);
-        if ((*process)->is_gone)
-            process_destroy(sampler, *process);
-        else
-            sampler->processes.data[kept++] = *process;
+        tick_processes(sampler, known);
     }
-    sampler->processes.len = kept;
     sampler->has_ticked = true;
     loop->ticks_taken++;
     ledger_end_tick(sampler->ledger);
@@ -55,8 +61,9 @@ static void take_tick(struct loop *loop, bool outranks_target)
     int64_t ended_ns = elapsed_ns(loop);
     int64_t held_ns = sampler->config.stop_all ? sampler->longest_hold_ns
                                                : earliest(sampler->longest_hold_ns, NS_PER_MS);
-    loop->rest_until_ns =
-        ended_ns + latest(REST_PER_HOLD * held_ns, outranks_target ? ended_ns - began_ns : 0);
+    int64_t outranked_ns = sampler->punctuality.outranks ? ended_ns - began_ns : 0;
+    loop->rest_until_ns = ended_ns + latest(REST_PER_HOLD * held_ns, outranked_ns);
+    punctual_outrank(&sampler->punctuality, true);
 }
 
 static bool any_target_lives(const struct sampler *sampler)
@@ -69,11 +76,11 @@ static bool any_target_lives(const struct sampler *sampler)
     return false;
 }
 
+// A young process's stacks cannot wait: by then its maps may be gone.
 static int64_t unwind_time_ns(const struct sampler *sampler)
 {
     vec_each(process, &sampler->processes)
-        if ((*process)->found_ns &&
-            sampler->released_ns - (*process)->space.image_seen_ns < youth_ns)
+        if ((*process)->found_ns && process_is_young(*process, sampler->released_ns))
             return sampler->released_ns;
     return sampler->released_ns + unwind_delay_ns;
 }
@@ -99,7 +106,7 @@ static void wait_until(struct loop *loop, int64_t until_ns)
 }
 
 // Returns false when the recording is over.
-static bool advance(struct loop *loop, bool outranks_target)
+static bool advance(struct loop *loop)
 {
     const struct recorder_config *config = &loop->sampler.config;
     int64_t now_ns = elapsed_ns(loop), due_ns = loop->ticker.due_ns;
@@ -127,7 +134,7 @@ static bool advance(struct loop *loop, bool outranks_target)
     } else {
         if (loop->sampler.attached.len)
             hold_serve_stopped(&loop->sampler);
-        take_tick(loop, outranks_target);
+        take_tick(loop);
         ticker_advance(&loop->ticker);
         if (!loop->sampler.processes.len)
             loop->targets_are_gone = true;
@@ -164,10 +171,12 @@ static void let_go(struct sampler *sampler)
 
 void loop_run(struct loop *loop)
 {
-    bool outranks_target = become_punctual(), goes_on = true;
+    bool goes_on = true;
+    punctual_init(&loop->sampler.punctuality);
+    punctual_outrank(&loop->sampler.punctuality, true);
     tracer_start();
     while (goes_on && !loop->must_stop)
-        goes_on = advance(loop, outranks_target);
+        goes_on = advance(loop);
     loop->over_at_ns = elapsed_ns(loop);
     let_go(&loop->sampler);
     tracer_end();

@@ -87,12 +87,13 @@ static const struct text *read_kernel_frames(struct sampler *sampler, struct tas
                : NULL;
 }
 
-bool peek_stack(struct sampler *sampler, struct task *task, enum thread_state state)
+bool peek_stack(struct sampler *sampler, struct task *task, enum thread_state state, bool is_fresh)
 {
     const struct proc_syscall *blocked = &task->blocked;
     struct observation seen = {.state = state,
                                .syscall = state == STATE_STOPPED ? -1 : blocked->call.number};
     struct stack leaf = {.end = STACK_MISSED};
+    process_verify(sampler, task, clock_now_ns());
     // In the middle of an exec, the registers are the old program's and the memory the new one's.
     if (!task->process->space.mark_addr && syscall_is_exec(blocked->call.number)) {
         seen.stack = &leaf;
@@ -100,7 +101,7 @@ bool peek_stack(struct sampler *sampler, struct task *task, enum thread_state st
         return false;
     }
     for (int attempt = 0; !seen.stack && attempt < ATTEMPTS; attempt++)
-        if (!attempt || is_blocked_at_same_place(sampler, task))
+        if ((is_fresh && !attempt) || is_blocked_at_same_place(sampler, task))
             seen.stack = read_confirmed(sampler, task);
 
     uint64_t claim = peek_claim(blocked->pc, blocked->sp);

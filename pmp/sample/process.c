@@ -40,6 +40,12 @@ void process_destroy(struct sampler *sampler, struct process *process)
     free(process);
 }
 
+bool process_is_young(const struct process *process, int64_t now_ns)
+{
+    const int64_t youth_ns = 100 * NS_PER_MS;
+    return !process->space.mark_addr || now_ns - process->space.image_seen_ns < youth_ns;
+}
+
 void process_verify(struct sampler *sampler, struct task *task, int64_t as_of_ns)
 {
     // Less than it takes to unload one library and load another.
@@ -113,20 +119,18 @@ static bool has_exited(struct sampler *sampler, struct process *process)
     if (process->tasks.len != 1)
         return !process->tasks.len;
     struct task *leader = process->tasks.data[0];
-    struct proc_stat stat;
-    return leader->is_zombie && task_read_stat(sampler, leader, &stat) &&
-           proc_stat_is_dead(&stat) && stat.thread_count <= 1;
+    return leader->state == STATE_UNKNOWN && task_read_stat(sampler, leader) &&
+           proc_stat_is_dead(&leader->stat) && leader->stat.thread_count <= 1;
 }
 
 // Another thread can rename one that sleeps. One name a tick is checked, in turn.
-static void check_one_name(struct sampler *sampler, struct process *process)
+static void check_name(struct sampler *sampler, struct task *task)
 {
-    if (!process->tasks.len)
+    if (task->anchor != ANCHOR_BLOCKED || !task_read_stat(sampler, task) || task->stat.state == 'R')
         return;
-    struct task *task = process->tasks.data[process->next_to_rename++ % process->tasks.len];
-    struct proc_stat stat;
-    if (task->anchor == ANCHOR_BLOCKED && task_read_stat(sampler, task, &stat) &&
-        !task->has_stack && task_wants(sampler, task, task->state)) {
+    // Freezing, too, changes a thread's state without waking it.
+    if (task_stat_state(task) != task->blocked_state ||
+        (!task->has_stack && task_wants(sampler, task, task->state))) {
         task->anchor = ANCHOR_NONE;
         look_at(sampler, task);
     }
@@ -141,13 +145,13 @@ static void look_at_cold(struct sampler *sampler, struct process *process)
 
 void process_tick(struct sampler *sampler, struct process *process)
 {
-    bool skips_cold =
-        process->warm.len == process->tasks.len || quiet_nobody_woke(sampler, process);
     vec_each(task, &process->warm)
         look_at(sampler, *task);
-    if (!skips_cold)
+    sort_tasks(sampler, process);
+    if (process->warm.len < process->tasks.len && !quiet_nobody_woke(sampler, process))
         look_at_cold(sampler, process);
-    check_one_name(sampler, process);
+    if (process->tasks.len)
+        check_name(sampler, process->tasks.data[process->next_to_rename++ % process->tasks.len]);
     sort_tasks(sampler, process);
     add_new_tasks(sampler, process);
     if (sampler->config.stop_all)

@@ -3,6 +3,7 @@
 #include <sched.h>
 #include <stdint.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -15,19 +16,37 @@ struct scheduling {
     uint64_t runtime_ns, deadline_ns, period_ns;
 };
 
-bool become_punctual(void)
+// From Linux 6.12, a thread with a short slice preempts others on waking. Earlier kernels ignore
+// it.
+static void take_short_slices(void)
 {
     enum { SHORTEST_SLICE_NS = 100 * 1000 };
+    struct scheduling own = {.size = sizeof(own),
+                             .policy = SCHED_OTHER,
+                             .nice = getpriority(PRIO_PROCESS, 0),
+                             .runtime_ns = SHORTEST_SLICE_NS};
+    syscall(SYS_sched_setattr, 0, &own, 0);
+    // A change of policy resets this.
     prctl(PR_SET_TIMERSLACK, 1);
-    struct scheduling own = {0};
-    if (syscall(SYS_sched_getattr, 0, &own, sizeof(own), 0) < 0 || own.policy != SCHED_OTHER)
-        return own.policy == SCHED_FIFO || own.policy == SCHED_RR;
-    // From Linux 6.12, a thread with a short slice preempts others on waking; and only from then
-    // does the kernel report a slice.
-    if (own.runtime_ns) {
-        own.runtime_ns = SHORTEST_SLICE_NS;
-        syscall(SYS_sched_setattr, 0, &own, 0);
-        return false;
-    }
-    return sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){.sched_priority = 1}) == 0;
+}
+
+void punctual_outrank(struct punctuality *punctuality, bool outranks)
+{
+    if (!punctuality->may_outrank || outranks == punctuality->outranks)
+        return;
+    if (outranks)
+        punctuality->may_outrank =
+            sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){.sched_priority = 1}) == 0;
+    else
+        take_short_slices();
+    punctuality->outranks = outranks && punctuality->may_outrank;
+}
+
+void punctual_init(struct punctuality *punctuality)
+{
+    int policy = sched_getscheduler(0);
+    *punctuality = (struct punctuality){policy == SCHED_OTHER && getpriority(PRIO_PROCESS, 0) <= 0,
+                                        policy == SCHED_FIFO || policy == SCHED_RR};
+    if (policy == SCHED_OTHER)
+        take_short_slices();
 }

@@ -77,7 +77,7 @@ static void distrust(struct sampler *sampler, const struct task *task, uint64_t 
         task->process->quiet.distrusted_until_ns = until_ns;
 }
 
-void quiet_review(struct sampler *sampler, struct task *task, struct proc_schedstat before)
+void quiet_review(struct sampler *sampler, struct task *task, uint64_t burst_ns)
 {
     bool is_cold = task->anchor == ANCHOR_BLOCKED && task->state != STATE_RUNNING &&
                    !task->is_attached &&
@@ -85,12 +85,13 @@ void quiet_review(struct sampler *sampler, struct task *task, struct proc_scheds
     if (is_cold == task->is_cold)
         return;
     task->is_cold = is_cold;
+    task->is_busy = task->waits_for_cpu = !is_cold && task->waits_for_cpu;
     task->process->has_changed = true;
     struct quiet_watch *quiet = &task->process->quiet;
     for (size_t i = 0; i < quiet->sum_count; i++)
         quiet->sums[i] += is_cold ? task->schedstat.run_ns : -task->schedstat.run_ns;
     if (!is_cold) {
-        distrust(sampler, task, task->schedstat.run_ns - before.run_ns);
+        distrust(sampler, task, burst_ns);
     } else if (task->process->tasks.len > FEWEST_COLD) {
         task_close_file(sampler, task, FILE_STAT);
         task_close_file(sampler, task, FILE_SYSCALL);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "pmp/proc/newcomers.h"
+#include "pmp/sample/punctual.h"
 #include "pmp/sample/recorder.h"
 #include "pmp/trace/tracer.h"
 
@@ -22,11 +23,11 @@ struct task {
     pid_t tid;
     struct account *account;
     int fds[TASK_FILE_COUNT]; // -1 where not kept open
-    char name[PROC_NAME_SIZE];
-    bool is_kept; // by --thread and --tid
-    bool is_gone, is_zombie;
+    struct proc_stat stat;    // as last read
+    bool is_kept;             // by --thread and --tid
+    bool is_gone;
 
-    enum thread_state state;
+    enum thread_state state, blocked_state;
     struct proc_syscall blocked;
     enum anchor anchor;
     bool has_stack; // under the anchor; a filtered thread has none
@@ -35,9 +36,9 @@ struct task {
     uint64_t booked_run_ns;
     int64_t looked_ns;
     int64_t ran_ns;     // when it was last seen to have run; 0 if not since the start
+    bool is_busy;       // it had also run shortly before that
     bool waits_for_cpu; // long enough after waking for that to matter
     bool is_cold;       // quiet for so long that only the process's CPU clock watches it
-    int cpu;
 
     // What the last walks showed of its stack.
     uint64_t stack_top;
@@ -104,6 +105,8 @@ struct sampler {
     pid_list ids, undecided;
     atomic_uint naming_epoch; // odd while pmp may have helpers of its own
 
+    struct punctuality punctuality;
+    unsigned looks;
     bool has_ticked;
     int64_t now_ns; // at the start of the tick
     pid_list attached;
@@ -114,22 +117,31 @@ struct sampler {
     struct text kernel_stack;
 };
 
+// No frames, and marked as truncated.
+extern const struct stack missed_stack;
+
 // task.c: a thread's /proc files and its names. A failed read may set `is_gone`.
 struct task *task_create(struct sampler *sampler, struct process *process, pid_t tid);
 void task_destroy(struct sampler *sampler, struct task *task);
 bool task_read_schedstat(struct sampler *sampler, struct task *task, struct proc_schedstat *out);
-bool task_read_stat(struct sampler *sampler, struct task *task, struct proc_stat *out);
+bool task_read_stat(struct sampler *sampler, struct task *task);
+enum thread_state task_stat_state(const struct task *task);
 bool task_read_syscall(struct sampler *sampler, struct task *task, struct proc_syscall *out);
 void task_close_file(struct sampler *sampler, struct task *task, enum task_file file);
 bool task_wants(const struct sampler *sampler, const struct task *task, enum thread_state state);
 // Says what the thread does from this tick on.
 void task_observe(struct sampler *sampler, struct task *task, struct observation seen);
+// The same, with the system call of `task->blocked` if it waits, and no kernel frames.
+void task_observe_plain(struct sampler *sampler, struct task *task, enum thread_state state,
+                        const struct stack *stack, uint64_t claim);
 void task_restate(struct sampler *sampler, struct task *task, enum thread_state state);
 
 // process.c: a process's threads.
 void process_add(struct sampler *sampler, pid_t pid);
 void process_destroy(struct sampler *sampler, struct process *process);
 void process_tick(struct sampler *sampler, struct process *process);
+// Whether it is new or has just been through an exec, and so may exit or load libraries at once.
+bool process_is_young(const struct process *process, int64_t now_ns);
 // Makes sure of the maps for a stack that this thread had at that time, unless it has just done so.
 void process_verify(struct sampler *sampler, struct task *task, int64_t as_of_ns);
 // Reads all its unwind tables, before a walk for which a thread must wait.
@@ -140,15 +152,23 @@ void family_tick(struct sampler *sampler);
 
 // quiet.c: whether it is proven that no cold thread has run since the last tick.
 bool quiet_nobody_woke(struct sampler *sampler, struct process *process);
-// Turns the thread cold or warm after a look. `before` is its schedstat from the look before.
-void quiet_review(struct sampler *sampler, struct task *task, struct proc_schedstat before);
+// Turns the thread cold or warm after a look. It ran for `burst_ns` since the one before.
+void quiet_review(struct sampler *sampler, struct task *task, uint64_t burst_ns);
 
 // look.c: chooses the cheapest true way to sample a thread on this tick.
 void look_at(struct sampler *sampler, struct task *task);
+// Observes a thread that has no stack to take, or whose stack is not wanted. False for any other.
+bool look_needs_no_stack(struct sampler *sampler, struct task *task, enum thread_state state);
+void look_by_stopping(struct sampler *sampler, struct task *task, enum thread_state state);
+
+// blind.c: the look where /proc does not show system calls, and the first such look.
+void blind_look(struct sampler *sampler, struct task *task);
+void blind_begin(struct sampler *sampler, struct task *task);
 
 // peek.c: reads the stack of the thread at `task->blocked` without stopping it.
-// Returns whether only a stop can complete it.
-bool peek_stack(struct sampler *sampler, struct task *task, enum thread_state state);
+// `is_fresh` says that this was read after `task->schedstat`. Returns whether only a stop can
+// complete the stack.
+bool peek_stack(struct sampler *sampler, struct task *task, enum thread_state state, bool is_fresh);
 // Reads the code behind a restart_syscall.
 void peek_real_syscall(const struct task *task, struct proc_syscall *blocked);
 // The claim of ticks that wait for the stack of a thread blocked there.

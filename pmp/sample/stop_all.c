@@ -60,7 +60,7 @@ void stop_all(struct sampler *sampler, struct process *process)
             vec_push(&waiting, *task);
         // Under another tracer, a blocked thread can still be read where it is.
         else if ((*task)->awaits_stop_all && !(*task)->blocked.is_running)
-            peek_stack(sampler, *task, (*task)->state);
+            peek_stack(sampler, *task, (*task)->state, false);
         (*task)->awaits_stop_all = false;
     }
     int64_t deadline_ns = clock_now_ns() + patience_ns;

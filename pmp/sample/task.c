@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
+const struct stack missed_stack = {.end = STACK_MISSED};
+
 struct task *task_create(struct sampler *sampler, struct process *process, pid_t tid)
 {
     struct task *task = mem_zeroed(1, sizeof(*task));
@@ -82,27 +84,41 @@ static void book_name(struct sampler *sampler, struct task *task)
 {
     const struct process *process = task->process;
     task->is_kept = ledger_name(sampler->ledger, task->account, process->pid, task->tid,
-                                process->name, task->name);
+                                process->name, task->stat.name);
 }
 
-bool task_read_stat(struct sampler *sampler, struct task *task, struct proc_stat *out)
+bool task_read_stat(struct sampler *sampler, struct task *task)
 {
     char text[PROC_STAT_SIZE];
-    if (!read_file(sampler, task, FILE_STAT, text, sizeof(text)) || !proc_parse_stat(text, out))
+    struct proc_stat stat;
+    if (!read_file(sampler, task, FILE_STAT, text, sizeof(text)) || !proc_parse_stat(text, &stat))
         return false;
-    task->cpu = out->cpu;
-    if (strcmp(task->name, out->name) == 0)
-        return true;
-    memcpy(task->name, out->name, PROC_NAME_SIZE);
+    bool is_renamed = strcmp(task->stat.name, stat.name) != 0;
+    task->stat = stat;
     struct process *process = task->process;
-    if (task->tid != process->pid || strcmp(process->name, out->name) == 0) {
+    if (is_renamed)
         book_name(sampler, task);
-        return true;
+    if (task->tid == process->pid && strcmp(process->name, stat.name) != 0) {
+        memcpy(process->name, stat.name, PROC_NAME_SIZE);
+        vec_each(each, &process->tasks)
+            book_name(sampler, *each);
     }
-    memcpy(process->name, out->name, PROC_NAME_SIZE);
-    vec_each(each, &process->tasks)
-        book_name(sampler, *each);
     return true;
+}
+
+enum thread_state task_stat_state(const struct task *task)
+{
+    switch (task->stat.state) {
+    case 'R':
+        return STATE_RUNNING;
+    case 'D':
+        return STATE_DISK;
+    case 'T':
+    case 't':
+        return STATE_STOPPED;
+    default:
+        return STATE_SLEEPING;
+    }
 }
 
 bool task_wants(const struct sampler *sampler, const struct task *task, enum thread_state state)
@@ -115,6 +131,15 @@ void task_observe(struct sampler *sampler, struct task *task, struct observation
     task->state = seen.state;
     task->has_stack = seen.stack || seen.claim;
     ledger_observe(sampler->ledger, task->account, seen);
+}
+
+void task_observe_plain(struct sampler *sampler, struct task *task, enum thread_state state,
+                        const struct stack *stack, uint64_t claim)
+{
+    bool waits = state == STATE_SLEEPING || state == STATE_DISK;
+    task_observe(
+        sampler, task,
+        (struct observation){state, stack, waits ? task->blocked.call.number : -1, NULL, claim});
 }
 
 void task_restate(struct sampler *sampler, struct task *task, enum thread_state state)

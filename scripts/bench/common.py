@@ -1,10 +1,11 @@
 """What the benchmarks share: paths, building helper programs, and printing results."""
+import importlib
 import os
 import subprocess
 import sys
 import time
 from pathlib import Path
-from typing import NoReturn, Sequence
+from typing import Any, NoReturn, Sequence
 
 ROOT = Path(__file__).resolve().parents[2]
 PMP = os.environ.get("PMP", str(ROOT / "build/bin/pmp"))
@@ -21,6 +22,12 @@ def build(source: str, *flags: str) -> str:
     subprocess.run(["gcc", "-O2", "-g", "-pthread", "-D_GNU_SOURCE", f"-I{ROOT}",
                     str(ROOT / source), *flags, "-o", str(program)], check=True)
     return str(program)
+
+
+def test_module(name: str) -> Any:
+    """A module of tests/e2e, which knows how to start targets and servers."""
+    sys.path.append(str(ROOT / "tests/e2e"))
+    return importlib.import_module(name)
 
 
 def wall_seconds(command: Sequence[str]) -> float:

@@ -47,8 +47,8 @@ def test_the_command_inherits_what_it_would_without_pmp(tmp_path):
     for command in (["grep", "-E", "^Sig(Blk|Ign)", "/proc/self/status"], ["ls", "/proc/self/fd"],
                     ["cat", "-", "/proc/self/limits", "/proc/self/timerslack_ns"]):
         options = dict(preexec_fn=prepare, input="typed\n")
-        assert pmp("-o", tmp_path / "out", "--", *command, **options).stdout == run(*command,
-                                                                                   **options)
+        alone = run(*command, **options)
+        assert pmp("-o", tmp_path / "out", "--", *command, **options).stdout == alone
 
 
 def test_the_commands_output_keeps_out_of_the_profile():

@@ -16,7 +16,8 @@ def plugin(name, *flags):
 
 
 def assert_named(done, name="genuine"):
-    assert count_with(done.stacks, "main", "call_for_ever", "plugin_run", name) >= 0.9 * done.samples
+    named = count_with(done.stacks, "main", "call_for_ever", "plugin_run", name)
+    assert named >= 0.9 * done.samples
     assert done.samples > 0 and "impostor" not in done.stdout
 
 

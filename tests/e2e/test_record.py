@@ -99,7 +99,8 @@ def test_waits_keep_their_call_after_a_stop(steady):
 
 
 def test_kernel_frames_follow_the_system_call(steady):
-    done = record("-p", steady.pid, "-d", 0.1, "--focus", "in_condition", "--show", "syscall,kernel")
+    done = record("-p", steady.pid, "-d", 0.1, "--focus", "in_condition",
+                  "--show", "syscall,kernel")
     (stack,) = done.stacks
     kernel = stack[stack.index("[futex]") + 1:]
     assert all(name.endswith("_[k]") for name in kernel) and "futex" in kernel[-1]

@@ -197,7 +197,8 @@ def test_descriptors_do_not_grow_under_churn(processes):
 def test_a_target_that_is_already_traced(processes, tracer, mode):
     target = processes.start(build("steady.c"), 1, 2)
     command = {"strace": ["strace", "-f", "-o", "/dev/null"],
-               "gdb": ["gdb", "-q", "-nx", "-batch", "-ex", "shell echo attached", "-ex", "continue"]}
+               "gdb": ["gdb", "-q", "-nx", "-batch", "-ex", "shell echo attached",
+                       "-ex", "continue"]}
     other = processes.start(*command[tracer], "-p", target.pid, ready=False,
                             stderr=subprocess.DEVNULL)
     while tracer == "gdb" and read_line(other) != "attached":

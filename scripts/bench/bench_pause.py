@@ -1,0 +1,84 @@
+"""How long one busy thread, 30 frames deep, is paused for each sample; measured inside it."""
+import statistics
+import time
+from dataclasses import dataclass, field
+from typing import Callable, Sequence
+
+from common import SCRATCH, figure, finish, heading, target
+from sampling import CPUS, GDB, Target, on_cpus, peers, pmp_command, repeat, run_quietly
+
+ROUNDS, SECONDS = 3, 1
+
+
+@dataclass
+class Result:
+    pauses_us: list[float] = field(default_factory=list)
+    gap_shares: list[float] = field(default_factory=list)
+
+    def median(self) -> float:
+        return statistics.median(self.pauses_us)
+
+
+def profilers(subject: Target, rate: int, cpus: Sequence[int]) -> dict[str, Callable[[], object]]:
+    def once(*command: object) -> Callable[[], object]:
+        return lambda: run_quietly(on_cpus(cpus, command))
+
+    def looped(*command: object) -> Callable[[], object]:
+        return lambda: repeat(on_cpus(cpus, command), SECONDS, rate)
+
+    pmp = pmp_command(subject.pid, "-F", rate, "-d", SECONDS)
+    return {
+        "nothing": lambda: time.sleep(SECONDS),
+        "floor": once(peers(), "floor", subject.busy_tid, rate, SECONDS),
+        "pmp": once(*pmp),
+        "pmp --stop-all": once(*pmp, "--stop-all"),
+        "libunwind-ptrace loop": once(peers(), "libunwind", subject.busy_tid, rate, SECONDS),
+        "eu-stack loop": looped("eu-stack", "-p", subject.pid),
+        "gdb loop": looped(*GDB, subject.pid),
+        "perf, DWARF stacks": once("perf", "record", "-q", "-N", "-B", "-e", "cpu-clock",
+                                   "-F", rate, "--call-graph", "dwarf", "-o", SCRATCH / "perf.data",
+                                   "-p", subject.pid, "--", "sleep", SECONDS),
+    }
+
+
+def compare(rate: int, cpus: Sequence[int], only: Sequence[str] = ()) -> dict[str, Result]:
+    results: dict[str, Result] = {}
+    with Target(1, 0, cpus=CPUS[:1]) as subject:
+        for _ in range(ROUNDS):
+            for name, run in profilers(subject, rate, cpus).items():
+                if only and name not in only:
+                    continue
+                before = subject.report()
+                run()
+                after = subject.report()
+                result = results.setdefault(name, Result())
+                result.pauses_us += [pause / 1000 for pause in after["pauses_ns"]]
+                # What the machine takes anyway is taken in proportion to the whole run.
+                whole_ns = after["now_ns"] - before["now_ns"]
+                usual = statistics.median(results["nothing"].gap_shares or [0])
+                gaps_ns = after["gaps_ns"] - before["gaps_ns"]
+                result.gap_shares.append(
+                    gaps_ns / whole_ns if name == "nothing" else
+                    (gaps_ns - usual * whole_ns) / (whole_ns if "loop" in name else SECONDS * 1e9))
+    for name, result in results.items():
+        text = f"time lost {100 * statistics.median(result.gap_shares):6.2f}%"
+        if len(result.pauses_us) > 2:
+            p99 = statistics.quantiles(result.pauses_us, n=100, method="inclusive")[98]
+            text += f", pause median {result.median():.0f} us, p99 {p99:.0f} us"
+        figure(name if name != "nothing" else "nothing (taken off the others)", text)
+    return results
+
+
+def main() -> None:
+    heading("Pause of one busy thread at 99 Hz, the profiler on another CPU")
+    apart = compare(99, CPUS[-1:])
+    target("pmp / floor", apart["pmp"].median() / apart["floor"].median(), "<=", 1.25)
+    target("pmp / eu-stack", apart["pmp"].median() / apart["eu-stack loop"].median(), "<=", 0.5)
+    heading("The same at 999 Hz")
+    compare(999, CPUS[-1:], ["nothing", "floor", "pmp", "perf, DWARF stacks"])
+    heading("At 99 Hz, the profiler on the thread's own CPU; time lost includes naming")
+    compare(99, CPUS[:1], ["nothing", "floor", "pmp"])
+    finish()
+
+
+main()
