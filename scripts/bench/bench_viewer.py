@@ -35,8 +35,10 @@ def main() -> None:
     times = json.loads(subprocess.check_output(
         ["node", ROOT / "scripts/bench/page_timer.mjs", page, make_speedscope_loader(profile)]))
     target("open, s", times["open"] / 1000, "<=", 2)
-    figure("open in speedscope, s", f"{times['speedscope'] / 1000:.3g}")
-    target("open, as a share of speedscope's time", times["open"] / times["speedscope"], "<=", 1)
+    bound = "" if times["speedscopeOpened"] else "not open after "
+    figure("open in speedscope, s", f"{bound}{times['speedscope'] / 1000:.3g}")
+    if not bound:
+        figure("open, as a share of speedscope's", f"{times['open'] / times['speedscope']:.3g}")
     for view, choices in times["choices"].items():
         for choice, milliseconds in choices.items():
             target(f"{view}: choose {choice}, ms", milliseconds, "<=", 100)

@@ -3,6 +3,7 @@
 import { pathToFileURL } from "node:url";
 import { launchChromium } from "../../tests/e2e/chromium.mjs";
 
+const PATIENCE_MS = 40_000;
 const [pagePath, loaderPath] = process.argv.slice(2);
 const speedscope =
   new URL("../../node_modules/speedscope/dist/release/index.html", import.meta.url);
@@ -15,7 +16,7 @@ const afterFrame = (page) => page.evaluate(() => new Promise((resolve) =>
 
 async function open(url, isReady) {
   const page = await browser.newPage({ viewport: { width: 1400, height: 900 } });
-  page.setDefaultTimeout(120_000);
+  page.setDefaultTimeout(PATIENCE_MS);
   await page.goto(url);
   await page.waitForFunction(isReady);
   return { page, ms: await afterFrame(page) };
@@ -67,6 +68,10 @@ for (const [view, fragment] of
   await page.close();
 }
 const peer = await open(`${speedscope}#localProfilePath=${loaderPath}`,
-  () => document.title.endsWith(" - speedscope"));
-console.log(JSON.stringify({ open: median(opens), choices, speedscope: peer.ms }));
+  () => document.title.endsWith(" - speedscope")).catch((error) => {
+  if (error.name !== "TimeoutError") throw error;
+  return { ms: PATIENCE_MS };
+});
+console.log(JSON.stringify(
+  { open: median(opens), choices, speedscope: peer.ms, speedscopeOpened: Boolean(peer.page) }));
 await browser.close();
