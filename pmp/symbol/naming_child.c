@@ -5,6 +5,7 @@
 #include "pmp/symbol/naming_protocol.h"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
@@ -13,7 +14,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { MAX_NAME_LEN = 16 << 10, FLUSH_SIZE = 64 << 10 };
+enum { MAX_NAME_LEN = 16 << 10, FLUSH_SIZE = 64 << 10, KEPT_HEAP_SIZE = 32 << 20 };
 static const uint64_t min_memory_allowance = UINT64_C(512) << 20;
 static const int64_t flush_period_ns = 100 * NS_PER_MS;
 
@@ -140,6 +141,9 @@ static void confine(void)
     if (sched_getscheduler(0) != SCHED_IDLE)
         sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0});
     limit_memory();
+    // libdwarf allocates every row of a line table singly, and frees them all after each unit.
+    mallopt(M_MXFAST, 0);
+    mallopt(M_TRIM_THRESHOLD, KEPT_HEAP_SIZE);
 }
 
 static void receive(int fd, void *buffer, size_t size)

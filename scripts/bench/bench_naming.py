@@ -110,6 +110,9 @@ def measure(name: str, command: Sequence[str], text: str, limit: float = 600) ->
 def compare(title: str, library: Any, addresses: list[int], debug_file: Path) -> None:
     heading(f"Naming {len(addresses)} addresses of libjvm.so: {title}, "
             f"{debug_file.stat().st_size >> 20} MB")
+    with debug_file.open("rb") as file:  # so that the first to run does not pay for the disk
+        while file.read(1 << 20):
+            pass
     text = "".join(f"{address:#x}\n" for address in addresses)
     folder = str(JVM if JVM / "usr" in debug_file.parents else debug_file.parent)
     ours = measure("pmp", [PMP, "collapse", "-q", "--show", "line", "--debug-dir", folder],
