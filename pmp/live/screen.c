@@ -40,9 +40,7 @@ static SCREEN *start_curses(const char *type, FILE *keys)
 {
     // ncurses' own Ctrl-Z would stop pmp while it holds a thread. An ignored signal is left alone.
     sighandler_t on_suspend = signal(SIGTSTP, SIG_IGN);
-    SCREEN *curses = type && *type ? newterm(type, stdout, keys) : NULL;
-    if (!curses)
-        curses = newterm(terminfo_use_built_in(), stdout, keys);
+    SCREEN *curses = newterm(terminfo_choose(type), stdout, keys);
     signal(SIGTSTP, on_suspend);
     // Its handler for this one could interrupt the sampler; the size is asked for instead.
     signal(SIGWINCH, SIG_DFL);

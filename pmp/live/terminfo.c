@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <term.h>
+#include <unistd.h>
 
 #define TYPE "pmp-ansi"
 
@@ -65,8 +66,20 @@ static void compile(struct text *bytes)
     text_append(bytes, strings.data, strings.len);
 }
 
-const char *terminfo_use_built_in(void)
+static bool is_usable(const char *type)
 {
+    int status;
+    if (!type || !*type || setupterm(type, STDOUT_FILENO, &status) != OK)
+        return false;
+    bool can_move = cursor_address != NULL;
+    del_curterm(cur_term);
+    return can_move;
+}
+
+const char *terminfo_choose(const char *type)
+{
+    if (is_usable(type))
+        return type;
     CLEANUP(text_deinit) struct text bytes = {0}, hex = {0};
     compile(&bytes);
     text_printf(&hex, "hex:");

@@ -1,6 +1,6 @@
 // A terminal description for machines that have none, such as an empty container.
 #pragma once
 
-// Points ncurses, through the environment, at a built-in description of what every ANSI terminal
-// can do. Returns the terminal type to ask it for.
-const char *terminfo_use_built_in(void);
+// The terminal type to ask ncurses for: `type`, which may be NULL, if its description is known and
+// can move the cursor. Otherwise that of a built-in one, which is put into the environment.
+const char *terminfo_choose(const char *type);
