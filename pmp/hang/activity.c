@@ -78,8 +78,7 @@ void activity_judge(const struct hang *hang, struct hang_thread *thread, const s
         }
         const struct run *shown = run_to_show(hang, thread, runs, total);
         // Under another tracer, a thread that now runs has only the stacks of earlier waits.
-        if (view->state != STATE_RUNNING || vec_last(&runs->runs)->state == STATE_RUNNING ||
-            thread->state != STATE_RUNNING)
+        if (view->state != STATE_RUNNING || vec_last(&runs->runs)->state == STATE_RUNNING)
             thread->stack = shown->stack;
         if (shown->state == STATE_RUNNING) {
             thread->state = STATE_RUNNING;

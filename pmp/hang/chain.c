@@ -47,7 +47,9 @@ static bool has_timed_link(const struct hang *hang, const holder_list *links)
     return false;
 }
 
-static void tell_end(struct text *out, const struct hang *hang, const holder_list *links)
+// NULL unless the chain has exactly one end.
+static const struct holder *find_head(const struct hang *hang, const holder_list *links,
+                                      bool *is_circle)
 {
     const struct holder *head = NULL;
     size_t heads = 0;
@@ -58,17 +60,25 @@ static void tell_end(struct text *out, const struct hang *hang, const holder_lis
             heads++;
         }
     }
-    if (heads == 1) {
-        text_printf(out, "\nThe chain ends at ");
-        phrase_holder(out, hang, *head, true);
-        text_printf(out, ", which ");
-        tell_doing(out, hang, *head);
-        text_printf(out, ".");
-    } else if (!heads) {
-        text_printf(out, "\nThese waits form a circle, but %s.",
-                    has_timed_link(hang, links) ? "one of them has a timeout"
-                                                : "it is not proven that nothing else can end one");
+    *is_circle = !heads;
+    return heads == 1 ? head : NULL;
+}
+
+static void tell_links(struct text *out, const struct hang *hang, const holder_list *links,
+                       const struct holder *head, pid_t waiter)
+{
+    size_t lines = 0;
+    vec_each(link, links) {
+        if (link == head || link->tid == waiter || ++lines > MOST_LINES)
+            continue;
+        text_printf(out, "  ");
+        phrase_holder(out, hang, *link, true);
+        text_printf(out, " ");
+        tell_doing(out, hang, *link);
+        text_printf(out, "\n");
     }
+    if (lines > MOST_LINES)
+        text_printf(out, "  and %zu more\n", lines - MOST_LINES);
 }
 
 void chain_tell(struct text *out, const struct hang *hang, const struct hang_thread *waiter,
@@ -78,27 +88,31 @@ void chain_tell(struct text *out, const struct hang *hang, const struct hang_thr
     gather(hang, waiter, &links);
     vec_each(link, &links)
         int_map_set(told, link->tid, true);
-    const struct hang_thread *first = roster_find(hang, waiter->wait.holders.data[0]);
-    bool is_short = links.len == 1 && !(first && first->wait.holders.len);
-    phrase_doing(out, hang, waiter, count, is_short);
-    if (is_short) {
+    bool is_circle;
+    const struct holder *head = find_head(hang, &links, &is_circle);
+    // The head is the answer, so it comes before the links that lead to it.
+    bool is_long = head && links.len > 1;
+    if (is_long) {
+        text_printf(out, "wait%s behind ", count == 1 ? "s" : "");
+        phrase_holder(out, hang, *head, true);
+    } else {
+        phrase_doing(out, hang, waiter, count, head);
+    }
+    if (head) {
         text_printf(out, ", which ");
-        tell_doing(out, hang, waiter->wait.holders.data[0]);
-        text_printf(out, ".\n");
-        return;
+        tell_doing(out, hang, *head);
     }
-    text_printf(out, ".");
-    size_t lines = 0;
-    vec_each(link, &links) {
-        if (link->tid == waiter->tid || ++lines > MOST_LINES)
-            continue;
-        text_printf(out, "\n  ");
-        phrase_holder(out, hang, *link, true);
-        text_printf(out, " ");
-        tell_doing(out, hang, *link);
+    text_printf(out, ".\n");
+    if (is_long) {
+        text_printf(out, "  ");
+        phrase_subject(out, hang, waiter, count);
+        phrase_doing(out, hang, waiter, count, false);
+        text_printf(out, "\n");
     }
-    if (lines > MOST_LINES)
-        text_printf(out, "\n  and %zu more", lines - MOST_LINES);
-    tell_end(out, hang, &links);
-    text_printf(out, "\n");
+    tell_links(out, hang, &links, head, waiter->tid);
+    if (is_circle)
+        text_printf(out, "These waits form a circle, but %s.\n",
+                    has_timed_link(hang, &links)
+                        ? "one of them has a timeout"
+                        : "it is not proven that nothing else can end one");
 }

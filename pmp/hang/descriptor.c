@@ -209,6 +209,8 @@ bool descriptor_read_wait(struct hang *hang, const struct hang_thread *thread, s
         return false;
     if (call->number == SYS_fcntl && command != F_SETLKW && command != F_OFD_SETLKW)
         use = USES;
+    wait->is_from_memory =
+        use == CONNECTS || use == POLLS || use == SELECTS || use == OPENS || use == OPENS_AT;
     switch (use) {
     case READS:
     case WRITES:

@@ -23,6 +23,8 @@ void activity_judge(const struct hang *hang, struct hang_thread *thread, const s
 
 // wait.c: decodes `thread->blocked` into an empty wait, as far as that needs no other process.
 void wait_read(struct hang *hang, const struct hang_thread *thread, struct wait *wait);
+// For a call that has returned since: what its arguments pointed to may be anything by now.
+void wait_forget_memory(const struct hang_thread *thread, struct wait *wait);
 // Adds the holders that only a look at other processes can find.
 void wait_find_holders(struct hang *hang, const struct hang_thread *thread, struct wait *wait);
 

@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+enum { DEEP_IN_WORK = 4 };
+
 static uint64_t group_key(const struct profile *profile, const struct hang_thread *thread)
 {
     // Threads that spin in one loop are caught at different instructions of it.
@@ -49,14 +51,14 @@ typedef VEC(string_id) call_path;
 // The program's own functions, from the root.
 static call_path path_of(const struct profile *profile, stack_id stack)
 {
-    CLEANUP(vec_deinit) frame_list frames = {0};
-    profile_stack_frames(profile, stack, &frames);
     call_path path = {0};
-    vec_each(id, &frames) {
-        const struct frame *frame = &profile->frames.data[*id];
-        if (frame->kind != FRAME_LABEL && !frame_is_runtime(profile, frame) &&
-            strcmp(profile_text(profile, frame->name), "_start") != 0)
-            vec_push(&path, frame->name);
+    for (; stack; stack = profile_parent(profile, stack))
+        if (stack_is_programs(profile, stack))
+            vec_push(&path, profile_leaf(profile, stack)->name);
+    for (size_t i = 0; i < path.len / 2; i++) {
+        string_id inner = path.data[i];
+        path.data[i] = path.data[path.len - 1 - i];
+        path.data[path.len - 1 - i] = inner;
     }
     return path;
 }
@@ -87,6 +89,7 @@ static void score_groups(struct hang *hang)
         struct hang_group *group = &hang->groups.data[i];
         const struct wait *wait = &group->threads.data[0]->wait;
         size_t depth = depth_in_work(paths.data, paths.len, &paths.data[i]);
+        group->is_in_work = depth >= DEEP_IN_WORK && !wait_traits[wait->kind].is_restful;
         // A join only points at another group, which says more.
         group->score = wait->kind == WAITS_JOIN             ? 0
                        : wait_traits[wait->kind].is_restful ? 1 + depth

@@ -53,7 +53,6 @@ static void read_wait(struct hang *hang, struct hang_thread *thread, const struc
     bool was_blocked = view && view->state != STATE_RUNNING && !view->blocked.is_running;
     bool has_left =
         was_blocked && !(is_visible && now.pc == view->blocked.pc && now.sp == view->blocked.sp);
-    thread->is_hidden = !is_visible && !was_blocked && thread->state != STATE_RUNNING;
     if (has_left) {
         thread->blocked = view->blocked;
         thread->state = view->state;
@@ -66,12 +65,8 @@ static void read_wait(struct hang *hang, struct hang_thread *thread, const struc
     }
     wait_deinit(&thread->wait);
     wait_read(hang, thread, &thread->wait);
-    // What its arguments pointed to belongs to some other call by now.
-    if (has_left) {
-        thread->wait.timeout_s = thread->wait.is_deadline ? -1 : thread->wait.timeout_s;
-        thread->wait.holders.len = 0;
-        thread->wait.is_certain = thread->wait.owner_is_gone = false;
-    }
+    if (has_left)
+        wait_forget_memory(thread, &thread->wait);
     if (thread->state == STATE_DISK)
         proc_read_kernel_stack(thread->process->pid, thread->tid, &thread->kernel);
     thread->has_wait = true;
@@ -133,8 +128,6 @@ static void follow_chains(void *context)
         int_map_set(&seen, queue.data[i]->tid, true);
         follow(hang, queue.data[i], &queue);
     }
-    vec_each(thread, &hang->threads)
-        (*thread)->is_hidden |= !(*thread)->has_wait;
     for (size_t i = 0, count = hang->processes.len; i < count; i++)
         roster_process(hang, hang->processes.data[i]->tracer);
     deadlocks_find(hang);

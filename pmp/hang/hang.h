@@ -37,7 +37,6 @@ struct hang_thread {
     bool is_shown; // it was watched; the others only complete a chain
     enum thread_state state;
     enum activity activity;
-    bool is_hidden; // /proc does not say what it waits in
     struct proc_syscall blocked;
     uint64_t leaf_offset; // of `blocked.pc` in its module, or 0
     stack_id stack;       // 0 if there is none
@@ -66,7 +65,8 @@ struct hang_group {
     hang_thread_list threads;
     enum activity activity; // of its most active thread
     enum evidence evidence;
-    size_t score; // among groups of equal evidence: how deep in its work it is
+    size_t score;    // among groups of equal evidence: how deep in its work it is
+    bool is_in_work; // well below where its siblings rest
 };
 
 struct deadlock {

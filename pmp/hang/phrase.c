@@ -41,6 +41,16 @@ void phrase_thread(struct text *out, const struct hang *hang, const struct hang_
     phrase_holder(out, hang, (struct holder){thread->process->pid, thread->tid}, introduces);
 }
 
+void phrase_subject(struct text *out, const struct hang *hang, const struct hang_thread *thread,
+                    size_t count)
+{
+    if (count == 1)
+        phrase_thread(out, hang, thread, false);
+    else
+        text_printf(out, "%zu threads", count);
+    text_printf(out, " ");
+}
+
 void phrase_wait(struct text *out, const struct hang *hang, const struct hang_thread *thread,
                  bool introduces)
 {

@@ -11,6 +11,9 @@ void phrase_holder(struct text *out, const struct hang *hang, struct holder hold
                    bool introduces);
 void phrase_thread(struct text *out, const struct hang *hang, const struct hang_thread *thread,
                    bool introduces);
+// "31 threads ", or the thread itself and a space.
+void phrase_subject(struct text *out, const struct hang *hang, const struct hang_thread *thread,
+                    size_t count);
 // "for mutex log_lock held by flusher (tid 815)"
 void phrase_wait(struct text *out, const struct hang *hang, const struct hang_thread *thread,
                  bool introduces);

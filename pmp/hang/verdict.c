@@ -2,6 +2,9 @@
 #include "pmp/hang/chain.h"
 #include "pmp/hang/phrase.h"
 
+#include <linux/futex.h>
+#include <sys/syscall.h>
+
 enum { MOST_FINDINGS = 4, MOST_IN_CYCLE = 12, MOST_CALLERS = 4 };
 
 struct verdict {
@@ -77,16 +80,31 @@ static void tell_deadlocks(struct verdict *verdict)
                     behind == 1 ? " is" : "s are");
 }
 
+static string_id head_name(const struct profile *profile, stack_id stack)
+{
+    return profile_leaf(profile, stack_head(profile, stack))->name;
+}
+
+static string_id caller_name(const struct profile *profile, stack_id stack)
+{
+    return profile_leaf(profile, profile_parent(profile, stack_head(profile, stack)))->name;
+}
+
 static bool belongs_with(const struct hang *hang, const struct hang_thread *lead,
                          const struct hang_thread *other)
 {
     const struct profile *profile = hang->profile;
     if (lead->wait.holders.len || other->wait.holders.len)
         return waits_are_same(lead, other);
+    // Idle threads and stuck ones may well share a function that waits.
+    bool may_be_idle = lead->wait.kind && !wait_traits[lead->wait.kind].is_lock;
     return lead->wait.kind == other->wait.kind && lead->state == other->state &&
+           lead->wait.is_output == other->wait.is_output &&
+           lead->wait.owner_is_gone == other->wait.owner_is_gone &&
            (lead->activity == ACTIVITY_SPINNING) == (other->activity == ACTIVITY_SPINNING) &&
-           profile_leaf(profile, stack_head(profile, lead->stack))->name ==
-               profile_leaf(profile, stack_head(profile, other->stack))->name;
+           head_name(profile, lead->stack) == head_name(profile, other->stack) &&
+           (!may_be_idle ||
+            caller_name(profile, lead->stack) == caller_name(profile, other->stack));
 }
 
 // A general function such as a timed wait says little without its callers.
@@ -132,7 +150,7 @@ static void tell_ownerless(struct verdict *verdict, const hang_thread_list *thre
     if (noun && lead->stack && !lead->wait.owner_is_gone) {
         text_printf(out, "wait%s in ", threads->len == 1 ? "s" : "");
         phrase_place(out, verdict->hang, lead);
-        bool has_moved = lead->activity == ACTIVITY_WORKING && wait_traits[lead->wait.kind].is_lock;
+        bool has_moved = lead->wait.is_over && wait_traits[lead->wait.kind].is_lock;
         text_printf(out, "; no owner %s.\n  ", has_moved ? "was seen" : "is recorded");
         if (objects == 1)
             text_printf(out, "waiting %s\n", text_str(&lead->wait.detail));
@@ -146,16 +164,17 @@ static void tell_ownerless(struct verdict *verdict, const hang_thread_list *thre
             text_printf(out, " ");
         }
         phrase_doing(out, verdict->hang, lead, objects > 1 ? 1 : threads->len, false);
-        bool lacks_holder = lead->wait.kind == WAITS_PIPE || lead->wait.kind == WAITS_FILE_LOCK;
+        bool lacks_holder = !lead->wait.is_over &&
+                            (lead->wait.kind == WAITS_PIPE || lead->wait.kind == WAITS_FILE_LOCK);
         text_printf(out, "%s.\n",
                     lacks_holder ? "; no process that pmp can see is on the other side"
                     : noun && !lead->wait.owner_is_gone ? "; no owner is recorded"
                                                         : "");
     }
     tell_callers(verdict, threads);
-    if (lead->wait.kind == WAITS_PYTHON_LOCK)
+    if (lead->wait.kind == WAITS_PYTHON_LOCK && objects > 1)
         text_printf(out,
-                    "  if they hold each other's locks, only Python's frames show it: "
+                    "  they may hold each other's locks; for their Python lines, run "
                     "py-spy dump -p %d\n",
                     lead->process->pid);
 }
@@ -189,15 +208,10 @@ static void tell_finding(struct verdict *verdict, const struct hang_thread *lead
     vec_each(thread, &alike) {
         int_map_set(&verdict->told, (*thread)->tid, true);
         // They may wait for one lock in several places.
-        if (profile_leaf(profile, stack_head(profile, (*thread)->stack))->name !=
-            profile_leaf(profile, stack_head(profile, speaker.stack))->name)
+        if (head_name(profile, (*thread)->stack) != head_name(profile, speaker.stack))
             speaker.stack = 0;
     }
-    if (alike.len == 1)
-        phrase_thread(verdict->out, verdict->hang, &speaker, false);
-    else
-        text_printf(verdict->out, "%zu threads", alike.len);
-    text_printf(verdict->out, " ");
+    phrase_subject(verdict->out, verdict->hang, &speaker, alike.len);
     if (speaker.wait.holders.len)
         chain_tell(verdict->out, verdict->hang, &speaker, alike.len, &verdict->told);
     else
@@ -215,14 +229,23 @@ static void tell_groups(struct verdict *verdict, enum evidence least, enum evide
                 tell_finding(verdict, *thread);
 }
 
+static bool waits_for_sibling(const struct hang_thread *thread)
+{
+    const struct syscall *call = &thread->blocked.call;
+    return thread->is_shown && call->number == SYS_futex && thread->state == STATE_SLEEPING &&
+           !thread->process->is_frozen &&
+           (thread->wait.kind == WAITS_JOIN || (call->arguments[1] & FUTEX_PRIVATE_FLAG));
+}
+
 static void tell_totals(struct verdict *verdict)
 {
-    size_t total = 0, untimed = 0, by_activity[ACTIVITY_COUNT] = {0};
+    size_t total = 0, untimed = 0, inward = 0, by_activity[ACTIVITY_COUNT] = {0};
     bool is_whole = true;
     vec_each(at, &verdict->hang->threads) {
         const struct hang_thread *thread = *at;
         is_whole &= thread->is_shown || !thread->process->is_target;
         total += thread->is_shown;
+        inward += waits_for_sibling(thread);
         by_activity[thread->activity] += thread->is_shown;
         untimed += thread->is_shown && !thread->wait.is_timed && timeout_is_visible(thread) &&
                    thread->activity == ACTIVITY_BLOCKED;
@@ -230,7 +253,10 @@ static void tell_totals(struct verdict *verdict)
     struct text *out = verdict->out;
     const char *chosen = is_whole ? "" : " chosen";
     if (untimed == total) {
-        text_printf(out, "Every%s thread waits with no timeout.\n", chosen);
+        bool is_closed = is_whole && inward == total && !verdict->hang->deadlocks.len;
+        text_printf(out, "Every%s thread waits with no timeout%s.\n", chosen,
+                    is_closed ? ", for something that only another of them or a signal can do"
+                              : "");
         return;
     }
     static const char *const words[ACTIVITY_COUNT] = {"blocked", "waking only to wait again",
@@ -257,12 +283,18 @@ void verdict_make(struct hang *hang)
     // Waiters come first, since their chains lead to the holders.
     tell_groups(&verdict, EVIDENCE_AWAITS_LOCK, EVIDENCE_AWAITS_LOCK, MOST_FINDINGS);
     tell_groups(&verdict, EVIDENCE_OBSTRUCTED, EVIDENCE_HOLDS_LOCK, MOST_FINDINGS);
-    // Work elsewhere must not hide the threads that are deepest in a wait.
-    bool has_evidence = verdict.findings || hang->verdict.len;
-    if (!has_evidence) {
-        tell_groups(&verdict, EVIDENCE_NONE, EVIDENCE_NONE, 1);
+    bool has_evidence = hang->verdict.len;
+    // Trouble or work elsewhere must not hide the threads that are deepest in a wait.
+    const struct hang_group *deepest = NULL;
+    vec_each(group, &hang->groups)
+        if (!deepest && group->evidence == EVIDENCE_NONE)
+            deepest = group;
+    if (deepest && deepest->is_in_work)
+        tell_finding(&verdict, deepest->threads.data[0]);
+    if (!has_evidence)
         tell_groups(&verdict, EVIDENCE_WORKS, EVIDENCE_WORKS, 2);
-    }
+    if (!hang->verdict.len)
+        tell_groups(&verdict, EVIDENCE_NONE, EVIDENCE_NONE, 1);
     tell_totals(&verdict);
     int_map_deinit(&verdict.told);
 }

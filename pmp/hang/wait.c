@@ -10,7 +10,7 @@ const struct wait_traits wait_traits[WAIT_KIND_COUNT] = {
     [WAITS_RWLOCK] = {"rwlock", "rwlock", " held for writing by", .is_lock = true},
     [WAITS_STDIO_LOCK] = {"stdio_lock", "stdio lock", " held by", .is_lock = true},
     [WAITS_LOCK] = {"lock", "lock", .is_lock = true},
-    [WAITS_PYTHON_LOCK] = {"python_lock", "Python lock", " held by", .is_lock = true},
+    [WAITS_PYTHON_LOCK] = {"python_lock", "Python lock", .is_lock = true},
     [WAITS_FILE_LOCK] = {"file_lock", NULL, " held by", .is_lock = true},
     [WAITS_JOIN] = {"join", NULL, "", .is_restful = true},
     [WAITS_CONDITION] = {"condition", "condition variable"},
@@ -106,12 +106,26 @@ void wait_read(struct hang *hang, const struct hang_thread *thread, struct wait 
         text_printf(&wait->detail, "in system call %ld", call->number);
 }
 
+void wait_forget_memory(const struct hang_thread *thread, struct wait *wait)
+{
+    wait->timeout_s = -1;
+    wait->holders.len = 0;
+    wait->is_certain = wait->owner_is_gone = false;
+    if (wait->is_from_memory) {
+        text_clear(&wait->detail);
+        text_printf(&wait->detail, "in %s", syscall_name(thread->blocked.call.number));
+    }
+    wait->is_over = true;
+}
+
 void wait_find_holders(struct hang *hang, const struct hang_thread *thread, struct wait *wait)
 {
     const struct hang_process *process = thread->process;
     // That is how most shells, and timeout(1), wait for a child.
     bool awaits_sigchld = thread->blocked.call.number == SYS_rt_sigsuspend &&
                           process->catches_child && process->thread_count == 1;
+    if (wait->is_over)
+        return;
     if (wait->kind == WAITS_PIPE || wait->kind == WAITS_POLL)
         peers_of_pipes(hang, thread, wait);
     else if (wait->kind == WAITS_FILE_LOCK)

@@ -52,7 +52,9 @@ struct wait {
     bool is_timed;
     double timeout_s; // what is left of a deadline, or the length asked for; negative if unknown
     bool is_deadline;
-    bool is_output; // a reader is what it lacks
+    bool is_output;      // a reader is what it lacks
+    bool is_from_memory; // `detail` holds what a pointer among the arguments led to
+    bool is_over;        // the thread had moved on by the time it was examined
 
     uint64_t address; // of a lock or a futex
     unsigned readers; // that hold an rwlock

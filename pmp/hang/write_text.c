@@ -187,12 +187,13 @@ static void write_stack(struct page *page, const struct hang_thread *thread)
         fprintf(page->out, "    (its stack could not be read)\n");
     for (stack_id at = thread->stack; at; at = profile_parent(profile, at)) {
         const struct frame *frame = profile_leaf(profile, at);
+        const char *file = profile_text(profile, frame->file);
+        bool is_faint = !stack_is_programs(profile, at);
         if (frame->line)
-            text_printf(&page->line, "%s:%u", profile_text(profile, frame->file), frame->line);
+            text_printf(&page->line, "%s:%u", is_faint ? path_basename(file) : file, frame->line);
         else if (frame->kind == FRAME_CODE)
             text_printf(&page->line, "%s",
                         profile_text(profile, profile->modules.data[frame->module].name));
-        bool is_faint = !stack_is_programs(profile, at);
         fprintf(page->out, "    %s%-*s%s%s%s%s\n", is_faint ? page->faint : "",
                 page->line.len ? NAME_COLUMN : 0, stack_function(profile, at),
                 page->line.len ? "  " : "", text_str(&page->line),

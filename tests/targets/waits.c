@@ -67,7 +67,8 @@ FRAME void in_epoll(void)
     struct epoll_event event = {.events = EPOLLIN};
     int fd = epoll_create1(0);
     epoll_ctl(fd, EPOLL_CTL_ADD, listen_on_path(&(struct sockaddr_un){AF_UNIX, "epolled"}), &event);
-    epoll_wait(fd, &event, 1, -1);
+    for (;;)
+        epoll_wait(fd, &event, 1, -1);
 }
 
 FRAME void in_accept(void)

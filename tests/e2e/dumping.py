@@ -1,0 +1,55 @@
+"""What the tests of pmp dump share."""
+import json
+import subprocess
+
+from harness import TARGETS, pmp, run, thread_statuses, wait_until
+
+
+def settle(*pids, threads=1):
+    """Waits until the processes have so many threads in all, and all of them stay asleep."""
+    seen = []
+
+    def is_settled():
+        statuses = [status for pid in pids for status in thread_statuses(pid).values()]
+        seen.append([(status["State"][0], status["voluntary_ctxt_switches"])
+                     for status in statuses])
+        return (len(statuses) == threads and seen[-3:] == seen[-1:] * 3
+                and all(state != "R" for state, _ in seen[-1]))
+    wait_until(is_settled, f"{threads} threads sleep")
+
+
+def children(pid):
+    done = subprocess.run(["pgrep", "-P", str(pid)], capture_output=True)
+    return [int(word) for word in done.stdout.split()]
+
+
+def tids_by_name(pid):
+    return {status["Name"]: tid for tid, status in thread_statuses(pid).items()}
+
+
+def marked_line(source, mark):
+    lines = (TARGETS / source).read_text().split("\n")
+    return next(n for n, line in enumerate(lines, 1) if line.endswith(f"// waits: {mark}"))
+
+
+def attach_gdb_once(pid):
+    run("gdb", "-nx", "-batch", "-readnever", "-iex", "set auto-solib-add off", "-p", pid)
+
+
+class Dump:
+    """The JSON of one run."""
+
+    def __init__(self, pid, *args, duration=0, status=0):
+        done = pmp("dump", "--json", "-p", pid, "-d", duration, *args, status=status)
+        self.warnings = done.stderr
+        self.json = json.loads(done.stdout)
+        self.verdict, self.deadlocks = self.json["verdict"], self.json["deadlocks"]
+        self.threads = self.json["processes"][0]["threads"]
+        self.by_name = {thread["name"]: thread for thread in self.threads}
+        assert bool(self.deadlocks) == (status == 3) == ("eadlock" in self.verdict)
+
+
+def text_dump(pid, *args, status=0):
+    """The verdict's lines, and the groups' texts."""
+    verdict, _, *groups = pmp("dump", "-p", pid, *args, status=status).stdout.split("\n\n")
+    return verdict.split("\n"), groups
