@@ -1,5 +1,5 @@
-// Gives the bytes to every reader, and whatever one accepts to the merger, the writers and the
-// reports.
+// Gives the bytes to the reader that recognises them and to one other, as --from would, and
+// whatever they accept to the merger, the writers and the reports.
 #include "collapse/analysis/label.h"
 #include "collapse/analysis/merge.h"
 #include "collapse/format/read.h"
@@ -22,6 +22,15 @@ static struct profile *read_as(const struct format *format, const void *data, si
     return profile;
 }
 
+static const struct format *any_reader(size_t choice)
+{
+    CLEANUP(vec_deinit) VEC(const struct format *) readers = {0};
+    for (const struct format *format = formats; format->name; format++)
+        if (format->read)
+            vec_push(&readers, format);
+    return readers.len ? readers.data[choice % readers.len] : NULL;
+}
+
 static void use(const struct profile *profile, size_t choice)
 {
     static const char *const writers[] = {"folded", "firefox", "speedscope", "pprof"};
@@ -38,15 +47,11 @@ static void use(const struct profile *profile, size_t choice)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     CLEANUP(merger_deinit) struct merger merger = {0};
-    // The row that ends the table stands for recognition by content.
-    for (const struct format *format = formats;; format++) {
-        struct profile *profile = format->read || !format->name
-                                      ? read_as(format->name ? format : NULL, data, size)
-                                      : NULL;
+    const struct format *readers[] = {NULL, any_reader(size)};
+    for (size_t i = 0; i < ARRAY_LEN(readers); i++) {
+        struct profile *profile = read_as(readers[i], data, size);
         if (profile)
             error_destroy(merger_add(&merger, profile, "input", NULL));
-        if (!format->name)
-            break;
     }
     if (merger.count) {
         CLEANUP(profile_destroy_at_exit) struct profile *sum = merger_finish(&merger);
