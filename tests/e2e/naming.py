@@ -70,15 +70,17 @@ class Module:
 
     def __init__(self, path):
         self.path, self.build_id, self.base = Path(path), build_id(path), base_address(path)
-        self.notes = []
+        self.notes, self.advice = [], []
 
     def frames(self, addresses, *options, prefix=(), env=None):
-        """For each address its frames, outermost first. Sets `.notes`."""
+        """For each address its frames, outermost first. Sets `.advice` and the other `.notes`."""
         profile = saved_profile(self.path, self.build_id, [at - self.base for at in addresses])
         done = subprocess.run([*prefix, PMP, "collapse", "-q", "--show", "line", *options], env=env,
                               input=profile, capture_output=True, text=True, timeout=60)
         assert done.returncode == 0, done.stderr
-        self.notes = done.stderr.splitlines()
+        said = done.stderr.splitlines()
+        self.advice = [line for line in said if "are unnamed code in" in line]
+        self.notes = [line for line in said if line not in self.advice]
         found = {stack[0]: stack[1:] for stack in parse_folded(done.stdout)}
         return [tuple(map(parse_frame, found[f"n{i}"])) for i in range(len(addresses))]
 

@@ -27,10 +27,11 @@ class Stripped(Module):
     def assert_named(self, *options, **pmp_options):
         assert self.frames(self.code, *options, **pmp_options) == llvm_frames(self.original,
                                                                               self.code)
-        assert self.notes == []
+        assert self.notes == self.advice == []
 
     def assert_unnamed(self, *options, **pmp_options):
         assert self.names(self.code, *options, **pmp_options) == {f"chain+{self.code[0]:#x}"}
+        assert len(self.advice) == 1 and f"chain (build id {self.build_id})" in self.advice[0]
 
 
 @pytest.mark.parametrize("place", [
