@@ -43,6 +43,7 @@ enum { USER_RESULT_OFFSET = offsetof(user_registers, rax) };
 struct registers registers_of_stopped(const user_registers *user);
 struct syscall registers_syscall(const user_registers *user);
 int64_t registers_syscall_result(const user_registers *user);
+uint64_t registers_thread_pointer(const user_registers *user);
 bool registers_are_64_bit(const user_registers *user);
 
 // Where, above the stack pointer of a signal's return trampoline, the kernel saved a register.

@@ -41,6 +41,11 @@ int64_t registers_syscall_result(const user_registers *user)
     return (int64_t)user->rax;
 }
 
+uint64_t registers_thread_pointer(const user_registers *user)
+{
+    return user->fs_base;
+}
+
 bool registers_are_64_bit(const user_registers *user)
 {
     enum { USER32_CODE_SEGMENT = 0x23 };

@@ -24,6 +24,7 @@ struct root {
 struct slot {
     struct object *object;
     struct perf_map_file *perf_map; // of a JIT
+    struct stat when_opened;
 };
 
 struct object_store {
@@ -88,8 +89,11 @@ static struct object *add(struct object_store *store, struct object fields,
                           struct perf_map_file *perf_map)
 {
     struct object *object = mem_copy(&fields, sizeof(fields));
+    struct slot slot = {.object = object, .perf_map = perf_map};
+    if (object->fd >= 0)
+        fstat(object->fd, &slot.when_opened);
     pthread_mutex_lock(&store->lock);
-    vec_push(&store->slots, (struct slot){object, perf_map});
+    vec_push(&store->slots, slot);
     object->handle = store->slots.len;
     pthread_mutex_unlock(&store->lock);
     return object;
@@ -197,13 +201,25 @@ struct object *object_store_add_jit(struct object_store *store, pid_t pid, pid_t
     return add(store, fields, perf_map_file_create(pid, tid, root_fd));
 }
 
+// A file with a build id can be told from its successor by that.
+static bool may_be_overwritten(const struct slot *slot)
+{
+    struct stat now;
+    const struct elf_file *elf = slot->object->elf;
+    return !(elf && elf->build_id[0]) && fstat(slot->object->fd, &now) == 0 &&
+           (now.st_size != slot->when_opened.st_size ||
+            memcmp(&now.st_mtim, &slot->when_opened.st_mtim, sizeof(now.st_mtim)) != 0);
+}
+
 struct object_files object_store_files(struct object_store *store, uint32_t handle)
 {
     pthread_mutex_lock(&store->lock);
     struct slot slot = store->slots.data[handle - 1];
     pthread_mutex_unlock(&store->lock);
-    return (struct object_files){slot.perf_map ? perf_map_file_fd(slot.perf_map) : slot.object->fd,
-                                 slot.object->root_fd, slot.object->is_jit};
+    int fd = slot.perf_map               ? perf_map_file_fd(slot.perf_map)
+             : may_be_overwritten(&slot) ? -1
+                                         : slot.object->fd;
+    return (struct object_files){fd, slot.object->root_fd, slot.object->is_jit};
 }
 
 const struct elf_file *object_parse(struct object *object)

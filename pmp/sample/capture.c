@@ -1,7 +1,7 @@
 #include "pmp/proc/memory.h"
 #include "pmp/sample/sampler.h"
 
-enum { LIVE_COPY_SIZE = 8 << 10, MOST_WAITING = 32, ABOVE_OUTERMOST = 64 };
+enum { PAGE = 4096, MOST_WAITING = 32, ABOVE_OUTERMOST = 64 };
 
 struct capture {
     struct task *task;
@@ -10,11 +10,18 @@ struct capture {
     uint8_t bytes[MAX_STACK_COPY];
 };
 
-size_t capture_size(const struct task *task, uint64_t addr, size_t if_unknown)
+// Memory beyond a stack is never read on the off chance: it may be on disk, or block its reader.
+size_t capture_size(const struct task *task, uint64_t sp, uint64_t thread_pointer, bool *is_whole)
 {
-    if (!task->stack_top)
-        return if_unknown;
-    return task->stack_top - addr <= MAX_STACK_COPY ? task->stack_top - addr : 0;
+    // Until a walk has shown the top: libcs put a thread's own data just above its stack.
+    uint64_t tops[] = {task->stack_top, task->process->space.initial_sp + ABOVE_OUTERMOST,
+                       task->stack_top ? 0 : thread_pointer};
+    for (size_t i = 0; i < ARRAY_LEN(tops); i++) {
+        *is_whole = tops[i] > sp && tops[i] - sp <= MAX_STACK_COPY - RED_ZONE_SIZE;
+        if (*is_whole)
+            return tops[i] - sp + RED_ZONE_SIZE;
+    }
+    return PAGE - sp % PAGE + RED_ZONE_SIZE;
 }
 
 void capture_learn(struct task *task, const struct stack *stack)
@@ -82,10 +89,11 @@ void capture_take(struct sampler *sampler, struct task *task, const user_registe
 {
     if (!has_stack_to_take(sampler, task, user))
         return;
-    uint64_t addr = task->stopped_registers.value[REGISTER_SP] - RED_ZONE_SIZE;
-    size_t size = capture_size(task, addr, MAX_STACK_COPY);
-    if (!size || task->needs_live_walk || sampler->config.walks_live) {
-        walk_held(sampler, task, LIVE_COPY_SIZE);
+    uint64_t sp = task->stopped_registers.value[REGISTER_SP], addr = sp - RED_ZONE_SIZE;
+    bool is_whole;
+    size_t size = capture_size(task, sp, registers_thread_pointer(user), &is_whole);
+    if (!is_whole || task->needs_live_walk || sampler->config.walks_live) {
+        walk_held(sampler, task, size);
         return;
     }
     if (sampler->captures.len >= MOST_WAITING)

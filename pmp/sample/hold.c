@@ -36,7 +36,8 @@ bool hold_begin(struct sampler *sampler, struct task *task)
 {
     if (task->is_attached)
         return true;
-    if (task->needs_live_walk || sampler->config.walks_live)
+    // The first walk may be a live one, too.
+    if (task->needs_live_walk || sampler->config.walks_live || !task->stack_top)
         process_prepare(sampler, task->process);
     capture_reserve(sampler);
     int code = tracer_interrupt(task->tid, task->process->pid, &sampler->attached);

@@ -37,7 +37,7 @@ struct ledger {
     struct raw_stacks raw;
     VEC(struct harvest *) ready;
     bool is_closed;
-    uint64_t period, ticks_taken, earlier_samples;
+    uint64_t period, ticks_taken, ticks_missed, earlier_samples;
     int64_t tick_start_ns; // of the tick under way; between ticks, the same as the next
     int64_t last_end_ns;
 };
@@ -165,10 +165,13 @@ void ledger_end_tick(struct ledger *ledger)
     ledger->last_end_ns = ledger->tick_start_ns += ledger->config.interval_ns;
 }
 
-void ledger_miss_tick(struct ledger *ledger)
+void ledger_miss_until(struct ledger *ledger, uint64_t count)
 {
     LOCK(ledger);
-    ledger->current->counts.missed_ticks++;
+    if (count <= ledger->ticks_taken + ledger->ticks_missed)
+        return;
+    ledger->current->counts.missed_ticks += count - ledger->ticks_taken - ledger->ticks_missed;
+    ledger->ticks_missed = count - ledger->ticks_taken;
 }
 
 void ledger_note_hold(struct ledger *ledger, int64_t hold_ns)

@@ -34,7 +34,8 @@ void ledger_destroy(struct ledger *ledger);
 
 void ledger_begin_tick(struct ledger *ledger, uint64_t index, int64_t late_ns);
 void ledger_end_tick(struct ledger *ledger);
-void ledger_miss_tick(struct ledger *ledger);
+// Each of the first `count` ticks that has not been taken is missed.
+void ledger_miss_until(struct ledger *ledger, uint64_t count);
 void ledger_note_hold(struct ledger *ledger, int64_t hold_ns);
 
 // It counts nothing until its first observation.

@@ -126,8 +126,8 @@ static bool advance(struct loop *loop)
         }
     } else if (now_ns - due_ns > loop->ticker.interval_ns &&
                (loop->ticks_taken || !config->max_ticks)) {
-        ledger_miss_tick(loop->sampler.ledger);
         ticker_advance(&loop->ticker);
+        ledger_miss_until(loop->sampler.ledger, loop->ticker.index);
     } else if (now_ns < latest(due_ns, loop->rest_until_ns)) {
         wait_until(loop, earliest(latest(due_ns, loop->rest_until_ns),
                                   latest(deadline_ns, due_ns + loop->ticker.interval_ns + 1)));

@@ -2,7 +2,7 @@
 #include "pmp/proc/memory.h"
 #include "pmp/sample/sampler.h"
 
-enum { ATTEMPTS = 3, FIRST_COPY_SIZE = 16 << 10 };
+enum { ATTEMPTS = 3 };
 
 uint64_t peek_claim(uint64_t pc, uint64_t sp)
 {
@@ -52,9 +52,9 @@ static const struct stack *read_confirmed(struct sampler *sampler, struct task *
     stack_memory_init(&memory, task->tid, BEYOND_BLOCKED);
     memory.copy_addr = task->blocked.sp - RED_ZONE_SIZE;
     memory.copy = sampler->scratch;
-    size_t size = capture_size(task, memory.copy_addr, FIRST_COPY_SIZE);
-    memory.copy_size =
-        memory_read(task->tid, memory.copy_addr, sampler->scratch, size ? size : FIRST_COPY_SIZE);
+    bool is_whole;
+    memory.copy_size = memory_read(task->tid, memory.copy_addr, sampler->scratch,
+                                   capture_size(task, task->blocked.sp, 0, &is_whole));
     if (!confirm(sampler, task))
         return NULL;
     struct registers registers = known_registers(task);

@@ -170,6 +170,8 @@ void recorder_finish(struct recorder *recorder)
                   "maps; the profile ends where that began");
     if (config->duration_ns > 0 && end_ns > config->duration_ns)
         end_ns = config->duration_ns;
+    if (!config->max_ticks)
+        ledger_miss_until(loop->sampler.ledger, end_ns / config->ledger.interval_ns);
     ledger_cut(loop->sampler.ledger, CUT_LAST, end_ns);
 }
 

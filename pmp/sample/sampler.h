@@ -197,8 +197,9 @@ void capture_take(struct sampler *sampler, struct task *task, const user_registe
 void capture_walk_live(struct sampler *sampler, struct task *task, const user_registers *user);
 void capture_reserve(struct sampler *sampler);
 void capture_unwind_all(struct sampler *sampler);
-// How much to copy from `addr` on; 0 if the stack is too large or is not the usual one.
-size_t capture_size(const struct task *task, uint64_t addr, size_t if_unknown);
+// How much to copy, from the red zone up, and whether that is the whole stack. `thread_pointer` is
+// 0 if unknown.
+size_t capture_size(const struct task *task, uint64_t sp, uint64_t thread_pointer, bool *is_whole);
 void capture_learn(struct task *task, const struct stack *stack);
 
 // stop_all.c: stops together the threads whose look set `awaits_stop_all`.

@@ -15,6 +15,12 @@ static size_t read_target(void *tid, uint64_t addr, void *buffer, size_t size)
     return memory_read(*(pid_t *)tid, addr, buffer, size);
 }
 
+bool jit_address_is_planted(const struct address_space *space, uint64_t pc)
+{
+    pid_t tid = space->tid;
+    return !code_follows_call((struct code_reader){read_target, &tid}, pc);
+}
+
 bool jit_layouts_find(struct jit_layouts *layouts, const struct address_space *space, uint64_t pc,
                       bool is_return, struct frame_layout *layout)
 {

@@ -14,6 +14,9 @@ struct jit_layouts {
 
 void jit_layouts_deinit(struct jit_layouts *layouts);
 
+// Whether a return address was put on the stack by the runtime, not by a call.
+bool jit_address_is_planted(const struct address_space *space, uint64_t pc);
+
 // False where the frame pointer is the way.
 bool jit_layouts_find(struct jit_layouts *layouts, const struct address_space *space, uint64_t pc,
                       bool is_return, struct frame_layout *layout);

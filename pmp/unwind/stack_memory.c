@@ -56,9 +56,3 @@ bool stack_memory_read(struct stack_memory *memory, uint64_t addr, uint64_t *wor
     }
     return false;
 }
-
-bool stack_memory_register(struct stack_memory *memory, int number, uint64_t *value)
-{
-    return memory->beyond == BEYOND_HELD &&
-           _UPT_access_reg(NULL, number, value, 0, memory->ptrace_info) == 0;
-}

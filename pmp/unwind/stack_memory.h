@@ -29,5 +29,3 @@ void stack_memory_init(struct stack_memory *memory, pid_t tid, enum stack_beyond
 void stack_memory_deinit(struct stack_memory *memory);
 
 bool stack_memory_read(struct stack_memory *memory, uint64_t addr, uint64_t *word);
-// A register of a held thread, through libunwind-ptrace.
-bool stack_memory_register(struct stack_memory *memory, int number, uint64_t *value);

@@ -173,6 +173,11 @@ static bool step_in_jit(struct walk *walk)
     if (!walk->space->has_generated_code)
         return false;
     address_space_jit(walk->space);
+    // That is how an Erlang process starts.
+    uint64_t fp;
+    if (walk->is_return && cfi_register(walk->unwinder->cfi, REGISTER_FP, &fp) && !fp &&
+        jit_address_is_planted(walk->space, walk->pc))
+        return end_as(walk, STACK_COMPLETE);
     return step_by_layout(walk, frame_pointer_layout, false);
 }
 

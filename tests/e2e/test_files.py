@@ -55,6 +55,19 @@ def test_files_that_go_during_the_recording(processes, who):
     assert_named(recording.finish())
 
 
+@pytest.mark.parametrize("flags", [(), ("-Wl,--build-id=none",)])
+def test_a_file_that_is_overwritten_in_place_gives_no_wrong_name(processes, tmp_path, flags):
+    library = shutil.copy(plugin("genuine", *flags), tmp_path / "plugin.so")
+    target = processes.start(build("stacks/host.c"), "keep", library)
+    other = processes.start(build("named.c"))
+    recording = Recording("-p", target.pid, "-p", other.pid).wait_for_ticks(20)
+    target.kill()
+    target.wait()
+    shutil.copy(plugin("impostor", *flags), library)
+    done = recording.finish(signal.SIGINT)
+    assert "call_for_ever;plugin.so+0x" in done.stdout and "impostor" not in done.stdout
+
+
 @MODES
 @pytest.mark.parametrize("flags", [(), ("-Wl,--build-id=none",)])
 def test_libraries_that_take_turns_at_one_address(processes, flags, mode):

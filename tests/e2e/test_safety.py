@@ -232,6 +232,7 @@ def test_memory_that_blocks_its_reader(processes, mode):
     done = recording.finish(timeout=10)
     assert count_with(done.stacks, "busy") > 0
     assert ("stuck in the kernel" in done.stderr) == (not mode)
+    assert done.ticks + done.stats["missed_ticks"] in (148, 149)
     assert_unharmed(target)
 
 

@@ -38,13 +38,11 @@ def sample(processes, program, shape, activity, *options):
     return done
 
 
-def assert_chain(done, chain, allowed_marks=0):
+def assert_chain(done, chain):
     """Every stack is whole and holds the chain, in which * stands for one frame."""
     pattern = re.compile(";" + ";".join("[^;]+" if f == "*" else f for f in chain) + "(;|$)")
     right = done.count(lambda s: s[0] != "[truncated]" and pattern.search(";".join(s)))
-    assert right > 0 and right + done.stats["truncated"] == done.samples, done.stdout
-    # A thread that waits for a CPU keeps one stack for several ticks, so count stacks.
-    assert sum(stack[0] == "[truncated]" for stack in done.stacks) <= allowed_marks, done.stdout
+    assert right == done.samples > 0, done.stdout
 
 
 @ACTIVITIES
@@ -54,8 +52,7 @@ def test_shapes(processes, shape, variant, activity):
     compiler, *flags = BUILDS[variant]
     program = build("stacks/shapes.c", *flags, compiler=compiler)
     done = sample(processes, program, shape, activity)
-    # The first copy of a running thread's stack is how pmp learns that it goes on elsewhere.
-    assert_chain(done, CHAINS[shape], activity == "run" and shape in ("wide", "on_alternate_stack"))
+    assert_chain(done, CHAINS[shape])
     if activity == "block":
         assert done.stats["stops"] <= (shape == "variable")
 
@@ -82,7 +79,7 @@ def test_deep_recursion(processes, activity):
     assert done.samples == done.ticks
     target = start(processes, program, "deep", activity)
     done = record("-p", target.pid, "-d", 0.5, "--max-depth", 20000)
-    assert_chain(done, ("main", "deep", *["recurse"] * 10000, "leaf"), activity == "run")
+    assert_chain(done, ("main", "deep", *["recurse"] * 10000, "leaf"))
 
 
 @ACTIVITIES
@@ -137,7 +134,7 @@ def test_where_the_tables_are(processes, tmp_path, tables, activity):
 def test_no_tables_and_no_frame_pointers(processes, activity):
     program = build("stacks/shapes.c", *NO_TABLES)
     # Functions that return show their own frame size.
-    assert_chain(sample(processes, program, "wide", activity), CHAINS["wide"], activity == "run")
+    assert_chain(sample(processes, program, "wide", activity), CHAINS["wide"])
     done = sample(processes, program, "ends_in_a_call", activity)
     assert {stack[:3] for stack in done.stacks} == {("[truncated]", "never_returns", "leaf")}
 
