@@ -112,6 +112,9 @@ static void look_with_care(struct sampler *sampler, struct task *task)
     process_verify(sampler, task, clock_now_ns());
     if (!read_live_stat(sampler, task))
         return;
+    // Between the look and the stop there is no time for this.
+    if (task->stat.state == 'R' && task_wants(sampler, task, STATE_RUNNING))
+        process_prepare(sampler, task->process);
     // Until it stops it runs none of the program's code, so the stack to come holds for this tick.
     if (task->is_attached && (task->stat.state != 'D' || task->process->is_blind)) {
         task_restate(sampler, task, task->stat.state == 't' ? task->state : task_stat_state(task));
