@@ -286,6 +286,9 @@ static void create_recorder(struct top *top, const pid_list *pids, const struct 
     struct recorder_config config = live_config(top->options);
     config.ledger.selection = threads;
     config.ledger.keeps_times = config.ledger.keeps_pids = config.ledger.keeps_tids = true;
+    // As in a recording, these filters also match the kernel's frames.
+    const struct selection *chosen = &top->options->selection;
+    config.wants_kernel_frames = chosen->focus.len || chosen->ignore.len;
     top->recorder = recorder_create(config, pids, top->notes);
     struct symbolizer_config naming = recorder_symbolizer_config(top->recorder);
     naming.offline = true;

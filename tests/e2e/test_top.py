@@ -68,6 +68,8 @@ def test_functions_their_callers_and_sorting(terminal, target):
     terminal.press("s")
     terminal.expect(r"Waiting.*\n  SELF  TOTAL\* .*\n  0\.0%   83\.3%     5\.00")
     terminal.expect_cursor_on("in_epoll")
+    terminal.press("-", "-", "-")
+    terminal.expect(r"\A.*: last [01]\.\d s(.*\n)+looking back 1 s")
     terminal.press("?")
     terminal.expect("save these seconds")
     terminal.press("q")
@@ -142,17 +144,24 @@ def test_the_screen_outlives_the_process_at_any_size(terminal, target, tmp_path)
 
 def test_ctrl_z_frees_the_target_and_the_terminal(terminal, target):
     start_top(terminal, target, "-F 2000")
-    for resume in ("fg", "bg; fg"):
+    pid = terminal.job()
+    for by_way_of_background in (False, True):
         terminal.press("C-z")
         wait_until(lambda: terminal.ask("alternate_on") == "0", "the screen is given back")
         terminal.expect("Stopped")
         assert_unharmed(target)
-        terminal.enter(f"clear; {resume}; check")
+        if by_way_of_background:
+            terminal.enter("bg")
+            wait_until(lambda: len(thread_statuses(pid)) > 1, "it samples again")
+            terminal.enter("echo typed $((1 + 1))")
+            terminal.expect("^typed 2")
+            assert terminal.ask("alternate_on") == "0"
+        terminal.enter("clear; fg; check")
         terminal.expect("Running: ")
         wait_until(lambda: terminal.ask("cursor_flag") == "0", "the cursor is hidden again")
     terminal.press("t")
     terminal.expect("^Threads: ")
-    os.kill(terminal.job(), signal.SIGTERM)
+    os.kill(pid, signal.SIGTERM)
     expect_restored(terminal)
     assert_unharmed(target)
 
