@@ -43,6 +43,7 @@ struct options {
     bool json, tree, invert;
 };
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order in which a row reads
 struct option_row {
     const char *name;
     char letter;          // or 0
