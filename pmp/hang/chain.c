@@ -6,12 +6,17 @@ enum { MOST_LINES = 8 };
 
 typedef VEC(struct holder) holder_list;
 
+static bool ends_chain(const struct hang_thread *thread)
+{
+    return !thread || !thread->wait.holders.len || thread->is_deadlocked;
+}
+
 // Everyone that the waiter depends on, nearest first; itself too, if the chain leads back to it.
 static void gather(const struct hang *hang, const struct hang_thread *waiter, holder_list *links)
 {
     CLEANUP(int_map_deinit) struct int_map seen = {0};
     for (size_t next = 0;; waiter = roster_find(hang, links->data[next++])) {
-        for (size_t i = 0; waiter && i < waiter->wait.holders.len; i++) {
+        for (size_t i = 0; !ends_chain(waiter) && i < waiter->wait.holders.len; i++) {
             struct holder holder = waiter->wait.holders.data[i];
             uint64_t key = (uint64_t)holder.pid << 32 | (uint32_t)holder.tid;
             if (!int_map_get(&seen, key))
@@ -27,7 +32,11 @@ static void tell_doing(struct text *out, const struct hang *hang, struct holder 
 {
     const struct hang_thread *thread = roster_find(hang, holder);
     const struct hang_process *process = (void *)int_map_get(&hang->process_by_pid, holder.pid);
-    if (thread)
+    if (thread && thread->is_deadlocked)
+        text_printf(out, "is deadlocked");
+    else if (thread && thread->wait.is_over && wait_traits[thread->wait.kind].is_lock)
+        text_printf(out, "has just got a lock that it waited for");
+    else if (thread)
         phrase_doing(out, hang, thread, 1, false);
     else if (!process || process->is_zombie || holder.tid)
         text_printf(out, "has exited");
@@ -54,8 +63,7 @@ static const struct holder *find_head(const struct hang *hang, const holder_list
     const struct holder *head = NULL;
     size_t heads = 0;
     vec_each(link, links) {
-        const struct hang_thread *thread = roster_find(hang, *link);
-        if (!thread || !thread->wait.holders.len) {
+        if (ends_chain(roster_find(hang, *link))) {
             head = link;
             heads++;
         }

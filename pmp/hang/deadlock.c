@@ -84,26 +84,33 @@ static void forget_what_may_change(struct hang *hang)
         int_map_deinit(&(*process)->tid_by_inner);
 }
 
-static void look_again(struct hang *hang, const hang_thread_list *suspects,
-                       struct int_map *confirmed)
+// By tid: those whose wait and holders were the same again, and those proven to be stuck together.
+struct findings {
+    struct int_map repeated, confirmed;
+};
+
+static void look_again(struct hang *hang, const hang_thread_list *suspects, struct findings *found)
 {
     CLEANUP(vec_deinit) VEC(struct look) looks = {0};
     vec_each(thread, suspects)
         vec_push(&looks, begin_look(*thread));
     forget_what_may_change(hang);
-    vec_each(look, &looks)
+    vec_each(look, &looks) {
         look->is_same = look->is_same && has_same_holders(hang, look->thread);
+        if (look->is_same)
+            int_map_set(&found->repeated, look->thread->tid, true);
+    }
     vec_each(look, &looks) {
         struct look after = begin_look(look->thread);
         look->thread->is_doomed =
-            int_map_get(confirmed, look->thread->tid) ||
+            int_map_get(&found->confirmed, look->thread->tid) ||
             (look->is_same && after.is_same && after.switches == look->switches &&
              strcmp(after.schedstat, look->schedstat) == 0);
     }
     narrow(hang);
     vec_each(thread, suspects)
         if ((*thread)->is_doomed)
-            int_map_set(confirmed, (*thread)->tid, true);
+            int_map_set(&found->confirmed, (*thread)->tid, true);
 }
 
 // Of several holders, one that is not the thread itself tells more.
@@ -162,10 +169,26 @@ static void collect(struct hang *hang)
     }
 }
 
+// Plain contention often looks like a cycle, or like a dead owner. What did not last is not told.
+static void drop_illusions(struct hang *hang, const hang_thread_list *suspects,
+                           const struct findings *found)
+{
+    vec_each(thread, suspects)
+        (*thread)->is_doomed = int_map_get(&found->repeated, (*thread)->tid);
+    narrow(hang);
+    vec_each(at, suspects) {
+        struct hang_thread *thread = *at;
+        if (!thread->is_doomed)
+            wait_forget_memory(thread, &thread->wait);
+        thread->is_doomed = int_map_get(&found->confirmed, thread->tid) && !thread->wait.is_timed;
+    }
+    narrow(hang);
+}
+
 void deadlocks_find(struct hang *hang)
 {
     vec_each(thread, &hang->threads)
-        (*thread)->is_doomed = (*thread)->wait.is_certain && !(*thread)->wait.is_timed;
+        (*thread)->is_doomed = (*thread)->wait.is_certain;
     if (!narrow(hang))
         return;
     CLEANUP(vec_deinit) hang_thread_list suspects = {0};
@@ -174,8 +197,11 @@ void deadlocks_find(struct hang *hang)
             vec_push(&suspects, *thread);
     struct timespec pause = timespec_from_ns(between_looks_ns);
     nanosleep(&pause, NULL);
-    CLEANUP(int_map_deinit) struct int_map confirmed = {0};
-    for (int i = 0; i < ATTEMPTS && confirmed.count < suspects.len; i++)
-        look_again(hang, &suspects, &confirmed);
+    struct findings found = {0};
+    for (int i = 0; i < ATTEMPTS && found.confirmed.count < suspects.len; i++)
+        look_again(hang, &suspects, &found);
+    drop_illusions(hang, &suspects, &found);
+    int_map_deinit(&found.repeated);
+    int_map_deinit(&found.confirmed);
     collect(hang);
 }

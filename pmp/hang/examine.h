@@ -8,6 +8,7 @@
 // roster.c: processes and threads, each read from /proc when first asked for. NULL if it is gone.
 struct hang_process *roster_process(struct hang *hang, pid_t pid);
 struct hang_thread *roster_thread(struct hang *hang, pid_t pid, pid_t tid);
+int64_t roster_cpu_ns(pid_t pid);
 // NULL for a holder that is no one thread.
 struct hang_thread *roster_find(const struct hang *hang, struct holder holder);
 // The live thread that the process itself knows by that id, or 0.

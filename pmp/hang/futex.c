@@ -16,6 +16,7 @@ static const struct {
     {"PyEval_RestoreThread", WAITS_PYTHON_LOCK},
     {"PyThread_acquire_lock*", WAITS_PYTHON_LOCK},
     {"_PyMutex_Lock*", WAITS_PYTHON_LOCK},
+    {"ObjectMonitor::[Ee]nter*", WAITS_LOCK},
     {"*pthread_mutex_*lock*", WAITS_MUTEX},
     {"*pthread_rwlock_*lock*", WAITS_RWLOCK},
     {"*pthread_*join*", WAITS_JOIN},

@@ -1,9 +1,11 @@
+#include "collapse/base/clock.h"
 #include "pmp/hang/census.h"
 #include "pmp/hang/examine.h"
 #include "pmp/hang/guard.h"
 
 #include <inttypes.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 // How many threads outside the targets a chain may lead to.
 enum { MOST_FOLLOWED = 512 };
@@ -83,6 +85,18 @@ static void read_target(struct examination *exam, pid_t pid, pid_t tid,
     read_wait(exam->hang, thread, view);
 }
 
+// A blocked thread that the sampler had to stop needs a CPU to get back into its wait.
+static void await_released(const thread_view_list *views)
+{
+    int64_t deadline_ns = clock_now_ns() + 200 * NS_PER_MS;
+    struct proc_stat stat;
+    vec_each(view, views)
+        while (view->stops && view->state == STATE_SLEEPING &&
+               view->times_scheduled <= 2 * view->stops && clock_now_ns() < deadline_ns &&
+               proc_read_stat(view->tid, &stat) && stat.state == 'R')
+            usleep(200);
+}
+
 static void read_targets(void *context)
 {
     struct examination *exam = context;
@@ -131,6 +145,11 @@ static void follow_chains(void *context)
     for (size_t i = 0, count = hang->processes.len; i < count; i++)
         roster_process(hang, hang->processes.data[i]->tracer);
     deadlocks_find(hang);
+    vec_each(process, &hang->processes)
+        (*process)->has_run = roster_cpu_ns((*process)->pid) != (*process)->cpu_ns;
+    vec_each(thread, &hang->threads)
+        if ((*thread)->wait.is_over && (*thread)->activity == ACTIVITY_BLOCKED)
+            (*thread)->activity = ACTIVITY_WORKING;
 }
 
 static void attach_stacks(struct hang *hang, struct recorder *recorder,
@@ -207,6 +226,7 @@ struct hang *hang_examine(struct recorder *recorder, const pid_list *pids,
     // Locks are read before frames are named, which takes long enough for them to change hands.
     struct examination exam = {hang, pids, selection, {0}};
     recorder_threads(recorder, &exam.views);
+    await_released(&exam.views);
     guard_run(read_targets, &exam, notes);
 
     CLEANUP(harvest_destroy_at_exit) struct harvest *watch = NULL;

@@ -27,6 +27,8 @@ struct hang_process {
     bool is_nested; // in a pid namespace below pmp's
     bool catches_alarm, catches_child;
     pid_t tracer;
+    int64_t cpu_ns;              // before its threads were read
+    bool has_run;                // since then
     struct int_map tid_by_inner; // filled when first needed
 };
 

@@ -1,3 +1,4 @@
+#include "collapse/base/clock.h"
 #include "pmp/hang/examine.h"
 #include "pmp/hang/guard.h"
 
@@ -41,6 +42,12 @@ static void copy_name(char to[PROC_NAME_SIZE], const char *name)
     snprintf(to, PROC_NAME_SIZE, "%s", text_str(&clean));
 }
 
+int64_t roster_cpu_ns(pid_t pid)
+{
+    clockid_t clock;
+    return clock_getcpuclockid(pid, &clock) == 0 ? clock_read_ns(clock) : -1;
+}
+
 struct hang_process *roster_process(struct hang *hang, pid_t pid)
 {
     struct hang_process *process = (void *)int_map_get(&hang->process_by_pid, pid);
@@ -60,6 +67,7 @@ struct hang_process *roster_process(struct hang *hang, pid_t pid)
         .is_nested = ids[strcspn(ids, "\t\n")] == '\t',
         .catches_alarm = caught >> (SIGALRM - 1) & 1,
         .catches_child = caught >> (SIGCHLD - 1) & 1,
+        .cpu_ns = roster_cpu_ns(pid),
         .tracer = (pid_t)strtol(proc_field(status, "TracerPid"), NULL, 10),
     };
     copy_name(process->name, stat.name);

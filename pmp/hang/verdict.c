@@ -1,18 +1,11 @@
 // The first screen: what is proven, then what is most suspect, then what is known of the rest.
-#include "pmp/hang/chain.h"
+#include "pmp/hang/finding.h"
 #include "pmp/hang/phrase.h"
 
 #include <linux/futex.h>
 #include <sys/syscall.h>
 
-enum { MOST_FINDINGS = 4, MOST_IN_CYCLE = 12, MOST_CALLERS = 4 };
-
-struct verdict {
-    const struct hang *hang;
-    struct text *out;
-    struct int_map told; // by tid
-    size_t findings;
-};
+enum { MOST_FINDINGS = 4, MOST_IN_CYCLE = 12 };
 
 static void tell_condition(struct verdict *verdict, const struct hang_process *process)
 {
@@ -80,153 +73,40 @@ static void tell_deadlocks(struct verdict *verdict)
                     behind == 1 ? " is" : "s are");
 }
 
-static string_id head_name(const struct profile *profile, stack_id stack)
-{
-    return profile_leaf(profile, stack_head(profile, stack))->name;
-}
-
-static string_id caller_name(const struct profile *profile, stack_id stack)
-{
-    return profile_leaf(profile, profile_parent(profile, stack_head(profile, stack)))->name;
-}
-
-static bool belongs_with(const struct hang *hang, const struct hang_thread *lead,
-                         const struct hang_thread *other)
-{
-    const struct profile *profile = hang->profile;
-    if (lead->wait.holders.len || other->wait.holders.len)
-        return waits_are_same(lead, other);
-    // Idle threads and stuck ones may well share a function that waits.
-    bool may_be_idle = lead->wait.kind && !wait_traits[lead->wait.kind].is_lock;
-    return lead->wait.kind == other->wait.kind && lead->state == other->state &&
-           lead->wait.is_output == other->wait.is_output &&
-           lead->wait.owner_is_gone == other->wait.owner_is_gone &&
-           (lead->activity == ACTIVITY_SPINNING) == (other->activity == ACTIVITY_SPINNING) &&
-           head_name(profile, lead->stack) == head_name(profile, other->stack) &&
-           (!may_be_idle ||
-            caller_name(profile, lead->stack) == caller_name(profile, other->stack));
-}
-
-// A general function such as a timed wait says little without its callers.
-static void tell_callers(struct verdict *verdict, const hang_thread_list *threads)
-{
-    const struct profile *profile = verdict->hang->profile;
-    const struct hang_thread *lead = threads->data[0];
-    size_t alike = 0, shown = 0;
-    vec_each(thread, threads)
-        alike += (*thread)->stack == lead->stack;
-    stack_id at = profile_parent(profile, stack_head(profile, lead->stack));
-    for (; at && shown < MOST_CALLERS; at = profile_parent(profile, at)) {
-        const struct frame *frame = profile_leaf(profile, at);
-        if (frame->kind != FRAME_CODE || !stack_is_programs(profile, at))
-            continue;
-        if (shown++)
-            text_printf(verdict->out, " < ");
-        else if (alike < threads->len)
-            text_printf(verdict->out, "  %zu of them called from ", alike);
-        else
-            text_printf(verdict->out, "  called from ");
-        text_printf(verdict->out, "%s", stack_function(profile, at));
-    }
-    text_printf(verdict->out, "%s", shown ? "\n" : "");
-}
-
-static size_t count_objects(const hang_thread_list *threads)
-{
-    CLEANUP(int_map_deinit) struct int_map objects = {0};
-    vec_each(thread, threads) {
-        const struct text *detail = &(*thread)->wait.detail;
-        int_map_set(&objects, hash_bytes(text_str(detail), detail->len), true);
-    }
-    return objects.count;
-}
-
-static void tell_ownerless(struct verdict *verdict, const hang_thread_list *threads)
-{
-    struct text *out = verdict->out;
-    const struct hang_thread *lead = threads->data[0];
-    const char *noun = wait_traits[lead->wait.kind].noun;
-    size_t objects = count_objects(threads);
-    if (noun && lead->stack && !lead->wait.owner_is_gone) {
-        text_printf(out, "wait%s in ", threads->len == 1 ? "s" : "");
-        phrase_place(out, verdict->hang, lead);
-        bool has_moved = lead->wait.is_over && wait_traits[lead->wait.kind].is_lock;
-        text_printf(out, "; no owner %s.\n  ", has_moved ? "was seen" : "is recorded");
-        if (objects == 1)
-            text_printf(out, "waiting %s\n", text_str(&lead->wait.detail));
-        else
-            text_printf(out, "waiting for %zu different %s%s\n", objects, noun,
-                        text_ends_with(noun, "x") ? "es" : "s");
-    } else {
-        if (objects > 1) {
-            text_printf(out, "wait alike; ");
-            phrase_thread(out, verdict->hang, lead, false);
-            text_printf(out, " ");
-        }
-        phrase_doing(out, verdict->hang, lead, objects > 1 ? 1 : threads->len, false);
-        bool lacks_holder = !lead->wait.is_over &&
-                            (lead->wait.kind == WAITS_PIPE || lead->wait.kind == WAITS_FILE_LOCK);
-        text_printf(out, "%s.\n",
-                    lacks_holder ? "; no process that pmp can see is on the other side"
-                    : noun && !lead->wait.owner_is_gone ? "; no owner is recorded"
-                                                        : "");
-    }
-    tell_callers(verdict, threads);
-    if (lead->wait.kind == WAITS_PYTHON_LOCK && objects > 1)
-        text_printf(out,
-                    "  they may hold each other's locks; for their Python lines, run "
-                    "py-spy dump -p %d\n",
-                    lead->process->pid);
-}
-
-static bool is_told(const struct verdict *verdict, const struct hang_thread *thread)
-{
-    return int_map_get(&verdict->told, thread->tid);
-}
-
-// Tells of the thread and of all that are like it, in the words of the largest group among them.
-static void tell_finding(struct verdict *verdict, const struct hang_thread *lead)
-{
-    CLEANUP(vec_deinit) hang_thread_list alike = {0};
-    size_t largest = 0;
-    vec_each(group, &verdict->hang->groups) {
-        size_t start = alike.len;
-        vec_each(thread, &group->threads)
-            if (!is_told(verdict, *thread) && belongs_with(verdict->hang, lead, *thread))
-                vec_push(&alike, *thread);
-        if (alike.len - start > largest) {
-            largest = alike.len - start;
-            struct hang_thread *first = alike.data[0];
-            alike.data[0] = alike.data[start];
-            alike.data[start] = first;
-        }
-    }
-    if (!alike.len)
-        return;
-    struct hang_thread speaker = *alike.data[0];
-    const struct profile *profile = verdict->hang->profile;
-    vec_each(thread, &alike) {
-        int_map_set(&verdict->told, (*thread)->tid, true);
-        // They may wait for one lock in several places.
-        if (head_name(profile, (*thread)->stack) != head_name(profile, speaker.stack))
-            speaker.stack = 0;
-    }
-    phrase_subject(verdict->out, verdict->hang, &speaker, alike.len);
-    if (speaker.wait.holders.len)
-        chain_tell(verdict->out, verdict->hang, &speaker, alike.len, &verdict->told);
-    else
-        tell_ownerless(verdict, &alike);
-    verdict->findings++;
-}
-
 static void tell_groups(struct verdict *verdict, enum evidence least, enum evidence most,
                         size_t most_findings)
 {
     vec_each(group, &verdict->hang->groups)
         vec_each(thread, &group->threads)
             if (group->evidence >= least && group->evidence <= most &&
-                verdict->findings < most_findings && !is_told(verdict, *thread))
-                tell_finding(verdict, *thread);
+                verdict->findings < most_findings && !int_map_get(&verdict->told, (*thread)->tid))
+                finding_tell(verdict, *thread);
+}
+
+// Among shallow waits, a lone helper thread says less than the main one.
+static void tell_nothing_stands_out(struct verdict *verdict, const struct hang_group *deepest)
+{
+    const struct hang_thread *main_thread = NULL;
+    vec_each(thread, &verdict->hang->threads)
+        if (!main_thread && (*thread)->is_shown && (*thread)->tid == (*thread)->process->pid &&
+            (*thread)->wait.kind != WAITS_JOIN)
+            main_thread = *thread;
+    if (!main_thread || deepest->threads.len > 1)
+        finding_tell(verdict, deepest->threads.data[0]);
+    if (main_thread)
+        finding_tell(verdict, main_thread);
+}
+
+static void tell_hidden_goroutines(struct verdict *verdict)
+{
+    vec_each(group, &verdict->hang->groups) {
+        stack_id stack = group->threads.data[0]->stack;
+        if (text_starts_with(stack_function(verdict->hang->profile, stack), "runtime.futex")) {
+            text_printf(verdict->out, "A blocked goroutine shows in no thread; Go's own goroutine "
+                                      "profile lists those.\n");
+            return;
+        }
+    }
 }
 
 static bool waits_for_sibling(const struct hang_thread *thread)
@@ -237,13 +117,24 @@ static bool waits_for_sibling(const struct hang_thread *thread)
            (thread->wait.kind == WAITS_JOIN || (call->arguments[1] & FUTEX_PRIVATE_FLAG));
 }
 
+// Threads are read one by one, so each can be seen waiting while they wake each other all the time.
+static bool may_move(const struct hang_thread *thread)
+{
+    if (thread->is_shown)
+        return thread->process->has_run;
+    return thread->is_followed &&
+           (thread->wait.is_timed || !thread->wait.kind ||
+            (thread->wait.kind == WAITS_SIGNAL && thread->process->catches_alarm));
+}
+
 static void tell_totals(struct verdict *verdict)
 {
     size_t total = 0, untimed = 0, inward = 0, by_activity[ACTIVITY_COUNT] = {0};
-    bool is_whole = true;
+    bool is_whole = true, may_end = false;
     vec_each(at, &verdict->hang->threads) {
         const struct hang_thread *thread = *at;
         is_whole &= thread->is_shown || !thread->process->is_target;
+        may_end |= may_move(thread);
         total += thread->is_shown;
         inward += waits_for_sibling(thread);
         by_activity[thread->activity] += thread->is_shown;
@@ -252,7 +143,7 @@ static void tell_totals(struct verdict *verdict)
     }
     struct text *out = verdict->out;
     const char *chosen = is_whole ? "" : " chosen";
-    if (untimed == total) {
+    if (untimed == total && !may_end) {
         bool is_closed = is_whole && inward == total && !verdict->hang->deadlocks.len;
         text_printf(out, "Every%s thread waits with no timeout%s.\n", chosen,
                     is_closed ? ", for something that only another of them or a signal can do"
@@ -283,18 +174,25 @@ void verdict_make(struct hang *hang)
     // Waiters come first, since their chains lead to the holders.
     tell_groups(&verdict, EVIDENCE_AWAITS_LOCK, EVIDENCE_AWAITS_LOCK, MOST_FINDINGS);
     tell_groups(&verdict, EVIDENCE_OBSTRUCTED, EVIDENCE_HOLDS_LOCK, MOST_FINDINGS);
-    bool has_evidence = hang->verdict.len;
+    bool has_evidence = false;
+    vec_each(group, &hang->groups)
+        has_evidence |= group->evidence >= EVIDENCE_OBSTRUCTED;
     // Trouble or work elsewhere must not hide the threads that are deepest in a wait.
     const struct hang_group *deepest = NULL;
     vec_each(group, &hang->groups)
         if (!deepest && group->evidence == EVIDENCE_NONE)
             deepest = group;
     if (deepest && deepest->is_in_work)
-        tell_finding(&verdict, deepest->threads.data[0]);
+        finding_tell(&verdict, deepest->threads.data[0]);
+    for (const struct hang_group *next = deepest; next && next <= vec_last(&hang->groups); next++)
+        if (next->is_in_work && next->threads.len > 1 && verdict.findings < MOST_FINDINGS - 1)
+            finding_tell(&verdict, next->threads.data[0]);
+    size_t before = verdict.findings;
     if (!has_evidence)
-        tell_groups(&verdict, EVIDENCE_WORKS, EVIDENCE_WORKS, 2);
-    if (!hang->verdict.len)
-        tell_groups(&verdict, EVIDENCE_NONE, EVIDENCE_NONE, 1);
+        tell_groups(&verdict, EVIDENCE_WORKS, EVIDENCE_WORKS, before + 2);
+    if (!has_evidence && deepest && !deepest->is_in_work && verdict.findings == before)
+        tell_nothing_stands_out(&verdict, deepest);
+    tell_hidden_goroutines(&verdict);
     tell_totals(&verdict);
     int_map_deinit(&verdict.told);
 }

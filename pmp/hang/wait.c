@@ -115,6 +115,8 @@ void wait_forget_memory(const struct hang_thread *thread, struct wait *wait)
         text_clear(&wait->detail);
         text_printf(&wait->detail, "in %s", syscall_name(thread->blocked.call.number));
     }
+    if (wait->kind == WAITS_JOIN)
+        futex_describe(wait, NULL);
     wait->is_over = true;
 }
 

@@ -1,5 +1,6 @@
 """pmp dump: who holds a lock, and what is and is not a deadlock."""
 import os
+import re
 import signal
 import subprocess
 from pathlib import Path
@@ -76,6 +77,13 @@ def test_cycles_where_libc_has_only_its_public_names(processes, tmp_path, scene,
     settle(target.pid, threads=3)
     innermost = assert_cycle(target.pid, kind).by_name["left"]["frames"][0]
     assert (innermost["module"], innermost["line"]) == ("libc.so.6", None)
+
+
+def test_a_cycle_whose_threads_must_be_stopped_to_be_unwound(processes):
+    program = build("locks.c", "-O0", "-DVARIABLE_FRAME")
+    target = start(processes, "cycle", threads=3, program=program)
+    for _ in range(3):
+        assert not assert_cycle(target.pid).by_name["left"]["truncated"]
 
 
 def test_std_mutex(processes):
@@ -245,6 +253,8 @@ def test_a_frozen_process(processes):
 @pytest.mark.parametrize("dumps", [30, pytest.param(1000, marks=pytest.mark.full)])
 def test_contention_is_never_a_deadlock(processes, dumps):
     target = processes.start(build("locks.c", "-static", "-s"), "contended")
-    owned = sum("held by" in pmp("dump", "-d", 0, "-p", target.pid).stdout for _ in range(dumps))
-    assert owned > dumps / 4
+    outputs = [pmp("dump", "-d", 0, "-p", target.pid).stdout for _ in range(dumps)]
+    assert sum("held by" in output for output in outputs) > dumps / 4
+    illusions = "circle|itself|owner.*exited|Every thread waits"
+    assert not [output for output in outputs if re.search(illusions, output)]
     assert_unharmed(target)

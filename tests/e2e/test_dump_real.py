@@ -5,7 +5,7 @@ import pytest
 
 from dumping import attach_gdb_once, children, settle, text_dump, tids_by_name
 from harness import TARGETS, assert_unharmed, run, wait_until
-from servers import MariaDB
+from servers import MariaDB, Redis
 
 
 def each_dump(target, *visited, duration="100ms"):
@@ -80,3 +80,22 @@ def test_rust_lock_cycle(processes, tmp_path):
     assert re.fullmatch(r"2 threads wait in lock_cycle::transfer \(lock_cycle.rs:\d+\); "
                         r"no owner is recorded\.", verdict[0])
     assert verdict[1] == "  waiting for 2 different locks"
+
+
+def test_script_behind_a_nested_flock(processes, tmp_path):
+    target = processes.start("bash", "-c", "timeout 500 flock x flock x true; true", ready=False,
+                             cwd=tmp_path)
+    line = [target.pid]
+    for _ in range(3):
+        line += wait_until(lambda: children(line[-1]), "the next command starts")
+    settle(*line, threads=4)
+    verdict, _ = text_dump(target.pid, "-d", 0, status=3)
+    assert verdict[0] == "Deadlock: 2 threads wait for each other."
+    assert verdict[3] == (f"bash (pid {target.pid}) waits behind flock (pid {line[2]}: flock x "
+                          "flock x true), which is deadlocked.")
+
+
+def test_an_idle_server_is_told_by_its_main_thread(processes, tmp_path):
+    server = Redis(processes, tmp_path)
+    verdict, _ = text_dump(server.process.pid, "-d", 0)
+    assert any(line.startswith(f"redis-server (tid {server.process.pid}) ") for line in verdict)

@@ -36,6 +36,9 @@ static void init_mutex(pthread_mutex_t *mutex)
 
 FRAME void take(pthread_mutex_t *mutex)
 {
+#ifdef VARIABLE_FRAME
+    memset(__builtin_alloca(strlen(kind) + 1), 0, 1);
+#endif
     if (is_kind("timed"))
         pthread_mutex_timedlock(mutex, &(struct timespec){time(NULL) + 1000, 0});
     else
