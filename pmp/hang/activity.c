@@ -70,8 +70,10 @@ static bool has_other_waits(const struct profile *profile, const struct thread *
 void activity_judge(const struct hang *hang, struct hang_thread *thread, const struct thread *runs,
                     const struct thread_view *view)
 {
+    static const struct thread no_runs;
+    runs = runs ?: &no_runs;
     weight_t total = 0, running = 0;
-    if (runs && runs->runs.len) {
+    if (runs->runs.len) {
         vec_each(run, &runs->runs) {
             total += run->weight;
             running += run->state == STATE_RUNNING ? run->weight : 0;

@@ -169,19 +169,20 @@ static void collect(struct hang *hang)
     }
 }
 
-// Plain contention often looks like a cycle, or like a dead owner. What did not last is not told.
+// Plain contention often looks like a cycle, or like a dead owner, and may by chance look the same
+// twice. Only what is confirmed is told, and those that wait right behind it.
 static void drop_illusions(struct hang *hang, const hang_thread_list *suspects,
                            const struct findings *found)
 {
-    vec_each(thread, suspects)
-        (*thread)->is_doomed = int_map_get(&found->repeated, (*thread)->tid);
-    narrow(hang);
     vec_each(at, suspects) {
         struct hang_thread *thread = *at;
-        if (!thread->is_doomed)
+        bool is_behind = int_map_get(&found->repeated, thread->tid) && thread->wait.holders.len &&
+                         may_wait_for_ever(hang, thread);
+        if (!thread->is_doomed && !is_behind)
             wait_forget_memory(thread, &thread->wait);
-        thread->is_doomed = int_map_get(&found->confirmed, thread->tid) && !thread->wait.is_timed;
     }
+    vec_each(thread, suspects)
+        (*thread)->is_doomed &= !(*thread)->wait.is_timed;
     narrow(hang);
 }
 

@@ -206,13 +206,14 @@ static void name_futexes(struct hang *hang, struct recorder *recorder,
         futex_classify(hang, thread);
         uint64_t key = hash_u64(thread->wait.address) ^ thread->process->pid;
         bool is_lock = wait_traits[thread->wait.kind].is_lock;
-        if (!int_map_get(&row_by_lock, key)) {
+        uint64_t row = int_map_get(&row_by_lock, key);
+        if (!row || row > names.len) {
             bool is_wanted = is_lock || others_named < MOST_NAMED;
             vec_push(&names, is_wanted ? name_lock(recorder, symbolizer, thread) : NULL);
             others_named += !is_lock && *vec_last(&names);
-            int_map_set(&row_by_lock, key, names.len);
+            int_map_set(&row_by_lock, key, row = names.len);
         }
-        futex_describe(&thread->wait, names.data[int_map_get(&row_by_lock, key) - 1]);
+        futex_describe(&thread->wait, names.data[row - 1]);
     }
     vec_each(name, &names)
         free(*name);

@@ -155,6 +155,16 @@ def test_memory_that_blocks_its_reader(processes, tmp_path):
     assert [thread["wait"]["kind"] for thread in dump.threads] == ["signal", "futex", "sleep"]
 
 
+@pytest.mark.full
+def test_a_stack_that_blocks_the_sampler(processes, tmp_path):
+    if os.geteuid():
+        pytest.skip("only root may handle the kernel's page faults")
+    dump = Dump(start(processes, tmp_path, "poll", "missing_stack").pid, duration="100ms")
+    assert "stuck" in dump.warnings
+    assert [thread["syscall"] for thread in dump.threads] == ["poll", "futex"]
+    assert "Unix socket polled" in dump.verdict
+
+
 def test_progress(processes, tmp_path):
     expected = {"sleep": "blocked", "waking": "waking", "spin": "spinning", "work": "working"}
     target = processes.start(build("waits.c"), *expected, cwd=tmp_path)

@@ -243,6 +243,7 @@ FRAME void *contend(void *is_reversed)
         if (takes_both)
             pthread_mutex_unlock(&turn);
     }
+    return NULL;
 }
 
 static void *take_briefly(void *unused)

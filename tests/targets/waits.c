@@ -16,6 +16,7 @@
 #include <sys/syscall.h>
 #include <sys/un.h>
 #include <sys/wait.h>
+#include <ucontext.h>
 
 enum { LONG_S = 500 };
 
@@ -193,15 +194,34 @@ FRAME void in_ofd_lock(void)
     fcntl(open("locked", O_RDWR), F_OFD_SETLKW, &(struct flock){.l_type = F_WRLCK, .l_len = 10});
 }
 
-// The futex lies in a page that never arrives, so reading it blocks pmp as well.
-FRAME void in_missing_page(void)
+// Whoever reads this page blocks, pmp included.
+static void withhold(void *page)
 {
     int fd = (int)syscall(SYS_userfaultfd, 0);
-    void *page = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     struct uffdio_register range = {{(uintptr_t)page, 4096}, UFFDIO_REGISTER_MODE_MISSING, 0};
     CHECK(ioctl(fd, UFFDIO_API, &(struct uffdio_api){.api = UFFD_API}) == 0);
     CHECK(ioctl(fd, UFFDIO_REGISTER, &range) == 0);
+}
+
+FRAME void in_missing_page(void)
+{
+    void *page = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    withhold(page);
     syscall(SYS_futex, page, 128, 2, NULL);
+}
+
+// A copy of its stack runs into such a page.
+FRAME void in_missing_stack(void)
+{
+    enum { SIZE = 1 << 16 };
+    char *stack =
+        mmap(NULL, SIZE + 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    withhold(stack + SIZE);
+    ucontext_t context;
+    getcontext(&context);
+    context.uc_stack = (stack_t){.ss_sp = stack, .ss_size = SIZE};
+    makecontext(&context, in_semaphore, 0);
+    setcontext(&context);
 }
 
 FRAME void in_spin(void)
@@ -240,11 +260,11 @@ static void *run(void *name)
         const char *name;
         void (*wait)(void);
     } waits[] = {
-        WAIT(sleep),        WAIT(poll),      WAIT(select),  WAIT(epoll),      WAIT(accept),
-        WAIT(recv),         WAIT(connect),   WAIT(fifo),    WAIT(terminal),   WAIT(condition),
-        WAIT(waking),       WAIT(semaphore), WAIT(barrier), WAIT(once),       WAIT(signal),
-        WAIT(child),        WAIT(vfork),     WAIT(flock),   WAIT(posix_lock), WAIT(ofd_lock),
-        WAIT(missing_page), WAIT(spin),      WAIT(work),
+        WAIT(sleep),        WAIT(poll),          WAIT(select),  WAIT(epoll),      WAIT(accept),
+        WAIT(recv),         WAIT(connect),       WAIT(fifo),    WAIT(terminal),   WAIT(condition),
+        WAIT(waking),       WAIT(semaphore),     WAIT(barrier), WAIT(once),       WAIT(signal),
+        WAIT(child),        WAIT(vfork),         WAIT(flock),   WAIT(posix_lock), WAIT(ofd_lock),
+        WAIT(missing_page), WAIT(missing_stack), WAIT(spin),    WAIT(work),
     };
     name_thread(name);
     for (size_t i = 0; i < sizeof(waits) / sizeof(waits[0]); i++)
