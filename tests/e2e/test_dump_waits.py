@@ -159,7 +159,7 @@ def test_memory_that_blocks_its_reader(processes, tmp_path):
 def test_a_stack_that_blocks_the_sampler(processes, tmp_path):
     if os.geteuid():
         pytest.skip("only root may handle the kernel's page faults")
-    dump = Dump(start(processes, tmp_path, "poll", "missing_stack").pid, duration="100ms")
+    dump = Dump(start(processes, tmp_path, "missing_stack", "semaphore").pid, duration="100ms")
     assert "stuck" in dump.warnings
     assert [thread["syscall"] for thread in dump.threads] == ["poll", "futex"]
     assert "Unix socket polled" in dump.verdict

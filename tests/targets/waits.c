@@ -16,7 +16,6 @@
 #include <sys/syscall.h>
 #include <sys/un.h>
 #include <sys/wait.h>
-#include <ucontext.h>
 
 enum { LONG_S = 500 };
 
@@ -210,18 +209,14 @@ FRAME void in_missing_page(void)
     syscall(SYS_futex, page, 128, 2, NULL);
 }
 
-// A copy of its stack runs into such a page.
+// Such a page lies in the middle of its stack.
 FRAME void in_missing_stack(void)
 {
-    enum { SIZE = 1 << 16 };
-    char *stack =
-        mmap(NULL, SIZE + 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    withhold(stack + SIZE);
-    ucontext_t context;
-    getcontext(&context);
-    context.uc_stack = (stack_t){.ss_sp = stack, .ss_size = SIZE};
-    makecontext(&context, in_semaphore, 0);
-    setcontext(&context);
+    char buffer[2 * 4096];
+    char *page = buffer + -(uintptr_t)buffer % 4096;
+    CHECK(madvise(page, 4096, MADV_DONTNEED) == 0);
+    withhold(page);
+    in_poll();
 }
 
 FRAME void in_spin(void)
