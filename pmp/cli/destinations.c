@@ -86,17 +86,15 @@ static unsigned labels_to_write(const struct job *job)
 static struct error *write_job(FILE *out, const void *context)
 {
     const struct job *job = context;
-    const struct profile *first = job->profiles[0], *second = job->profiles[1];
     unsigned labels = labels_to_write(job);
-    CLEANUP(profile_destroy_at_exit) struct profile *first_copy = NULL;
-    CLEANUP(profile_destroy_at_exit) struct profile *second_copy = NULL;
-    if (labels)
-        first = first_copy = profile_label(first, labels);
+    const struct profile *first = job->profiles[0], *second = job->profiles[1];
+    CLEANUP(profile_destroy_at_exit)
+    struct profile *first_copy = labels ? profile_label(first, labels) : NULL;
+    CLEANUP(profile_destroy_at_exit)
+    struct profile *second_copy = labels && second ? profile_label(second, labels) : NULL;
     if (!second)
-        return job->format->write(first, out, job->notes);
-    if (labels)
-        second = second_copy = profile_label(second, labels);
-    return job->format->write_diff(first, second, out, job->notes);
+        return job->format->write(first_copy ?: first, out, job->notes);
+    return job->format->write_diff(first_copy ?: first, second_copy ?: second, out, job->notes);
 }
 
 static void announce(const struct destination *destination, const struct options *options,

@@ -36,31 +36,76 @@ struct recorder_config live_config(const struct options *options)
     };
 }
 
+static sigset_t ending_signals;
+static struct live_signal kept_signal;
+static int64_t first_ending_ns;
+
+// A hangup goes to the session's leader alone, and to its job only when the leader exits.
+static struct live_signal decode_signal(int number, int code)
+{
+    if (sigismember(&ending_signals, number) && !first_ending_ns)
+        first_ending_ns = clock_now_ns();
+    return (struct live_signal){number,
+                                code == SI_KERNEL && !(number == SIGHUP && getsid(0) == getpid())};
+}
+
+static void keep_or_obey(int number, siginfo_t *info, void *context)
+{
+    (void)context;
+    // timeout(1) and sudo can deliver one request twice.
+    const int64_t echo_ns = 500 * NS_PER_MS;
+    kept_signal = decode_signal(number, info->si_code);
+    if (clock_now_ns() - first_ending_ns > echo_ns) {
+        signal(number, SIG_DFL);
+        raise(number);
+    }
+}
+
 int live_catch_signals(void)
 {
-    static const int caught[] = {SIGINT, SIGTERM, SIGHUP, SIGUSR1, SIGTSTP, SIGTTIN, SIGTTOU};
-    sigset_t set;
-    sigemptyset(&set);
-    for (size_t i = 0; i < ARRAY_LEN(caught); i++)
-        sigaddset(&set, caught[i]);
-    // A blocked signal is delivered even if it is ignored. That suits SIGINT, which a script's
-    // background jobs ignore, and would undo nohup.
+    // SIGINT is caught even if it is ignored, as in a script's background jobs. nohup is respected.
     struct sigaction hangup;
-    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler == SIG_IGN)
-        sigdelset(&set, SIGHUP);
+    sigemptyset(&ending_signals);
+    sigaddset(&ending_signals, SIGINT);
+    sigaddset(&ending_signals, SIGTERM);
+    if (sigaction(SIGHUP, NULL, &hangup) < 0 || hangup.sa_handler != SIG_IGN)
+        sigaddset(&ending_signals, SIGHUP);
+
+    static const int others[] = {SIGUSR1, SIGTSTP, SIGTTIN, SIGTTOU};
+    sigset_t set = ending_signals;
+    for (size_t i = 0; i < ARRAY_LEN(others); i++)
+        sigaddset(&set, others[i]);
     pthread_sigmask(SIG_BLOCK, &set, NULL);
+    struct sigaction keep = {.sa_sigaction = keep_or_obey,
+                             .sa_mask = ending_signals,
+                             .sa_flags = SA_SIGINFO | SA_RESTART};
+    for (int number = 1; number < NSIG; number++)
+        if (sigismember(&ending_signals, number) == 1)
+            sigaction(number, &keep, NULL);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     return signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
+void live_begin_slow_work(void)
+{
+    pthread_sigmask(SIG_UNBLOCK, &ending_signals, NULL);
+}
+
+void live_end_slow_work(void)
+{
+    pthread_sigmask(SIG_BLOCK, &ending_signals, NULL);
+}
+
 struct live_signal live_next_signal(int signal_fd, int timeout_ms)
 {
+    struct live_signal kept = kept_signal;
+    kept_signal = (struct live_signal){0};
     struct signalfd_siginfo info;
-    if (poll(&(struct pollfd){signal_fd, POLLIN, 0}, 1, timeout_ms) <= 0 ||
+    if (kept.number || poll(&(struct pollfd){signal_fd, POLLIN, 0}, 1, timeout_ms) <= 0 ||
         read(signal_fd, &info, sizeof(info)) != sizeof(info))
-        return (struct live_signal){0};
-    return (struct live_signal){(int)info.ssi_signo, info.ssi_code == SI_KERNEL};
+        return kept;
+    return decode_signal((int)info.ssi_signo, info.ssi_code);
 }
 
 bool live_signal_suspends(int number)

@@ -30,6 +30,11 @@ struct live_signal {
 // LIVE_INTERRUPT.
 enum live_event live_wait(struct recorder *recorder, int signal_fd, struct live_signal *signal);
 
+// Naming and writing can take any time. Between these two calls, a signal that ends a watch is kept
+// for live_next_signal, and one more, a moment after any other, ends pmp at once.
+void live_begin_slow_work(void);
+void live_end_slow_work(void);
+
 // Waits up to `timeout_ms` for a caught signal; its number is 0 if none came.
 struct live_signal live_next_signal(int signal_fd, int timeout_ms);
 bool live_signal_suspends(int number);

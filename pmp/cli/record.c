@@ -69,14 +69,17 @@ static struct live_signal supervise(struct session *session, int signal_fd)
     }
 }
 
-static struct error *record(struct session *session, const pid_list *pids, pid_t command_pid,
-                            int signal_fd, struct live_signal *signal)
+// `earlier_children` is NULL unless pmp has started the one process.
+static struct error *record(struct session *session, const pid_list *pids,
+                            const pid_list *earlier_children, int signal_fd,
+                            struct live_signal *signal)
 {
     const struct options *options = session->options;
     struct recorder_config config = live_config(options);
     config.period_ns = options->every_ns;
     config.stop_all = options->stop_all;
-    config.command_pid = command_pid;
+    pid_t command_pid = config.command_pid = earlier_children ? pids->data[0] : 0;
+    config.earlier_children = earlier_children;
     config.children |= command_pid && !options->no_children;
     session_configure(session, &config);
     session_start(session, recorder_create(config, pids, session->notes));
@@ -110,7 +113,7 @@ static struct error *record_processes(const struct options *options, struct note
     CLEANUP(close_fd) int signal_fd = live_catch_signals();
     suggest_open(&session);
     struct live_signal signal;
-    TRY(record(&session, &pids, 0, signal_fd, &signal));
+    TRY(record(&session, &pids, NULL, signal_fd, &signal));
     *status = session_finish(&session) ? 0 : EXIT_FAILED;
     return NULL;
 }
@@ -141,6 +144,8 @@ static struct error *record_command_line(const struct options *options, struct n
 {
     TRY(proc_check());
     TRY(refusal_check_own());
+    CLEANUP(vec_deinit) pid_list earlier_children = {0};
+    launch_list_children(&earlier_children);
     CLEANUP(session_deinit) struct session session;
     TRY(session_init(&session, options, notes, path_basename(options->operands.data[0]), getpid()));
     CLEANUP(vec_deinit) VEC(char *) argv = {0};
@@ -161,7 +166,7 @@ static struct error *record_command_line(const struct options *options, struct n
         return err;
     }
     struct live_signal signal = {0};
-    err = record(&session, &(pid_list){&pid, 1, 1}, pid, signal_fd, &signal);
+    err = record(&session, &(pid_list){&pid, 1, 1}, &earlier_children, signal_fd, &signal);
     bool is_written = !err && session_finish(&session);
     // Whoever reads the profile from a pipe must not have to wait for the command.
     bool gives_up_stdout = session_writes_to_stdout(&session);

@@ -2,6 +2,7 @@
 
 #include "collapse/analysis/label.h"
 #include "collapse/base/clock.h"
+#include "pmp/cli/live.h"
 #include "pmp/cli/print.h"
 #include "pmp/cli/rescue.h"
 #include "pmp/symbol/advice.h"
@@ -88,14 +89,13 @@ static void describe(const struct session *session, struct profile *profile)
     info->filtered = counts_filtered(&period->counts);
 
     profile_sort_runs(profile);
-    int64_t origin_ns = period->start_ns;
-    vec_each(thread, &profile->threads)
-        if (thread->runs.len && thread->runs.data[0].start_ns < origin_ns)
-            origin_ns = thread->runs.data[0].start_ns;
+    // Its first tick may belong to a turn that began just before it. Anything earlier is a tick
+    // whose thread stopped only after its own period had been written.
+    int64_t origin_ns = period->start_ns / info->interval_ns * info->interval_ns;
     vec_each(thread, &profile->threads) {
         vec_each(run, &thread->runs) {
-            run->start_ns -= origin_ns;
-            run->end_ns -= origin_ns;
+            run->start_ns = run->start_ns > origin_ns ? run->start_ns - origin_ns : 0;
+            run->end_ns = run->end_ns > origin_ns ? run->end_ns - origin_ns : 1;
         }
     }
 }
@@ -153,8 +153,11 @@ void session_collect(struct session *session)
 {
     for (struct harvest *harvest; (harvest = recorder_take(session->recorder));) {
         harvest_append(&session->period, harvest);
-        if (session->period->ends_period)
+        if (session->period->ends_period) {
+            live_begin_slow_work();
             write_period(session);
+            live_end_slow_work();
+        }
     }
 }
 

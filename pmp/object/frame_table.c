@@ -263,6 +263,11 @@ void frame_table_destroy(struct frame_table *table)
     free(table);
 }
 
+size_t frame_table_count(const struct frame_table *table)
+{
+    return table->sections[0].rows.len + table->sections[1].rows.len;
+}
+
 static bool find_in(struct frame_table *table, const struct section *section, uint64_t elf_vaddr,
                     struct frame_entry *entry)
 {

@@ -22,4 +22,7 @@ struct frame_table *frame_table_create(const struct elf_file *file);
 void frame_table_destroy(struct frame_table *table);
 DEFINE_CLEANUP(struct frame_table, frame_table_destroy)
 
+// How many entries it has.
+size_t frame_table_count(const struct frame_table *table);
+
 bool frame_table_find(struct frame_table *table, uint64_t elf_vaddr, struct frame_entry *entry);

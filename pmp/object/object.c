@@ -6,6 +6,7 @@
 #include "pmp/object/safe_open.h"
 #include "pmp/proc/memory.h"
 #include "pmp/proc/procfs.h"
+#include "pmp/symbol/symbolizer.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -32,12 +33,16 @@ struct object_store {
     VEC(struct slot) slots;
     struct int_map by_inode;
     VEC(struct root) roots;
+    size_t open_count, open_after_sweep, most_open;
+    struct notes *notes;
 };
 
-struct object_store *object_store_create(void)
+struct object_store *object_store_create(size_t most_open, struct notes *notes)
 {
     struct object_store *store = mem_zeroed(1, sizeof(*store));
     pthread_mutex_init(&store->lock, NULL);
+    store->most_open = most_open;
+    store->notes = notes;
     return store;
 }
 
@@ -90,6 +95,7 @@ static struct object *add(struct object_store *store, struct object fields,
 {
     struct object *object = mem_copy(&fields, sizeof(fields));
     struct slot slot = {.object = object, .perf_map = perf_map};
+    store->open_count += (object->fd >= 0) + (perf_map ? 2 : 0);
     if (object->fd >= 0)
         fstat(object->fd, &slot.when_opened);
     pthread_mutex_lock(&store->lock);
@@ -97,6 +103,14 @@ static struct object *add(struct object_store *store, struct object fields,
     object->handle = store->slots.len;
     pthread_mutex_unlock(&store->lock);
     return object;
+}
+
+static bool has_room(const struct object_store *store)
+{
+    if (store->open_count >= store->most_open)
+        notes_add(store->notes, "too many open files, so some programs lack stacks and names; "
+                                "raise the hard limit (ulimit -Hn)");
+    return store->open_count < store->most_open;
 }
 
 static bool read_head(int fd, uint8_t *head)
@@ -162,7 +176,7 @@ struct object *object_store_find(struct object_store *store, pid_t tid, int root
         return NULL;
     // An inode number cannot be given to another file while its first one is open.
     struct object *known = find_known(store, row, NULL);
-    if (known && !known->next_with_inode && !recheck && !is_vdso &&
+    if (known && known->is_pinned && !known->next_with_inode && !recheck && !is_vdso &&
         strcmp(known->path, row->path) == 0)
         return known;
 
@@ -176,18 +190,23 @@ struct object *object_store_find(struct object_store *store, pid_t tid, int root
     if (has_head && memcmp(fields.head, ELFMAG, SELFMAG) != 0)
         return NULL;
 
-    fields.fd = is_vdso ? -1 : open_mapped_file(tid, root_fd, row, has_head ? fields.head : NULL);
+    fields.fd = is_vdso || !has_room(store)
+                    ? -1
+                    : open_mapped_file(tid, root_fd, row, has_head ? fields.head : NULL);
     // The file's own bytes count: the mapping may have been replaced since the maps were read.
     if (fields.fd >= 0)
         has_head = read_head(fields.fd, fields.head);
+    bool is_pinned = fields.fd >= 0;
     bool is_elf = has_head && memcmp(fields.head, ELFMAG, SELFMAG) == 0;
     if (!is_elf || (known = find_known(store, row, fields.head))) {
         close_fd(&fields.fd);
         return is_elf ? known : NULL;
     }
-    if (fields.fd < 0)
+    if (fields.fd < 0 && has_room(store))
         fields.fd = image_copy(tid, maps, head_row);
     fields.path = mem_strdup(row->path);
+    // Without a descriptor to pin it, the inode number may be given to another file.
+    fields.is_pinned = is_pinned;
     fields.next_with_inode = (struct object *)int_map_get(&store->by_inode, row->inode);
     struct object *object = add(store, fields, NULL);
     int_map_set(&store->by_inode, row->inode, (uintptr_t)object);
@@ -197,8 +216,32 @@ struct object *object_store_find(struct object_store *store, pid_t tid, int root
 struct object *object_store_add_jit(struct object_store *store, pid_t pid, pid_t tid, int root_fd)
 {
     struct object fields = {
-        .path = mem_strdup("[jit]"), .fd = -1, .root_fd = root_fd, .is_jit = true};
-    return add(store, fields, perf_map_file_create(pid, tid, root_fd));
+        .path = mem_strdup(JIT_NAME), .fd = -1, .root_fd = root_fd, .is_jit = true};
+    return add(store, fields, perf_map_file_create(pid, tid, has_room(store) ? root_fd : -1));
+}
+
+bool object_store_wants_sweep(const struct object_store *store)
+{
+    enum { FEWEST_NEW = 16 };
+    return store->open_count > store->open_after_sweep + store->open_after_sweep / 8 + FEWEST_NEW;
+}
+
+void object_store_sweep(struct object_store *store)
+{
+    int_map_deinit(&store->by_inode);
+    vec_each(slot, &store->slots) {
+        struct object *object = slot->object;
+        bool is_needed = object->is_mapped || object->is_in_a_stack;
+        object->is_mapped = false;
+        if (is_needed && !object->is_jit) {
+            object->next_with_inode = (struct object *)int_map_get(&store->by_inode, object->inode);
+            int_map_set(&store->by_inode, object->inode, (uintptr_t)object);
+        } else if (!is_needed && object->fd >= 0) {
+            close_fd(&object->fd);
+            store->open_count--;
+        }
+    }
+    store->open_after_sweep = store->open_count;
 }
 
 // A file with a build id can be told from its successor by that.

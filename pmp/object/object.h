@@ -2,6 +2,7 @@
 // are needed the process may be gone, or the file replaced. Processes share them.
 #pragma once
 
+#include "collapse/base/notes.h"
 #include "pmp/object/elf_file.h"
 #include "pmp/proc/maps.h"
 
@@ -20,7 +21,9 @@ struct object {
     // The rest is for the sampler thread alone.
     dev_t device;
     uint64_t inode;
+    bool is_pinned;
     struct object *next_with_inode;
+    bool is_in_a_stack, is_mapped; // see object_store_sweep
     bool is_parsed;
     struct elf_file *elf; // after object_parse, unless it is no ELF file
 };
@@ -33,7 +36,8 @@ struct object_files {
 
 struct object_store;
 
-struct object_store *object_store_create(void);
+// It keeps no more than `most_open` files open, and says so in a note if it needs more.
+struct object_store *object_store_create(size_t most_open, struct notes *notes);
 void object_store_destroy(struct object_store *store);
 
 // A descriptor, which the store owns, for the root directory of a live thread; or -1.
@@ -48,6 +52,11 @@ struct object *object_store_find(struct object_store *store, pid_t tid, int root
 
 // A new object for the generated code of a process, with its perf map.
 struct object *object_store_add_jit(struct object_store *store, pid_t pid, pid_t tid, int root_fd);
+
+// A build can run any number of programs once. When this says so, set `is_mapped` in every object
+// that is still mapped and sweep: files that are neither mapped nor in a stack are closed.
+bool object_store_wants_sweep(const struct object_store *store);
+void object_store_sweep(struct object_store *store);
 
 // Any thread may call this. A JIT's map is looked for afresh, since it may be written late.
 struct object_files object_store_files(struct object_store *store, uint32_t handle);

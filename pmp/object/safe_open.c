@@ -73,8 +73,9 @@ static int resolve_in_root(int root_fd, const char *path)
             return -1;
         }
         if (len > 0) {
-            CLEANUP(free_ptr) char *old = walk.path;
-            rest = walk.path = mem_printf("%.*s/%s", (int)len, target, rest ? rest : "");
+            rest = mem_printf("%.*s/%s", (int)len, target, rest ? rest : "");
+            free(walk.path);
+            walk.path = rest;
             walk_up_to(&walk, target[0] == '/' ? 0 : walk.depth);
             continue;
         }

@@ -1,7 +1,8 @@
 // Sampling where /proc does not show what a blocked thread waits in: every thread is stopped.
-#include "collapse/base/clock.h"
+#include "pmp/proc/memory.h"
 #include "pmp/sample/sampler.h"
-#include "pmp/trace/refusal.h"
+
+#include <errno.h>
 
 static uint64_t voluntary_switches(const struct task *task)
 {
@@ -15,18 +16,17 @@ static bool spares_restarted_wait(struct sampler *sampler, struct task *task)
 {
     struct restarted_wait *wait = &task->restarted;
     uint64_t switches = voluntary_switches(task);
-    if (wait->is_pending && switches && switches <= wait->switches_before + 2) {
+    if (wait->times && switches && switches <= wait->switches_before + 2) {
         // It has stopped for pmp and gone back to sleep, no more.
         task_restate(sampler, task, STATE_SLEEPING);
         return true;
     }
-    // With no count to go by, wait ever longer between stops.
-    if (wait->is_pending && !switches && sampler->now_ns - wait->since_ns < wait->spared_ns) {
+    if (!switches && restart_spares(task, 1)) {
         task_observe_plain(sampler, task, STATE_SLEEPING, NULL, 0);
         return true;
     }
-    int64_t spared_ns = wait->is_pending ? wait->spared_ns * 2 : 20 * NS_PER_MS;
-    *wait = (struct restarted_wait){false, switches, sampler->now_ns, switches ? 0 : spared_ns};
+    wait->times = switches ? 0 : wait->times;
+    wait->switches_before = switches;
     return false;
 }
 
@@ -41,14 +41,22 @@ void blind_look(struct sampler *sampler, struct task *task)
 
 void blind_begin(struct sampler *sampler, struct task *task)
 {
+    struct process *process = task->process;
+    char byte;
     // The files of a thread that has given up its memory belong to root.
-    if (task_read_stat(sampler, task) && !task->stat.is_exiting) {
-        task->process->is_blind = true;
-        CLEANUP(error_destroy_at_exit) struct error *refusal = refusal_check(task->process->pid);
-        if (!refusal)
-            notes_add(sampler->notes,
-                      "/proc/PID/task/TID/syscall is forbidden, so sleeping threads are stopped "
-                      "too; for another user's process, pmp needs CAP_DAC_READ_SEARCH as well");
+    if (!task_read_stat(sampler, task) || task->stat.is_exiting) {
+        task_observe_plain(sampler, task, STATE_RUNNING, &missed_stack, 0);
+    } else if (!memory_read(task->tid, 0, &byte, 1) && (errno == EPERM || errno == EACCES)) {
+        hold_explain_refusal(sampler, task);
+        task_observe_plain(sampler, task, task_stat_state(task), NULL, 0);
+    } else if (task_read_syscall(sampler, task, &task->blocked)) {
+        // The process was changing its credentials.
+        task_observe_plain(sampler, task, task_stat_state(task), &missed_stack, 0);
+    } else if (!task->is_gone) {
+        notes_add(sampler->notes,
+                  "/proc/PID/task/TID/syscall is forbidden, so sleeping threads are stopped "
+                  "too; for another user's process, pmp needs CAP_DAC_READ_SEARCH as well");
+        process->is_blind = true;
+        blind_look(sampler, task);
     }
-    blind_look(sampler, task);
 }

@@ -15,6 +15,9 @@ static enum kinship kinship_of(struct sampler *sampler, pid_t id)
         return DESCENDANT;
     if (!sampler->config.command_pid || stat.parent != getpid())
         return STRANGER;
+    vec_each(earlier, sampler->config.earlier_children)
+        if (*earlier == id)
+            return STRANGER;
     // An orphan of the command, unless pmp has just started it itself.
     return epoch % 2 || epoch != sampler->naming_epoch ? UNDECIDED : DESCENDANT;
 }

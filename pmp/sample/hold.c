@@ -8,8 +8,7 @@
 // A thread that takes longer than this to stop was waiting for a CPU.
 static const int64_t prompt_stop_ns = 200 * NS_PER_US;
 
-// Returns false if the thread has simply gone.
-static bool explain_refusal(struct sampler *sampler, struct task *task)
+bool hold_explain_refusal(struct sampler *sampler, struct task *task)
 {
     struct process *process = task->process;
     char status[PROC_STATUS_SIZE];
@@ -42,7 +41,7 @@ bool hold_begin(struct sampler *sampler, struct task *task)
     capture_reserve(sampler);
     int code = tracer_interrupt(task->tid, task->process->pid, &sampler->attached);
     if (code) {
-        bool is_lost = code != ESRCH && explain_refusal(sampler, task);
+        bool is_lost = code != ESRCH && hold_explain_refusal(sampler, task);
         ledger_settle(sampler->ledger, task->account, CLAIM_NEXT_STOP,
                       is_lost ? NULL : &missed_stack);
         return false;
@@ -81,10 +80,8 @@ bool hold_take_registers(struct task *task, const struct wait_event *event, user
 {
     if (!tracer_read_registers(event->tid, user))
         return false;
-    if (tracer_undo_eintr(event, user)) {
-        struct syscall call = registers_syscall(user);
-        task->restarted.is_pending = !syscall_survives_stop(&call);
-    }
+    tracer_undo_eintr(event, user);
+    restart_note_stop(task, user);
     return true;
 }
 

@@ -291,7 +291,11 @@ void ledger_cut(struct ledger *ledger, enum cut kind, int64_t now_ns)
         return;
     vec_each(account, &ledger->accounts) {
         turn_page(ledger, *account);
-        book_owed(ledger, *account, kind == CUT_LAST ? (*account)->owed.len : 0);
+        // Only a thread that has yet to stop is worth waiting for beyond its period.
+        size_t due = kind == CUT_SO_FAR ? 0 : (*account)->owed.len;
+        while (kind == CUT_PERIOD && due && !(*account)->owed.data[due - 1].stack)
+            due--;
+        book_owed(ledger, *account, due);
     }
     struct harvest *done = ledger->current;
     done->end_ns = now_ns;

@@ -57,7 +57,8 @@ void ledger_add_cpu(struct ledger *ledger, struct account *account, int64_t cpu_
 enum cut { CUT_SO_FAR, CUT_PERIOD, CUT_LAST };
 
 // Makes a harvest of the whole ticks since the last cut. Ticks that wait for a stack go into a
-// later one, unless this is the last; after that, nothing more is counted.
+// later one, unless they came with a stack and their period ends. After the last, nothing is
+// counted.
 void ledger_cut(struct ledger *ledger, enum cut kind, int64_t now_ns);
 // The oldest harvest not yet taken, or NULL.
 struct harvest *ledger_take(struct ledger *ledger);

@@ -34,7 +34,10 @@ static void stop_for_stack(struct sampler *sampler, struct task *task)
 
 void look_by_stopping(struct sampler *sampler, struct task *task, enum thread_state state)
 {
-    if (may_exec_soon(sampler, task)) {
+    // A busy event loop is often caught entering its wait, but seldom this often in a row.
+    enum { SUSPICIOUS_RESTARTS = 3 };
+    if (may_exec_soon(sampler, task) ||
+        (state == STATE_RUNNING && restart_spares(task, SUSPICIOUS_RESTARTS))) {
         task_observe_plain(sampler, task, state, &missed_stack, 0);
         return;
     }
@@ -157,8 +160,10 @@ static void note_activity(struct sampler *sampler, struct task *task, struct pro
         task->first_schedstat = now;
         task->booked_run_ns = now.run_ns;
     }
+    struct proc_schedstat before = task->schedstat;
     task->has_schedstat = true;
     task->schedstat = now;
+    restart_note_activity(task, before);
 }
 
 // For a thread that has not run. Returns false if it needs a stack after all.

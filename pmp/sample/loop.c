@@ -41,6 +41,17 @@ static void tick_processes(struct sampler *sampler, size_t first)
     sampler->processes.len = kept;
 }
 
+static void close_unneeded_files(struct sampler *sampler)
+{
+    if (!object_store_wants_sweep(sampler->store))
+        return;
+    vec_each(process, &sampler->processes)
+        vec_each(mapping, &(*process)->space.mappings)
+            if (mapping->object)
+                mapping->object->is_mapped = true;
+    object_store_sweep(sampler->store);
+}
+
 static void take_tick(struct loop *loop)
 {
     struct sampler *sampler = &loop->sampler;
@@ -54,6 +65,7 @@ static void take_tick(struct loop *loop)
         family_tick(sampler);
         tick_processes(sampler, known);
     }
+    close_unneeded_files(sampler);
     sampler->has_ticked = true;
     loop->ticks_taken++;
     ledger_end_tick(sampler->ledger);
@@ -90,6 +102,8 @@ static void wait_until(struct loop *loop, int64_t until_ns)
 {
     struct sampler *sampler = &loop->sampler;
     hold_serve_stopped(sampler);
+    if (!sampler->attached.len)
+        unwinder_catch_up(sampler->unwinder);
     int64_t now_ns = elapsed_ns(loop);
     if (sampler->captures.len) {
         int64_t unwind_ns = unwind_time_ns(sampler) - loop->start_ns;

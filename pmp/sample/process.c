@@ -62,6 +62,7 @@ void process_verify(struct sampler *sampler, struct task *task, int64_t as_of_ns
         address_space_update(&process->space, change);
     }
     if (change == SPACE_OTHER_PROGRAM) {
+        process->is_blind = !sampler->proc_shows_waits;
         task->stack_top = 0;
         task->needs_live_walk = false;
     }

@@ -21,12 +21,14 @@ struct recorder {
     pthread_t thread;
     atomic_int thread_id;
     bool has_thread;
+    int64_t attentive_ns;
+    unsigned calls_in_neglect;
 };
 
-// Returns how many descriptors may be kept open for threads; the rest are for modules.
+// Returns how many descriptors pmp may open.
 static long claim_descriptors(void)
 {
-    enum { MOST = 1 << 20, FOR_MODULES = 2048, PREALLOCATED = 1 << 15 };
+    enum { MOST = 1 << 20, PREALLOCATED = 1 << 15 };
     struct rlimit limit;
     getrlimit(RLIMIT_NOFILE, &limit);
     limit.rlim_cur = limit.rlim_max < MOST ? limit.rlim_max : MOST;
@@ -36,7 +38,7 @@ static long claim_descriptors(void)
     // Once pmp has two threads, each growth of its descriptor table takes tens of milliseconds.
     int high = fcntl(0, F_DUPFD_CLOEXEC, (count < PREALLOCATED ? count : PREALLOCATED) - 1);
     close_fd(&high);
-    return count > 2 * FOR_MODULES ? count - FOR_MODULES : count / 2;
+    return count;
 }
 
 // Some kernels and sandboxes lack these files, or fill them with zeros.
@@ -59,9 +61,14 @@ struct recorder *recorder_create(struct recorder_config config, const pid_list *
     struct sampler *sampler = &loop->sampler;
     sampler->config = config;
     sampler->notes = notes;
-    sampler->spare_fds = claim_descriptors();
+    // A thread's files can be opened for each read, and a module's file cannot.
+    enum { RESERVED = 64, FEWEST_FOR_MODULES = 2048 };
+    long descriptors = claim_descriptors();
+    long for_modules = descriptors > 2 * FEWEST_FOR_MODULES ? descriptors / 16 + FEWEST_FOR_MODULES
+                                                            : descriptors / 2;
+    sampler->spare_fds = descriptors - for_modules - RESERVED;
     sampler->ledger = ledger_create(config.ledger);
-    sampler->store = object_store_create();
+    sampler->store = object_store_create(for_modules, notes);
     struct debug_search search = {.debug_dirs = config.debug_dirs,
                                   .debug_dir_count = config.debug_dir_count};
     sampler->unwinder = unwinder_create(search, config.max_depth);
@@ -180,6 +187,23 @@ int recorder_event_fd(const struct recorder *recorder)
     return recorder->loop.event_fd;
 }
 
+// Only pmp's exit frees a thread that a stuck sampler holds. The time is counted in calls, since
+// all of pmp may have been stopped meanwhile.
+static bool holds_while_stuck(struct recorder *recorder)
+{
+    enum { PATIENT_CALLS = 20 };
+    int64_t attentive_ns = recorder->loop.sampler.attentive_ns;
+    bool is_same = attentive_ns && attentive_ns == recorder->attentive_ns;
+    recorder->attentive_ns = attentive_ns;
+    recorder->calls_in_neglect = is_same ? recorder->calls_in_neglect + 1 : 0;
+    if (recorder->calls_in_neglect < PATIENT_CALLS ||
+        clock_now_ns() - attentive_ns < longest_neglect_ns)
+        return false;
+    notes_add(recorder->loop.sampler.notes,
+              "the recording ends early, to free a thread that pmp holds");
+    return true;
+}
+
 bool recorder_is_over(struct recorder *recorder)
 {
     const int64_t grace_ns = 100 * NS_PER_MS;
@@ -190,9 +214,7 @@ bool recorder_is_over(struct recorder *recorder)
     int status;
     if (config->command_pid && reaper_command_status(&status))
         recorder->loop.targets_are_gone = true;
-    // Only pmp's exit frees a thread that a stuck sampler holds.
-    int64_t attentive_ns = recorder->loop.sampler.attentive_ns;
-    if (attentive_ns && clock_now_ns() - attentive_ns > longest_neglect_ns)
+    if (holds_while_stuck(recorder))
         return true;
     return recorder->loop.is_over || recorder->loop.targets_are_gone ||
            (config->duration_ns >= 0 &&

@@ -17,6 +17,7 @@ struct recorder_config {
     bool children;
     // pmp started this process: it adopts its orphans, and the recording ends with it.
     pid_t command_pid;
+    const pid_list *earlier_children; // of pmp's, which are not the command's
     bool stop_all;
     // Walk every running thread while it is held. That holds it longer, and spares a thread with
     // an unusual stack its one truncated sample: for a look of a few ticks.

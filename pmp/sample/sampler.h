@@ -54,11 +54,12 @@ struct task {
     struct registers stopped_registers;
     uint64_t times_scheduled_at_stop;
 
-    // Where /proc hides system calls: a timed wait that must not be restarted again.
+    // A wait whose timeout the last stops may have started again.
     struct restarted_wait {
-        bool is_pending;
-        uint64_t switches_before;
-        int64_t since_ns, spared_ns;
+        unsigned times; // in a row, at one place
+        uint64_t place;
+        int64_t at_ns, spared_ns;
+        uint64_t switches_before; // the last stop; counted only where /proc hides system calls
     } restarted;
 };
 
@@ -165,6 +166,13 @@ void look_by_stopping(struct sampler *sampler, struct task *task, enum thread_st
 void blind_look(struct sampler *sampler, struct task *task);
 void blind_begin(struct sampler *sampler, struct task *task);
 
+// restart.c: keeps stops from starting one timeout again and again.
+void restart_note_stop(struct task *task, const user_registers *user);
+// The thread has been scheduled since `before`.
+void restart_note_activity(struct task *task, struct proc_schedstat before);
+// Whether it must be left alone, after `times` such stops in a row.
+bool restart_spares(const struct task *task, unsigned times);
+
 // peek.c: reads the stack of the thread at `task->blocked` without stopping it.
 // `is_fresh` says that this was read after `task->schedstat`. Returns whether only a stop can
 // complete the stack.
@@ -178,6 +186,8 @@ uint64_t peek_claim(uint64_t pc, uint64_t sp);
 enum { CLAIM_NEXT_STOP = 1, MAX_STACK_COPY = 128 << 10 };
 // Interrupts it, or does nothing if that has been done. False if it cannot be held.
 bool hold_begin(struct sampler *sampler, struct task *task);
+// Adds a note on why pmp may not trace it. False if it has simply gone.
+bool hold_explain_refusal(struct sampler *sampler, struct task *task);
 // Serves it at once if it stops within microseconds.
 void hold_await_briefly(struct sampler *sampler, struct task *task);
 void hold_serve_stopped(struct sampler *sampler);

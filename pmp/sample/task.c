@@ -60,6 +60,9 @@ static bool read_file(struct sampler *sampler, struct task *task, enum task_file
     }
     if (proc_reread(passing >= 0 ? passing : task->fds[file], text, size))
         return true;
+    if (errno == EMFILE || errno == ENFILE)
+        notes_add(sampler->notes, "too many open files, so some threads count as lost; raise the "
+                                  "hard limit (ulimit -Hn)");
     task->is_gone |= proc_errno_is_gone();
     task->process->has_changed |= task->is_gone;
     return false;

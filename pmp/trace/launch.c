@@ -27,6 +27,20 @@ static void restore(const struct inheritance *inheritance)
     sigprocmask(SIG_SETMASK, &inheritance->blocked, NULL);
 }
 
+void launch_list_children(pid_list *children)
+{
+    siginfo_t any;
+    if (waitid(P_ALL, 0, &any, WEXITED | WNOHANG | WNOWAIT | __WALL) < 0)
+        return;
+    CLEANUP(close_fd) int proc = proc_open("/proc");
+    CLEANUP(vec_deinit) pid_list all = {0};
+    proc_list_ids(proc, &all);
+    struct proc_stat stat;
+    vec_each(pid, &all)
+        if (proc_read_stat(*pid, &stat) && stat.parent == getpid())
+            vec_push(children, *pid);
+}
+
 struct error *launch(char *const *argv, const struct inheritance *inheritance,
                      bool stdout_to_stderr, pid_t *pid)
 {

@@ -1,7 +1,7 @@
 // Starts a command as if pmp were not there.
 #pragma once
 
-#include "collapse/base/error.h"
+#include "pmp/proc/procfs.h"
 
 #include <signal.h>
 #include <sys/resource.h>
@@ -13,6 +13,9 @@ struct inheritance {
 };
 
 void inheritance_save(struct inheritance *inheritance);
+
+// The children that pmp has inherited, such as a shell's ">(tee log)". Call it before launch.
+void launch_list_children(pid_list *children);
 
 // Returns once the command has been executed, so that pmp is never attached across that exec: it
 // would cost a setuid program its privilege. pmp adopts the command's orphans, since Yama lets only

@@ -169,10 +169,10 @@ static bool needs_restart(const struct wait_event *event, const user_registers *
     return false;
 }
 
-bool tracer_undo_eintr(const struct wait_event *event, const user_registers *user)
+void tracer_undo_eintr(const struct wait_event *event, const user_registers *user)
 {
-    return needs_restart(event, user) &&
-           ptrace(PTRACE_POKEUSER, event->tid, USER_RESULT_OFFSET, (long)-ERESTARTNOHAND) == 0;
+    if (needs_restart(event, user))
+        ptrace(PTRACE_POKEUSER, event->tid, USER_RESULT_OFFSET, (long)-ERESTARTNOHAND);
 }
 
 bool tracer_interrupted_a_wait(const user_registers *user)

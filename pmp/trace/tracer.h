@@ -46,9 +46,9 @@ bool tracer_read_registers(pid_t tid, user_registers *user);
 
 // Whether the thread was waiting in a system call until it was stopped.
 bool tracer_interrupted_a_wait(const user_registers *user);
-// If the stop made a call fail with EINTR, has the call made again, and returns true. Its timeout
+// If the stop made a call fail with EINTR, has the call made again. Its timeout
 // then starts afresh.
-bool tracer_undo_eintr(const struct wait_event *event, const user_registers *user);
+void tracer_undo_eintr(const struct wait_event *event, const user_registers *user);
 // Passes on any signal, and detaches.
 void tracer_release(const struct wait_event *event);
 

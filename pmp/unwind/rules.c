@@ -22,6 +22,8 @@ struct rules {
     struct debug_search search;
     VEC(struct file_rules *) files; // by object handle
     size_t count;
+    bool in_a_hurry;
+    VEC(const struct object *) put_off;
 };
 
 struct rules *rules_create(struct cfi *cfi, struct debug_search search)
@@ -32,19 +34,23 @@ struct rules *rules_create(struct cfi *cfi, struct debug_search search)
     return rules;
 }
 
+static void forget_file_rules(struct rules *rules, struct file_rules *file)
+{
+    for (size_t i = 0; i < file->by_address.capacity; i++) {
+        struct rule *rule = (struct rule *)file->by_address.entries[i].value;
+        if (rule)
+            free(rule->cfi);
+        free(rule);
+    }
+    rules->count -= file->by_address.count;
+    int_map_deinit(&file->by_address);
+}
+
 static void forget_rules(struct rules *rules)
 {
-    vec_each(file, &rules->files) {
-        for (size_t i = 0; *file && i < (*file)->by_address.capacity; i++) {
-            struct rule *rule = (struct rule *)(*file)->by_address.entries[i].value;
-            if (rule)
-                free(rule->cfi);
-            free(rule);
-        }
+    vec_each(file, &rules->files)
         if (*file)
-            int_map_deinit(&(*file)->by_address);
-    }
-    rules->count = 0;
+            forget_file_rules(rules, *file);
 }
 
 void rules_destroy(struct rules *rules)
@@ -63,6 +69,7 @@ void rules_destroy(struct rules *rules)
         free(*file);
     }
     vec_deinit(&rules->files);
+    vec_deinit(&rules->put_off);
     free(rules);
 }
 
@@ -81,10 +88,50 @@ static struct file_rules *file_rules_of(struct rules *rules, const struct object
     return *file;
 }
 
+static void search_debug_file(struct rules *rules, const struct object *object)
+{
+    struct file_rules *file = file_rules_of(rules, object);
+    if (file->has_searched)
+        return;
+    file->has_searched = true;
+    rules->search.root_fd = object->root_fd;
+    file->debug_fd = debug_file_open(file->elf, object->path, rules->search);
+    if (file->debug_fd >= 0)
+        error_destroy(elf_file_open(file->debug_fd, &file->debug_elf));
+    if (file->debug_elf)
+        file->debug_table = frame_table_create(file->debug_elf);
+    if (file->debug_table && frame_table_count(file->debug_table))
+        return;
+    frame_table_destroy(file->debug_table);
+    elf_file_close(file->debug_elf);
+    close_fd(&file->debug_fd);
+    file->debug_table = NULL;
+    file->debug_elf = NULL;
+}
+
 void rules_prepare(struct rules *rules, struct object *object)
 {
-    if (object_parse(object))
-        file_rules_of(rules, object);
+    // Start-up code and the PLT have entries even in a program that was built without.
+    enum { BARE_MINIMUM = 8 };
+    if (object_parse(object) &&
+        frame_table_count(file_rules_of(rules, object)->table) < BARE_MINIMUM)
+        search_debug_file(rules, object);
+}
+
+void rules_set_hurry(struct rules *rules, bool in_a_hurry)
+{
+    rules->in_a_hurry = in_a_hurry;
+}
+
+void rules_catch_up(struct rules *rules)
+{
+    vec_each(object, &rules->put_off) {
+        search_debug_file(rules, *object);
+        struct file_rules *file = file_rules_of(rules, *object);
+        if (file->debug_table)
+            forget_file_rules(rules, file);
+    }
+    rules->put_off.len = 0;
 }
 
 static bool find_entry(struct rules *rules, const struct object *object, uint64_t elf_vaddr,
@@ -93,15 +140,10 @@ static bool find_entry(struct rules *rules, const struct object *object, uint64_
     struct file_rules *file = file_rules_of(rules, object);
     if (frame_table_find(file->table, elf_vaddr, entry))
         return true;
-    if (!file->has_searched) {
-        file->has_searched = true;
-        rules->search.root_fd = object->root_fd;
-        file->debug_fd = debug_file_open(file->elf, object->path, rules->search);
-        if (file->debug_fd >= 0)
-            error_destroy(elf_file_open(file->debug_fd, &file->debug_elf));
-        if (file->debug_elf)
-            file->debug_table = frame_table_create(file->debug_elf);
-    }
+    if (!rules->in_a_hurry)
+        search_debug_file(rules, object);
+    else if (!file->has_searched)
+        vec_push(&rules->put_off, object);
     return file->debug_table && frame_table_find(file->debug_table, elf_vaddr, entry);
 }
 
@@ -185,8 +227,9 @@ struct rule *rules_find(struct rules *rules, const struct mapping *mapping, uint
     struct rule *rule = (struct rule *)int_map_get(&file->by_address, key);
     if (rule)
         return rule;
-    if (++rules->count > MOST_RULES)
+    if (rules->count >= MOST_RULES)
         forget_rules(rules);
+    rules->count++;
     struct rule made = make_rule(rules, mapping->object, elf_vaddr, is_return);
     rule = mem_copy(&made, sizeof(made));
     int_map_set(&file->by_address, key, (uintptr_t)rule);

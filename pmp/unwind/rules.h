@@ -35,6 +35,10 @@ void rules_destroy(struct rules *rules);
 // Does the slow work for a file, which is otherwise done when an address in it is first met.
 void rules_prepare(struct rules *rules, struct object *object);
 
+// While `in_a_hurry`, no debug file is looked for, and rules_catch_up later does what was put off.
+void rules_set_hurry(struct rules *rules, bool in_a_hurry);
+void rules_catch_up(struct rules *rules);
+
 // The rule at `pc`, in a mapping that has a bias. `is_return` says that the frame is calling.
 // Valid until the next call.
 struct rule *rules_find(struct rules *rules, const struct mapping *mapping, uint64_t pc,

@@ -50,6 +50,11 @@ void unwinder_prepare(struct unwinder *unwinder, struct address_space *space)
             rules_prepare(unwinder->rules, mapping->object);
 }
 
+void unwinder_catch_up(struct unwinder *unwinder)
+{
+    rules_catch_up(unwinder->rules);
+}
+
 static bool end_as(struct walk *walk, enum stack_end end)
 {
     walk->unwinder->stack.end = end;
@@ -220,6 +225,7 @@ static struct stack_frame frame_at(struct walk *walk, uint64_t addr)
     const struct mapping *mapping = walk->mapping;
     if (!mapping->object)
         return (struct stack_frame){address_space_jit(walk->space), addr};
+    mapping->object->is_in_a_stack = true;
     uint64_t base = mapping->has_bias ? mapping->bias + mapping->object->elf->base_vaddr
                                       : mapping->start - mapping->file_offset;
     return (struct stack_frame){mapping->object, addr - base};
@@ -267,6 +273,7 @@ const struct stack *unwinder_walk(struct unwinder *unwinder, struct address_spac
                                   const struct registers *registers, struct stack_memory *memory)
 {
     struct walk walk = {.unwinder = unwinder, .space = space, .memory = memory};
+    rules_set_hurry(unwinder->rules, memory->beyond == BEYOND_HELD);
     walk_once(walk, registers);
     if (maps_were_stale(unwinder, space)) {
         walk_once(walk, registers);

@@ -35,6 +35,9 @@ void unwinder_destroy(struct unwinder *unwinder);
 // Reads the unwind tables of a whole process now, so that no held thread waits for that.
 void unwinder_prepare(struct unwinder *unwinder, struct address_space *space);
 
+// Does what walks of held threads have put off. Call it when no thread is held.
+void unwinder_catch_up(struct unwinder *unwinder);
+
 // The result is valid until the next walk.
 const struct stack *unwinder_walk(struct unwinder *unwinder, struct address_space *space,
                                   const struct registers *registers, struct stack_memory *memory);

@@ -1,11 +1,14 @@
 """Started commands, their children, several processes, and long recordings."""
+import fcntl
 import json
 import os
+import pty
 import resource
 import shutil
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
@@ -80,6 +83,47 @@ def test_a_signal_to_pmp_alone_leaves_the_command_running(processes, tmp_path):
     tracer.stdin.close()
     assert read_line(tracer) == "alive"
     assert f"(pid {tracer.greeting}) is left running" in tracer.stderr.read().decode()
+
+
+def test_a_hangup_reaches_the_command(tmp_path):
+    pid, terminal = pty.fork()
+    if pid == 0:
+        script = f"trap 'touch {tmp_path}/hung-up; exit' HUP; echo ready; sleep 20 & wait"
+        os.execv(PMP, [PMP, "-qo", "/dev/null", "--", "sh", "-c", script])
+    assert os.read(terminal, 5) == b"ready"
+    os.close(terminal)
+    wait_until((tmp_path / "hung-up").exists, "the command is hung up on", timeout=10)
+    os.waitpid(pid, 0)
+
+
+def test_a_second_signal_ends_a_write_that_blocks(processes):
+    target = processes.start(build("named.c"))
+    reader, writer = os.pipe()
+    os.write(writer, bytes(fcntl.fcntl(writer, fcntl.F_GETPIPE_SZ)))
+    tracer = processes.start(PMP, "-p", target.pid, "-d", 0.1, ready=False, stdout=writer)
+    call = Path(f"/proc/{tracer.pid}/syscall")
+    wait_until(lambda: call.read_text().startswith("1 "), "it blocks in write")
+    tracer.terminate()
+    with pytest.raises(subprocess.TimeoutExpired):
+        tracer.wait(timeout=0.7)
+    tracer.terminate()
+    assert tracer.wait(timeout=10) == -signal.SIGTERM
+    os.close(reader)
+    os.close(writer)
+
+
+def test_children_that_pmp_inherits_are_not_the_commands(processes):
+    tracer = processes.start("sh", "-c", f"tail -f /dev/null >&2 & exec {PMP} -qt -- sleep 0.3",
+                             ready=False)
+    assert {stack[0] for stack in parse_folded(tracer.stdout.read().decode())} == {"sleep"}
+
+
+def test_more_programs_than_descriptors(tmp_path):
+    script = f"for i in $(seq 300); do cp {build('brief.c')} once; ./once 500; rm once; done"
+    done = record("-F", 2000, "--", "sh", "-c", script, cwd=tmp_path,
+                  preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (128, 128)))
+    assert done.stats["lost"] == 0 and count_with(done.stacks, "main", "work") > 0
+    assert "too many open files, so some programs lack" in done.stderr
 
 
 @MODES

@@ -39,6 +39,16 @@ def test_frame_pointer_builds(processes, name, mode):
 
 
 @MODES
+def test_a_timeout_fires_in_a_thread_that_wakes_in_vain(processes, mode):
+    target = processes.start(build("safety/woken_in_vain.c"))
+    recording = Recording("-p", target.pid, "-F", 1000, *mode).wait_for_ticks()
+    os.write(target.stdin.fileno(), b"\n")
+    assert read_line(target, timeout=10) == "timed out"
+    recording.finish(signal.SIGINT)
+    assert_unharmed(target)
+
+
+@MODES
 def test_two_thousand_execs(mode):
     done = record("-F", 1000, *mode, "--", build("safety/reexec.c"), 2000)
     assert count_with(done.stacks, "main") > 0

@@ -65,10 +65,12 @@ TEST(ticks_that_wait_for_a_stack_are_counted_once)
     observe(&fixture, 5, (struct observation){STATE_SLEEPING, &partial, -1, NULL, 8});
     observe(&fixture, 2, (struct observation){STATE_RUNNING, &whole, -1, NULL, 0});
     observe(&fixture, 4, (struct observation){STATE_RUNNING, NULL, -1, NULL, 9});
-    CLEANUP(harvest_destroy_at_exit) struct harvest *all = cut(&fixture, CUT_PERIOD);
+    CLEANUP(harvest_destroy_at_exit) struct harvest *all = cut(&fixture, CUT_SO_FAR);
     assert_int_equal(all->counts.samples, 2);
 
     ledger_settle(fixture.ledger, fixture.account, 7, &whole);
+    harvest_append(&all, cut(&fixture, CUT_PERIOD));
+    assert_int_equal(all->counts.samples + all->counts.lost, 3 + 5 + 2);
     harvest_append(&all, cut(&fixture, CUT_LAST));
     assert_int_equal(all->counts.ticks, 14);
     assert_int_equal(all->counts.by_end[STACK_COMPLETE], 3 + 2);
