@@ -48,6 +48,7 @@ bool hold_begin(struct sampler *sampler, struct task *task)
     }
     task->interrupted_ns = clock_now_ns();
     task->wait_ns_at_interrupt = task->schedstat.wait_ns;
+    task->interrupted_in_tick = sampler->ticks;
     task->is_attached = true;
     task->attached_index = sampler->attached.len;
     vec_push(&sampler->attached, task->tid);
@@ -88,8 +89,9 @@ bool hold_take_registers(struct task *task, const struct wait_event *event, user
 void hold_release(struct sampler *sampler, struct task *task, const struct wait_event *event,
                   int64_t since_ns)
 {
-    tracer_release(event);
+    // The thread may take pmp's CPU as soon as it is free.
     sampler->released_ns = clock_now_ns();
+    tracer_release(event);
     forget_attachment(sampler, task);
     task->stops++;
     int64_t hold_ns = sampler->released_ns - since_ns;
@@ -106,6 +108,7 @@ static int64_t anchor_at_stop(struct sampler *sampler, struct task *task)
     int64_t now_ns = clock_now_ns();
     bool is_late = now_ns - task->interrupted_ns > prompt_stop_ns;
     task->anchor = ANCHOR_NONE;
+    sampler->last_stop_was_late = is_late;
     task->times_scheduled_at_stop = 0;
     if ((!is_late && task->state == STATE_RUNNING) || !sampler->proc_shows_waits ||
         !task_read_schedstat(sampler, task, &task->schedstat))
@@ -119,6 +122,31 @@ static int64_t anchor_at_stop(struct sampler *sampler, struct task *task)
     return !is_late                                              ? task->interrupted_ns
            : stopped_ns < now_ns && task->state == STATE_RUNNING ? stopped_ns
                                                                  : now_ns;
+}
+
+// The timer that wakes pmp also fires the timers on that CPU that are within their slack, 50 us as
+// a rule, and more wake-ups arrive while pmp gets going. A thread that was queued only since then,
+// and has done nothing but finish its wait, was asleep when the tick fell.
+static void discount_own_wake(struct sampler *sampler, struct task *task,
+                              const user_registers *user)
+{
+    const int64_t finishing_ns = 20 * NS_PER_US;
+    bool may_have_timed_out = registers_syscall_result(user) <= 0;
+    int64_t waking_ns = may_have_timed_out ? 15 * NS_PER_US : 0;
+    struct registers registers = registers_of_stopped(user);
+    struct proc_schedstat now;
+    if (task->state != STATE_RUNNING || task->anchor != ANCHOR_NONE ||
+        task->interrupted_in_tick != sampler->ticks ||
+        registers.value[REGISTER_PC] != task->last_wait.pc ||
+        registers.value[REGISTER_SP] != task->last_wait.sp || tracer_interrupted_a_wait(user) ||
+        task->stat.cpu != sched_getcpu() || !task_read_schedstat(sampler, task, &now))
+        return;
+    int64_t queued_ns = (int64_t)(now.wait_ns - task->schedstat.wait_ns);
+    if (queued_ns < clock_now_ns() - sampler->now_ns + waking_ns &&
+        (int64_t)(now.run_ns - task->schedstat.run_ns) < finishing_ns) {
+        task->blocked = task->last_wait;
+        task_observe_plain(sampler, task, task->blocked_state, NULL, CLAIM_NEXT_STOP);
+    }
 }
 
 static void serve(struct sampler *sampler, const struct wait_event *event)
@@ -136,6 +164,7 @@ static void serve(struct sampler *sampler, const struct wait_event *event)
         tracer_release(event);
     } else if (hold_take_registers(task, event, &user)) {
         int64_t since_ns = anchor_at_stop(sampler, task);
+        discount_own_wake(sampler, task, &user);
         capture_take(sampler, task, &user);
         hold_release(sampler, task, event, since_ns);
     }

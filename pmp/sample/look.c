@@ -85,6 +85,7 @@ static void look_at_blocked(struct sampler *sampler, struct task *task, bool is_
         state = task->blocked.call.number < 0 ? STATE_DISK : STATE_SLEEPING;
     task->blocked_state = state;
     peek_real_syscall(task, &task->blocked);
+    task->last_wait = task->blocked;
     if (look_needs_no_stack(sampler, task, state)) {
         // It may have run before its schedstat was read, and then it is not blocked under that.
         task->anchor = is_fresh || task->stat.state != 'R' ? ANCHOR_BLOCKED : ANCHOR_NONE;
@@ -112,6 +113,8 @@ static void act_on_look(struct sampler *sampler, struct task *task, bool has_sta
 // For a thread that is new, in a young process, or out of the ordinary.
 static void look_with_care(struct sampler *sampler, struct task *task)
 {
+    if (task->is_attached && !tracer_is_attached(task->tid, task->process->pid))
+        hold_cancel(sampler, task, true);
     process_verify(sampler, task, clock_now_ns());
     if (!read_live_stat(sampler, task))
         return;
@@ -143,6 +146,8 @@ static bool is_ordinary(const struct sampler *sampler, const struct task *task)
 // the thread gets a CPU.
 static bool needs_state_read(const struct task *task)
 {
+    if (task->anchor == ANCHOR_RELEASED)
+        return false;
     return task->anchor != ANCHOR_BLOCKED || task->waits_for_cpu ||
            task->process->tasks.len <= FEW_THREADS || task->is_busy;
 }
@@ -154,7 +159,13 @@ static void note_activity(struct sampler *sampler, struct task *task, struct pro
         int64_t since_ns = sampler->now_ns - task->ran_ns;
         task->waits_for_cpu =
             now.wait_ns - task->schedstat.wait_ns > (uint64_t)since_ns / NOTICEABLE_SHARE;
+        bool was_busy = task->is_busy;
         task->is_busy = since_ns < BUSY_TICKS * sampler->config.ledger.interval_ns;
+        // One wake can show on two ticks.
+        if (task->ran_ns && since_ns > 3 * sampler->config.ledger.interval_ns)
+            task->slept_ns = since_ns;
+        else if (was_busy)
+            task->slept_ns = 0;
         task->ran_ns = sampler->now_ns;
     } else {
         task->first_schedstat = now;
@@ -170,7 +181,7 @@ static void note_activity(struct sampler *sampler, struct task *task, struct pro
 static bool repeat_sample(struct sampler *sampler, struct task *task,
                           const struct proc_syscall *seen)
 {
-    if (!seen || task->anchor == ANCHOR_RELEASED)
+    if (!seen)
         return true;
     enum thread_state state = seen->is_running ? STATE_RUNNING : task->blocked_state;
     if (!task->has_stack && task_wants(sampler, task, state))
@@ -192,7 +203,9 @@ static void look(struct sampler *sampler, struct task *task)
     }
     if (!task->has_schedstat || memcmp(&now, &task->schedstat, sizeof(now)) != 0)
         note_activity(sampler, task, now);
-    else if (task->anchor != ANCHOR_NONE && repeat_sample(sampler, task, has_looked ? &seen : NULL))
+    else if ((task->is_attached && task->state == STATE_RUNNING) ||
+             (task->anchor != ANCHOR_NONE &&
+              repeat_sample(sampler, task, has_looked ? &seen : NULL)))
         return;
 
     task->anchor = ANCHOR_NONE;
@@ -214,7 +227,7 @@ static void yield_if_tick_is_long(struct sampler *sampler)
     enum { LOOKS_PER_CHECK = 16 };
     if (++sampler->looks % LOOKS_PER_CHECK == 0 && sampler->punctuality.outranks &&
         !sampler->attached.len && clock_now_ns() - sampler->now_ns > NS_PER_MS)
-        punctual_outrank(&sampler->punctuality, false);
+        punctual_yield(&sampler->punctuality);
 }
 
 void look_at(struct sampler *sampler, struct task *task)
@@ -222,8 +235,6 @@ void look_at(struct sampler *sampler, struct task *task)
     yield_if_tick_is_long(sampler);
     if (sampler->attached.len && !sampler->config.stop_all)
         hold_serve_stopped(sampler);
-    if (task->is_attached && !tracer_is_attached(task->tid, task->process->pid))
-        hold_cancel(sampler, task, true);
     if (task->capture)
         capture_unwind_all(sampler);
     task->looked_ns = sampler->now_ns;
@@ -233,5 +244,8 @@ void look_at(struct sampler *sampler, struct task *task)
     }
     uint64_t run_ns_before = task->schedstat.run_ns;
     look(sampler, task);
+    if (task->is_busy)
+        audit_steer(sampler, task);
+    task->ticks_running += task->state == STATE_RUNNING;
     quiet_review(sampler, task, task->schedstat.run_ns - run_ns_before);
 }

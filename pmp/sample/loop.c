@@ -66,8 +66,7 @@ static void take_tick(struct loop *loop)
         tick_processes(sampler, known);
     }
     close_unneeded_files(sampler);
-    sampler->has_ticked = true;
-    loop->ticks_taken++;
+    sampler->ticks++;
     ledger_end_tick(sampler->ledger);
 
     int64_t ended_ns = elapsed_ns(loop);
@@ -75,7 +74,7 @@ static void take_tick(struct loop *loop)
                                                : earliest(sampler->longest_hold_ns, NS_PER_MS);
     int64_t outranked_ns = sampler->punctuality.outranks ? ended_ns - began_ns : 0;
     loop->rest_until_ns = ended_ns + latest(REST_PER_HOLD * held_ns, outranked_ns);
-    punctual_outrank(&sampler->punctuality, true);
+    punctual_review(&sampler->punctuality);
 }
 
 static bool any_target_lives(const struct sampler *sampler)
@@ -88,9 +87,12 @@ static bool any_target_lives(const struct sampler *sampler)
     return false;
 }
 
-// A young process's stacks cannot wait: by then its maps may be gone.
+// A young process's stacks cannot wait: by then its maps may be gone. And a thread that waits for a
+// CPU anyway is not worth another wake-up.
 static int64_t unwind_time_ns(const struct sampler *sampler)
 {
+    if (sampler->last_stop_was_late)
+        return sampler->released_ns;
     vec_each(process, &sampler->processes)
         if ((*process)->found_ns && process_is_young(*process, sampler->released_ns))
             return sampler->released_ns;
@@ -139,7 +141,7 @@ static bool advance(struct loop *loop)
             eventfd_write(loop->event_fd, 1);
         }
     } else if (now_ns - due_ns > loop->ticker.interval_ns &&
-               (loop->ticks_taken || !config->max_ticks)) {
+               (loop->sampler.ticks || !config->max_ticks)) {
         ticker_advance(&loop->ticker);
         ledger_miss_until(loop->sampler.ledger, loop->ticker.index);
     } else if (now_ns < latest(due_ns, loop->rest_until_ns)) {
@@ -153,7 +155,8 @@ static bool advance(struct loop *loop)
         if (!loop->sampler.processes.len)
             loop->targets_are_gone = true;
     }
-    return !loop->targets_are_gone && (!config->max_ticks || loop->ticks_taken < config->max_ticks);
+    return !loop->targets_are_gone &&
+           (!config->max_ticks || loop->sampler.ticks < config->max_ticks);
 }
 
 // A thread in an uninterruptible wait is not waited for: its stack has been read where it is.
@@ -178,22 +181,24 @@ static void let_go(struct sampler *sampler)
     }
     capture_unwind_all(sampler);
     vec_each(process, &sampler->processes)
-        vec_each(task, &(*process)->tasks)
+        vec_each(task, &(*process)->tasks) {
+            audit_report(sampler, *task);
             if ((*task)->is_attached)
                 hold_cancel(sampler, *task, false);
+        }
 }
 
 void loop_run(struct loop *loop)
 {
     bool goes_on = true;
     punctual_init(&loop->sampler.punctuality);
-    punctual_outrank(&loop->sampler.punctuality, true);
     tracer_start();
     while (goes_on && !loop->must_stop)
         goes_on = advance(loop);
     loop->over_at_ns = elapsed_ns(loop);
     let_go(&loop->sampler);
     tracer_end();
+    punctual_deinit(&loop->sampler.punctuality);
     loop->is_over = !goes_on;
     eventfd_write(loop->event_fd, 1);
 }

@@ -10,7 +10,6 @@ struct loop {
     struct ticker ticker;
     int64_t start_ns;
     int64_t period_end_ns, rest_until_ns; // from the start
-    uint64_t ticks_taken;
     int event_fd;
     atomic_bool must_stop, is_over, targets_are_gone;
     _Atomic int64_t over_at_ns;

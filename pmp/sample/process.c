@@ -17,7 +17,7 @@ void process_add(struct sampler *sampler, pid_t pid)
     process->pid = pid;
     process->task_dir = task_dir;
     process->is_blind = !sampler->proc_shows_waits;
-    process->found_ns = sampler->has_ticked || sampler->config.command_pid ? clock_now_ns() : 0;
+    process->found_ns = sampler->ticks || sampler->config.command_pid ? clock_now_ns() : 0;
     process->quiet.has_clock = clock_getcpuclockid(pid, &process->quiet.clock) == 0;
     memcpy(process->name, stat.name, PROC_NAME_SIZE);
     address_space_init(&process->space, sampler->store, pid);
@@ -148,6 +148,7 @@ void process_tick(struct sampler *sampler, struct process *process)
 {
     vec_each(task, &process->warm)
         look_at(sampler, *task);
+    quiet_expect(sampler, process);
     sort_tasks(sampler, process);
     if (process->warm.len < process->tasks.len && !quiet_nobody_woke(sampler, process))
         look_at_cold(sampler, process);

@@ -1,7 +1,10 @@
 #include "pmp/sample/punctual.h"
 
+#include "pmp/proc/procfs.h"
+
 #include <sched.h>
 #include <stdint.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -30,7 +33,7 @@ static void take_short_slices(void)
     prctl(PR_SET_TIMERSLACK, 1);
 }
 
-void punctual_outrank(struct punctuality *punctuality, bool outranks)
+static void outrank(struct punctuality *punctuality, bool outranks)
 {
     if (!punctuality->may_outrank || outranks == punctuality->outranks)
         return;
@@ -42,11 +45,72 @@ void punctual_outrank(struct punctuality *punctuality, bool outranks)
     punctuality->outranks = outranks && punctuality->may_outrank;
 }
 
+void punctual_yield(struct punctuality *punctuality)
+{
+    outrank(punctuality, false);
+}
+
+// The fourth field reads "runnable/all", and pmp is one of the runnable.
+static bool is_crowded(const struct punctuality *punctuality)
+{
+    char text[128];
+    char *slash =
+        proc_reread(punctuality->loadavg_fd, text, sizeof(text)) ? strchr(text, '/') : NULL;
+    const char *field = slash ? memrchr(text, ' ', slash - text) : NULL;
+    return punctuality->cpu_count <= 1 || !field ||
+           strtol(field, NULL, 10) > punctuality->cpu_count;
+}
+
+bool punctual_is_crowded(const struct punctuality *punctuality)
+{
+    return punctuality->crowded_share > 0.1;
+}
+
+static void place(struct punctuality *punctuality)
+{
+    struct placement wanted = punctuality->wanted;
+    cpu_set_t cpus = punctuality->allowed;
+    if (wanted.matters && punctuality->cpu_count > 1 && punctual_is_crowded(punctuality) &&
+        CPU_ISSET(wanted.cpu, &cpus)) {
+        CPU_CLR(wanted.cpu, &cpus);
+        if (wanted.is_on)
+            CPU_XOR(&cpus, &cpus, &punctuality->allowed);
+    }
+    if (!CPU_EQUAL(&cpus, &punctuality->chosen))
+        sched_setaffinity(0, sizeof(cpus), &cpus);
+    punctuality->chosen = cpus;
+}
+
+void punctual_review(struct punctuality *punctuality)
+{
+    enum { TICKS_PER_CHECK = 4, CHECKS_REMEMBERED = 16 };
+    unsigned checks = punctuality->ticks / TICKS_PER_CHECK + 1;
+    if (punctuality->ticks++ % TICKS_PER_CHECK == 0) {
+        punctuality->crowded_share += (is_crowded(punctuality) - punctuality->crowded_share) /
+                                      (checks < CHECKS_REMEMBERED ? checks : CHECKS_REMEMBERED);
+        place(punctuality);
+    }
+    outrank(punctuality, punctual_is_crowded(punctuality));
+}
+
 void punctual_init(struct punctuality *punctuality)
 {
     int policy = sched_getscheduler(0);
-    *punctuality = (struct punctuality){policy == SCHED_OTHER && getpriority(PRIO_PROCESS, 0) <= 0,
-                                        policy == SCHED_FIFO || policy == SCHED_RR};
+    *punctuality = (struct punctuality){
+        .may_outrank = policy == SCHED_OTHER && getpriority(PRIO_PROCESS, 0) <= 0,
+        .outranks = policy == SCHED_FIFO || policy == SCHED_RR,
+        .loadavg_fd = proc_open("/proc/loadavg"),
+        .cpu_count = CPU_SETSIZE,
+    };
+    if (sched_getaffinity(0, sizeof(cpu_set_t), &punctuality->allowed) == 0)
+        punctuality->cpu_count = CPU_COUNT(&punctuality->allowed);
+    punctuality->chosen = punctuality->allowed;
     if (policy == SCHED_OTHER)
         take_short_slices();
+    punctual_review(punctuality);
+}
+
+void punctual_deinit(struct punctuality *punctuality)
+{
+    close_fd(&punctuality->loadavg_fd);
 }

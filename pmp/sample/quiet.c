@@ -69,29 +69,71 @@ bool quiet_nobody_woke(struct sampler *sampler, struct process *process)
 
 static void distrust(struct sampler *sampler, const struct task *task, uint64_t burst_ns)
 {
-    bool is_long = task->anchor != ANCHOR_BLOCKED ||
-                   burst_ns > (uint64_t)longest_distrust_ns / DISTRUST_FACTOR;
-    int64_t until_ns =
-        sampler->now_ns + (is_long ? longest_distrust_ns : (int64_t)burst_ns * DISTRUST_FACTOR);
+    // A burst that is still going on shows no run time yet.
+    const uint64_t unfinished_ns = 40 * NS_PER_US,
+                   longest_ns = longest_distrust_ns / DISTRUST_FACTOR;
+    burst_ns += task->anchor == ANCHOR_BLOCKED ? 0 : unfinished_ns;
+    int64_t until_ns = sampler->now_ns +
+                       (int64_t)(burst_ns < longest_ns ? burst_ns : longest_ns) * DISTRUST_FACTOR;
     if (until_ns > task->process->quiet.distrusted_until_ns)
         task->process->quiet.distrusted_until_ns = until_ns;
 }
 
-void quiet_review(struct sampler *sampler, struct task *task, uint64_t burst_ns)
+static void set_cold(struct task *task, bool is_cold)
 {
-    bool is_cold = task->anchor == ANCHOR_BLOCKED && task->state != STATE_RUNNING &&
-                   !task->is_attached &&
-                   (!task->ran_ns || sampler->now_ns - task->ran_ns > cold_after_ns);
-    if (is_cold == task->is_cold)
-        return;
     task->is_cold = is_cold;
     task->is_busy = task->waits_for_cpu = !is_cold && task->waits_for_cpu;
     task->process->has_changed = true;
     struct quiet_watch *quiet = &task->process->quiet;
     for (size_t i = 0; i < quiet->sum_count; i++)
         quiet->sums[i] += is_cold ? task->schedstat.run_ns : -task->schedstat.run_ns;
+}
+
+// A thread that waits with a timeout, as a database's do, is expected to wake after as long as it
+// slept last time. Returns from when it must be watched for that, or 0.
+static int64_t watch_from_ns(const struct sampler *sampler, const struct task *task)
+{
+    enum { TICKS_EARLY = 3, FEWEST_TICKS_ASLEEP = 20 };
+    int64_t interval_ns = sampler->config.ledger.interval_ns;
+    return task->slept_ns < FEWEST_TICKS_ASLEEP * interval_ns
+               ? 0
+               : task->ran_ns + task->slept_ns - TICKS_EARLY * interval_ns;
+}
+
+void quiet_expect(struct sampler *sampler, struct process *process)
+{
+    if (sampler->now_ns < process->quiet.next_expected_ns)
+        return;
+    process->quiet.next_expected_ns = INT64_MAX;
+    vec_each(each, &process->tasks) {
+        struct task *task = *each;
+        if (!task->is_cold || !task->expected_ns)
+            continue;
+        if (task->expected_ns <= sampler->now_ns)
+            set_cold(task, false);
+        else if (task->expected_ns < process->quiet.next_expected_ns)
+            process->quiet.next_expected_ns = task->expected_ns;
+    }
+}
+
+void quiet_review(struct sampler *sampler, struct task *task, uint64_t burst_ns)
+{
+    struct quiet_watch *quiet = &task->process->quiet;
+    int64_t now_ns = sampler->now_ns, from_ns = watch_from_ns(sampler, task);
+    bool is_early = now_ns < from_ns && task->process->tasks.len > FEWEST_COLD;
+    bool is_overdue = !task->ran_ns || (now_ns - task->ran_ns > cold_after_ns &&
+                                        now_ns - from_ns > cold_after_ns / 8);
+    bool is_cold = task->anchor == ANCHOR_BLOCKED && task->state != STATE_RUNNING &&
+                   !task->is_attached && task->ran_ns != now_ns && (is_early || is_overdue);
+    if (is_cold == task->is_cold)
+        return;
+    set_cold(task, is_cold);
+    task->expected_ns = is_cold && is_early ? from_ns : 0;
     if (!is_cold) {
         distrust(sampler, task, burst_ns);
+    } else if (is_early) {
+        quiet->next_expected_ns =
+            from_ns < quiet->next_expected_ns ? from_ns : quiet->next_expected_ns;
     } else if (task->process->tasks.len > FEWEST_COLD) {
         task_close_file(sampler, task, FILE_STAT);
         task_close_file(sampler, task, FILE_SYSCALL);

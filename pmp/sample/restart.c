@@ -3,20 +3,30 @@
 // starts its timeout again. So a thread that is always caught in the same wait is left alone for
 // twice as long each time, which soon outlasts any timeout.
 #include "collapse/base/clock.h"
+#include "pmp/proc/memory.h"
 #include "pmp/sample/sampler.h"
+
+// A thread that has not left its call has not changed a register, or the stack around it.
+static uint64_t fingerprint(pid_t tid, const user_registers *user)
+{
+    uint8_t around[1024];
+    struct registers registers = registers_of_stopped(user);
+    size_t size =
+        memory_read(tid, registers.value[REGISTER_SP] - sizeof(around) / 2, around, sizeof(around));
+    return hash_bytes(registers.value, sizeof(registers.value)) ^ hash_bytes(around, size);
+}
 
 void restart_note_stop(struct task *task, const user_registers *user)
 {
     struct restarted_wait *wait = &task->restarted;
-    struct registers registers = registers_of_stopped(user);
     struct syscall call = registers_syscall(user);
-    uint64_t place = peek_claim(registers.value[REGISTER_PC], registers.value[REGISTER_SP]);
     bool is_restarted = tracer_interrupted_a_wait(user) && !syscall_survives_stop(&call);
+    uint64_t place = is_restarted ? fingerprint(task->tid, user) : 0;
     if (!is_restarted || place != wait->place)
         wait->times = 0;
     if (!is_restarted)
         return;
-    const int64_t first_ns = 5 * NS_PER_MS, longest_ns = 86400 * NS_PER_S;
+    const int64_t first_ns = 2 * NS_PER_MS, longest_ns = 86400 * NS_PER_S;
     wait->spared_ns = !wait->times++ ? first_ns : wait->spared_ns << (wait->spared_ns < longest_ns);
     wait->place = place;
     wait->at_ns = clock_now_ns();

@@ -28,17 +28,20 @@ struct task {
     bool is_gone;
 
     enum thread_state state, blocked_state;
-    struct proc_syscall blocked;
+    struct proc_syscall blocked, last_wait; // the last look, and the last that found it blocked
     enum anchor anchor;
     bool has_stack; // under the anchor; a filtered thread has none
     bool has_schedstat;
     struct proc_schedstat schedstat, first_schedstat;
     uint64_t booked_run_ns;
-    int64_t looked_ns;
-    int64_t ran_ns;     // when it was last seen to have run; 0 if not since the start
-    bool is_busy;       // it had also run shortly before that
-    bool waits_for_cpu; // long enough after waking for that to matter
-    bool is_cold;       // quiet for so long that only the process's CPU clock watches it
+    uint64_t first_tick, ticks_running;
+    int64_t first_looked_ns, looked_ns;
+    int64_t ran_ns;      // when it was last seen to have run; 0 if not since the start
+    int64_t slept_ns;    // the last time that it slept for several ticks
+    int64_t expected_ns; // when a cold thread is to turn warm, or 0
+    bool is_busy;        // it had also run shortly before that
+    bool waits_for_cpu;  // long enough after waking for that to matter
+    bool is_cold;        // quiet for so long that only the process's CPU clock watches it
 
     // What the last walks showed of its stack.
     uint64_t stack_top;
@@ -48,7 +51,7 @@ struct task {
     bool awaits_stop_all, is_attached;
     size_t attached_index;
     int64_t interrupted_ns;
-    uint64_t wait_ns_at_interrupt;
+    uint64_t interrupted_in_tick, wait_ns_at_interrupt;
     struct capture *capture; // taken, and not unwound yet
     uint64_t stops;
     struct registers stopped_registers;
@@ -87,7 +90,7 @@ struct process {
         clockid_t clock;
         uint64_t sums[MOST_QUIET_SUMS]; // what the cold and the dead threads' run time may be
         size_t sum_count;
-        int64_t distrusted_until_ns;
+        int64_t distrusted_until_ns, next_expected_ns;
     } quiet;
 };
 
@@ -108,11 +111,14 @@ struct sampler {
 
     struct punctuality punctuality;
     unsigned looks;
-    bool has_ticked;
+    uint64_t ticks; // taken
+    const struct task *steered_by;
+    bool has_warned_of_bias;
     int64_t now_ns; // at the start of the tick
     pid_list attached;
     _Atomic int64_t attentive_ns; // when it last saw to those; 0 while there are none
     VEC(struct capture *) captures, spare_captures;
+    bool last_stop_was_late;
     int64_t released_ns, longest_hold_ns;
     uint8_t *scratch; // MAX_STACK_COPY bytes
     struct text kernel_stack;
@@ -153,6 +159,8 @@ void family_tick(struct sampler *sampler);
 
 // quiet.c: whether it is proven that no cold thread has run since the last tick.
 bool quiet_nobody_woke(struct sampler *sampler, struct process *process);
+// Turns warm the threads that are expected to wake soon.
+void quiet_expect(struct sampler *sampler, struct process *process);
 // Turns the thread cold or warm after a look. It ran for `burst_ns` since the one before.
 void quiet_review(struct sampler *sampler, struct task *task, uint64_t burst_ns);
 
@@ -172,6 +180,11 @@ void restart_note_stop(struct task *task, const user_registers *user);
 void restart_note_activity(struct task *task, struct proc_schedstat before);
 // Whether it must be left alone, after `times` such stops in a row.
 bool restart_spares(const struct task *task, unsigned times);
+
+// audit.c: for a thread whose share of running samples is not the kernel's, chooses the CPU for the
+// next tick; and at the end, adds a note.
+void audit_steer(struct sampler *sampler, const struct task *task);
+void audit_report(struct sampler *sampler, const struct task *task);
 
 // peek.c: reads the stack of the thread at `task->blocked` without stopping it.
 // `is_fresh` says that this was read after `task->schedstat`. Returns whether only a stop can

@@ -15,7 +15,9 @@ struct task *task_create(struct sampler *sampler, struct process *process, pid_t
         .tid = tid,
         .account = ledger_open(sampler->ledger),
         .fds = {-1, -1, -1},
-        .ran_ns = sampler->has_ticked ? sampler->now_ns : 0,
+        .first_tick = sampler->ticks,
+        .first_looked_ns = sampler->now_ns,
+        .ran_ns = sampler->ticks ? sampler->now_ns : 0,
     };
     task->is_kept =
         ledger_name(sampler->ledger, task->account, process->pid, tid, process->name, "");
@@ -37,6 +39,10 @@ void task_destroy(struct sampler *sampler, struct task *task)
         hold_cancel(sampler, task, true);
     for (int file = 0; file < TASK_FILE_COUNT; file++)
         task_close_file(sampler, task, file);
+    if (sampler->steered_by == task) {
+        sampler->steered_by = NULL;
+        sampler->punctuality.wanted = (struct placement){0};
+    }
     ledger_close(sampler->ledger, task->account);
     if (int_map_get(&sampler->task_by_tid, task->tid) == (uintptr_t)task)
         int_map_remove(&sampler->task_by_tid, task->tid);

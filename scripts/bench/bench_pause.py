@@ -76,7 +76,7 @@ def main() -> None:
     target("pmp / eu-stack", apart["pmp"].median() / apart["eu-stack loop"].median(), "<=", 0.5)
     heading("The same at 999 Hz")
     compare(999, CPUS[-1:], ["nothing", "floor", "pmp", "perf, DWARF stacks"])
-    heading("At 99 Hz, the profiler on the thread's own CPU; time lost includes naming")
+    heading("At 99 Hz, the profiler on the thread's own CPU")
     compare(99, CPUS[:1], ["nothing", "floor", "pmp"])
     finish()
 

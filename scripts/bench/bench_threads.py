@@ -75,7 +75,7 @@ def idle_threads() -> None:
 def waking_threads() -> None:
     heading("One busy thread and 1,000 that each wake once a second")
     with Target(1, 1000, 1000) as subject:
-        cost, scan = pmp_cost(subject, 5), scan_share(subject)
+        cost, scan = pmp_cost(subject, 8), scan_share(subject)
     # As many reads a second, with nobody to scan.
     with Target(1, 10, 10) as subject:
         reads = pmp_cost(subject, 3).cpu

@@ -9,12 +9,15 @@
 #include <sys/resource.h>
 
 enum { MOST_BUSY = 64, MOST_PAUSES = 1 << 20, DEPTH = 26, SHORTEST_GAP_NS = 1500 };
+// Longer gaps that are no pause come from a hypervisor or another process, and would drown the
+// rest.
+enum { LONGEST_INTERRUPT_NS = 300 * 1000 };
 
 static int64_t pauses[MOST_PAUSES];
 static atomic_size_t pause_count;
 static _Atomic int64_t first_pause_ns;
 static struct worker {
-    _Alignas(64) volatile int64_t gaps_ns; // all of them, whatever their cause
+    _Alignas(64) volatile int64_t gaps_ns; // pauses and interrupts
     clockid_t clock;
 } workers[MOST_BUSY];
 static long wake_ms;
@@ -34,8 +37,8 @@ FRAME void measure(struct worker *worker)
         before = now;
         if (gap < SHORTEST_GAP_NS)
             continue;
-        worker->gaps_ns += gap;
         long seen = voluntary_switches();
+        worker->gaps_ns += seen != switches || gap < LONGEST_INTERRUPT_NS ? gap : 0;
         if (seen != switches) {
             pauses[pause_count++ % MOST_PAUSES] = gap;
             first_pause_ns = first_pause_ns ? first_pause_ns : now;

@@ -1,8 +1,10 @@
 """Real servers under load."""
 import subprocess
 
+import pytest
+
 from harness import FLAMEGRAPH, assert_unharmed, count_with
-from recording import record
+from recording import assert_running_share, record
 from servers import MariaDB, Redis
 
 
@@ -20,6 +22,13 @@ def test_redis_draws_in_flamegraph(processes, tmp_path):
     assert drawn.returncode == 0 and drawn.stderr == ""
     assert f"all ({done.samples:,} samples" in drawn.stdout
     assert_unharmed(redis.process)
+
+
+@pytest.mark.timing
+def test_a_fast_exchange_keeps_its_running_share(processes, tmp_path):
+    redis = Redis(processes, tmp_path)
+    redis.load()
+    assert_running_share(redis.process, "-F", 199, slack=0.05)
 
 
 def test_mariadb_with_idle_connections_and_a_hot_query(processes, tmp_path):

@@ -1,14 +1,12 @@
 """Shares of samples against what a target is built, or measured, to do."""
 import os
 import shutil
-import signal
 import time
-from pathlib import Path
 
 import pytest
 
 from harness import assert_share, assert_unharmed, build, count_with, read_line
-from recording import MODES, Recording, record, wait_until_asleep
+from recording import MODES, Recording, assert_running_share, record, wait_until_asleep
 
 pytestmark = pytest.mark.timing
 CPUS = sorted(os.sched_getaffinity(0))
@@ -16,11 +14,6 @@ CPUS = sorted(os.sched_getaffinity(0))
 
 def pinned(cpu):
     return dict(preexec_fn=lambda: os.sched_setaffinity(0, {cpu}))
-
-
-def runnable_ns(pid):
-    """The kernel's own account of the time that a thread was on a CPU or waiting for one."""
-    return sum(map(int, Path(f"/proc/{pid}/schedstat").read_text().split()[:2]))
 
 
 @MODES
@@ -35,14 +28,8 @@ def test_seventy_and_thirty(processes, mode):
 @pytest.mark.parametrize("work_us, sleep_us", [(200, 800), (2000, 8000), (100, 0)])
 def test_work_and_sleep_in_turn(processes, work_us, sleep_us, pmp_cpu):
     target = processes.start(build("alternating.c"), work_us, sleep_us, **pinned(CPUS[0]))
-    recording = Recording("-p", target.pid, "-F", 499, "--tid", target.pid, "-s",
-                          **pinned(CPUS[pmp_cpu])).wait_for_ticks(0)
-    start, before = time.monotonic_ns(), runnable_ns(target.pid)
-    time.sleep(2.5)
-    truth = (runnable_ns(target.pid) - before) / (time.monotonic_ns() - start)
-    done = recording.finish(signal.SIGINT)
     # pmp's own turn on the CPU counts in the truth, and can never be sampled.
-    assert_share(done.count(lambda stack: stack[-1] == "[running]"), done.samples, truth, 0.02)
+    done = assert_running_share(target, "-F", 499, slack=0.02, **pinned(CPUS[pmp_cpu]))
     assert done.stats["truncated"] <= done.samples / 100
     assert done.count(lambda stack: "work" in stack and stack[-1] == "[sleeping]") == 0
     assert_unharmed(target)
@@ -64,9 +51,11 @@ def test_on_one_core_a_sleep_earns_what_a_spin_does(processes):
     assert all(count_with(done.stacks, root) == done.ticks for root in roots)
 
 
-def test_short_bursts_in_a_quiet_pool_keep_their_share(processes):
-    target = processes.start(build("pool.c"), 200, 1500, 25000)
-    wait_until_asleep(target, 201)
+@pytest.mark.parametrize("threads, burst_us, gap_us", [(200, 1500, 25000), (50, 500, 8000)],
+                         ids=["once-each", "periodic"])
+def test_short_bursts_in_a_quiet_pool_keep_their_share(processes, threads, burst_us, gap_us):
+    target = processes.start(build("pool.c"), threads, burst_us, gap_us)
+    wait_until_asleep(target, threads + 1)
     recording = Recording("-p", target.pid, "-F", 400, "--focus", "^burst$").wait_for_ticks(10)
     target.stdin.write(b"\n")
     target.stdin.flush()
