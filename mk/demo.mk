@@ -5,7 +5,7 @@ DEMO := $(BUILD)/demo
 .PHONY: demo
 
 demo:
-	@scripts/install-deps build
+	@scripts/install-deps build demo
 	@+$(SUBMAKE) $(PMP) $(DEMO)/indexer
 	cd $(DEMO) && ../bin/pmp -F 199 -o indexer.json -- ./indexer
 	$(PMP) report -n 5 $(DEMO)/indexer.json
