@@ -7,7 +7,7 @@ static struct error *run(const struct options *options, struct notes *notes, int
     const word_list *files = &options->operands;
     CLEANUP(free_ptr) char *page = inputs_page_name(files->data, files->len);
     CLEANUP(destinations_deinit) destination_list destinations = {0};
-    TRY(destinations_init(&destinations, options, page, NULL));
+    TRY(destinations_init(&destinations, options, page, 0));
     CLEANUP(profile_destroy_at_exit) struct profile *profile = NULL;
     TRY(inputs_read(files->data, files->len, options, &destinations, notes, &profile));
     return destinations_write(&destinations, options, profile, notes);

@@ -1,16 +1,29 @@
 #include "pmp/cli/destinations.h"
 
 #include "collapse/analysis/label.h"
+#include "collapse/base/clock.h"
 #include "collapse/base/text.h"
 #include "pmp/cli/browser.h"
 #include "pmp/cli/print.h"
 
+#include <ctype.h>
 #include <string.h>
 
-static char *expand_stamp(const char *name, const char *stamp)
+char *destinations_default_name(const char *name, int pid, const char *suffix)
 {
+    CLEANUP(free_ptr) char *stem = mem_strdup(name);
+    for (char *at = stem; *at; at++)
+        *at = isalnum((unsigned char)*at) || *at == '-' || *at == '.' ? *at : '_';
+    return mem_printf("pmp-%.40s-%d%s", stem, pid, suffix);
+}
+
+static char *expand_stamp(const char *name, int64_t unix_ns)
+{
+    char stamp[32];
+    time_t seconds = unix_ns / NS_PER_S;
+    strftime(stamp, sizeof(stamp), "%Y%m%dT%H%M%SZ", gmtime_r(&seconds, &(struct tm){0}));
     struct text path = {0};
-    for (const char *mark; stamp && (mark = strstr(name, "%t")); name = mark + 2)
+    for (const char *mark; unix_ns && (mark = strstr(name, "%t")); name = mark + 2)
         text_printf(&path, "%.*s%s", (int)(mark - name), name, stamp);
     text_printf(&path, "%s", name);
     return path.data;
@@ -46,11 +59,11 @@ static struct error *choose_page(destination_list *list, const char *page_path)
 }
 
 struct error *destinations_init(destination_list *list, const struct options *options,
-                                const char *page_path, const char *stamp)
+                                const char *page_path, int64_t unix_ns)
 {
     *list = (destination_list){0};
     vec_each(name, &options->outputs) {
-        CLEANUP(free_ptr) char *path = expand_stamp(*name, stamp);
+        CLEANUP(free_ptr) char *path = expand_stamp(*name, unix_ns);
         TRY(add(list, path, options->format));
     }
     if (options->open)

@@ -15,9 +15,11 @@ typedef VEC(struct destination) destination_list;
 
 // Checks every destination and changes none. With none named there is one, stdout.
 // `page_path` is where --open saves its page if no -o names one.
-// If `stamp` is not NULL, it replaces each %t in a name.
+// If `unix_ns` is not 0, that time in UTC replaces each %t in a name.
 MUST_USE struct error *destinations_init(destination_list *list, const struct options *options,
-                                         const char *page_path, const char *stamp);
+                                         const char *page_path, int64_t unix_ns);
+// "pmp-NAME-PID" and the suffix, with NAME made fit for a file name. The caller frees it.
+char *destinations_default_name(const char *name, int pid, const char *suffix);
 void destinations_deinit(destination_list *list);
 
 // Writes to every destination even if one fails, and returns the first failure. Adds the labels

@@ -10,7 +10,7 @@ static struct error *open_destinations(destination_list *list, const struct opti
         return NULL;
     if (options->json)
         return error_usage("--json prints the table, so it cannot go with -f, -o or --open");
-    return destinations_init(list, options, "pmp-diff.html", NULL);
+    return destinations_init(list, options, "pmp-diff.html", 0);
 }
 
 static struct error *run(const struct options *options, struct notes *notes, int *status)

@@ -22,8 +22,6 @@ static struct error *watch(struct recorder *recorder, bool is_single_look)
 {
     // A single look has no deadline of its own, and the target may block it.
     const int64_t longest_look_ns = 5 * NS_PER_S;
-    sigset_t before;
-    pthread_sigmask(SIG_SETMASK, NULL, &before);
     CLEANUP(close_fd) int signal_fd = live_catch_signals();
     TRY(recorder_resume(recorder));
     struct live_signal caught;
@@ -33,8 +31,7 @@ static struct error *watch(struct recorder *recorder, bool is_single_look)
             break;
     }
     recorder_finish(recorder);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    signal(SIGPIPE, SIG_DFL);
+    live_release_signals();
     return NULL;
 }
 

@@ -36,7 +36,7 @@ struct recorder_config live_config(const struct options *options)
     };
 }
 
-static sigset_t ending_signals;
+static sigset_t ending_signals, blocked_before;
 static struct live_signal kept_signal;
 static int64_t first_ending_ns;
 
@@ -75,7 +75,7 @@ int live_catch_signals(void)
     sigset_t set = ending_signals;
     for (size_t i = 0; i < ARRAY_LEN(others); i++)
         sigaddset(&set, others[i]);
-    pthread_sigmask(SIG_BLOCK, &set, NULL);
+    pthread_sigmask(SIG_BLOCK, &set, &blocked_before);
     struct sigaction keep = {.sa_sigaction = keep_or_obey,
                              .sa_mask = ending_signals,
                              .sa_flags = SA_SIGINFO | SA_RESTART};
@@ -85,6 +85,14 @@ int live_catch_signals(void)
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     return signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
+}
+
+void live_release_signals(void)
+{
+    for (int number = 1; number < NSIG; number++)
+        if (sigismember(&ending_signals, number) == 1 || number == SIGPIPE)
+            signal(number, SIG_DFL);
+    pthread_sigmask(SIG_SETMASK, &blocked_before, NULL);
 }
 
 void live_begin_slow_work(void)

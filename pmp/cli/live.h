@@ -14,6 +14,9 @@ struct recorder_config live_config(const struct options *options);
 // ignores those of a failed write. Returns a descriptor that delivers the blocked ones.
 int live_catch_signals(void);
 
+// Gives those signals their usual effect again.
+void live_release_signals(void);
+
 enum live_event {
     LIVE_NOTHING,
     LIVE_OVER,      // the deadline, or the targets' exit

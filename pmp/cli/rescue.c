@@ -20,7 +20,7 @@ static struct error *save_in(const char *folder, const struct profile *profile,
     const char *name = path;
     struct options plain = {.outputs = {&name, 1, 1}, .labels = options->labels, .quiet = true};
     CLEANUP(destinations_deinit) destination_list destinations = {0};
-    struct error *err = destinations_init(&destinations, &plain, NULL, NULL);
+    struct error *err = destinations_init(&destinations, &plain, NULL, 0);
     if (!err)
         err = destinations_write(&destinations, &plain, profile, NULL);
     if (err)

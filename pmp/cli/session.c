@@ -7,25 +7,17 @@
 #include "pmp/cli/rescue.h"
 #include "pmp/symbol/advice.h"
 
-#include <ctype.h>
-
 static struct error *open_destinations(struct session *session, int64_t unix_ns)
 {
-    char stamp[32];
-    struct tm utc;
-    strftime(stamp, sizeof(stamp), "%Y%m%dT%H%M%SZ", gmtime_r(&(time_t){unix_ns / NS_PER_S}, &utc));
     destinations_deinit(&session->destinations);
-    return destinations_init(&session->destinations, session->options, session->page_path, stamp);
+    return destinations_init(&session->destinations, session->options, session->page_path, unix_ns);
 }
 
 struct error *session_init(struct session *session, const struct options *options,
                            struct notes *notes, const char *name, pid_t pid)
 {
     *session = (struct session){.options = options, .notes = notes};
-    session->page_path = mem_printf("pmp-%.40s-%d.html", name, pid);
-    for (char *at = session->page_path; *at; at++)
-        if (!isalnum((unsigned char)*at) && !strchr("-._", *at))
-            *at = '_';
+    session->page_path = destinations_default_name(name, pid, ".html");
     TRY(open_destinations(session, clock_read_ns(CLOCK_REALTIME)));
     return options->stats_path ? output_create(options->stats_path, &session->stats) : NULL;
 }

@@ -3,16 +3,11 @@
 #include "collapse/base/clock.h"
 #include "pmp/cli/destinations.h"
 
-#include <ctype.h>
-
 // The end of the seconds in question stands for %t, so that later saves get later names.
 static struct error *open_files(const struct options *options, int64_t unix_ns,
                                 destination_list *files)
 {
-    char stamp[32];
-    time_t seconds = unix_ns / NS_PER_S;
-    strftime(stamp, sizeof(stamp), "%Y%m%dT%H%M%SZ", gmtime_r(&seconds, &(struct tm){0}));
-    TRY(destinations_init(files, options, NULL, stamp));
+    TRY(destinations_init(files, options, NULL, unix_ns));
     vec_each(file, files)
         if (output_is_stdout(file->output) || !output_is_file(file->output))
             return error_usage("pmp top saves only to files, and %s is not one",
@@ -29,10 +24,7 @@ struct error *top_save_check(const struct options *options)
 struct error *top_save(const struct options *options, const struct profile *recent,
                        const char *name, pid_t pid, struct notes *notes, struct text *outcome)
 {
-    CLEANUP(free_ptr) char *stem = mem_strdup(name);
-    for (char *at = stem; *at; at++)
-        *at = isalnum((unsigned char)*at) || *at == '-' || *at == '.' ? *at : '_';
-    CLEANUP(free_ptr) const char *page = mem_printf("pmp-%s-%d-%%t.html", stem, pid);
+    CLEANUP(free_ptr) const char *page = destinations_default_name(name, pid, "-%t.html");
     struct options silent = *options;
     silent.quiet = true;
     if (!silent.outputs.len)

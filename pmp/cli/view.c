@@ -8,7 +8,7 @@ static struct error *show(const struct options *options, const char *page, struc
     struct options opening = *options;
     opening.open = true;
     CLEANUP(destinations_deinit) destination_list destinations = {0};
-    TRY(destinations_init(&destinations, &opening, page, NULL));
+    TRY(destinations_init(&destinations, &opening, page, 0));
     CLEANUP(profile_destroy_at_exit) struct profile *profile = NULL;
     TRY(inputs_read(options->operands.data, options->operands.len, options, &destinations, notes,
                     &profile));
