@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { SYSCALL_ARGUMENTS = 6 };
+enum { SYSCALL_ARGUMENTS = 6, SYSCALL_INSTRUCTION_SIZE = 2 };
 
 struct syscall {
     long number; // -1 outside a system call

@@ -49,8 +49,7 @@ void audit_steer(struct sampler *sampler, const struct task *task)
     struct shares shares;
     if ((sampler->steered_by && sampler->steered_by != task) || !compare(sampler, task, &shares))
         return;
-    if (sampler->steered_by ||
-        (punctual_is_crowded(&sampler->punctuality) && differ(shares, 0.05))) {
+    if (sampler->steered_by || differ(shares, 0.05)) {
         sampler->steered_by = task;
         sampler->punctuality.wanted =
             (struct placement){true, task->stat.cpu, shares.seen < shares.truth};

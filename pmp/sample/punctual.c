@@ -61,17 +61,11 @@ static bool is_crowded(const struct punctuality *punctuality)
            strtol(field, NULL, 10) > punctuality->cpu_count;
 }
 
-bool punctual_is_crowded(const struct punctuality *punctuality)
-{
-    return punctuality->crowded_share > 0.1;
-}
-
 static void place(struct punctuality *punctuality)
 {
     struct placement wanted = punctuality->wanted;
     cpu_set_t cpus = punctuality->allowed;
-    if (wanted.matters && punctuality->cpu_count > 1 && punctual_is_crowded(punctuality) &&
-        CPU_ISSET(wanted.cpu, &cpus)) {
+    if (wanted.matters && punctuality->cpu_count > 1 && CPU_ISSET(wanted.cpu, &cpus)) {
         CPU_CLR(wanted.cpu, &cpus);
         if (wanted.is_on)
             CPU_XOR(&cpus, &cpus, &punctuality->allowed);
@@ -90,7 +84,7 @@ void punctual_review(struct punctuality *punctuality)
                                       (checks < CHECKS_REMEMBERED ? checks : CHECKS_REMEMBERED);
         place(punctuality);
     }
-    outrank(punctuality, punctual_is_crowded(punctuality));
+    outrank(punctuality, punctuality->crowded_share > 0.1);
 }
 
 void punctual_init(struct punctuality *punctuality)

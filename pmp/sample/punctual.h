@@ -28,7 +28,6 @@ struct punctuality {
 
 void punctual_init(struct punctuality *punctuality);
 void punctual_deinit(struct punctuality *punctuality);
-bool punctual_is_crowded(const struct punctuality *punctuality);
 // Chooses the priority and the CPU for the next tick.
 void punctual_review(struct punctuality *punctuality);
 // Gives up real-time priority until then, for a long stretch of work.

@@ -41,7 +41,11 @@ static void correct_state(struct sampler *sampler, const struct stopped *stop)
                                .pc = registers.value[REGISTER_PC]};
     if (!task->blocked.is_running && now.pc == task->blocked.pc && now.sp == task->blocked.sp)
         return;
-    bool waits = tracer_interrupted_a_wait(&stop->user);
+    // After the last stop, it has been sent back to make its call again and has got no further.
+    bool is_rewound =
+        now.sp == task->last_wait.sp && now.pc + SYSCALL_INSTRUCTION_SIZE == task->last_wait.pc;
+    bool waits = is_rewound || tracer_interrupted_a_wait(&stop->user);
+    now = is_rewound ? task->last_wait : now;
     peek_real_syscall(task, &now);
     enum thread_state state = stop->event.kind == WAIT_GROUP_STOP ? STATE_STOPPED
                               : waits                             ? STATE_SLEEPING

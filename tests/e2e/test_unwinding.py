@@ -146,7 +146,8 @@ def test_opens_do_not_grow_with_samples(processes, tmp_path):
     def opens(duration):
         run("strace", "-f", "--seccomp-bpf", "-e", "trace=open,openat", "-o", tmp_path / "log", PMP,
             "-p", target.pid, "-d", duration, "-F", 500)
-        return (tmp_path / "log").read_text().count("open")
+        # strace names a call twice if another process makes one meanwhile.
+        return len(re.findall(r"open(at)?\(", (tmp_path / "log").read_text()))
     assert opens(1) <= opens(0.2) + 2
 
 
