@@ -124,22 +124,21 @@ static int64_t anchor_at_stop(struct sampler *sampler, struct task *task)
                                                                  : now_ns;
 }
 
-// The timer that wakes pmp also fires the timers on that CPU that are within their slack, 50 us as
-// a rule, and more wake-ups arrive while pmp gets going. A thread that was queued only since then,
-// and has done nothing but finish its wait, was asleep when the tick fell.
+// The interrupt that wakes pmp also fires the timers on that CPU that are within their slack, 50 us
+// as a rule. A thread that has been queued only since then, and has done nothing but time out, was
+// asleep when the tick fell.
 static void discount_own_wake(struct sampler *sampler, struct task *task,
                               const user_registers *user)
 {
-    const int64_t finishing_ns = 20 * NS_PER_US;
-    bool may_have_timed_out = registers_syscall_result(user) <= 0;
-    int64_t waking_ns = may_have_timed_out ? 15 * NS_PER_US : 0;
+    const int64_t waking_ns = 15 * NS_PER_US, finishing_ns = 20 * NS_PER_US;
     struct registers registers = registers_of_stopped(user);
     struct proc_schedstat now;
     if (task->state != STATE_RUNNING || task->anchor != ANCHOR_NONE ||
         task->interrupted_in_tick != sampler->ticks ||
         registers.value[REGISTER_PC] != task->last_wait.pc ||
         registers.value[REGISTER_SP] != task->last_wait.sp || tracer_interrupted_a_wait(user) ||
-        task->stat.cpu != sched_getcpu() || !task_read_schedstat(sampler, task, &now))
+        registers_syscall_result(user) > 0 || task->stat.cpu != sched_getcpu() ||
+        !task_read_schedstat(sampler, task, &now))
         return;
     int64_t queued_ns = (int64_t)(now.wait_ns - task->schedstat.wait_ns);
     if (queued_ns < clock_now_ns() - sampler->now_ns + waking_ns &&

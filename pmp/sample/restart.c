@@ -20,7 +20,8 @@ void restart_note_stop(struct task *task, const user_registers *user)
 {
     struct restarted_wait *wait = &task->restarted;
     struct syscall call = registers_syscall(user);
-    bool is_restarted = tracer_interrupted_a_wait(user) && !syscall_survives_stop(&call);
+    bool is_restarted =
+        tracer_interrupted_a_wait(user) && !tracer_stop_is_harmless(task->tid, &call);
     uint64_t place = is_restarted ? fingerprint(task->tid, user) : 0;
     if (!is_restarted || place != wait->place)
         wait->times = 0;
