@@ -15,6 +15,8 @@ from harness import PMP, assert_share, parse_folded, thread_statuses, wait_until
 MODES = pytest.mark.parametrize("mode", [[], ["--stop-all"]], ids=["default", "stop-all"])
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 NOBODY = dict(user=65534, group=65534, extra_groups=[], cwd="/") if os.geteuid() == 0 else {}
+# LeakSanitizer must stop every thread of pmp, which some tests make impossible.
+NO_LEAK_CHECK = {**os.environ, "ASAN_OPTIONS": "exitcode=99:detect_leaks=0"}
 
 
 class Recording:

@@ -1,12 +1,11 @@
 """Each refusal names its own cause, and reduced rights still give what they can."""
-import os
 import subprocess
 
 import pytest
 
 from harness import TARGETS, build, count_with, pmp, run
-from recording import (MODES, NOBODY, PublicFolder, expect_clean_exit, needs_root, record,
-                       wait_until_asleep)
+from recording import (MODES, NO_LEAK_CHECK, NOBODY, PublicFolder, expect_clean_exit, needs_root,
+                       record, wait_until_asleep)
 
 AS_NOBODY = ["setpriv", "--reuid", "65534", "--regid", "65534", "--clear-groups"]
 ONLY_PTRACE = [*AS_NOBODY, "--inh-caps", "+sys_ptrace", "--ambient-caps", "+sys_ptrace"]
@@ -20,7 +19,7 @@ def public():
 
 def refusal(*command, **options):
     done = subprocess.run(list(map(str, command)), capture_output=True, text=True, timeout=10,
-                          env={**os.environ, "ASAN_OPTIONS": "detect_leaks=0"}, **options)
+                          env=NO_LEAK_CHECK, **options)
     assert done.returncode == 1 and done.stdout == "" and done.stderr.count("\n") == 1, done.stderr
     return done.stderr
 

@@ -10,7 +10,8 @@ import pytest
 
 from harness import (PMP, assert_unharmed, build, count_with, read_line, thread_statuses,
                      wait_until)
-from recording import MODES, Recording, expect_clean_exit, needs_root, record, wait_until_asleep
+from recording import (MODES, NO_LEAK_CHECK, Recording, expect_clean_exit, needs_root, record,
+                       wait_until_asleep)
 
 SELF_CHECKING = ["signals", "waits", "reexec", "churn", "leader_exits", "uninterruptible"]
 
@@ -237,7 +238,7 @@ def test_hostile_stacks_and_tables(processes, mode):
 @MODES
 def test_memory_that_blocks_its_reader(processes, mode):
     target = processes.start(build("safety/stuck_memory.c"))
-    recording = Recording("-p", target.pid, "-d", 1.5, *mode).wait_for_ticks()
+    recording = Recording("-p", target.pid, "-d", 1.5, *mode, env=NO_LEAK_CHECK).wait_for_ticks()
     os.write(target.stdin.fileno(), b"\n")
     done = recording.finish(timeout=10)
     assert count_with(done.stacks, "busy") > 0
@@ -249,7 +250,7 @@ def test_memory_that_blocks_its_reader(processes, mode):
 @needs_root
 def test_a_stuck_pmp_does_not_keep_a_thread_stopped(processes):
     target = processes.start(build("safety/stuck_memory.c"), "spinning")
-    recording = Recording("-p", target.pid).wait_for_ticks()
+    recording = Recording("-p", target.pid, env=NO_LEAK_CHECK).wait_for_ticks()
     os.write(target.stdin.fileno(), b"\n")
     done = recording.finish(timeout=15)
     assert "stuck in the kernel" in done.stderr and done.samples > 0
@@ -266,7 +267,7 @@ def test_a_reused_pid_is_not_followed(tmp_path):
         echo $((first - 1)) > /proc/sys/kernel/ns_last_pid
         sleep 2 & [ $! = $first ] && wait"""
     subprocess.run(["unshare", "--pid", "--fork", "--mount-proc", "sh", "-c", script], cwd=tmp_path,
-                   check=True, timeout=20, env={**os.environ, "ASAN_OPTIONS": "detect_leaks=0"})
+                   check=True, timeout=20, env=NO_LEAK_CHECK)
     assert {line.split(";")[0] for line in (tmp_path / "out.folded").open()} == {"brief"}
     assert "has exited" in (tmp_path / "log").read_text()
 
