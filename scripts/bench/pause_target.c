@@ -90,7 +90,8 @@ static void report(long busy_count)
     }
     puts("]}");
     fflush(stdout);
-    pause_count = first_pause_ns = 0;
+    pause_count = 0;
+    first_pause_ns = 0;
 }
 
 int main(int argc, char **argv)
