@@ -27,7 +27,8 @@ static void compare_with_objdump(char *line, size_t *compared)
                     decoded.kind == INSTRUCTION_CLOBBER_SP ||
                     decoded.kind == INSTRUCTION_SP_FROM_FP;
     line[strcspn(line, "#<")] = '\0';
-    bool writes_sp = strstr(line, ",%rsp\n") && strncmp(line, "cmp", 3) && strncmp(line, "test", 4);
+    bool writes_sp =
+        strstr(line, ",%rsp\n") && strncmp(line, "cmp", 3) != 0 && strncmp(line, "test", 4) != 0;
     if (decoded.size != size || calls != (strstr(line, "call ") && !strstr(line, "syscall")) ||
         (writes_sp && !moves_sp))
         fail_msg("%s: size %u, not %zu; kind %d", line, decoded.size, size, decoded.kind);
