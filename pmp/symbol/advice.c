@@ -107,10 +107,17 @@ static void advise_on_runtimes(const struct profile *profile, const struct modul
             content[id] & HAS_UNNAMED_JIT && !(content[id] & HAS_NAMED_JIT) ? weights[id] : 0;
     }
 
+    // Without frame pointers, no stack may get from the generated code to the runtime's own.
+    unsigned by_name = 0;
+    vec_each(thread, &profile->threads)
+        by_name |= runtime_of(profile_text(profile, thread->key.process_name));
+
     weight_t some = some_samples * profile_total(profile);
     bool lacks_map = unnamed > named / 4, knows_runtime = false;
     for (size_t i = 0; i < ARRAY_LEN(runtimes); i++) {
-        if (!in_runtime[i] || !(runtimes[i].is_jit ? lacks_map : !named && in_runtime[i] >= some))
+        bool is_seen = in_runtime[i] || (by_name & 1u << i);
+        if (!is_seen ||
+            !(runtimes[i].is_jit ? lacks_map : !named && in_runtime[i] && in_runtime[i] >= some))
             continue;
         notes_add(notes, "%s", runtimes[i].advice);
         knows_runtime |= runtimes[i].is_jit;
