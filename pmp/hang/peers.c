@@ -95,7 +95,9 @@ static bool parse_lock(const char *line, struct file_lock *lock)
 
 static bool locks_conflict(const struct file_lock *wanted, const struct file_lock *held)
 {
-    return strcmp(wanted->file, held->file) == 0 && wanted->is_flock == held->is_flock &&
+    bool is_same_file =
+        wanted->file[0] ? strcmp(wanted->file, held->file) == 0 : wanted->inode == held->inode;
+    return is_same_file && wanted->is_flock == held->is_flock &&
            (wanted->is_exclusive || held->is_exclusive) && wanted->start <= held->end &&
            held->start <= wanted->end &&
            !(wanted->is_posix && held->is_posix && wanted->pid == held->pid);
@@ -135,7 +137,13 @@ static bool find_request(const struct hang_thread *thread, struct file_lock *wan
             return true;
         }
     }
-    return false;
+    // In a pid namespace, the table leaves out a lock whose taker has exited, and its waiters too.
+    *taker = 0;
+    *wanted = (struct file_lock){.is_flock = true,
+                                 .is_exclusive = call->arguments[1] & LOCK_EX,
+                                 .inode = own.inode,
+                                 .end = UINT64_MAX};
+    return is_flock;
 }
 
 static bool file_holds_lock(const struct census_file *file, const struct file_lock *wanted)
@@ -165,6 +173,8 @@ void peers_of_file_lock(struct hang *hang, const struct hang_thread *thread, str
     for (int tries_all = 0; tries_all <= 1 && !wait->holders.len; tries_all++)
         vec_each(file, &hang->census->files)
             if ((tries_all || strcmp(path_basename(file->link), path_basename(link)) == 0) &&
+                // Without a device to go by, the whole path must agree.
+                (wanted.file[0] || strcmp(file->link, link) == 0) &&
                 (wanted.is_posix || file->pid != thread->process->pid || file->fd != fd) &&
                 file_holds_lock(file, &wanted))
                 roster_add_holder(hang, wait, file->pid);

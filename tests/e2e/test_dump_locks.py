@@ -9,6 +9,7 @@ import pytest
 
 from dumping import Dump, children, marked_line, settle, text_dump, tids_by_name
 from harness import PMP, assert_unharmed, build, pmp, run, thread_statuses, wait_until
+from recording import needs_root
 
 TAKE = f"take (locks.c:{marked_line('locks.c', 'take')})"
 NAMESPACE = ["unshare", "--user", "--map-root-user", "--pid", "--fork"]
@@ -258,3 +259,13 @@ def test_contention_is_never_a_deadlock(processes, dumps):
     illusions = "circle|itself|owner.*exited|Every thread waits"
     assert not [output for output in outputs if re.search(illusions, output)]
     assert_unharmed(target)
+
+
+@needs_root
+def test_a_file_lock_in_a_pid_namespace_whose_taker_has_exited(tmp_path):
+    script = f"""exec 3> lock; flock 3; flock lock true 3>&- &
+        until grep -q '^73 ' /proc/$!/syscall; do sleep 0.01; done
+        {PMP} dump -d 0 -p $! 3>&-"""
+    shown = run("unshare", "--pid", "--fork", "--mount-proc", "--kill-child", "sh", "-c", script,
+                cwd=tmp_path, timeout=20)
+    assert "held by sh (pid 1)" in " ".join(shown.split())
