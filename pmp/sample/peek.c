@@ -58,9 +58,13 @@ static const struct stack *read_confirmed(struct sampler *sampler, struct task *
     if (!confirm(sampler, task))
         return NULL;
     struct registers registers = known_registers(task);
+    int64_t maps_read_ns = task->process->space.read_ns;
     const struct stack *stack =
         unwinder_walk(sampler->unwinder, &task->process->space, &registers, &memory);
-    return !memory.went_beyond || confirm(sampler, task) ? stack : NULL;
+    // Whatever the walk read afresh, memory or maps, fits the copy only if the thread is still
+    // there.
+    bool read_more = memory.went_beyond || task->process->space.read_ns != maps_read_ns;
+    return !read_more || confirm(sampler, task) ? stack : NULL;
 }
 
 // All that is sure of a thread that has moved on.
