@@ -1,8 +1,8 @@
 # The stack and name tests again, against libunwind 1.8 and libdwarf 2, as Fedora and Arch have them.
 
 NEW_LIBS := $(abspath .tools/new-libs)
-NEW_LIBS_TESTS := $(patsubst %,tests/e2e/test_%.py,names debug_files damaged_files toolchains \
-	unwinding)
+NEW_LIBS_TESTS := $(patsubst %,tests/pmp/symbol/test_%.py,names debug_files damaged_files) \
+	tests/pmp/unwind
 NEW_LIBS_MAKE = $(SUBMAKE) BUILD=$(BUILD)/new-libs DWARF_CFLAGS=-I$(NEW_LIBS)/include \
 	LDFLAGS='-L$(NEW_LIBS)/lib -Wl,-rpath,$(NEW_LIBS)/lib'
 

@@ -4,7 +4,7 @@
 PYTHON ?= /usr/bin/python3
 PYTEST = PMP=$(abspath $(PMP)) PYTHONDONTWRITEBYTECODE=1 $(PYTHON) -m pytest -q
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
-UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
+UNIT_TESTS := $(patsubst tests/%.c,$(BUILD)/unit/%,$(sort $(shell find tests -name 'test_*.c')))
 MARKERS ?= not full
 
 .PHONY: test test-full unit e2e sanitized
@@ -30,6 +30,8 @@ unit: $(UNIT_TESTS)
 e2e: $(PMP)
 	$(PYTEST) -m '$(MARKERS)' $(PYTEST_ARGS)
 
-$(BUILD)/unit/%: tests/unit/%.c $(wildcard tests/unit/*.h) $(ARCHIVE)
+$(BUILD)/unit/%: tests/%.c $(ARCHIVE)
 	@mkdir -p $(@D)
-	$(call say,CC,$<) $(COMPILE) $(LDFLAGS) -o $@ $< $(ARCHIVE) -lcmocka $(LIBS) $(LDLIBS)
+	$(call say,CC,$<) $(COMPILE) -MMD -MP $(LDFLAGS) -o $@ $< $(ARCHIVE) -lcmocka $(LIBS) $(LDLIBS)
+
+-include $(UNIT_TESTS:=.d)

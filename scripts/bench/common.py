@@ -25,8 +25,8 @@ def build(source: str, *flags: str) -> str:
 
 
 def test_module(name: str) -> Any:
-    """A module of tests/e2e, which knows how to start targets and servers."""
-    sys.path.append(str(ROOT / "tests/e2e"))
+    """A module of tests/support, which knows how to start targets and servers."""
+    sys.path.append(str(ROOT / "tests/support"))
     return importlib.import_module(name)
 
 

@@ -1,0 +1,101 @@
+"""pmp dump on real programs: the same first screen on every run, and after a debugger's visit."""
+import re
+
+import pytest
+
+from hang_dumps import attach_gdb_once, children, settle, text_dump, tids_by_name
+from harness import TARGETS, assert_unharmed, run, wait_until
+from servers import MariaDB, Redis
+
+
+def each_dump(target, *visited, duration="100ms"):
+    for _ in range(2):
+        yield text_dump(target.pid, "-d", 0)
+        yield text_dump(target.pid, "-d", duration)
+        for pid in target.pid, *visited:
+            attach_gdb_once(pid)
+    assert_unharmed(target)
+
+
+@pytest.mark.full
+def test_mariadb_behind_an_open_transaction(processes, tmp_path):
+    server = MariaDB(processes, tmp_path)
+    server.query("create database shop; create table shop.orders (id int primary key)")
+
+    def await_queue(length):
+        wait_until(lambda: server.query("show processlist").count("metadata lock") == length,
+                   f"{length} clients wait")
+    for _ in range(30):
+        server.connect()
+    server.connect("begin; select * from shop.orders;")
+    wait_until(lambda: "1" in server.query("select count(*) from information_schema.innodb_trx"),
+               "the transaction is open", timeout=30)
+    server.connect("alter table shop.orders add note text;")
+    await_queue(1)
+    for _ in range(29):
+        server.connect("select * from shop.orders;")
+    await_queue(30)
+    for verdict, groups in each_dump(server.process, duration=1):
+        assert "30 threads wait in MDL_wait::timed_wait; no owner is recorded." in verdict
+        headings = [group.split(": ")[0] for group in groups]
+        assert (headings.index("29 threads in MDL_wait::timed_wait")
+                < headings.index("31 threads in vio_io_wait"))
+
+
+@pytest.mark.parametrize("shell", ["bash", "dash"])
+def test_pipeline_behind_a_fifo(processes, tmp_path, shell):
+    script = "mkfifo audit; seq 1000000 | tee audit | wc -l"
+    target = processes.start(shell, "-c", script, ready=False, cwd=tmp_path)
+    wait_until(lambda: len(children(target.pid)) == 3, "the pipeline starts")
+    settle(target.pid, *children(target.pid), threads=4)
+    pids = {name: pid for child in children(target.pid)
+            for name, pid in tids_by_name(child).items()}
+    tee = f"tee (pid {pids['tee']}"
+    for verdict, _ in each_dump(target, pids["tee"]):
+        assert verdict[0] == (f"{shell} (pid {target.pid}) waits behind {tee}: tee audit), which "
+                              f"waits to open FIFO {tmp_path}/audit for writing: nobody has it "
+                              "open for reading.")
+        assert {re.sub(r"\[\d+\]", "", line) for line in verdict[2:4]} == {
+            f"  seq (pid {pids['seq']}: seq 1000000) waits to write to pipe:, whose other end is "
+            f"held by {tee})",
+            f"  wc (pid {pids['wc']}: wc -l) waits to read from pipe:, whose other end is held by "
+            f"{tee})"}
+
+
+def test_python_lock_cycle(processes):
+    target = processes.start("/usr/bin/python3", TARGETS / "lock_cycle.py")
+    settle(target.pid, threads=3)
+    for verdict, _ in each_dump(target):
+        assert verdict[0] == "3 threads wait in PyThread_acquire_lock_timed; no owner is recorded."
+        assert verdict[1] == "  waiting for 3 different Python locks"
+        assert verdict[-1].startswith("Every thread waits with no timeout, for something that only")
+
+
+@pytest.mark.full
+def test_rust_lock_cycle(processes, tmp_path):
+    run("rustc", "-O", "-g", TARGETS / "lock_cycle.rs", "-o", tmp_path / "cycle")
+    target = processes.start(tmp_path / "cycle")
+    settle(target.pid, threads=3)
+    verdict, _ = text_dump(target.pid, "-d", 0)
+    assert re.fullmatch(r"2 threads wait in lock_cycle::transfer \(lock_cycle.rs:\d+\); "
+                        r"no owner is recorded\.", verdict[0])
+    assert verdict[1] == "  waiting for 2 different locks"
+
+
+def test_script_behind_a_nested_flock(processes, tmp_path):
+    target = processes.start("bash", "-c", "timeout 500 flock x flock x true; true", ready=False,
+                             cwd=tmp_path)
+    line = [target.pid]
+    for _ in range(3):
+        line += wait_until(lambda: children(line[-1]), "the next command starts")
+    settle(*line, threads=4)
+    verdict, _ = text_dump(target.pid, "-d", 0, status=3)
+    assert verdict[0] == "Deadlock: 2 threads wait for each other."
+    assert verdict[3] == (f"bash (pid {target.pid}) waits behind flock (pid {line[2]}: flock x "
+                          "flock x true), which is deadlocked.")
+
+
+def test_an_idle_server_is_told_by_its_main_thread(processes, tmp_path):
+    server = Redis(processes, tmp_path)
+    verdict, _ = text_dump(server.process.pid, "-d", 0)
+    assert any(line.startswith(f"redis-server (tid {server.process.pid}) ") for line in verdict)

@@ -1,0 +1,116 @@
+// The ledger, the tick schedule and percentiles.
+#include "collapse/base/clock.h"
+#include "pmp/sample/ledger.h"
+#include "pmp/sample/ticker.h"
+#include "tests/support/unit.h"
+
+static const struct selection everything;
+static const struct stack whole = {.end = STACK_COMPLETE}, partial = {.end = STACK_MISSED};
+
+struct fixture {
+    struct ledger *ledger;
+    struct account *account;
+    uint64_t tick;
+};
+
+static struct fixture start(void)
+{
+    struct ledger_config config = {10 * NS_PER_MS, &everything, .keeps_times = true};
+    struct fixture fixture = {.ledger = ledger_create(config)};
+    fixture.account = ledger_open(fixture.ledger);
+    ledger_name(fixture.ledger, fixture.account, 1, 1, "process", "thread");
+    return fixture;
+}
+
+// Says it on the first of `count` ticks.
+static void observe(struct fixture *fixture, int count, struct observation seen)
+{
+    for (int i = 0; i < count; i++) {
+        ledger_begin_tick(fixture->ledger, fixture->tick++, 0);
+        if (i == 0)
+            ledger_observe(fixture->ledger, fixture->account, seen);
+        ledger_end_tick(fixture->ledger);
+    }
+}
+
+static struct harvest *cut(struct fixture *fixture, enum cut kind)
+{
+    ledger_cut(fixture->ledger, kind, (int64_t)fixture->tick * 10 * NS_PER_MS);
+    struct harvest *harvest = ledger_take(fixture->ledger);
+    assert_int_equal(profile_total(harvest->profile), harvest->counts.samples);
+    if (kind == CUT_LAST)
+        ledger_destroy(fixture->ledger);
+    return harvest;
+}
+
+TEST(an_hour_of_sleep_is_one_run_and_a_hole_is_not_filled)
+{
+    struct fixture fixture = start();
+    struct observation asleep = {STATE_SLEEPING, &whole, -1, NULL, 0};
+    observe(&fixture, 360000, asleep);
+    fixture.tick += 500;
+    observe(&fixture, 10, asleep);
+    CLEANUP(harvest_destroy_at_exit) struct harvest *harvest = cut(&fixture, CUT_LAST);
+    const struct thread *thread = &harvest->profile->threads.data[0];
+    assert_int_equal(thread->runs.len, 2);
+    assert_true(thread->runs.data[0].weight == 360000 && thread->runs.data[1].weight == 10);
+    assert_int_equal(thread->runs.data[0].end_ns, 3600 * NS_PER_S);
+    assert_int_equal(thread->runs.data[1].start_ns, 3605 * NS_PER_S);
+}
+
+TEST(ticks_that_wait_for_a_stack_are_counted_once)
+{
+    struct fixture fixture = start();
+    observe(&fixture, 3, (struct observation){STATE_SLEEPING, &partial, -1, NULL, 7});
+    observe(&fixture, 5, (struct observation){STATE_SLEEPING, &partial, -1, NULL, 8});
+    observe(&fixture, 2, (struct observation){STATE_RUNNING, &whole, -1, NULL, 0});
+    observe(&fixture, 4, (struct observation){STATE_RUNNING, NULL, -1, NULL, 9});
+    CLEANUP(harvest_destroy_at_exit) struct harvest *all = cut(&fixture, CUT_SO_FAR);
+    assert_int_equal(all->counts.samples, 2);
+
+    ledger_settle(fixture.ledger, fixture.account, 7, &whole);
+    harvest_append(&all, cut(&fixture, CUT_PERIOD));
+    assert_int_equal(all->counts.samples + all->counts.lost, 3 + 5 + 2);
+    harvest_append(&all, cut(&fixture, CUT_LAST));
+    assert_int_equal(all->counts.ticks, 14);
+    assert_int_equal(all->counts.by_end[STACK_COMPLETE], 3 + 2);
+    assert_int_equal(all->counts.by_end[STACK_MISSED], 5);
+    assert_int_equal(all->counts.lost, 4);
+    assert_int_equal(all->counts.new_threads, 1);
+}
+
+TEST(ticks_fall_evenly_inside_their_periods)
+{
+    enum { TICKS = 100000, PARTS = 10, INTERVAL = 10101010 };
+    int in_part[PARTS] = {0};
+    struct ticker ticker;
+    ticker_init(&ticker, INTERVAL, false);
+    for (int64_t i = 0; i < TICKS; i++, ticker_advance(&ticker)) {
+        assert_in_range(ticker.due_ns, i * INTERVAL, (i + 1) * INTERVAL - 1);
+        in_part[ticker.due_ns % INTERVAL * PARTS / INTERVAL]++;
+    }
+    // Six standard errors.
+    for (int i = 0; i < PARTS; i++)
+        assert_in_range(in_part[i], 10000 - 570, 10000 + 570);
+}
+
+TEST(percentiles_are_within_two_percent)
+{
+    static struct histogram histogram;
+    for (int64_t us = 1; us <= 10000; us++)
+        histogram_add(&histogram, us * NS_PER_US);
+    assert_float_equal(histogram_percentile_us(&histogram, 0.5), 5000, 100);
+    assert_float_equal(histogram_percentile_us(&histogram, 0.99), 9900, 198);
+    assert_float_equal(histogram_percentile_us(&histogram, 1), 10000, 0);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(an_hour_of_sleep_is_one_run_and_a_hole_is_not_filled),
+        cmocka_unit_test(ticks_that_wait_for_a_stack_are_counted_once),
+        cmocka_unit_test(ticks_fall_evenly_inside_their_periods),
+        cmocka_unit_test(percentiles_are_within_two_percent),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

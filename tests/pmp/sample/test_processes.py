@@ -1,0 +1,105 @@
+"""Which processes and threads are sampled: children, execs, several at once, and very many."""
+import os
+import resource
+import shutil
+import signal
+
+import pytest
+
+from harness import PMP, assert_unharmed, build, count_with, parse_folded, pmp, read_line
+from recording import MODES, NOBODY, PublicFolder, Recording, record, wait_until_asleep
+
+
+def roots(done):
+    return {stack[0] for stack in done.stacks}
+
+
+def renamed(program, folder, name):
+    return shutil.copy(build(program), folder / name)
+
+
+def test_children_that_pmp_inherits_are_not_the_commands(processes):
+    tracer = processes.start("sh", "-c", f"tail -f /dev/null >&2 & exec {PMP} -qt -- sleep 0.3",
+                             ready=False)
+    assert {stack[0] for stack in parse_folded(tracer.stdout.read().decode())} == {"sleep"}
+
+
+def test_more_programs_than_descriptors(tmp_path):
+    script = f"for i in $(seq 300); do cp {build('brief.c')} once; ./once 500; rm once; done"
+    done = record("-F", 2000, "--", "sh", "-c", script, cwd=tmp_path,
+                  preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (128, 128)))
+    assert done.stats["lost"] == 0 and count_with(done.stacks, "main", "work") > 0
+    assert "too many open files, so some programs lack" in done.stderr
+
+
+@MODES
+@pytest.mark.parametrize("flags", [(), ("-static",)])
+def test_each_half_of_an_exec_has_its_own_names(tmp_path, flags, mode):
+    second = shutil.copy(build("brief.c", *flags), tmp_path / "second")
+    # Without randomisation, only the process itself can show that it is another program.
+    done = record("-F", 500, *mode, "--", "setarch", "-R", build("first_half.c", *flags), second,
+                  200000)
+    assert count_with(done.stacks, "main", "before_exec") == done.count(
+        lambda stack: stack[0] == "first_half" and "before_exec" in stack) > 5
+    assert count_with(done.stacks, "main", "work") == done.count(
+        lambda stack: stack[0] == "second" and "work" in stack) > 5
+    assert done.count(lambda stack: stack[0] == "second" and "spin_ns" in stack and
+                      "work" not in stack) == 0
+
+
+@MODES
+def test_children_present_and_future(processes, tmp_path, mode):
+    early, late = (renamed("brief.c", tmp_path, name) for name in ("early", "late"))
+    parent = processes.start("sh", "-c", f"for i in 1 2 3; do {early} 30000000 & done; echo ready; "
+                             f"read go; sh -c '{late} 300000; :'; echo done; wait")
+    assert "early" not in record("-p", parent.pid, "-d", 0.1, "-t").stdout
+    recording = Recording("-p", parent.pid, "--children", "--show", "pid", *mode).wait_for_ticks()
+    parent.stdin.close()
+    assert read_line(parent) == "done"
+    names = sorted(root.split()[0] for root in roots(recording.finish(signal.SIGINT)))
+    assert [name for name in names if name != "sh"] == ["early"] * 3 + ["late"]
+
+
+def test_orphans_are_followed_as_an_ordinary_user():
+    with PublicFolder() as folder:
+        orphan = folder.add(build("brief.c"), "orphan")
+        command = ["--", "sh", "-c", f"({orphan} 300000 &); sleep 0.4"]
+        done = record(*command, program=folder.pmp, **NOBODY)
+        assert done.count(lambda stack: stack[0] == "orphan" and "work" in stack) > 5
+        done = record("--no-children", "-t", *command, program=folder.pmp, **NOBODY)
+        assert roots(done) <= {"sh", "sleep"}
+
+
+def test_several_pids_and_a_thread_id(processes, tmp_path):
+    one, two = (processes.start(renamed("named.c", tmp_path, name), "extra") for name in "AB")
+    assert roots(record("-p", f"{one.pid},{two.pid}", "-d", 0.1)) == {"A", "B"}
+    assert roots(record("-p", f"{one.pid} {two.pid}", "-p", one.pid, "-d", 0.1,
+                        "--show", "none")) == {"_start", "clone3"}
+    tid = max(map(int, set(os.listdir(f"/proc/{one.pid}/task")) - {str(one.pid)}))
+    done = record("-p", tid, "-d", 0.1)
+    assert done.stats["threads"] == 2 and f"--tid {tid}" in done.stderr
+
+
+def test_a_process_name(processes, tmp_path):
+    name = f"a-long-name-{os.getpid()}-x"
+    shell = shutil.copy("/bin/sh", tmp_path / name)
+    script = "exec 3<&0; (read line <&3) & (read line <&3) & echo ready; wait"
+    assert f"no process is named '{name}'" in pmp("-p", name, status=1).stderr
+    first = processes.start(shell, "-c", script)
+    assert len(roots(record("-p", name, "-d", 0.1, "--show", "pid"))) == 3
+    second = processes.start(shell, "-c", script)
+    message = pmp("-p", name, status=1).stderr
+    assert f" {first.pid} (" in message and f" {second.pid} (" in message
+
+
+@pytest.mark.timing
+@pytest.mark.parametrize("hard", [False, True], ids=["soft", "hard"])
+def test_ten_thousand_threads_with_few_descriptors(processes, hard):
+    def limit():
+        ceiling = 1024 if hard else resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+        resource.setrlimit(resource.RLIMIT_NOFILE, (1024, ceiling))
+    target = processes.start(build("steady.c"), 1, 10000)
+    wait_until_asleep(target, 10001)
+    done = record("-p", target.pid, "-d", 2, preexec_fn=limit)
+    assert done.samples == 10002 * done.ticks > 0 and done.stats["truncated"] == 0
+    assert_unharmed(target)

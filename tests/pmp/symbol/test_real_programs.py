@@ -1,0 +1,209 @@
+"""Real programs under load. With `pytest -s` each prints its row for docs/symbols.md."""
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from address_names import record
+from harness import (CONDA_BIN, PMP, TARGETS, assert_unharmed, count_with, parse_folded, run,
+                     wait_until)
+from servers import QUIET, MariaDB, succeeds
+
+pytestmark = pytest.mark.full
+
+
+def is_unnamed(frame):
+    return frame == "[jit]" or re.search(r"\+0x[0-9a-f]+$", frame) is not None
+
+
+def unnamed_share(stacks):
+    frames = [(frame, n) for stack, n in stacks.items() for frame in stack
+              if frame != "[truncated]"]
+    return sum(n for frame, n in frames if is_unnamed(frame)) / sum(n for _, n in frames)
+
+
+def gdb_frames(pid):
+    """The function of every frame that gdb shows; "??" where it knows none."""
+    text = run("gdb", "-nx", "-batch", "-iex", "set debuginfod enabled off", "-iex",
+               "set auto-load off", "-p", pid, "-ex", "set backtrace past-main on", "-ex",
+               "set print frame-arguments none", "-ex", "thread apply all bt")
+    return re.findall(r"^#\d+ +(?:0x\w+ in )?(\S+)", text, re.M)
+
+
+def check_native(name, server, options=(), pids=None):
+    """Returns the stacks, of which 99% must be whole."""
+    stacks, _ = record(server, *options, duration="1.5")
+    samples = sum(stacks.values())
+    whole = 1 - count_with(stacks, "[truncated]") / samples
+    theirs = [frame for pid in pids or [server.pid] for frame in gdb_frames(pid)]
+    print(f"\n| {name} | {whole:.1%} | {unnamed_share(stacks):.0%} "
+          f"| {theirs.count('??') / len(theirs):.0%} |")
+    assert samples > 100 and whole >= 0.99, [s for s in stacks if s[0] == "[truncated]"][:10]
+    # gdb sees one instant, so the two shares can only be near each other.
+    assert unnamed_share(stacks) <= theirs.count("??") / len(theirs) + 0.2
+    return stacks
+
+
+def children_of(pid):
+    return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+
+
+@pytest.fixture
+def open_folder():
+    """A folder for servers that refuse to run as root, and the options to start them with."""
+    with tempfile.TemporaryDirectory() as folder:
+        if os.geteuid() == 0:
+            shutil.chown(folder, "nobody")
+        yield Path(folder), dict(cwd=folder, **({"user": "nobody"} if os.geteuid() == 0 else {}))
+
+
+def test_mariadb(processes, tmp_path):
+    server = MariaDB(processes, tmp_path)
+    server.start_hot_query()
+    stacks = check_native("MariaDB", server.process)
+    assert count_with(stacks, "Item_func_benchmark::val_int") > 100
+
+
+def test_postgresql(open_folder, processes):
+    folder, as_owner = open_folder
+    tools = max(Path("/usr/lib/postgresql").glob("*/bin"))
+    run(tools / "initdb", "--no-sync", "-U", "test", "-D", "data", **as_owner)
+    server = processes.start(tools / "postgres", "-D", "data", "-k", folder, "-c",
+                             "listen_addresses=", "-c", "fsync=off", "-c", "autovacuum=off",
+                             **as_owner, **QUIET)
+    connection = ["-h", folder, "-U", "test", "postgres"]
+    try:
+        wait_until(lambda: succeeds(tools / "pgbench", "-i", *connection), "PostgreSQL answers")
+        load = processes.start(tools / "pgbench", "-n", "-c", 2, "-T", 600, *connection, **QUIET)
+        wait_until(lambda: int(run(tools / "psql", "-XAtc", "select count(*) from pgbench_history",
+                                   *connection)), "the load arrives")
+        backends = run(tools / "psql", "-XAtc", "select pid from pg_stat_activity "
+                       "where application_name = 'pgbench' or backend_type = 'checkpointer'",
+                       *connection).split()
+        stacks = check_native("PostgreSQL", server, ["--children"], [server.pid, *backends])
+        assert count_with(stacks, "PostgresMain") > 100 and count_with(stacks, "CheckpointerMain")
+        load.kill()
+    finally:
+        # Its children have sessions of their own, and it has shared memory to remove.
+        run(tools / "pg_ctl", "stop", "-m", "immediate", "-D", "data", "-W", **as_owner)
+        server.wait(30)
+
+
+def test_nginx(open_folder, processes):
+    folder, as_owner = open_folder
+    paths = "".join(f"{kind}_temp_path {folder};"
+                    for kind in ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"])
+    (folder / "nginx.conf").write_text(
+        f"daemon off; worker_processes 2; pid pid; events {{}} http {{ access_log off; {paths}"
+        f"server {{ listen unix:{folder}/socket; gzip on; gzip_types *; root {folder}; }} }}")
+    shutil.copy(__file__, folder / "page")
+    server = processes.start("/usr/sbin/nginx", "-p", folder, "-c", "nginx.conf", "-e", "stderr",
+                             **as_owner, **QUIET)
+    wait_until(lambda: len(children_of(server.pid)) == 2, "nginx has its workers")
+    processes.start("/usr/bin/python3", TARGETS / "http_load.py", folder / "socket", "/page")
+    stacks = check_native("nginx", server, ["--children"], [server.pid, *children_of(server.pid)])
+    assert count_with(stacks, "ngx_process_events_and_timers") > 100
+    assert count_with(stacks, "deflate")
+
+
+def test_python_is_explained(processes):
+    target = processes.start("/usr/bin/python3", TARGETS / "hot.py")
+    stacks = check_native("Python", target)
+    assert count_with(stacks, "_PyEval_EvalFrameDefault") == sum(stacks.values())
+    assert re.search("interpreter's own frames.*-X perf", record(target)[1])
+
+
+@pytest.fixture
+def runtime(processes):
+    """Starts a runtime, and afterwards removes the files that it left in /tmp."""
+    started = []
+
+    def start(*command, **options):
+        started.append(processes.start(*command, **options))
+        return started[-1]
+
+    yield start
+    for target in started:
+        target.kill()
+        target.wait()
+        for name in [f"perf-{target.pid}.map", f"jit-{target.pid}.dump", f".java_pid{target.pid}"]:
+            Path("/tmp", name).unlink(missing_ok=True)
+
+
+def check_jit(name, target, function, *options):
+    stacks, said = record(target, "--state", "running", *options, duration="1")
+    samples = sum(stacks.values())
+    whole = 1 - count_with(stacks, "[truncated]") / samples
+    share = count_with(stacks, function) / samples
+    print(f"\n| {name} | {whole:.1%} | `{function}` in {share:.0%} |")
+    assert share > 0.8 and samples > 50, stacks
+    assert "have no names" not in said and "interpreter's own" not in said
+
+
+def assert_advised(target, flag):
+    stacks, said = record(target, "--state", "running")
+    assert flag in said
+    assert count_with(stacks, "[jit]") and not [s for s in stacks if "[jit]+" in ";".join(s)]
+
+
+def test_python_with_a_map(runtime):
+    target = runtime(CONDA_BIN / "python3.12", "-X", "perf", TARGETS / "hot.py")
+    check_jit("Python 3.12", target, "py::hot_function")
+
+
+def test_node(runtime, tmp_path):
+    check_jit("Node", runtime("node", "--perf-basic-prof", TARGETS / "hot.js", cwd=tmp_path),
+              "hotFunction")
+
+
+def test_node_without_a_map(runtime):
+    assert_advised(runtime("node", TARGETS / "hot.js"), "--perf-basic-prof")
+
+
+def test_a_growing_map_in_a_pid_namespace(processes, tmp_path):
+    outer = processes.start(
+        "unshare", "--map-root-user", "--pid", "--mount", "--fork", "sh", "-c",
+        'mount -t tmpfs none /tmp && cd /tmp && exec node --perf-basic-prof -e "$0"',
+        (TARGETS / "hot.js").read_text())
+    [pid] = children_of(outer.pid)
+    recorder = processes.start(PMP, "-p", pid, "--tid", pid, "--every", "1s", "-o",
+                               tmp_path / "%t.folded", ready=False, stderr=subprocess.DEVNULL)
+
+    def has_seen(function):
+        return any(count_with(parse_folded(path.read_text()), function)
+                   for path in tmp_path.glob("*.folded"))
+
+    wait_until(lambda: has_seen("hotFunction"), "the first function is named")
+    outer.stdin.write(b"\n")
+    outer.stdin.flush()
+    wait_until(lambda: has_seen("lateFunction"), "the function compiled later is named")
+    recorder.terminate()
+    assert recorder.wait() == 0
+    assert_unharmed(outer)
+
+
+def test_jvm(runtime, tmp_path):
+    run("javac", "-d", tmp_path, TARGETS / "Hot.java")
+    target = runtime("java", "-XX:+PreserveFramePointer", "-XX:CompileCommand=quiet",
+                     "-XX:CompileCommand=dontinline,Hot::hotMethod", "-cp", tmp_path, "Hot")
+    assert_advised(target, "Compiler.perfmap")
+    run("jcmd", target.pid, "Compiler.perfmap")
+    check_jit("JVM", target, "Hot.hotMethod")
+
+
+def start_erlang(runtime, folder, *flags):
+    run("erlc", "-o", folder, TARGETS / "hot.erl")
+    return runtime("erl", *flags, "+S", "1", "+sbwt", "none", "-noshell", "-s", "hot", "main",
+                   cwd=folder)
+
+
+def test_erlang(runtime, tmp_path):
+    check_jit("Erlang", start_erlang(runtime, tmp_path, "+JPperf", "true"), "hot:hot_function/2")
+
+
+def test_erlang_without_a_map(runtime, tmp_path):
+    assert_advised(start_erlang(runtime, tmp_path), "+JPperf true")
