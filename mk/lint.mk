@@ -3,7 +3,7 @@
 TREE = $(shell find pmp collapse tests scripts examples -type f 2>/dev/null | sort)
 C_FILES = $(filter %.c %.h %.cc,$(TREE))
 C_UNITS = $(filter %.c,$(TREE))
-PYTHON_FILES = $(filter %.py,$(TREE))
+PYTHON_FILES = $(sort $(filter %.py,$(TREE)) $(shell grep -lE '^\#!.*\bpython3$$' $(TREE)))
 SHELL_FILES = $(shell grep -lE '^\#!.*\b(ba)?sh$$' .ci/run $(TREE))
 
 .PHONY: lint lint-all lint-format lint-tidy lint-compile lint-python lint-shell lint-layers format
@@ -32,11 +32,11 @@ lint-compile: $(OBJECTS)
 
 lint-python:
 	$(call say,LINT,flake8) $(PYTHON) -m flake8 $(PYTHON_FILES)
-	$(call say,LINT,mypy) $(PYTHON) -m mypy --cache-dir $(BUILD)/mypy \
+	$(call say,LINT,mypy) $(PYTHON) -m mypy --cache-dir $(BUILD)/mypy --scripts-are-modules \
 		$(filter scripts/%,$(PYTHON_FILES))
 
 lint-shell:
 	$(call say,LINT,shellcheck) shellcheck $(SHELL_FILES)
 
-lint-layers:
-	$(call say,LINT,includes) scripts/check-layers
+lint-layers: $(OBJECTS)
+	$(call say,LINT,layers) scripts/check-layers $(BUILD)/obj
