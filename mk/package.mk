@@ -3,7 +3,7 @@
 PACKAGES ?= $(BUILD)/packages
 STATIC := $(PACKAGES)/static/pmp
 TARBALL := $(PACKAGES)/pmp-$(VERSION).tar.gz
-FRESH_ROOT ?= $(BUILD)/fresh-root
+FRESH_ROOT ?= $(BUILD)/fresh-root$(FRESH_RELEASE:%=-%)
 FRESH_TARGETS ?= demo test
 
 .PHONY: static deb dist test-fresh
@@ -30,4 +30,4 @@ dist:
 		--owner=0 --group=0 --numeric-owner --mode=go-w,a+rX -T $(BUILD)/sources.txt
 
 test-fresh:
-	@scripts/test-fresh $(FRESH_ROOT) $(FRESH_TARGETS)
+	@scripts/test-fresh $(FRESH_RELEASE:%=--release %) $(FRESH_ROOT) $(FRESH_TARGETS)
