@@ -41,6 +41,11 @@ struct input *input_create(int fd)
     return input;
 }
 
+const char *input_display_name(const char *path)
+{
+    return strcmp(path, "-") == 0 ? "standard input" : path;
+}
+
 struct error *input_open(const char *path, struct input **out)
 {
     int fd = strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3)

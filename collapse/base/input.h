@@ -28,6 +28,8 @@ struct input;
 
 // "-" is stdin.
 MUST_USE struct error *input_open(const char *path, struct input **out);
+// What messages call the input at `path`.
+const char *input_display_name(const char *path);
 // Takes over `fd`.
 struct input *input_create(int fd);
 void input_destroy(struct input *input);

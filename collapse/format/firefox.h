@@ -5,7 +5,7 @@
 #pragma once
 
 #include "collapse/base/json_writer.h"
-#include "collapse/format/reading.h"
+#include "collapse/format/reader.h"
 
 enum {
     FIREFOX_WRITTEN_VERSION = 56,
@@ -34,10 +34,10 @@ void firefox_write_thread(struct json_writer *json, const struct profile *profil
 // profile's own table.
 void firefox_write_extension(struct json_writer *json, const struct profile *profile);
 void firefox_write_thread_extension(struct json_writer *json, const struct thread *thread);
-MUST_USE struct error *firefox_read_extension(struct reading *reading, struct json root);
+MUST_USE struct error *firefox_read_extension(struct reader *reader, struct json root);
 
 // Names frames from the file that `samply --unstable-presymbolicate` leaves beside a profile.
-void firefox_apply_sidecar(struct reading *reading);
+void firefox_apply_sidecar(struct reader *reader);
 
 // The 33 digits by which Breakpad knows the ELF file with this build id.
 struct breakpad_id {

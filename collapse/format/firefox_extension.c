@@ -99,7 +99,7 @@ void firefox_write_thread_extension(struct json_writer *json, const struct threa
 }
 
 struct extension {
-    struct reading *reading;
+    struct reader *reader;
     id_list strings, modules, frames, stacks;
 };
 
@@ -124,21 +124,21 @@ static long double get_amount(struct json object, const char *key, long double m
 
 static void read_info(struct extension *extension, struct json pmp)
 {
-    struct reading *reading = extension->reading;
-    reading->profile->info = (struct profile_info){
-        .unit = get_string(extension, pmp, "unit") ?: reading->profile->info.unit,
+    struct reader *reader = extension->reader;
+    reader->profile->info = (struct profile_info){
+        .unit = get_string(extension, pmp, "unit") ?: reader->profile->info.unit,
         .command = get_string(extension, pmp, "command"),
         .start_unix_ns = get_amount(pmp, "startUnixNs", INT64_MAX),
-        .duration_ns = get_amount(pmp, "durationNs", READING_MAX_NS),
-        .interval_ns = get_amount(pmp, "intervalNs", READING_MAX_NS),
-        .has_times = json_is_true(json_get(pmp, "hasTimes")) && reading->options.wants_times,
+        .duration_ns = get_amount(pmp, "durationNs", READER_MAX_NS),
+        .interval_ns = get_amount(pmp, "intervalNs", READER_MAX_NS),
+        .has_times = json_is_true(json_get(pmp, "hasTimes")) && reader->options.wants_times,
         .has_states = json_is_true(json_get(pmp, "hasStates")),
         .has_cpu = json_is_true(json_get(pmp, "hasCpu")),
         .has_waits = json_is_true(json_get(pmp, "hasWaits")),
         .ticks = get_amount(pmp, "ticks", UINT64_MAX),
         .missed_ticks = get_amount(pmp, "missedTicks", UINT64_MAX),
         .lost = get_amount(pmp, "lost", UINT64_MAX),
-        .filtered = get_amount(pmp, "filtered", READING_MAX_WEIGHT),
+        .filtered = get_amount(pmp, "filtered", READER_MAX_WEIGHT),
     };
 }
 
@@ -152,7 +152,7 @@ static struct error *read_modules(struct extension *extension, struct json pmp)
         struct module module = {.name = json_table_id(&table, NAME, &extension->strings),
                                 .path = json_table_id(&table, PATH, &extension->strings),
                                 .build_id = json_table_id(&table, BUILD_ID, &extension->strings)};
-        vec_push(&extension->modules, profile_module(extension->reading->profile, module));
+        vec_push(&extension->modules, profile_module(extension->reader->profile, module));
     }
     return json_table_finish(&table);
 }
@@ -175,7 +175,7 @@ static struct error *read_frames(struct extension *extension, struct json pmp)
             .line = json_table_amount(&table, LINE, 0, UINT32_MAX),
             .inline_depth = json_table_amount(&table, DEPTH, 0, UINT32_MAX),
         };
-        vec_push(&extension->frames, profile_frame(extension->reading->profile, frame));
+        vec_push(&extension->frames, profile_frame(extension->reader->profile, frame));
     }
     return json_table_finish(&table);
 }
@@ -191,14 +191,14 @@ static struct error *read_stacks(struct extension *extension, struct json pmp)
         stack_id parent = json_table_id(&table, PARENT, &extension->stacks);
         if (!frame)
             json_table_refuse(&table, FRAME, "names no frame");
-        vec_push(&extension->stacks, profile_stack(extension->reading->profile, parent, frame));
+        vec_push(&extension->stacks, profile_stack(extension->reader->profile, parent, frame));
     }
     return json_table_finish(&table);
 }
 
 static struct error *read_thread(struct extension *extension, struct json pmp)
 {
-    struct profile *profile = extension->reading->profile;
+    struct profile *profile = extension->reader->profile;
     struct thread_key key = {
         .pid = get_amount(pmp, "pid", INT32_MAX),
         .tid = get_amount(pmp, "tid", INT32_MAX),
@@ -215,9 +215,9 @@ static struct error *read_thread(struct extension *extension, struct json pmp)
         run.stack = json_table_id(&table, STACK, &extension->stacks);
         run.wait = json_table_id(&table, WAIT, &extension->stacks);
         run.state = (int)json_table_amount(&table, STATE, 0, STATE_COUNT - 1);
-        run.weight = json_table_amount(&table, WEIGHT, 1, READING_MAX_WEIGHT);
-        run.start_ns = reading_ns(run.end_ns + json_number(table.cells[GAP], 0));
-        run.end_ns = reading_ns(run.start_ns + json_table_amount(&table, LENGTH, 0, INT64_MAX));
+        run.weight = json_table_amount(&table, WEIGHT, 1, READER_MAX_WEIGHT);
+        run.start_ns = reader_ns(run.end_ns + json_number(table.cells[GAP], 0));
+        run.end_ns = reader_ns(run.start_ns + json_table_amount(&table, LENGTH, 0, INT64_MAX));
         run.cpu_ns = json_table_amount(&table, CPU, 0, INT64_MAX);
         if (run.start_ns < 0)
             json_table_refuse(&table, GAP, "leads to a time before the start");
@@ -226,11 +226,11 @@ static struct error *read_thread(struct extension *extension, struct json pmp)
     return json_table_finish(&table);
 }
 
-struct error *firefox_read_extension(struct reading *reading, struct json root)
+struct error *firefox_read_extension(struct reader *reader, struct json root)
 {
-    CLEANUP(extension_deinit) struct extension extension = {.reading = reading};
+    CLEANUP(extension_deinit) struct extension extension = {.reader = reader};
     json_each(string, json_get(json_get(root, "shared"), "stringArray"))
-        vec_push(&extension.strings, reading_string(reading, string));
+        vec_push(&extension.strings, reader_string(reader, string));
     struct json pmp = json_get(root, "pmp");
     read_info(&extension, pmp);
     TRY(read_modules(&extension, pmp));
@@ -244,6 +244,6 @@ struct error *firefox_read_extension(struct reading *reading, struct json root)
         else if (json_first(json_get(json_get(thread, "samples"), "stack")).at)
             return json_error(thread, "this thread lacks the member \"pmp\" that the file has");
     }
-    profile_sort_runs(reading->profile);
+    profile_sort_runs(reader->profile);
     return NULL;
 }

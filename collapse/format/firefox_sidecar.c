@@ -1,6 +1,6 @@
 // Names frames from samply's "NAME.syms.json", which lists the symbol at each sampled address.
 #include "collapse/format/firefox.h"
-#include "collapse/format/symbol_name.h"
+#include "collapse/format/tidy_symbol.h"
 #include "collapse/profile/resolve.h"
 
 #include <ctype.h>
@@ -86,7 +86,7 @@ static const char *text_at(struct sidecar *sidecar, struct json index, bool is_f
         return NULL;
     CLEANUP(text_deinit) struct text text = {0};
     json_string(sidecar->strings.data[row], &text);
-    const char *kept = is_function ? symbol_name_tidy(text.data) : text.data;
+    const char *kept = is_function ? tidy_symbol(text.data) : text.data;
     return strings_text(&sidecar->texts, strings_intern(&sidecar->texts, kept, strlen(kept)));
 }
 
@@ -123,7 +123,7 @@ static struct resolution resolve(void *context, struct module_ref module, uint64
     return (struct resolution){.frames = sidecar->frames.data, .count = sidecar->frames.len};
 }
 
-static struct error *apply(struct reading *reading, const char *path)
+static struct error *apply(struct reader *reader, const char *path)
 {
     CLEANUP(input_destroy_at_exit) struct input *input = NULL;
     CLEANUP(json_document_deinit) struct json_document document = {0};
@@ -136,20 +136,20 @@ static struct error *apply(struct reading *reading, const char *path)
     json_each(string, json_get(json_root(&document), "string_table"))
         vec_push(&sidecar.strings, string);
     index_libraries(&sidecar, json_root(&document));
-    CLEANUP(profile_destroy_at_exit) struct profile *unnamed = reading->profile;
-    reading->profile = profile_resolve(unnamed, (struct resolver){resolve, &sidecar});
+    CLEANUP(profile_destroy_at_exit) struct profile *unnamed = reader->profile;
+    reader->profile = profile_resolve(unnamed, (struct resolver){resolve, &sidecar});
     return NULL;
 }
 
-void firefox_apply_sidecar(struct reading *reading)
+void firefox_apply_sidecar(struct reader *reader)
 {
-    const char *end = strrchr(path_basename(reading->path), '.') ?: strchr(reading->path, '\0');
+    const char *end = strrchr(path_basename(reader->path), '.') ?: strchr(reader->path, '\0');
     CLEANUP(free_ptr)
-    char *path = mem_printf("%.*s.syms.json", (int)(end - reading->path), reading->path);
+    char *path = mem_printf("%.*s.syms.json", (int)(end - reader->path), reader->path);
     struct stat status;
     if (stat(path, &status) < 0 || !S_ISREG(status.st_mode))
         return;
-    CLEANUP(error_destroy_at_exit) struct error *err = apply(reading, path);
+    CLEANUP(error_destroy_at_exit) struct error *err = apply(reader, path);
     if (err)
-        reading_note(reading, "no names from %s: %s", path, err->message);
+        reader_note(reader, "no names from %s: %s", path, err->message);
 }

@@ -25,21 +25,21 @@ static void read_strings(struct firefox_tables *tables, struct json owner)
     if (array.at)
         tables->strings.len = 0;
     json_each(string, array)
-        vec_push(&tables->strings, reading_string(tables->reading, string));
+        vec_push(&tables->strings, reader_string(tables->reader, string));
 }
 
 static void read_libs(struct firefox_tables *tables, struct json root)
 {
-    struct reading *reading = tables->reading;
+    struct reader *reader = tables->reader;
     CLEANUP(text_deinit) struct text build_id = {0};
     json_each(lib, json_get(root, "libs")) {
         json_string(json_get(lib, "codeId"), &build_id);
         for (char *digit = build_id.data; *digit; digit++)
             *digit = (char)tolower((uint8_t)*digit);
-        struct module module = {.name = reading_string(reading, json_get(lib, "name")),
-                                .path = reading_string(reading, json_get(lib, "path")),
-                                .build_id = profile_string(reading->profile, build_id.data)};
-        vec_push(&tables->libs, profile_module(reading->profile, module));
+        struct module module = {.name = reader_string(reader, json_get(lib, "name")),
+                                .path = reader_string(reader, json_get(lib, "path")),
+                                .build_id = profile_string(reader->profile, build_id.data)};
+        vec_push(&tables->libs, profile_module(reader->profile, module));
     }
 }
 
@@ -96,14 +96,14 @@ static struct error *read_funcs(struct firefox_tables *tables, struct json owner
 }
 
 // Before symbolication, each address is a function named like "0x12ba".
-static frame_id add_frame(struct reading *reading, struct frame frame)
+static frame_id add_frame(struct reader *reader, struct frame frame)
 {
-    const char *name = profile_text(reading->profile, frame.name);
+    const char *name = profile_text(reader->profile, frame.name);
     bool is_address =
         text_starts_with(name, "0x") && !name[2 + strspn(name + 2, "0123456789abcdef")];
     if (is_address && frame.has_address && frame.module)
-        return reading_unnamed_frame(reading, frame.module, frame.address);
-    return reading_frame(reading, frame);
+        return reader_unnamed_frame(reader, frame.module, frame.address);
+    return reader_frame(reader, frame);
 }
 
 static enum thread_state category_state(const struct firefox_tables *tables, struct json category,
@@ -136,7 +136,7 @@ static struct error *read_frames(struct firefox_tables *tables, struct json owne
         int64_t line = json_int(table.cells[LINE], 0);
         frame.line = (flags & FRAME_HAS_LINE) && line > 0 ? line : 0;
         frame.inline_depth = json_table_amount(&table, DEPTH, flags & FRAME_INLINED, UINT32_MAX);
-        vec_push(&tables->frames, add_frame(tables->reading, frame));
+        vec_push(&tables->frames, add_frame(tables->reader, frame));
         vec_push(&tables->frame_states,
                  flags & FRAME_HAS_CATEGORY
                      ? category_state(tables, table.cells[CATEGORY], table.cells[SUBCATEGORY])
@@ -162,7 +162,7 @@ static struct error *read_stacks(struct firefox_tables *tables, struct json owne
             json_table_refuse(&table, FRAME, "names no frame");
         if (!table.cells[PREFIX].at && !table.cells[PREFIX_OFFSET].at)
             json_table_refuse(&table, PREFIX, "is missing");
-        vec_push(&tables->stacks, profile_stack(tables->reading->profile, parent, frame));
+        vec_push(&tables->stacks, profile_stack(tables->reader->profile, parent, frame));
         vec_push(&tables->stack_states,
                  json_table_id(&table, FRAME, &tables->frame_states) ?: inherited);
     }

@@ -4,9 +4,9 @@
 #include "collapse/format/firefox.h"
 #include "collapse/format/json_table.h"
 
-// Each list tells what the rows of one table became. Set `reading`, and leave the rest zero.
+// Each list tells what the rows of one table became. Set `reader`, and leave the rest zero.
 struct firefox_tables {
-    struct reading *reading;
+    struct reader *reader;
     id_list libs, strings, sources, resources, funcs, frames, stacks;
     VEC(struct frame) func_frames;
     // The thread state that a row stands for, by its category.

@@ -119,10 +119,10 @@ static void add_rows(struct track *track, const struct run *run, bool counts_sam
     int64_t cpu_done_ns = 0;
     for (int i = 0; i < rows; i++) {
         weight_t until = splits ? 1 + floorl((run->weight - 1) * i / (rows - 1)) : run->weight;
-        int64_t cpu_ns = reading_ns(run->cpu_ns * (until / run->weight));
+        int64_t cpu_ns = reader_ns(run->cpu_ns * (until / run->weight));
         long double into_ns =
             splits ? (until - 1) / run->weight * (run->end_ns - run->start_ns) : 0;
-        int64_t time_ns = reading_ns(run->start_ns + into_ns);
+        int64_t time_ns = reader_ns(run->start_ns + into_ns);
         // Merged profiles can overlap, and the viewer needs its rows in order.
         if (track->samples.len && time_ns < vec_last(&track->samples)->time_ns)
             time_ns = vec_last(&track->samples)->time_ns;
@@ -145,7 +145,7 @@ static void add_runs(struct track *track, const struct thread *thread)
         if (!profile->info.has_times) {
             run.start_ns = clock_ns;
             run.end_ns = clock_ns =
-                reading_ns(clock_ns + step_ns * (weight_is_time ? run.weight : 1));
+                reader_ns(clock_ns + step_ns * (weight_is_time ? run.weight : 1));
         }
         add_rows(track, &run, counts_samples);
     }

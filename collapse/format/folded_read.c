@@ -1,5 +1,5 @@
 // Reads "root;caller;leaf COUNT", its two-count form, and the form with inclusive counts.
-#include "collapse/format/reading.h"
+#include "collapse/format/reader.h"
 
 #include <math.h>
 
@@ -16,7 +16,7 @@ struct tally {
 };
 
 struct folded {
-    struct reading *reading;
+    struct reader *reader;
     VEC(frame_id) frames;      // by name
     VEC(struct tally) tallies; // by stack
     // In a sorted file, most of each line repeats the one before.
@@ -105,12 +105,12 @@ static stack_id add_frame(struct folded *folded, stack_id parent, const char *na
         end--;
     if (name == end)
         return parent;
-    struct profile *profile = folded->reading->profile;
+    struct profile *profile = folded->reader->profile;
     string_id id = profile_string_n(profile, name, end - name);
     while (folded->frames.len <= id)
         vec_push(&folded->frames, 0);
     if (!folded->frames.data[id])
-        folded->frames.data[id] = reading_frame(folded->reading, (struct frame){.name = id});
+        folded->frames.data[id] = reader_frame(folded->reader, (struct frame){.name = id});
     return profile_stack(profile, parent, folded->frames.data[id]);
 }
 
@@ -146,9 +146,9 @@ static struct error *skip_or_refuse(struct folded *folded, const struct line *li
     bool is_stack = strchr(line->text, ';');
     if (is_stack && *word >= '0' && *word <= '9' && !word[strspn(word, "0123456789,.'_")])
         return line_error(line, "the count '%.40s' is unclear; write it like 1234 or 1234.5", word);
-    if (is_stack && line->is_cut && folded->reading->understood)
+    if (is_stack && line->is_cut && folded->reader->understood)
         return line_error(line, "the file is cut short: its last stack has no count");
-    reading_skip(folded->reading, line);
+    reader_skip(folded->reader, line);
     return NULL;
 }
 
@@ -163,15 +163,15 @@ static struct error *read_line(struct folded *folded, const struct line *line, e
                                 "in a number, use --from folded");
     if (count < 0 && !memchr(line->text, ';', len))
         return skip_or_refuse(folded, line);
-    if (count < 0 || count > READING_MAX_WEIGHT)
+    if (count < 0 || count > READER_MAX_WEIGHT)
         return line_error(line, "the count %Lg is %s", count, count < 0 ? "negative" : "too large");
     stack_id stack = parse_stack(folded, line->text, len);
-    while (folded->tallies.len < folded->reading->profile->stacks.len)
+    while (folded->tallies.len < folded->reader->profile->stacks.len)
         vec_push(&folded->tallies, (struct tally){0});
     struct tally *tally = &folded->tallies.data[stack];
     tally->weight += count;
     tally->line = tally->line ?: line->number;
-    folded->reading->understood++;
+    folded->reader->understood++;
     return NULL;
 }
 
@@ -187,7 +187,7 @@ static bool looks_inclusive(const struct folded *folded)
         if (folded->tallies.data[id].weight < below[id])
             return false;
         callers += below[id] > 0;
-        below[profile_parent(folded->reading->profile, id)] += folded->tallies.data[id].weight;
+        below[profile_parent(folded->reader->profile, id)] += folded->tallies.data[id].weight;
     }
     return callers >= 2;
 }
@@ -203,48 +203,48 @@ static struct error *subtract_callees(struct folded *folded)
             return error_new("line %zu: the count %.15Lg is below the %.15Lg of its callees, so it "
                              "is not inclusive",
                              tally->line, inclusive, below[id]);
-        below[profile_parent(folded->reading->profile, id)] += inclusive;
+        below[profile_parent(folded->reader->profile, id)] += inclusive;
     }
     return NULL;
 }
 
-static struct error *read_dialect(struct reading *reading, enum dialect dialect)
+static struct error *read_dialect(struct reader *reader, enum dialect dialect)
 {
-    CLEANUP(folded_deinit) struct folded folded = {.reading = reading};
-    for (struct line line = {0}; input_line(reading->input, &line);)
+    CLEANUP(folded_deinit) struct folded folded = {.reader = reader};
+    for (struct line line = {0}; input_line(reader->input, &line);)
         if (!is_comment(&line))
             TRY(read_line(&folded, &line, dialect));
     // Any text has a few lines that end in a number.
-    if (!reading->options.format && !folded.has_callers && reading->skipped > reading->understood)
-        reading->understood = 0;
+    if (!reader->options.format && !folded.has_callers && reader->skipped > reader->understood)
+        reader->understood = 0;
 
     if (dialect == INCLUSIVE)
         TRY(subtract_callees(&folded));
-    else if (!reading->options.format && looks_inclusive(&folded))
-        reading_note(reading, "every caller has a line whose count covers its callees'; if those "
-                              "counts are inclusive, use --from folded-inclusive");
+    else if (!reader->options.format && looks_inclusive(&folded))
+        reader_note(reader, "every caller has a line whose count covers its callees'; if those "
+                            "counts are inclusive, use --from folded-inclusive");
     for (stack_id id = 0; id < folded.tallies.len; id++)
         if (folded.tallies.data[id].weight > 0)
-            reading_add(reading, profile_thread(reading->profile, (struct thread_key){0}),
-                        (struct run){.stack = id, .weight = folded.tallies.data[id].weight});
+            reader_add(reader, profile_thread(reader->profile, (struct thread_key){0}),
+                       (struct run){.stack = id, .weight = folded.tallies.data[id].weight});
     return NULL;
 }
 
-struct error *folded_read(struct reading *reading)
+struct error *folded_read(struct reader *reader)
 {
-    return read_dialect(reading, PLAIN);
+    return read_dialect(reader, PLAIN);
 }
 
-struct error *folded_diff_read(struct reading *reading)
+struct error *folded_diff_read(struct reader *reader)
 {
-    TRY(read_dialect(reading, TWO_COUNTS));
-    if (!reading->options.format)
-        reading_note(reading, "every line has two counts, before and after, and the second was "
-                              "read; if the first is part of a name, use --from folded");
+    TRY(read_dialect(reader, TWO_COUNTS));
+    if (!reader->options.format)
+        reader_note(reader, "every line has two counts, before and after, and the second was "
+                            "read; if the first is part of a name, use --from folded");
     return NULL;
 }
 
-struct error *folded_inclusive_read(struct reading *reading)
+struct error *folded_inclusive_read(struct reader *reader)
 {
-    return read_dialect(reading, INCLUSIVE);
+    return read_dialect(reader, INCLUSIVE);
 }

@@ -7,16 +7,22 @@
 
 #include <stdio.h>
 
-struct json;
 struct line;
-struct reading;
+struct reader;
+
+struct read_options {
+    const struct format *format; // NULL to go by the content
+    const char *choice;          // which of several measures to read, or NULL
+    // Without times, memory follows the distinct stacks and not the samples.
+    bool wants_times;
+};
 
 // Writers stream to `out` and need not check their writes. Labels are already in the stacks.
 typedef struct error *format_writer(const struct profile *profile, FILE *out, struct notes *notes);
 typedef struct error *format_diff_writer(const struct profile *before, const struct profile *after,
                                          FILE *out, struct notes *notes);
-// Fills `reading->profile`. An error says where in the input, and the caller names the file.
-typedef struct error *format_reader(struct reading *reading);
+// Fills `reader->profile`. An error says where in the input, and the caller names the file.
+typedef struct error *format_reader(struct reader *reader);
 typedef bool format_line_test(struct line *line);
 
 struct format {
@@ -33,9 +39,9 @@ struct format {
 
     format_reader *read;
     // How the content gives the format away; at most one is set.
-    const char *json_key;                       // a JSON object that has this member
-    bool (*owns_head)(struct reading *reading); // binary data
-    format_line_test *owns_line;                // text: the format that owns most lines wins
+    const char *json_key;                     // a JSON object that has this member
+    bool (*owns_head)(struct reader *reader); // binary data
+    format_line_test *owns_line;              // text: the format that owns most lines wins
 };
 
 // The rows, up to one whose name is NULL.
@@ -51,4 +57,4 @@ format_reader folded_read, folded_diff_read, folded_inclusive_read, firefox_read
     pprof_read, gdb_read, eu_stack_read, perf_read;
 format_line_test folded_owns_line, folded_diff_owns_line, gdb_owns_line, eu_stack_owns_line,
     perf_owns_line;
-bool pprof_owns_head(struct reading *reading);
+bool pprof_owns_head(struct reader *reader);

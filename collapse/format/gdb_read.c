@@ -1,5 +1,5 @@
 // Reads gdb's "thread apply all bt", and the text of the programs called pstack.
-#include "collapse/format/dump.h"
+#include "collapse/format/backtraces.h"
 
 #include <ctype.h>
 
@@ -7,14 +7,14 @@
 enum { MAX_WRAPPED_FRAME = 1 << 14 };
 
 struct gdb {
-    struct dump dump;
+    struct backtraces backtraces;
     struct text frame; // the text of the last one, which may go on in the next line
     bool has_frame;
 };
 
 static void gdb_deinit(struct gdb *gdb)
 {
-    dump_deinit(&gdb->dump);
+    backtraces_deinit(&gdb->backtraces);
     text_deinit(&gdb->frame);
 }
 
@@ -71,21 +71,21 @@ static bool is_from_pstack(char *text)
     return !find_arguments(text) && (strchr(text, '+') || strstr(text, " in "));
 }
 
-static module_id module_at(struct reading *reading, const char *path)
+static module_id module_at(struct reader *reader, const char *path)
 {
-    return reading_module(reading, profile_string(reading->profile, path), 0);
+    return reader_module(reader, profile_string(reader->profile, path), 0);
 }
 
 // "NAME(ARGUMENTS)+OFFSET in LIBRARY at FILE:LINE" or "NAME + OFFSET (ARGUMENTS)".
-static frame_id parse_pstack_frame(struct reading *reading, char *text)
+static frame_id parse_pstack_frame(struct reader *reader, char *text)
 {
     struct frame frame = {0};
     char *source = strstr(text, " at ");
-    if (source && reading_source(reading, source + 4, &frame))
+    if (source && reader_source(reader, source + 4, &frame))
         *source = '\0';
     char *library = strstr(text, " in ");
     if (library) {
-        frame.module = module_at(reading, library + 4);
+        frame.module = module_at(reader, library + 4);
         *library = '\0';
     }
     char *offset = strstr(text, " + 0x") ?: strrchr(text, '+');
@@ -96,28 +96,28 @@ static frame_id parse_pstack_frame(struct reading *reading, char *text)
         *mark = '\0';
     if (*text == '?' || text_starts_with(text, "<unknown>"))
         *text = '\0';
-    return reading_symbol(reading, text, frame);
+    return reader_symbol(reader, text, frame);
 }
 
-static frame_id parse_frame(struct reading *reading, char *text)
+static frame_id parse_frame(struct reader *reader, char *text)
 {
     char *arguments = find_arguments(text);
     if (!arguments)
-        return parse_pstack_frame(reading, text);
+        return parse_pstack_frame(reader, text);
     struct frame frame = {0};
     const char *location = find_location(arguments);
     if (location && *location == 'a')
-        reading_source(reading, location + strlen("at "), &frame);
+        reader_source(reader, location + strlen("at "), &frame);
     else if (location)
-        frame.module = module_at(reading, location + strlen("from "));
+        frame.module = module_at(reader, location + strlen("from "));
     *arguments = '\0';
-    return reading_symbol(reading, text, frame);
+    return reader_symbol(reader, text, frame);
 }
 
 static void end_frame(struct gdb *gdb)
 {
     if (gdb->has_frame)
-        vec_push(&gdb->dump.frames, parse_frame(gdb->dump.reading, gdb->frame.data));
+        vec_push(&gdb->backtraces.frames, parse_frame(gdb->backtraces.reader, gdb->frame.data));
     gdb->has_frame = false;
 }
 
@@ -134,7 +134,7 @@ static void append_words(struct text *text, const char *words)
 
 static void begin_frame(struct gdb *gdb, char *text)
 {
-    if (dump_parse_address(&text) && (text_starts_with(text, "in") || *text == ':'))
+    if (backtraces_parse_address(&text) && (text_starts_with(text, "in") || *text == ':'))
         text += strcspn(text, " \t");
     text_clear(&gdb->frame);
     append_words(&gdb->frame, text + strspn(text, " \t"));
@@ -144,7 +144,7 @@ static void begin_frame(struct gdb *gdb, char *text)
 static int32_t id_after(const char *text, const char *mark)
 {
     const char *at = strstr(text, mark);
-    return at ? reading_id(at + strlen(mark)) : 0;
+    return at ? reader_id(at + strlen(mark)) : 0;
 }
 
 // 'Thread 3 (Thread 0x7f12 (LWP 815) "worker"):', "thread: 0, lwp: 815" or "----- Thread 815
@@ -152,11 +152,12 @@ static int32_t id_after(const char *text, const char *mark)
 static bool read_header(struct gdb *gdb, const char *text)
 {
     struct thread_key key = {0};
-    if (text_starts_with(text, "Thread") && isblank((uint8_t)text[6]) && reading_id(text + 6) &&
+    if (text_starts_with(text, "Thread") && isblank((uint8_t)text[6]) && reader_id(text + 6) &&
         text_ends_with(text, "):")) {
         const char *open = strchr(text, '"'), *close = strrchr(text, '"');
         if (open != close)
-            key.name = profile_string_n(gdb->dump.reading->profile, open + 1, close - open - 1);
+            key.name =
+                profile_string_n(gdb->backtraces.reader->profile, open + 1, close - open - 1);
         key.tid = id_after(text, "(LWP") ?: id_after(text, "(process");
     } else if (text_starts_with(text, "thread: ")) {
         key.tid = id_after(text, "lwp:");
@@ -165,7 +166,7 @@ static bool read_header(struct gdb *gdb, const char *text)
     } else {
         return false;
     }
-    dump_begin_thread(&gdb->dump, key);
+    backtraces_begin_thread(&gdb->backtraces, key);
     return true;
 }
 
@@ -218,37 +219,38 @@ static char *skip_prompts(char *text)
 // Debian's old pstack: "0x7f12: poll + 0x2d (1, 2)", with no frame numbers.
 static bool is_unnumbered_frame(char *text)
 {
-    return dump_parse_address(&text) && text_starts_with(text, ": ");
+    return backtraces_parse_address(&text) && text_starts_with(text, ": ");
 }
 
 bool gdb_owns_line(struct line *line)
 {
     char *text = skip_prompts(line->text);
     size_t number;
-    if (!dump_parse_number(&text, &number))
+    if (!backtraces_parse_number(&text, &number))
         return is_unnumbered_frame(text) && text_ends_with(text, ")");
-    return dump_parse_address(&text) ? text_starts_with(text, "in") && isblank((uint8_t)text[2])
-                                     : find_arguments(text) != NULL;
+    return backtraces_parse_address(&text)
+               ? text_starts_with(text, "in") && isblank((uint8_t)text[2])
+               : find_arguments(text) != NULL;
 }
 
 static void read_other_line(struct gdb *gdb, const struct line *line, char *text)
 {
-    struct dump *dump = &gdb->dump;
+    struct backtraces *backtraces = &gdb->backtraces;
     if (is_unnumbered_frame(text)) {
-        dump->reading->understood++;
+        backtraces->reader->understood++;
         begin_frame(gdb, text);
     } else if (text_starts_with(text, "Backtrace stopped") ||
                text_starts_with(text, "(More stack frames follow")) {
-        dump_truncate(dump);
+        backtraces_truncate(backtraces);
     } else if (text_starts_with(line->text, "(gdb)") && !text_starts_with(text, "Thread ")) {
-        dump_end_stack(dump);
+        backtraces_end_stack(backtraces);
     } else if (!read_header(gdb, text) && !is_chatter(text)) {
         // The line with which the old pstack starts a process, "812: ./server".
-        if (reading_id(text) && text_starts_with(text + strspn(text, "0123456789"), ": "))
-            dump_end_stack(dump);
+        if (reader_id(text) && text_starts_with(text + strspn(text, "0123456789"), ": "))
+            backtraces_end_stack(backtraces);
         // The locals of "bt full" are indented.
-        else if (!line->is_indented || !dump->frames.len)
-            reading_skip(dump->reading, line);
+        else if (!line->is_indented || !backtraces->frames.len)
+            reader_skip(backtraces->reader, line);
     }
 }
 
@@ -258,10 +260,10 @@ static struct error *read_line(struct gdb *gdb, const struct line *line)
     size_t number;
     if (!*text && !text_starts_with(line->text, "(gdb)"))
         return NULL;
-    if (dump_parse_number(&text, &number)) {
+    if (backtraces_parse_number(&text, &number)) {
         end_frame(gdb);
         bool belongs;
-        TRY(dump_expect_frame(&gdb->dump, line, number, &belongs));
+        TRY(backtraces_expect_frame(&gdb->backtraces, line, number, &belongs));
         if (belongs)
             begin_frame(gdb, text);
     } else if (gdb->has_frame && line->is_indented && gdb->frame.len < MAX_WRAPPED_FRAME &&
@@ -280,11 +282,11 @@ static struct error *read_line(struct gdb *gdb, const struct line *line)
     return NULL;
 }
 
-struct error *gdb_read(struct reading *reading)
+struct error *gdb_read(struct reader *reader)
 {
-    CLEANUP(gdb_deinit) struct gdb gdb = {.dump.reading = reading};
-    for (struct line line = {0}; dump_line(&gdb.dump, &line);)
+    CLEANUP(gdb_deinit) struct gdb gdb = {.backtraces.reader = reader};
+    for (struct line line = {0}; backtraces_line(&gdb.backtraces, &line);)
         TRY(read_line(&gdb, &line));
     end_frame(&gdb);
-    return dump_finish(&gdb.dump);
+    return backtraces_finish(&gdb.backtraces);
 }

@@ -3,7 +3,7 @@
 #include "collapse/format/perf_line.h"
 
 // Quotes go, and the L of a Java class, as they do in stackcollapse-perf.pl.
-static frame_id add_symbol(struct reading *reading, char *symbol, struct frame frame, bool is_jit)
+static frame_id add_symbol(struct reader *reader, char *symbol, struct frame frame, bool is_jit)
 {
     char *kept = symbol;
     for (const char *at = symbol; *at; at++)
@@ -11,12 +11,12 @@ static frame_id add_symbol(struct reading *reading, char *symbol, struct frame f
             *kept++ = *at;
     *kept = '\0';
     bool is_java_class = is_jit && *symbol == 'L' && symbol[strcspn(symbol, "/:; ")] == '/';
-    return reading_symbol(reading, symbol + is_java_class, frame);
+    return reader_symbol(reader, symbol + is_java_class, frame);
 }
 
 static void parse_frame(struct perf_frames *known, char *text)
 {
-    struct reading *reading = known->reading;
+    struct reader *reader = known->reader;
     struct frame frame = {0};
     char *module = perf_find_module(text), *end = module ?: strchr(text, '\0');
     known->has_modules |= module != NULL;
@@ -26,8 +26,7 @@ static void parse_frame(struct perf_frames *known, char *text)
     } else if (module && strcmp(module, "([unknown])") != 0) {
         size_t len =
             strlen(module) - strlen(text_ends_with(module, " (deleted))") ? "( (deleted))" : "()");
-        frame.module =
-            reading_module(reading, profile_string_n(reading->profile, module + 1, len), 0);
+        frame.module = reader_module(reader, profile_string_n(reader->profile, module + 1, len), 0);
     }
     while (end > text && (end[-1] == ' ' || end[-1] == '\t'))
         end--;
@@ -40,11 +39,11 @@ static void parse_frame(struct perf_frames *known, char *text)
     for (char *at = end; is_jit && (at = memrchr(text, '>', at - text));) {
         if (at > text + 1 && at[-1] == '-' && at[1]) {
             struct frame inlined = {.module = frame.module, .inline_depth = 1};
-            vec_push(&known->frames, add_symbol(reading, at + 1, inlined, true));
+            vec_push(&known->frames, add_symbol(reader, at + 1, inlined, true));
             *--at = '\0';
         }
     }
-    vec_push(&known->frames, add_symbol(reading, text, frame, is_jit));
+    vec_push(&known->frames, add_symbol(reader, text, frame, is_jit));
     vec_push(&known->frames, 0);
 }
 
@@ -59,9 +58,9 @@ void perf_frames_append(struct perf_frames *known, char *text, size_t len, frame
         vec_push(out, *at);
 }
 
-void perf_frames_init(struct perf_frames *known, struct reading *reading)
+void perf_frames_init(struct perf_frames *known, struct reader *reader)
 {
-    *known = (struct perf_frames){.reading = reading};
+    *known = (struct perf_frames){.reader = reader};
     // The empty text, of a frame that has only an address.
     vec_push(&known->starts, 0);
     parse_frame(known, (char[]){""});

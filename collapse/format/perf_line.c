@@ -1,7 +1,7 @@
 #include "collapse/format/perf_line.h"
 
 #include "collapse/base/clock.h"
-#include "collapse/format/reading.h"
+#include "collapse/format/reader.h"
 
 // A command has 15 bytes, so at most 8 words, and at most 5 fields follow it.
 enum { MAX_WORDS = 14, PID_MAX_LIMIT = 1 << 22, PERIOD_WIDTH = 10 };
@@ -54,7 +54,7 @@ static bool parse_time(struct perf_word word, int64_t *time_ns)
     for (; is_digit(*at); at++)
         ns += (*at - '0') * (place /= 10);
     *time_ns =
-        seconds < READING_MAX_NS / NS_PER_S ? (int64_t)(seconds * NS_PER_S + ns) : READING_MAX_NS;
+        seconds < READER_MAX_NS / NS_PER_S ? (int64_t)(seconds * NS_PER_S + ns) : READER_MAX_NS;
     return *at == ':' && at + 1 == word.text + word.len;
 }
 

@@ -5,7 +5,7 @@
 #include <ctype.h>
 
 struct perf {
-    struct reading *reading;
+    struct reader *reader;
     struct perf_frames known;
 
     // A file may mix events, whose weights cannot be added.
@@ -53,8 +53,8 @@ bool perf_owns_line(struct line *line)
 static void end_sample(struct perf *perf)
 {
     if (perf->in_sample && perf->keeps_sample) {
-        perf->run.stack = reading_stack(perf->reading, &perf->frames);
-        reading_add(perf->reading, perf->thread, perf->run);
+        perf->run.stack = reader_stack(perf->reader, &perf->frames);
+        reader_add(perf->reader, perf->thread, perf->run);
     }
     perf->in_sample = perf->has_call_graph = false;
     perf->frames.len = 0;
@@ -68,10 +68,10 @@ static bool is_word(struct perf_word word, const char *text, size_t len)
 // The first sample that is kept settles the event, the unit and whether there are times.
 static void adopt_event(struct perf *perf, const struct perf_header *header)
 {
-    struct profile *profile = perf->reading->profile;
+    struct profile *profile = perf->reader->profile;
     perf->has_event = true;
     text_append(&perf->event, header->event.text, header->event.len);
-    profile->info.has_times = header->has_time && perf->reading->options.wants_times;
+    profile->info.has_times = header->has_time && perf->reader->options.wants_times;
     if (!header->has_period)
         return;
     const char *event = perf->event.data, *colon = strrchr(event, ':');
@@ -87,7 +87,7 @@ static void adopt_event(struct perf *perf, const struct perf_header *header)
 
 static bool wants_event(struct perf *perf, struct perf_word event)
 {
-    const char *choice = perf->reading->options.choice;
+    const char *choice = perf->reader->options.choice;
     if (perf->has_event)
         return is_word(event, perf->event.data, perf->event.len);
     // "cycles" chooses "cycles:u".
@@ -98,9 +98,9 @@ static bool wants_event(struct perf *perf, struct perf_word event)
 
 static void begin_sample(struct perf *perf, const struct perf_header *header)
 {
-    struct profile *profile = perf->reading->profile;
+    struct profile *profile = perf->reader->profile;
     end_sample(perf);
-    perf->reading->understood++;
+    perf->reader->understood++;
     perf->in_sample = true;
     perf->keeps_sample = false;
     if (text_starts_with(header->event.len ? header->event.text : header->rest, "PERF_RECORD_"))
@@ -116,7 +116,7 @@ static void begin_sample(struct perf *perf, const struct perf_header *header)
     string_id name = profile_string_n(profile, header->command.text, header->command.len);
     perf->thread = profile_thread(profile, (struct thread_key){header->pid, header->tid, 0, name});
     // Only a clock's period says how long a sample lasts.
-    int64_t length_ns = perf->period_is_ns && header->has_period ? reading_ns(header->period) : 1;
+    int64_t length_ns = perf->period_is_ns && header->has_period ? reader_ns(header->period) : 1;
     perf->run = (struct run){.weight = header->has_period ? header->period : 1,
                              .start_ns = header->time_ns,
                              .end_ns = header->time_ns + length_ns};
@@ -141,9 +141,9 @@ static bool read_source(struct perf *perf, char *text)
     bool is_inlined = text_ends_with(text, " (inlined)");
     if (is_inlined)
         *strrchr(text, ' ') = '\0';
-    struct profile *profile = perf->reading->profile;
+    struct profile *profile = perf->reader->profile;
     struct frame frame = profile->frames.data[perf->frames.len ? *vec_last(&perf->frames) : 0];
-    if (!reading_source(perf->reading, text, &frame))
+    if (!reader_source(perf->reader, text, &frame))
         return text_ends_with(text, "]");
     frame.inline_depth |= is_inlined;
     if (perf->frames.len)
@@ -164,7 +164,7 @@ static bool is_frame(const struct perf *perf, const struct line *line, char *sym
         return continues && !header.has_time;
     if (perf->has_full_headers ? !perf->in_sample : perf->after_blank && isdigit((uint8_t)*symbol))
         return false;
-    bool is_expected = perf->in_sample || perf->bare_header.len || perf->reading->options.format;
+    bool is_expected = perf->in_sample || perf->bare_header.len || perf->reader->options.format;
     return (line->is_indented && is_expected) || perf_find_module(symbol);
 }
 
@@ -184,7 +184,7 @@ static void settle_bare_header(struct perf *perf)
     if (perf->bare_header.len && perf->has_event)
         begin_bare_sample(perf);
     else if (perf->bare_header.len)
-        reading_skip(perf->reading, &perf->bare_line);
+        reader_skip(perf->reader, &perf->bare_line);
     perf->bare_header.len = 0;
 }
 
@@ -216,30 +216,30 @@ static bool read_line(struct perf *perf, const struct line *line)
         text_append(&perf->bare_header, line->text, line->len);
         perf->bare_line.number = line->number;
     } else {
-        reading_skip(perf->reading, line);
+        reader_skip(perf->reader, line);
     }
     // A prompt has no newline either.
     return !line->is_cut || !perf->has_event || strchr("$#%>", line->text[line->len - 1]);
 }
 
-struct error *perf_read(struct reading *reading)
+struct error *perf_read(struct reader *reader)
 {
-    CLEANUP(perf_deinit) struct perf perf = {.reading = reading, .after_blank = true};
-    perf_frames_init(&perf.known, reading);
-    for (struct line line = {0}; input_line(reading->input, &line); perf.after_blank = !line.len)
+    CLEANUP(perf_deinit) struct perf perf = {.reader = reader, .after_blank = true};
+    perf_frames_init(&perf.known, reader);
+    for (struct line line = {0}; input_line(reader->input, &line); perf.after_blank = !line.len)
         if (!read_line(&perf, &line))
             return line_error(&line, "the file is cut short in the middle of a sample");
     settle_bare_header(&perf);
     end_sample(&perf);
-    if (reading->options.choice && !perf.has_event)
+    if (reader->options.choice && !perf.has_event)
         return error_new("it has no samples of the event '%s'; its first is '%s'",
-                         reading->options.choice, text_str(&perf.other_event));
-    if (perf.other_samples && !reading->options.choice)
-        reading_note(reading,
-                     "read %s and left out %zu sample%s of other events; --from perf:%s "
-                     "reads the next",
-                     text_str(&perf.event), perf.other_samples, plural(perf.other_samples),
-                     text_str(&perf.other_event));
-    reading_settle_times(reading);
+                         reader->options.choice, text_str(&perf.other_event));
+    if (perf.other_samples && !reader->options.choice)
+        reader_note(reader,
+                    "read %s and left out %zu sample%s of other events; --from perf:%s "
+                    "reads the next",
+                    text_str(&perf.event), perf.other_samples, plural(perf.other_samples),
+                    text_str(&perf.other_event));
+    reader_settle_times(reader);
     return NULL;
 }

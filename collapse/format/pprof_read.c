@@ -2,7 +2,7 @@
 // own, after those that it refers to.
 #include "collapse/format/pprof.h"
 #include "collapse/format/protobuf.h"
-#include "collapse/format/reading.h"
+#include "collapse/format/reader.h"
 
 // One byte of a sample can stand for any number of inlined frames.
 enum { MAX_FRAMES_PER_BYTE = 32 };
@@ -10,7 +10,7 @@ enum { MAX_FRAMES_PER_BYTE = 32 };
 typedef VEC(uint64_t) int_list;
 
 struct pprof {
-    struct reading *reading;
+    struct reader *reader;
     struct profile *profile;
     struct bytes whole;
     const char *fault; // what is wrong with the field that is being read
@@ -53,9 +53,9 @@ static void pprof_deinit(struct pprof *in)
 }
 
 // Text can pass for a few fields, but has no control codes in them.
-bool pprof_owns_head(struct reading *reading)
+bool pprof_owns_head(struct reader *reader)
 {
-    struct cursor in = cursor_at(input_head(reading->input), 0);
+    struct cursor in = cursor_at(input_head(reader->input), 0);
     size_t fields = 0, end = 0;
     for (struct protobuf_field field; fields < 16 && protobuf_next(&in, &field); fields++) {
         bool is_message = field.number <= PROFILE_STRING || field.number == PROFILE_PERIOD_TYPE;
@@ -114,8 +114,8 @@ static void read_mapping(struct pprof *in, struct bytes message)
 {
     uint64_t fields[MAPPING_FIELDS];
     read_ints(in, message, fields, MAPPING_FIELDS);
-    module_id module = reading_module(in->reading, find_string(in, fields[MAPPING_FILE]),
-                                      find_string(in, fields[MAPPING_BUILD_ID]));
+    module_id module = reader_module(in->reader, find_string(in, fields[MAPPING_FILE]),
+                                     find_string(in, fields[MAPPING_BUILD_ID]));
     vec_push(&in->mappings,
              (struct mapping){module, fields[MAPPING_START], fields[MAPPING_FILE_OFFSET]});
     int_map_set(&in->mapping_rows, fields[MAPPING_ID], in->mappings.len);
@@ -128,7 +128,7 @@ static void read_function(struct pprof *in, struct bytes message)
     struct frame frame = {.name = find_string(in, fields[FUNCTION_NAME])
                                       ?: find_string(in, fields[FUNCTION_SYSTEM_NAME]),
                           .file = find_string(in, fields[FUNCTION_FILE])};
-    int_map_set(&in->functions, fields[FUNCTION_ID], reading_frame(in->reading, frame));
+    int_map_set(&in->functions, fields[FUNCTION_ID], reader_frame(in->reader, frame));
 }
 
 static void add_lines(struct pprof *in, struct bytes location, struct frame place)
@@ -148,7 +148,7 @@ static void add_lines(struct pprof *in, struct bytes location, struct frame plac
         place.file = in->profile->frames.data[function].file;
         place.line = fields[LINE_NUMBER] <= UINT32_MAX ? fields[LINE_NUMBER] : 0;
         place.inline_depth--;
-        vec_push(&in->location_frames, reading_frame(in->reading, place));
+        vec_push(&in->location_frames, reader_frame(in->reader, place));
     }
 }
 
@@ -168,9 +168,9 @@ static void read_location(struct pprof *in, struct bytes message)
     size_t first = in->location_frames.len;
     add_lines(in, message, place);
     if (in->location_frames.len == first) {
-        frame_id unnamed = reading_unnamed_frame(in->reading, mapping.module, file_offset);
+        frame_id unnamed = reader_unnamed_frame(in->reader, mapping.module, file_offset);
         place.name = in->profile->frames.data[unnamed].name;
-        vec_push(&in->location_frames, reading_frame(in->reading, place));
+        vec_push(&in->location_frames, reader_frame(in->reader, place));
     }
     vec_push(&in->location_frames, 0);
     int_map_set(&in->locations, fields[LOCATION_ID], first + 1);
@@ -221,7 +221,7 @@ static stack_id find_stack(struct pprof *in)
                 in->fault = "the stacks are over the limit of 32 frames for each byte of the file";
         }
     }
-    return reading_stack(in->reading, &in->frames);
+    return reader_stack(in->reader, &in->frames);
 }
 
 static void read_sample(struct pprof *in, struct bytes message)
@@ -246,7 +246,7 @@ static void read_sample(struct pprof *in, struct bytes message)
     run.weight = in->values.data[in->weight_column];
     if (in->profile->info.has_cpu && in->values.data[in->cpu_column] <= INT64_MAX)
         run.cpu_ns = (int64_t)in->values.data[in->cpu_column];
-    reading_add(in->reading, profile_thread(in->profile, key), run);
+    reader_add(in->reader, profile_thread(in->profile, key), run);
 }
 
 static struct error *read_each(struct pprof *in, unsigned number,
@@ -267,7 +267,7 @@ static struct error *read_each(struct pprof *in, unsigned number,
 // The one asked for; else the file's default; else a count of samples; else the last, as in pprof.
 static struct error *choose_column(struct pprof *in, string_id default_type)
 {
-    const char *choice = in->reading->options.choice;
+    const char *choice = in->reader->options.choice;
     const char *wanted = choice
                              ?: default_type ? profile_text(in->profile, default_type)
                                              : "samples";
@@ -289,17 +289,17 @@ static struct error *choose_column(struct pprof *in, string_id default_type)
         return error_new("it has no sample type '%s'; choose from %s", choice, names.data);
     if (!choice && in->types.len > 1u + in->profile->info.has_cpu &&
         !is_text(in, type.type, "samples"))
-        reading_note(in->reading, "read %s, of %s; --from pprof:NAME reads another",
-                     profile_text(in->profile, type.type), names.data);
+        reader_note(in->reader, "read %s, of %s; --from pprof:NAME reads another",
+                    profile_text(in->profile, type.type), names.data);
     string_id unit = !type.unit || is_text(in, type.unit, "count") ? type.type : type.unit;
     in->profile->info.unit = unit ?: in->profile->info.unit;
     return NULL;
 }
 
-struct error *pprof_read(struct reading *reading)
+struct error *pprof_read(struct reader *reader)
 {
-    CLEANUP(pprof_deinit) struct pprof in = {.reading = reading, .profile = reading->profile};
-    TRY(input_whole(reading->input, &in.whole));
+    CLEANUP(pprof_deinit) struct pprof in = {.reader = reader, .profile = reader->profile};
+    TRY(input_whole(reader->input, &in.whole));
     TRY(read_each(&in, PROFILE_STRING, read_string));
     TRY(read_each(&in, PROFILE_SAMPLE_TYPE, read_type));
     if (!in.types.len)
@@ -311,8 +311,8 @@ struct error *pprof_read(struct reading *reading)
     struct profile_info *info = &in.profile->info;
     info->start_unix_ns =
         fields[PROFILE_TIME_NS] <= INT64_MAX ? (int64_t)fields[PROFILE_TIME_NS] : 0;
-    info->duration_ns = reading_ns(fields[PROFILE_DURATION_NS]);
-    info->interval_ns = in.period_is_ns ? reading_ns(fields[PROFILE_PERIOD]) : 0;
+    info->duration_ns = reader_ns(fields[PROFILE_DURATION_NS]);
+    info->interval_ns = in.period_is_ns ? reader_ns(fields[PROFILE_PERIOD]) : 0;
     TRY(choose_column(&in, find_string(&in, fields[PROFILE_DEFAULT_SAMPLE_TYPE])));
 
     TRY(read_each(&in, PROFILE_MAPPING, read_mapping));

@@ -1,11 +1,11 @@
 // Reads speedscope's format, both sampled and evented.
 #include "collapse/analysis/units.h"
-#include "collapse/format/reading.h"
+#include "collapse/format/reader.h"
 
 #include <math.h>
 
 struct speedscope {
-    struct reading *reading;
+    struct reader *reader;
     frame_list frames;
     bool has_unit;
     bool is_from_pmp;
@@ -25,10 +25,10 @@ static struct error *read_frames(struct speedscope *in, struct json root)
                           "this is no speedscope profile: it needs shared.frames and profiles");
     json_each(value, frames) {
         int64_t line = json_int(json_get(value, "line"), 0);
-        struct frame frame = {.name = reading_string(in->reading, json_get(value, "name")),
-                              .file = reading_string(in->reading, json_get(value, "file")),
+        struct frame frame = {.name = reader_string(in->reader, json_get(value, "name")),
+                              .file = reader_string(in->reader, json_get(value, "file")),
                               .line = line > 0 && line <= UINT32_MAX ? line : 0};
-        vec_push(&in->frames, reading_frame(in->reading, frame));
+        vec_push(&in->frames, reader_frame(in->reader, frame));
     }
     return NULL;
 }
@@ -44,13 +44,13 @@ static struct error *find_frame(const struct speedscope *in, struct json index, 
 static void add(struct speedscope *in, stack_id stack, long double at, weight_t weight)
 {
     struct run run = {.stack = stack, .weight = weight};
-    if (in->reading->profile->info.has_times) {
-        int64_t ns = unit_ns(in->reading->profile);
-        run.start_ns = reading_ns(at * ns);
-        run.end_ns = reading_ns((at + weight) * ns);
+    if (in->reader->profile->info.has_times) {
+        int64_t ns = unit_ns(in->reader->profile);
+        run.start_ns = reader_ns(at * ns);
+        run.end_ns = reader_ns((at + weight) * ns);
     }
     if (stack)
-        reading_add(in->reading, in->thread, run);
+        reader_add(in->reader, in->thread, run);
 }
 
 static struct error *read_stack(struct speedscope *in, struct json sample, stack_id *stack)
@@ -61,7 +61,7 @@ static struct error *read_stack(struct speedscope *in, struct json sample, stack
     json_each(index, sample) {
         frame_id frame;
         TRY(find_frame(in, index, &frame));
-        *stack = profile_stack(in->reading->profile, *stack, frame);
+        *stack = profile_stack(in->reader->profile, *stack, frame);
     }
     return NULL;
 }
@@ -77,7 +77,7 @@ static struct error *read_sampled(struct speedscope *in, struct json profile)
         stack_id stack = 0;
         TRY(read_stack(in, sample, &stack));
         weight_t weight = json_number(weight_value, -1);
-        if (weight < 0 || weight > READING_MAX_WEIGHT)
+        if (weight < 0 || weight > READER_MAX_WEIGHT)
             return json_error(weight_value, "this weight is negative, too large or not a number");
         add(in, stack, at, weight);
         at += weight;
@@ -88,18 +88,18 @@ static struct error *read_sampled(struct speedscope *in, struct json profile)
 
 static struct error *read_evented(struct speedscope *in, struct json profile)
 {
-    struct profile *out = in->reading->profile;
+    struct profile *out = in->reader->profile;
     struct json events = json_get(profile, "events");
     if (!json_is_array(events))
         return json_error(profile, "an evented profile needs a list of events");
     stack_id stack = 0;
-    long double last = -READING_MAX_WEIGHT;
+    long double last = -READER_MAX_WEIGHT;
     json_each(event, events) {
         struct json type = json_get(event, "type"), index = json_get(event, "frame");
         frame_id frame;
         TRY(find_frame(in, index.at ? index : event, &frame));
         long double at = json_number(json_get(event, "at"), NAN);
-        if (!(at >= last && at <= READING_MAX_WEIGHT))
+        if (!(at >= last && at <= READER_MAX_WEIGHT))
             return json_error(event, "this event has no time, or an earlier one than the last");
         add(in, stack, last, at - last);
         last = at;
@@ -121,11 +121,11 @@ static struct error *read_evented(struct speedscope *in, struct json profile)
 
 static struct error *read_unit(struct speedscope *in, struct json profile)
 {
-    struct profile *out = in->reading->profile;
+    struct profile *out = in->reader->profile;
     struct json value = json_get(json_get(profile, "pmp"), "unit");
     if (!value.at)
         value = json_get(profile, "unit");
-    string_id unit = json_equals(value, "none") ? 0 : reading_string(in->reading, value);
+    string_id unit = json_equals(value, "none") ? 0 : reader_string(in->reader, value);
     unit = unit ?: profile_string(out, "samples");
     if (in->has_unit && unit != out->info.unit)
         return json_error(profile,
@@ -134,22 +134,22 @@ static struct error *read_unit(struct speedscope *in, struct json profile)
     in->has_unit = true;
     out->info.unit = unit;
     // pmp writes threads without their gaps, so its sums are no times.
-    out->info.has_times = in->reading->options.wants_times && unit_ns(out) && !in->is_from_pmp;
+    out->info.has_times = in->reader->options.wants_times && unit_ns(out) && !in->is_from_pmp;
     return NULL;
 }
 
 static struct error *read_profile(struct speedscope *in, struct json profile)
 {
-    struct reading *reading = in->reading;
+    struct reader *reader = in->reader;
     TRY(read_unit(in, profile));
     struct json own = json_get(profile, "pmp"), type = json_get(profile, "type");
     struct thread_key key = {
-        .pid = reading_id(json_get(own, "pid").at ?: ""),
-        .tid = reading_id(json_get(own, "tid").at ?: ""),
-        .process_name = reading_string(reading, json_get(own, "processName")),
-        .name = reading_string(reading, json_get(own.at ? own : profile, "name")),
+        .pid = reader_id(json_get(own, "pid").at ?: ""),
+        .tid = reader_id(json_get(own, "tid").at ?: ""),
+        .process_name = reader_string(reader, json_get(own, "processName")),
+        .name = reader_string(reader, json_get(own.at ? own : profile, "name")),
     };
-    in->thread = profile_thread(reading->profile, key);
+    in->thread = profile_thread(reader->profile, key);
     if (json_equals(type, "sampled"))
         return read_sampled(in, profile);
     if (json_equals(type, "evented"))
@@ -157,18 +157,18 @@ static struct error *read_profile(struct speedscope *in, struct json profile)
     return json_error(profile, "a profile's type must be \"sampled\" or \"evented\"");
 }
 
-struct error *speedscope_read(struct reading *reading)
+struct error *speedscope_read(struct reader *reader)
 {
     struct json root;
-    TRY(reading_json(reading, &root));
+    TRY(reader_json(reader, &root));
     struct json profiles = json_get(root, "profiles");
     CLEANUP(speedscope_deinit)
-    struct speedscope in = {.reading = reading,
+    struct speedscope in = {.reader = reader,
                             .is_from_pmp = json_get(json_first(profiles), "pmp").at};
     TRY(read_frames(&in, root));
-    reading->profile->info.command = reading_string(reading, json_get(root, "name"));
+    reader->profile->info.command = reader_string(reader, json_get(root, "name"));
     json_each(profile, profiles)
         TRY(read_profile(&in, profile));
-    reading_settle_times(reading);
+    reader_settle_times(reader);
     return NULL;
 }

@@ -13,7 +13,7 @@ struct flame_node {
 
 typedef VEC(struct flame_node) flame_tree;
 
-// With `compares`, the profile comes from sides_join. Free the tree with vec_deinit.
+// With `compares`, the profile comes from before_after_join. Free the tree with vec_deinit.
 void flame_tree_init(flame_tree *tree, const struct profile *profile, bool compares);
 
 struct flame_box {

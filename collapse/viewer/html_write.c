@@ -1,8 +1,8 @@
 // Writes the interactive page: page/page.html with its style, its script and a profile inside.
 #include "collapse/analysis/label.h"
 #include "collapse/base/text.h"
+#include "collapse/viewer/before_after.h"
 #include "collapse/viewer/page_data.h"
-#include "collapse/viewer/sides.h"
 #include "collapse/viewer/viewer.h"
 
 #include <string.h>
@@ -75,7 +75,7 @@ struct error *html_write_diff(const struct profile *before, const struct profile
         for (size_t i = 0; i < ARRAY_LEN(sides); i++)
             if (names_processes(sides[i]))
                 sides[i] = rooted[i] = profile_label(sides[i], LABEL_PROCESS);
-    CLEANUP(profile_destroy_at_exit) struct profile *both = sides_join(sides[0], sides[1]);
+    CLEANUP(profile_destroy_at_exit) struct profile *both = before_after_join(sides[0], sides[1]);
     profile_destroy(rooted[0]);
     profile_destroy(rooted[1]);
     return write_page((struct page_subject){both, .compares = true}, out);

@@ -2,8 +2,8 @@
 #include "collapse/analysis/comparison.h"
 #include "collapse/analysis/name_tree.h"
 #include "collapse/base/text.h"
+#include "collapse/viewer/before_after.h"
 #include "collapse/viewer/flame_tree.h"
-#include "collapse/viewer/sides.h"
 #include "collapse/viewer/viewer.h"
 
 #include <math.h>
@@ -250,7 +250,7 @@ struct error *svg_write_diff(const struct profile *before, const struct profile 
                              struct notes *notes)
 {
     (void)notes;
-    CLEANUP(profile_destroy_at_exit) struct profile *both = sides_join(before, after);
+    CLEANUP(profile_destroy_at_exit) struct profile *both = before_after_join(before, after);
     write_picture(both, true, out);
     return NULL;
 }

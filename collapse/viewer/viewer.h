@@ -1,7 +1,17 @@
-// The formats that show a profile: the interactive page and the flame graph picture.
+// Draws a profile, or how two differ: as the interactive page, or as a flame graph picture.
+//
+// Each streams to `out`, whose errors are left to the caller. Labels are already in the stacks.
 #pragma once
 
-#include "collapse/format/format.h"
+#include "collapse/base/error.h"
+#include "collapse/base/notes.h"
+#include "collapse/profile/profile.h"
 
-format_writer html_write, svg_write;
-format_diff_writer html_write_diff, svg_write_diff;
+#include <stdio.h>
+
+struct error *html_write(const struct profile *profile, FILE *out, struct notes *notes);
+struct error *html_write_diff(const struct profile *before, const struct profile *after, FILE *out,
+                              struct notes *notes);
+struct error *svg_write(const struct profile *profile, FILE *out, struct notes *notes);
+struct error *svg_write_diff(const struct profile *before, const struct profile *after, FILE *out,
+                             struct notes *notes);

@@ -1,6 +1,6 @@
 #include "collapse/analysis/label.h"
 #include "collapse/analysis/merge.h"
-#include "collapse/format/read.h"
+#include "collapse/format/load.h"
 #include "pmp/cli/command.h"
 #include "pmp/cli/inputs.h"
 
@@ -28,8 +28,8 @@ static struct error *run(const struct options *options, struct notes *notes, int
     CLEANUP(profile_destroy_at_exit) struct profile *after = NULL;
     TRY(inputs_read(paths, 1, options, NULL, notes, &before));
     TRY(inputs_read(paths + 1, 1, options, NULL, notes, &after));
-    TRY(profiles_check_units(before, read_display_name(paths[0]), after,
-                             read_display_name(paths[1])));
+    TRY(profiles_check_units(before, input_display_name(paths[0]), after,
+                             input_display_name(paths[1])));
     if (destinations.len)
         return destinations_write_diff(&destinations, options, before, after, notes);
     inputs_label(&before, options->labels & ~LABEL_NO_DEFAULT);

@@ -3,7 +3,7 @@
 #include "collapse/analysis/label.h"
 #include "collapse/analysis/merge.h"
 #include "collapse/base/text.h"
-#include "collapse/format/read.h"
+#include "collapse/format/load.h"
 #include "collapse/profile/resolve.h"
 #include "pmp/cli/print.h"
 #include "pmp/symbol/advice.h"
@@ -21,11 +21,11 @@ static struct error *add_file(struct merger *merger, const char *path,
                               const struct options *options, struct read_options how,
                               struct notes *notes)
 {
-    const char *name = read_display_name(path);
+    const char *name = input_display_name(path);
     if (strcmp(path, "-") == 0 && isatty(STDIN_FILENO) && !options->quiet)
         print_message("reading standard input; paste a profile and press Ctrl-D, or name a file");
     struct profile *profile;
-    TRY(profile_read_file(path, how, notes, &profile));
+    TRY(profile_load_file(path, how, notes, &profile));
     // File by file, or one that lacks states would lose all its samples to --state in silence.
     struct error *err = NULL;
     if (profile_total(profile) > 0)

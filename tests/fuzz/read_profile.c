@@ -2,7 +2,7 @@
 // whatever they accept to the merger, the writers and the reports.
 #include "collapse/analysis/label.h"
 #include "collapse/analysis/merge.h"
-#include "collapse/format/read.h"
+#include "collapse/format/load.h"
 #include "collapse/report/report.h"
 
 #include <sys/mman.h>
@@ -18,7 +18,7 @@ static struct profile *read_as(const struct format *format, const void *data, si
     CLEANUP(input_destroy_at_exit) struct input *input = input_create(fd);
     struct profile *profile = NULL;
     struct read_options options = {.format = format, .wants_times = true};
-    error_destroy(profile_read(input, "-", options, NULL, &profile));
+    error_destroy(profile_load(input, "-", options, NULL, &profile));
     return profile;
 }
 

@@ -3,37 +3,37 @@ import { byId, dispatchKey } from "./dom.js";
 import { exportFolded } from "./folded.js";
 import { matchedWeight, sumOf } from "./tally.js";
 import { hideTooltip } from "./tooltip.js";
-import { counted, formatShare, formatWeight } from "./wording.js";
-/** @import { Session } from "./session.js" */
+import { counted, formatShare, formatWeight } from "./amounts.js";
+/** @import { ViewStore } from "./view_store.js" */
 
 /**
  * Ties a group of buttons to the field of the view that takes their values.
- * @param {Session} session
+ * @param {ViewStore} store
  * @param {string} id
  * @param {"tab" | "state" | "side"} field
  */
-function attachSwitch(session, id, field) {
+function attachSwitch(store, id, field) {
   for (const button of byId(id).querySelectorAll("button")) {
-    button.addEventListener("click", () => session.update({ [field]: button.value }));
-    session.onChange(() =>
-      button.setAttribute("aria-pressed", String(session.view[field] === button.value)));
+    button.addEventListener("click", () => store.update({ [field]: button.value }));
+    store.onChange(() =>
+      button.setAttribute("aria-pressed", String(store.view[field] === button.value)));
   }
 }
 
-/** @param {Session} session */
-function attachTheme(session) {
+/** @param {ViewStore} store */
+function attachTheme(store) {
   const system = matchMedia("(prefers-color-scheme: dark)");
   const { dataset } = document.documentElement;
-  system.addEventListener("change", () => session.redraw());
-  session.onChange(() => {
-    dataset.theme = session.view.theme || (system.matches ? "dark" : "light");
+  system.addEventListener("change", () => store.redraw());
+  store.onChange(() => {
+    dataset.theme = store.view.theme || (system.matches ? "dark" : "light");
     byId("theme").textContent = dataset.theme === "dark" ? "Light" : "Dark";
   });
   byId("theme").addEventListener("click", () =>
-    session.update({ theme: dataset.theme === "dark" ? "light" : "dark" }));
+    store.update({ theme: dataset.theme === "dark" ? "light" : "dark" }));
 }
 
-/** @param {Session} session */
+/** @param {ViewStore} store */
 function describeMatches({ profile, tree, tally, view, matches }) {
   if (!matches) return view.search ? "Not a regular expression" : "";
   const weight = matchedWeight(tree, tally, matches);
@@ -41,24 +41,24 @@ function describeMatches({ profile, tree, tally, view, matches }) {
   return `${formatShare(weight, tally.sum)} matched (${formatWeight(weight, profile.info.unit)})`;
 }
 
-/** @param {Session} session */
-function attachSearch(session) {
+/** @param {ViewStore} store */
+function attachSearch(store) {
   const input = /** @type {HTMLInputElement} */ (byId("search"));
-  input.addEventListener("input", () => session.adjust({ search: input.value }));
+  input.addEventListener("input", () => store.adjust({ search: input.value }));
   input.addEventListener("keydown", (event) => dispatchKey(event, {
-    Enter: () => focusPanel(session),
+    Enter: () => focusPanel(store),
     Escape: () => {
-      session.update({ search: "" });
-      focusPanel(session);
+      store.update({ search: "" });
+      focusPanel(store);
     },
   }));
-  session.onChange(() => {
-    if (input.value !== session.view.search) input.value = session.view.search;
-    byId("matched").textContent = describeMatches(session);
+  store.onChange(() => {
+    if (input.value !== store.view.search) input.value = store.view.search;
+    byId("matched").textContent = describeMatches(store);
   });
 }
 
-/** @param {Session} session */
+/** @param {ViewStore} store */
 function whyEmpty({ profile: { info, runs }, view, weights }) {
   if (!runs.weight.length) {
     const dropped = formatWeight(info.filtered, info.unit);
@@ -70,13 +70,13 @@ function whyEmpty({ profile: { info, runs }, view, weights }) {
   return `Of the ${counted(threads, "thread")} sampled here, none was ${view.state}.`;
 }
 
-/** @param {Session} session */
-function drawPanels(session) {
-  const { view, weights, tally, profile } = session;
+/** @param {ViewStore} store */
+function drawPanels(store) {
+  const { view, weights, tally, profile } = store;
   const shown = tally.sum ? view.tab : "nothing";
   hideTooltip();
   for (const panel of ["flame", "table", "nothing"]) byId(panel).hidden = panel !== shown;
-  byId("nothing").textContent = tally.sum ? "" : whyEmpty(session);
+  byId("nothing").textContent = tally.sum ? "" : whyEmpty(store);
   byId("invert").hidden = view.tab !== "flame";
   byId("invert").setAttribute("aria-pressed", String(view.invert));
   byId("syscalls").setAttribute("aria-pressed", String(view.syscalls));
@@ -87,22 +87,22 @@ function drawPanels(session) {
   waiting.textContent = formatShare(sumOf(weights.waiting), all);
 }
 
-/** @param {Session} session */
-export function focusPanel(session) {
-  byId(session.view.tab === "flame" ? "flame-scroller" : "functions").focus();
+/** @param {ViewStore} store */
+export function focusPanel(store) {
+  byId(store.view.tab === "flame" ? "flame-scroller" : "functions").focus();
 }
 
-/** @param {Session} session */
-function dropLastChoice(session) {
-  const { search, zoom, tab, time, range, threads } = session.view;
-  if (search) session.update({ search: "" });
-  else if (zoom.length && tab === "flame") session.update({ zoom: [] });
-  else if (time || range) session.update({ time: null, range: null });
-  else if (threads.length) session.update({ threads: [] });
+/** @param {ViewStore} store */
+function dropLastChoice(store) {
+  const { search, zoom, tab, time, range, threads } = store.view;
+  if (search) store.update({ search: "" });
+  else if (zoom.length && tab === "flame") store.update({ zoom: [] });
+  else if (time || range) store.update({ time: null, range: null });
+  else if (threads.length) store.update({ threads: [] });
 }
 
-/** @param {Session} session */
-function attachKeys(session) {
+/** @param {ViewStore} store */
+function attachKeys(store) {
   /** @type {(selector: string) => () => void} */
   const press = (selector) => () => {
     const button = document.querySelector(selector);
@@ -110,8 +110,8 @@ function attachKeys(session) {
   };
   /** @type {(tab: "flame" | "table") => () => void} */
   const turnTo = (tab) => () => {
-    session.update({ tab });
-    focusPanel(session);
+    store.update({ tab });
+    focusPanel(store);
   };
   addEventListener("keydown", (event) => {
     if (event.target instanceof HTMLInputElement || byId("help").hasAttribute("open")) return;
@@ -129,34 +129,34 @@ function attachKeys(session) {
       d: press("#theme"),
       "?": press("#help-button"),
       "/": () => byId("search").focus(),
-      Escape: () => dropLastChoice(session),
+      Escape: () => dropLastChoice(store),
     });
   });
 }
 
 /**
  * Call this before the panels are made: they measure what it shows and hides.
- * @param {Session} session
+ * @param {ViewStore} store
  */
-export function attachControls(session) {
-  const { info, runs } = session.profile;
+export function attachControls(store) {
+  const { info, runs } = store.profile;
   byId("toolbar").hidden = false;
   byId("states").hidden = !info.hasStates;
   byId("sides").hidden = !info.compares;
   byId("syscalls").hidden = !runs.wait.some(Boolean);
-  attachTheme(session);
-  attachSwitch(session, "tabs", "tab");
-  attachSwitch(session, "states", "state");
-  attachSwitch(session, "sides", "side");
-  attachSearch(session);
-  attachKeys(session);
+  attachTheme(store);
+  attachSwitch(store, "tabs", "tab");
+  attachSwitch(store, "states", "state");
+  attachSwitch(store, "sides", "side");
+  attachSearch(store);
+  attachKeys(store);
   /** @type {Record<string, () => void>} */
   const actions = {
-    invert: () => session.update({ invert: !session.view.invert, zoom: [] }),
-    syscalls: () => session.update({ syscalls: !session.view.syscalls }),
-    export: () => exportFolded(session),
+    invert: () => store.update({ invert: !store.view.invert, zoom: [] }),
+    syscalls: () => store.update({ syscalls: !store.view.syscalls }),
+    export: () => exportFolded(store),
     "help-button": () => /** @type {HTMLDialogElement} */ (byId("help")).showModal(),
   };
   for (const [id, action] of Object.entries(actions)) byId(id).addEventListener("click", action);
-  session.onChange(() => drawPanels(session));
+  store.onChange(() => drawPanels(store));
 }

@@ -1,12 +1,12 @@
 // Draws the flame graph, root at the top, and answers the pointer and the keys.
-import { describeBox } from "./describe.js";
+import { describeBox } from "./descriptions.js";
 import { byId, clamp, dispatchKey, resetCanvas } from "./dom.js";
 import { FlameGraph, pathTo } from "./flame_graph.js";
 import { Palette } from "./palette.js";
-import { remembered } from "./session.js";
+import { remembered } from "./view_store.js";
 import { hideTooltip, showTooltip } from "./tooltip.js";
 /** @import { Box, Row } from "./flame_graph.js" */
-/** @import { Session } from "./session.js" */
+/** @import { ViewStore } from "./view_store.js" */
 
 const BOX_HEIGHT = 20;
 const FLAME_MARGIN = 8;
@@ -51,10 +51,10 @@ export class FlameView {
   #lastZoom = "";
   #width = 1;
 
-  /** @param {Session} session */
-  constructor(session) {
-    this.session = session;
-    session.onChange(() => this.#viewChanged());
+  /** @param {ViewStore} store */
+  constructor(store) {
+    this.store = store;
+    store.onChange(() => this.#viewChanged());
     new ResizeObserver(() => this.#draw()).observe(this.#scroller);
     this.#scroller.addEventListener("scroll", () => this.#draw());
     this.#scroller.addEventListener("keydown", (event) => this.#onKey(event));
@@ -70,18 +70,18 @@ export class FlameView {
   }
 
   get #graph() {
-    const { profile, tree, tally, shade, view } = this.session;
+    const { profile, tree, tally, shade, view } = this.store;
     return this.#graphOf(profile, tree, tally, shade, view.invert);
   }
 
   get #focus() {
-    return this.#graph.find(this.session.view.zoom);
+    return this.#graph.find(this.store.view.zoom);
   }
 
   #viewChanged() {
     if (!this.#scroller.clientHeight) return;
     const focus = this.#focus;
-    const zoom = `${this.session.view.invert} ${focus.depth} ${focus.func}`;
+    const zoom = `${this.store.view.invert} ${focus.depth} ${focus.func}`;
     this.#pointed = null;
     if (zoom !== this.#lastZoom) {
       // Keep a few callers in sight above the box, and leave the rest of the room to its callees.
@@ -120,8 +120,8 @@ export class FlameView {
    * @param {Palette} palette
    */
   #colour(box, palette) {
-    const { profile, view } = this.session;
-    if (profile.info.compares) return palette.ofChange(this.session.change(box.total, box.shade));
+    const { profile, view } = this.store;
+    if (profile.info.compares) return palette.ofChange(this.store.change(box.total, box.shade));
     const waits = profile.info.hasStates && (view.state === "waiting" || box.shade * 2 < box.total);
     return palette.ofFunction(profile.funcs[box.func], waits);
   }
@@ -151,7 +151,7 @@ export class FlameView {
    * @param {Box} focus
    */
   #drawRow(context, palette, row, top, focus) {
-    const { profile, view, matches } = this.session;
+    const { profile, view, matches } = this.store;
     const characterWidth = context.measureText("m").width;
     const ink = palette.css("text");
     const showsMix = profile.info.hasStates && !profile.info.compares && view.state === "all";
@@ -198,7 +198,7 @@ export class FlameView {
     }
     this.#pointed = box;
     this.#canvas.style.cursor = box ? "pointer" : "";
-    if (box) showTooltip(x, y, describeBox(this.session, this.#graph, box, this.#focus));
+    if (box) showTooltip(x, y, describeBox(this.store, this.#graph, box, this.#focus));
     else hideTooltip();
     this.#draw();
   }
@@ -217,12 +217,12 @@ export class FlameView {
 
   /** @param {Box} box */
   #zoom(box) {
-    this.session.update({ zoom: pathTo(box).slice(1).map(({ func }) => func) });
+    this.store.update({ zoom: pathTo(box).slice(1).map(({ func }) => func) });
   }
 
   /** @param {Box} box */
   #showCallers(box) {
-    this.session.update({ tab: "table", func: box.func });
+    this.store.update({ tab: "table", func: box.func });
     byId("functions").focus();
   }
 

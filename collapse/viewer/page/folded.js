@@ -1,7 +1,7 @@
 // Saves the chosen samples as the folded text that pmp collapse writes for the same choice.
 import { make } from "./dom.js";
-import { TIME_UNITS, compareText } from "./wording.js";
-/** @import { Session } from "./session.js" */
+import { TIME_UNITS, compareText } from "./amounts.js";
+/** @import { ViewStore } from "./view_store.js" */
 
 /**
  * This is `spell` of folded_write.c, and must stay so.
@@ -23,7 +23,7 @@ function sortAsBytes(lines) {
     .map(([, line]) => line);
 }
 
-/** @param {Session} session */
+/** @param {ViewStore} store */
 function countStacks({ profile, tree, tally, weights, view }) {
   const names = profile.funcs.map(({ name }) => foldedName(name));
   const processes = new Set(weights.seen[view.state].map((id) => profile.threads[id].process));
@@ -71,10 +71,10 @@ function foldedLines(counts, scale) {
   });
 }
 
-/** @param {Session} session */
-export function exportFolded(session) {
-  const counts = countStacks(session);
-  const { suffix, scale } = wholeUnit([...counts.values()], session.profile.info.unit);
+/** @param {ViewStore} store */
+export function exportFolded(store) {
+  const counts = countStacks(store);
+  const { suffix, scale } = wholeUnit([...counts.values()], store.profile.info.unit);
   const page = /([\w.-]+?)(\.html?)?$/.exec(location.pathname)?.[1] ?? "profile";
   const link = make("a", "");
   link.href = URL.createObjectURL(new Blob(foldedLines(counts, scale), { type: "text/plain" }));

@@ -1,16 +1,16 @@
 // The footer: what is chosen now, how to undo each part of it, and what the colours mean.
-import { stateKey, threadName } from "./describe.js";
+import { stateKey, threadName } from "./descriptions.js";
 import { byId, make } from "./dom.js";
 import { STATE_NAMES } from "./profile.js";
 import { sumOf } from "./tally.js";
-import { counted, formatDuration, formatShare, formatSlice, formatWeight } from "./wording.js";
+import { counted, formatDuration, formatShare, formatSlice, formatWeight } from "./amounts.js";
 /** @import { Profile } from "./profile.js" */
-/** @import { Session } from "./session.js" */
+/** @import { ViewStore } from "./view_store.js" */
 /** @import { View } from "./view.js" */
 
 /**
  * The options that choose the same samples on the command line; "" if none can.
- * @param {Session} session
+ * @param {ViewStore} store
  */
 function commandLineOptions({ profile: { threads }, view }) {
   const tids = new Set(view.threads.map((thread) => threads[thread].tid));
@@ -24,14 +24,14 @@ function commandLineOptions({ profile: { threads }, view }) {
   ].filter(Boolean).join(" ");
 }
 
-/** @param {Session} session */
-function chips(session) {
-  const { profile, view } = session;
+/** @param {ViewStore} store */
+function chips(store) {
+  const { profile, view } = store;
   /** @type {(text: string, undo: Partial<View>) => HTMLElement[]} */
   const chip = (text, undo) => {
     const button = make("button", "", text);
     button.title = "Drop this choice";
-    button.addEventListener("click", () => session.update(undo));
+    button.addEventListener("click", () => store.update(undo));
     return [button];
   };
   const chosen = view.threads.map((thread) => profile.threads[thread]);
@@ -56,17 +56,17 @@ function legend({ info, runs }) {
     (runs.state.includes(state) ? [make("span", "", stateKey(state), name)] : []));
 }
 
-/** @param {Session} session */
-export function attachFooter(session) {
-  const { info, runs } = session.profile;
+/** @param {ViewStore} store */
+export function attachFooter(store) {
+  const { info, runs } = store.profile;
   const whole = sumOf(runs.weight);
   byId("status").hidden = false;
-  byId("legend").replaceChildren(...legend(session.profile));
-  session.onChange(() => {
-    const { sum } = session.tally;
-    const rest = info.compares ? session.view.side : `(${formatShare(sum, whole)})`;
+  byId("legend").replaceChildren(...legend(store.profile));
+  store.onChange(() => {
+    const { sum } = store.tally;
+    const rest = info.compares ? store.view.side : `(${formatShare(sum, whole)})`;
     byId("chosen").replaceChildren(make("b", "", formatWeight(sum, info.unit)), ` ${rest}`);
-    byId("chips").replaceChildren(...chips(session));
-    byId("flags").textContent = commandLineOptions(session);
+    byId("chips").replaceChildren(...chips(store));
+    byId("flags").textContent = commandLineOptions(store);
   });
 }

@@ -1,11 +1,11 @@
 // The table of functions.
 import { byId, make } from "./dom.js";
-import { amountCell, barColour, drawNeighbours, shareBar } from "./neighbours.js";
-import { remembered } from "./session.js";
+import { amountCell, barColour, drawNeighbours, shareBar } from "./function_panel.js";
+import { remembered } from "./view_store.js";
 import { tallyFunctions, tallyWaits } from "./tally.js";
 import { VirtualList } from "./virtual_list.js";
-import { compareText, formatChange, formatShare } from "./wording.js";
-/** @import { Session } from "./session.js" */
+import { compareText, formatChange, formatShare } from "./amounts.js";
+/** @import { ViewStore } from "./view_store.js" */
 
 /**
  * @typedef {object} Column
@@ -18,30 +18,30 @@ import { compareText, formatChange, formatShare } from "./wording.js";
  */
 
 /**
- * @param {Session} session
+ * @param {ViewStore} store
  * @param {[key: string, title: string, meaning: string]} heading
  * @param {Float64Array} weights
  * @param {string} colour
  * @returns {Column}
  */
-function weightColumn(session, [key, title, meaning], weights, colour) {
+function weightColumn(store, [key, title, meaning], weights, colour) {
   return {
     key, title, meaning,
     className: "amount",
     compare: (a, b) => weights[b] - weights[a],
-    cell: (func) => amountCell(session, weights[func], session.tally.sum, colour),
+    cell: (func) => amountCell(store, weights[func], store.tally.sum, colour),
   };
 }
 
 /**
- * @param {Session} session
+ * @param {ViewStore} store
  * @param {[key: string, title: string, meaning: string]} heading
  * @param {Float64Array} shown
  * @param {Float64Array} other
  * @returns {Column}
  */
-function changeColumn(session, [key, title, meaning], shown, other) {
-  const changes = Array.from(shown, (weight, func) => session.change(weight, other[func]));
+function changeColumn(store, [key, title, meaning], shown, other) {
+  const changes = Array.from(shown, (weight, func) => store.change(weight, other[func]));
   const size = (/** @type {number} */ func) => Math.abs(changes[func].after - changes[func].before);
   const cell = (/** @type {number} */ func) => {
     const change = changes[func];
@@ -61,7 +61,7 @@ function changeColumn(session, [key, title, meaning], shown, other) {
 }
 
 /**
- * @param {Session} session
+ * @param {ViewStore} store
  * @param {"name" | "module"} key
  * @param {string} title
  * @returns {Column}
@@ -78,29 +78,29 @@ function textColumn({ profile: { funcs } }, key, title) {
 
 /**
  * The columns, of which the first is the one to sort by, and the functions that have a row.
- * @param {Session} session
+ * @param {ViewStore} store
  */
-function tabulate(session) {
-  const { profile, tree, tally, view, matches } = session;
+function tabulate(store) {
+  const { profile, tree, tally, view, matches } = store;
   const { self, total } = tallyFunctions(profile, tree, tally);
-  const other = profile.info.compares ? tallyFunctions(profile, tree, session.shade) : null;
+  const other = profile.info.compares ? tallyFunctions(profile, tree, store.shade) : null;
   /** @type {(heading: [string, string, string], key: "self" | "total") => Column} */
   const amounts = (heading, key) => (other
-    ? changeColumn(session, heading, { self, total }[key], other[key])
-    : weightColumn(session, heading, { self, total }[key], barColour(session)));
+    ? changeColumn(store, heading, { self, total }[key], other[key])
+    : weightColumn(store, heading, { self, total }[key], barColour(store)));
   const columns = [
     amounts(["self", "Self", "In the function itself"], "self"),
     amounts(["total", "Total", "In the function or anything that it calls"], "total"),
   ];
   if (profile.info.hasStates && !other && view.state !== "running") {
     const meaning = "Waiting, charged to the first caller outside libc and the language's runtime";
-    const waits = tallyWaits(profile, tree, session.weights.waiting);
-    const column = weightColumn(session, ["waits", "Waits here", meaning], waits, "cool");
+    const waits = tallyWaits(profile, tree, store.weights.waiting);
+    const column = weightColumn(store, ["waits", "Waits here", meaning], waits, "cool");
     columns.splice(view.state === "waiting" ? 0 : columns.length, 0, column);
   }
-  columns.push(textColumn(session, "name", "Function"));
+  columns.push(textColumn(store, "name", "Function"));
   if (profile.funcs.some((func) => func.module)) {
-    columns.push(textColumn(session, "module", "Module"));
+    columns.push(textColumn(store, "module", "Module"));
   }
   const processes = new Set();
   for (let call = tree.firstChild[0]; call; call = tree.nextSibling[call]) {
@@ -119,31 +119,31 @@ export class FunctionTable {
   #lastChosen = 0;
   #fill = remembered(/** @type {(...inputs: unknown[]) => void} */ (() => this.#fillRows()));
 
-  /** @param {Session} session */
-  constructor(session) {
-    this.session = session;
+  /** @param {ViewStore} store */
+  constructor(store) {
+    this.store = store;
     this.list = new VirtualList(byId("functions"), 22, {
       create: (index) =>
         make("div", "function", ...this.#columns.map(({ cell }) => cell(this.#funcs[index]))),
       mark: (row, index) =>
         row.setAttribute("aria-selected", String(this.#funcs[index] === this.#chosen)),
-      visit: (index) => session.adjust({ func: this.#funcs[index] }),
+      visit: (index) => store.adjust({ func: this.#funcs[index] }),
     });
     this.list.box.addEventListener("click", (event) => {
       const func = this.#funcs[this.list.indexAt(event)];
-      if (func) session.update({ func });
+      if (func) store.update({ func });
     });
-    session.onChange(() => this.#draw());
+    store.onChange(() => this.#draw());
   }
 
   /** @returns {number} */
   get #chosen() {
-    return this.session.view.func || (this.#funcs[0] ?? 0);
+    return this.store.view.func || (this.#funcs[0] ?? 0);
   }
 
   #fillRows() {
-    const { sort } = this.session.view;
-    const { columns, funcs } = tabulate(this.session);
+    const { sort } = this.store.view;
+    const { columns, funcs } = tabulate(this.store);
     const sorted = columns.find(({ key }) => key === sort.replace(/^-/, "")) ?? columns[0];
     const reversed = sort === `-${sorted.key}`;
     this.#columns = columns;
@@ -157,7 +157,7 @@ export class FunctionTable {
       button.title = column.meaning;
       button.setAttribute("aria-pressed", String(column === sorted));
       button.addEventListener("click", () =>
-        this.session.update({ sort: (column === sorted && !reversed ? "-" : "") + column.key }));
+        this.store.update({ sort: (column === sorted && !reversed ? "-" : "") + column.key }));
       return button;
     }));
     header.querySelectorAll("button")[focused]?.focus();
@@ -165,12 +165,12 @@ export class FunctionTable {
 
   #draw() {
     if (byId("table").hidden) return;
-    const { tally, matches, view } = this.session;
+    const { tally, matches, view } = this.store;
     this.#fill(tally, matches, view.sort);
     const index = this.#funcs.indexOf(this.#chosen);
     if (index >= 0 && (this.#chosen !== this.#lastChosen || !view.func)) this.list.reveal(index);
     else this.list.refresh();
     this.#lastChosen = this.#chosen;
-    drawNeighbours(this.session, this.#chosen);
+    drawNeighbours(this.store, this.#chosen);
   }
 }

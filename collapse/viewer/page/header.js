@@ -1,7 +1,7 @@
 // The header: what was profiled, and the accounts of the whole recording.
 import { byId, make } from "./dom.js";
 import { sumOf } from "./tally.js";
-import { counted, formatDuration, formatNumber, formatWeight } from "./wording.js";
+import { counted, formatDuration, formatNumber, formatWeight } from "./amounts.js";
 /** @import { Profile } from "./profile.js" */
 
 /** @param {Profile} profile */

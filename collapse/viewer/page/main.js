@@ -6,20 +6,20 @@ import { attachFooter } from "./footer.js";
 import { FunctionTable } from "./function_table.js";
 import { drawHeader } from "./header.js";
 import { unpackProfile } from "./profile.js";
-import { Session } from "./session.js";
+import { ViewStore } from "./view_store.js";
 import { Timeline } from "./timeline.js";
 
 async function openPage() {
   const profile = await unpackProfile(JSON.parse(byId("data").textContent ?? ""));
-  const session = new Session(profile);
+  const store = new ViewStore(profile);
   drawHeader(profile);
-  attachControls(session);
-  attachFooter(session);
-  if (profile.info.hasTimes && profile.threads.length) new Timeline(session);
-  new FlameView(session);
-  new FunctionTable(session);
-  session.redraw();
-  focusPanel(session);
+  attachControls(store);
+  attachFooter(store);
+  if (profile.info.hasTimes && profile.threads.length) new Timeline(store);
+  new FlameView(store);
+  new FunctionTable(store);
+  store.redraw();
+  focusPanel(store);
 }
 
 openPage().then(() => document.body.classList.add("ready"), (error) => {

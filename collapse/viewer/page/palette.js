@@ -1,7 +1,7 @@
 // The colours of page.css, for drawing on canvases.
 import { KIND } from "./profile.js";
 /** @import { Frame } from "./profile.js" */
-/** @import { Change } from "./change.js" */
+/** @import { Change } from "./share_change.js" */
 
 /** @typedef {number[]} Rgb */
 

@@ -1,14 +1,14 @@
 // The timeline: choosing a slice of time, and looking at an instant.
-import { describeInstant } from "./describe.js";
+import { describeInstant } from "./descriptions.js";
 import { byId, clamp, followPointer } from "./dom.js";
 import { Palette } from "./palette.js";
-import { remembered } from "./session.js";
+import { remembered } from "./view_store.js";
 import { hideTooltip, showTooltip } from "./tooltip.js";
 import { TrackList } from "./track_list.js";
 import { binLoad, paintAxis, paintLoad, roundStep } from "./track_paint.js";
-import { formatNumber, formatSlice, parseSlice } from "./wording.js";
+import { formatNumber, formatSlice, parseSlice } from "./amounts.js";
 /** @import { Span } from "./profile.js" */
-/** @import { Session } from "./session.js" */
+/** @import { ViewStore } from "./view_store.js" */
 /** @import { Scene } from "./track_paint.js" */
 
 const DRAG_THRESHOLD = 4;
@@ -21,23 +21,23 @@ export class Timeline {
   #allLoads = remembered(binLoad);
   #sceneOf = remembered(
     /** @type {(range: Span, width: number, ...appearance: unknown[]) => Scene} */
-    ((range, width) => ({ profile: this.session.profile, range, width, palette: new Palette() })));
+    ((range, width) => ({ profile: this.store.profile, range, width, palette: new Palette() })));
   #paint = remembered((/** @type {Scene} */ scene, /** @type {number[]} */ threads) => {
-    const all = this.#allLoads(scene, this.session.allThreads);
+    const all = this.#allLoads(scene, this.store.allThreads);
     const chosen = threads.length ? binLoad(scene, threads) : all;
     paintAxis(byId("axis"), scene);
     paintLoad(byId("cpu"), scene, all, chosen, (load) => this.#formatLoad(load));
     return chosen;
   });
 
-  /** @param {Session} session */
-  constructor(session) {
-    this.session = session;
-    const { hasCpu, hasStates } = session.profile.info;
+  /** @param {ViewStore} store */
+  constructor(store) {
+    this.store = store;
+    const { hasCpu, hasStates } = store.profile.info;
     byId("cpu-name").textContent = hasCpu ? "CPU" : hasStates ? "Running" : "Threads sampled";
     this.#element.hidden = byId("divider").hidden = false;
-    this.tracks = new TrackList(session, () => this.#scene);
-    session.onChange(() => this.#draw());
+    this.tracks = new TrackList(store, () => this.#scene);
+    store.onChange(() => this.#draw());
     addEventListener("resize", () => this.#draw());
     this.#element.addEventListener("pointerdown", (event) => this.#press(event));
     this.#element.addEventListener("pointermove", (event) => this.#hover(event));
@@ -56,7 +56,7 @@ export class Timeline {
 
   /** @returns {Scene} */
   get #scene() {
-    const { view, profile } = this.session;
+    const { view, profile } = this.store;
     const width = Math.max(1, byId("tracks").clientWidth - byId("overlay").offsetLeft);
     const { theme } = document.documentElement.dataset;
     return this.#sceneOf(view.range ?? profile.span, width, theme, devicePixelRatio);
@@ -67,7 +67,7 @@ export class Timeline {
    * @returns {string}
    */
   #formatLoad(load) {
-    return this.session.profile.info.hasCpu ? `${Math.round(100 * load)}%` : formatNumber(load);
+    return this.store.profile.info.hasCpu ? `${Math.round(100 * load)}%` : formatNumber(load);
   }
 
   /** @param {number} time */
@@ -94,18 +94,18 @@ export class Timeline {
 
   /** Whether Zoom would show the whole recording again. */
   get #zoomsOut() {
-    const { time, range } = this.session.view;
+    const { time, range } = this.store.view;
     return Boolean(range && (!time || String(time) === String(range)));
   }
 
   #draw() {
-    const { time, threads } = this.session.view;
+    const { time, threads } = this.store.view;
     const scene = this.#scene;
     this.#paint(scene, threads);
     this.tracks.draw();
-    const { info, span } = this.session.profile;
+    const { info, span } = this.store.profile;
     const [from, to] = (time ?? span).map((end) => clamp(end, ...span));
-    const mean = this.#formatLoad(this.session.weights.cpuTime / (to - from));
+    const mean = this.#formatLoad(this.store.weights.cpuTime / (to - from));
     byId("cpu-note").textContent = info.hasCpu && to > from ? `mean ${mean}` : "";
     byId("overlay").style.width = `${scene.width}px`;
     const slice = byId("slice");
@@ -122,13 +122,13 @@ export class Timeline {
   }
 
   #magnify() {
-    this.session.update({ range: this.#zoomsOut ? null : this.session.view.time });
+    this.store.update({ range: this.#zoomsOut ? null : this.store.view.time });
   }
 
   #readInput() {
     const text = this.#input.value.trim();
-    const time = parseSlice(text, this.session.profile.span);
-    if (time || !text) this.session.update({ time });
+    const time = parseSlice(text, this.store.profile.span);
+    if (time || !text) this.store.update({ time });
     else this.#input.setAttribute("aria-invalid", "true");
   }
 
@@ -137,7 +137,7 @@ export class Timeline {
    * @returns {number | undefined} if the pointer is on an edge of the slice, the other edge's time
    */
   #oppositeEdge(event) {
-    const { time } = this.session.view;
+    const { time } = this.store.view;
     const isNear = (/** @type {number} */ end) =>
       Math.abs(this.#xOf(end) - this.#xAt(event)) <= EDGE_REACH;
     return time && isNear(time[1]) ? time[0] : time && isNear(time[0]) ? time[1] : undefined;
@@ -154,9 +154,9 @@ export class Timeline {
       const time = this.#timeAt(event);
       if (!this.#dragging || time === anchor) return;
       this.#endHover();
-      this.session.adjust({ time: [Math.min(anchor, time), Math.max(anchor, time)] });
+      this.store.adjust({ time: [Math.min(anchor, time), Math.max(anchor, time)] });
     }, (event) => {
-      if (this.#dragging) this.session.update({});
+      if (this.#dragging) this.store.update({});
       else if (event.type === "pointerup") this.#click(press, target);
       this.#dragging = false;
     });
@@ -169,7 +169,7 @@ export class Timeline {
   #click(event, target) {
     const index = this.tracks.list.indexAt(event);
     const adds = event.ctrlKey || event.metaKey;
-    if (index < 0) this.session.update({ time: null });
+    if (index < 0) this.store.update({ time: null });
     else if (target.matches(".fold")) this.tracks.fold(index);
     else this.tracks.choose(index, event.shiftKey ? "through" : adds ? "also" : "only");
   }
@@ -180,7 +180,7 @@ export class Timeline {
       this.#endHover();
       return;
     }
-    const { profile, view, allThreads } = this.session;
+    const { profile, view, allThreads } = this.store;
     const scene = this.#scene;
     const time = this.#timeAt(event);
     const track = this.tracks.rows[this.tracks.list.indexAt(event)];

@@ -1,12 +1,12 @@
 // The timeline's rows, and choosing threads in them.
 import { byId, dispatchKey, make } from "./dom.js";
-import { remembered } from "./session.js";
+import { remembered } from "./view_store.js";
 import { paintTrack } from "./track_paint.js";
 import { arrangeTracks, visibleTracks } from "./tracks.js";
 import { sortedSet } from "./view.js";
 import { VirtualList } from "./virtual_list.js";
-import { formatDuration } from "./wording.js";
-/** @import { Session } from "./session.js" */
+import { formatDuration } from "./amounts.js";
+/** @import { ViewStore } from "./view_store.js" */
 /** @import { Scene } from "./track_paint.js" */
 /** @import { Track } from "./tracks.js" */
 
@@ -21,13 +21,13 @@ export class TrackList {
   });
 
   /**
-   * @param {Session} session
+   * @param {ViewStore} store
    * @param {() => Scene} scene
    */
-  constructor(session, scene) {
-    this.session = session;
+  constructor(store, scene) {
+    this.store = store;
     this.scene = scene;
-    this.tracks = arrangeTracks(session.profile);
+    this.tracks = arrangeTracks(store.profile);
     this.list = new VirtualList(byId("tracks"), TRACK_HEIGHT, {
       create: (index) => this.#createRow(this.rows[index]),
       mark: (row, index) => this.#markRow(row, this.rows[index]),
@@ -42,7 +42,7 @@ export class TrackList {
 
   /** @returns {Track[]} */
   get rows() {
-    return this.#visible(this.tracks, this.session.view.unfolded);
+    return this.#visible(this.tracks, this.store.view.unfolded);
   }
 
   draw() {
@@ -52,12 +52,12 @@ export class TrackList {
 
   /** @param {Track} track */
   #isUnfolded(track) {
-    return this.session.view.unfolded.includes(track.threads[0]);
+    return this.store.view.unfolded.includes(track.threads[0]);
   }
 
   /** @param {Track} track */
   #createRow(track) {
-    const { profile } = this.session;
+    const { profile } = this.store;
     const canvas = make("canvas", "");
     paintTrack(canvas, this.scene(), track.threads, TRACK_HEIGHT);
     const isMeasured = track.busy && profile.runs.drawnEnd === profile.runs.end;
@@ -77,7 +77,7 @@ export class TrackList {
    * @param {Track} track
    */
   #markRow(row, { threads }) {
-    const chosen = this.#chosen(this.session.view.threads);
+    const chosen = this.#chosen(this.store.view.threads);
     const count = threads.filter((thread) => chosen.has(thread)).length;
     row.setAttribute("aria-selected", String(count === threads.length));
     row.classList.toggle("left-out", chosen.size > 0 && !count);
@@ -89,7 +89,7 @@ export class TrackList {
    * @param {"only" | "also" | "through"} how
    */
   choose(index, how) {
-    const before = this.#chosen(this.session.view.threads);
+    const before = this.#chosen(this.store.view.threads);
     const anchor = how === "through" ? this.list.current : index;
     const rows = this.rows.slice(Math.min(anchor, index), Math.max(anchor, index) + 1);
     const these = new Set(rows.flatMap((row) => row.threads));
@@ -99,7 +99,7 @@ export class TrackList {
       ? (had ? others : [...others, ...these])
       : (had && !others.length ? [] : these);
     this.list.current = anchor;
-    this.session.update({ threads: sortedSet(threads) });
+    this.store.update({ threads: sortedSet(threads) });
   }
 
   /**
@@ -109,7 +109,7 @@ export class TrackList {
   fold(index, folded = this.#isUnfolded(this.rows[index])) {
     const { members, threads: [id] } = this.rows[index];
     if (!members.length) return;
-    const others = this.session.view.unfolded.filter((other) => other !== id);
-    this.session.update({ unfolded: folded ? others : sortedSet([...others, id]) });
+    const others = this.store.view.unfolded.filter((other) => other !== id);
+    this.store.update({ unfolded: folded ? others : sortedSet([...others, id]) });
   }
 }

@@ -1,7 +1,7 @@
 // Paints the timeline's canvases: the axis, the CPU graph and the tracks.
 import { resetCanvas } from "./dom.js";
 import { STATE, STATE_NAMES } from "./profile.js";
-import { formatInstant } from "./wording.js";
+import { formatInstant } from "./amounts.js";
 /** @import { Profile, Span } from "./profile.js" */
 /** @import { Palette } from "./palette.js" */
 

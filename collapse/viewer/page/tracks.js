@@ -1,5 +1,5 @@
 // Decides which tracks the timeline has, and in which order.
-import { threadName } from "./describe.js";
+import { threadName } from "./descriptions.js";
 import { STATE } from "./profile.js";
 /** @import { Profile } from "./profile.js" */
 

@@ -1,5 +1,5 @@
 // What the user has chosen to look at, and how it is kept in the URL fragment.
-import { formatSlice, parseSlice } from "./wording.js";
+import { formatSlice, parseSlice } from "./amounts.js";
 /** @import { Profile, Span } from "./profile.js" */
 /** @import { StateChoice } from "./tally.js" */
 

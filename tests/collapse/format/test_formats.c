@@ -1,7 +1,7 @@
 // Any profile survives the Firefox format field for field, and the others stack for stack.
 #include "collapse/analysis/label.h"
 #include "collapse/base/text.h"
-#include "collapse/format/read.h"
+#include "collapse/format/load.h"
 #include "tests/support/unit.h"
 
 #include <sys/mman.h>
@@ -83,7 +83,7 @@ static struct profile *through(const char *format, const struct profile *profile
     CLEANUP(input_destroy_at_exit) struct input *input = input_create(dup(fileno(file)));
     fclose(file);
     struct profile *read = NULL;
-    assert_null(profile_read(input, "-", (struct read_options){.wants_times = true}, NULL, &read));
+    assert_null(profile_load(input, "-", (struct read_options){.wants_times = true}, NULL, &read));
     return read;
 }
 

@@ -1,4 +1,4 @@
-#include "collapse/viewer/sides.h"
+#include "collapse/viewer/before_after.h"
 
 #include "collapse/profile/copier.h"
 
@@ -12,7 +12,7 @@ static void add_side(struct profile *both, const struct profile *side, const cha
             profile_add_run(both, id, copier_run(&copier, *run));
 }
 
-struct profile *sides_join(const struct profile *before, const struct profile *after)
+struct profile *before_after_join(const struct profile *before, const struct profile *after)
 {
     struct profile *both = profile_create();
     both->info.unit = profile_string(both, profile_text(after, after->info.unit));

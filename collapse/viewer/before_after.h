@@ -7,4 +7,4 @@ enum { SIDE_BEFORE, SIDE_AFTER };
 
 // A profile without times whose thread SIDE_BEFORE holds every sample of `before`, and whose
 // thread SIDE_AFTER every sample of `after`. Its unit and command are those of `after`.
-struct profile *sides_join(const struct profile *before, const struct profile *after);
+struct profile *before_after_join(const struct profile *before, const struct profile *after);

@@ -1,9 +1,9 @@
 // The panel beside the table: one function's callers, callees and hottest lines.
-import { hottestLines } from "./describe.js";
+import { hottestLines } from "./descriptions.js";
 import { byId, make } from "./dom.js";
 import { tallyNeighbours } from "./tally.js";
-import { formatAmount, formatNumber, formatShare, formatWeight } from "./wording.js";
-/** @import { Session } from "./session.js" */
+import { formatAmount, formatNumber, formatShare, formatWeight } from "./amounts.js";
+/** @import { ViewStore } from "./view_store.js" */
 
 const FIRST_NEIGHBOURS = 8;
 const MOST_LINES = 8;
@@ -21,28 +21,28 @@ export function shareBar(share, colour) {
 
 /**
  * A weight and its share, over a bar as long as that share.
- * @param {Session} session
+ * @param {ViewStore} store
  * @param {number} weight
  * @param {number} whole
  * @param {string} colour
  */
-export function amountCell(session, weight, whole, colour) {
+export function amountCell(store, weight, whole, colour) {
   if (!weight) return make("div", "amount");
   return make("div", "amount", shareBar(weight / whole, colour),
-    make("span", "quiet", formatAmount(weight, session.profile.info.unit)),
+    make("span", "quiet", formatAmount(weight, store.profile.info.unit)),
     make("span", "", formatShare(weight, whole)));
 }
 
 /**
  * Orange and blue mean running and waiting, so a mix of the two gets neither.
- * @param {Session} session
+ * @param {ViewStore} store
  */
 export function barColour({ view }) {
   return { all: "quiet", running: "warm", waiting: "cool" }[view.state];
 }
 
 /**
- * @param {Session} session
+ * @param {ViewStore} store
  * @param {number} func
  */
 function weighFunction({ tree, tally }, func) {
@@ -64,29 +64,29 @@ function weighFunction({ tree, tally }, func) {
 }
 
 /**
- * @param {Session} session
+ * @param {ViewStore} store
  * @param {string} name
  * @param {number} weight
  * @param {number} whole
  */
-function namedAmount(session, name, weight, whole) {
-  return [amountCell(session, weight, whole, barColour(session)), make("div", "name clip", name)];
+function namedAmount(store, name, weight, whole) {
+  return [amountCell(store, weight, whole, barColour(store)), make("div", "name clip", name)];
 }
 
 /**
- * @param {Session} session
+ * @param {ViewStore} store
  * @param {string} title
  * @param {Map<number, number>} weights by function
  * @param {number} whole
  */
-function neighbourSection(session, title, weights, whole) {
+function neighbourSection(store, title, weights, whole) {
   const sorted = [...weights].sort((a, b) => b[1] - a[1]);
   const rowOf = (/** @type {[number, number]} */ [func, weight]) => {
-    const { name } = session.profile.funcs[func];
-    const row = make("button", "function", ...namedAmount(session, name, weight, whole));
+    const { name } = store.profile.funcs[func];
+    const row = make("button", "function", ...namedAmount(store, name, weight, whole));
     row.title = name;
     row.addEventListener("click", () => {
-      session.update({ func });
+      store.update({ func });
       byId("functions").focus();
     });
     return row;
@@ -105,20 +105,20 @@ function neighbourSection(session, title, weights, whole) {
 }
 
 /**
- * @param {Session} session
+ * @param {ViewStore} store
  * @param {number} func 0 for none
  */
-export function drawNeighbours(session, func) {
+export function drawNeighbours(store, func) {
   const panel = byId("neighbours");
   if (!func) {
     panel.replaceChildren(make("p", "quiet", "No function matches."));
     return;
   }
-  const { profile, tree, tally, view } = session;
-  const { total, self, selfByFrame } = weighFunction(session, func);
+  const { profile, tree, tally, view } = store;
+  const { total, self, selfByFrame } = weighFunction(store, func);
   const { callers, callees } = tallyNeighbours(tree, tally, func);
   const lines = hottestLines(profile, selfByFrame).slice(0, MOST_LINES)
-    .map(([line, weight]) => make("div", "function", ...namedAmount(session, line, weight, total)));
+    .map(([line, weight]) => make("div", "function", ...namedAmount(store, line, weight, total)));
   const { name, module, file } = profile.funcs[func];
   const side = profile.info.compares ? ` ${view.side}` : "";
   panel.replaceChildren(
@@ -126,7 +126,7 @@ export function drawNeighbours(session, func) {
     make("p", "quiet", [module, file].filter(Boolean).join(" · ")),
     make("p", "", `${formatWeight(total, profile.info.unit)}${side}, ` +
       `${formatShare(self, total)} in the function itself`),
-    neighbourSection(session, "Callers", callers, total),
-    neighbourSection(session, "Callees", callees, total),
+    neighbourSection(store, "Callers", callers, total),
+    neighbourSection(store, "Callees", callees, total),
     ...(lines.length ? [make("section", "", make("h3", "", "Its own lines"), ...lines)] : []));
 }

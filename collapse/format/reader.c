@@ -1,31 +1,31 @@
-#include "collapse/format/reading.h"
+#include "collapse/format/reader.h"
 
 #include "collapse/analysis/name_tree.h"
-#include "collapse/format/symbol_name.h"
+#include "collapse/format/tidy_symbol.h"
 
 #include <inttypes.h>
 #include <math.h>
 
-void reading_deinit(struct reading *reading)
+void reader_deinit(struct reader *reader)
 {
-    profile_destroy(reading->profile);
-    json_document_deinit(&reading->document);
-    text_deinit(&reading->scratch);
+    profile_destroy(reader->profile);
+    json_document_deinit(&reader->document);
+    text_deinit(&reader->scratch);
 }
 
-void reading_note(struct reading *reading, const char *fmt, ...)
+void reader_note(struct reader *reader, const char *fmt, ...)
 {
     va_list args;
     va_start(args, fmt);
     CLEANUP(free_ptr) char *message = mem_vprintf(fmt, args);
     va_end(args);
-    notes_add(reading->notes, "%s: %s", read_display_name(reading->path), message);
+    notes_add(reader->notes, "%s: %s", input_display_name(reader->path), message);
 }
 
-void reading_skip(struct reading *reading, const struct line *line)
+void reader_skip(struct reader *reader, const struct line *line)
 {
-    if (!reading->skipped++)
-        reading->first_skipped = line->number;
+    if (!reader->skipped++)
+        reader->first_skipped = line->number;
 }
 
 struct error *line_error(const struct line *line, const char *fmt, ...)
@@ -37,48 +37,48 @@ struct error *line_error(const struct line *line, const char *fmt, ...)
     return error_new("line %zu: %s", line->number, message);
 }
 
-struct error *reading_json(struct reading *reading, struct json *root)
+struct error *reader_json(struct reader *reader, struct json *root)
 {
-    if (!reading->document.text) {
+    if (!reader->document.text) {
         struct bytes whole;
-        TRY(input_whole(reading->input, &whole));
-        TRY(json_document_init(&reading->document, whole));
+        TRY(input_whole(reader->input, &whole));
+        TRY(json_document_init(&reader->document, whole));
     }
-    *root = json_root(&reading->document);
+    *root = json_root(&reader->document);
     return NULL;
 }
 
-string_id reading_string(struct reading *reading, struct json value)
+string_id reader_string(struct reader *reader, struct json value)
 {
-    json_string(value, &reading->scratch);
-    return profile_string_n(reading->profile, reading->scratch.data, reading->scratch.len);
+    json_string(value, &reader->scratch);
+    return profile_string_n(reader->profile, reader->scratch.data, reader->scratch.len);
 }
 
-frame_id reading_frame(struct reading *reading, struct frame frame)
+frame_id reader_frame(struct reader *reader, struct frame frame)
 {
     if (!frame.name)
-        frame.name = profile_string(reading->profile, "[unnamed]");
-    const char *name = profile_text(reading->profile, frame.name);
+        frame.name = profile_string(reader->profile, "[unnamed]");
+    const char *name = profile_text(reader->profile, frame.name);
     if (strcmp(name, FRAME_NAME_TRUNCATED) == 0 || strcmp(name, "[hidden]") == 0)
         frame.kind = FRAME_LABEL;
     const char *module =
-        profile_text(reading->profile, reading->profile->modules.data[frame.module].name);
+        profile_text(reader->profile, reader->profile->modules.data[frame.module].name);
     if (frame.has_address && *module && text_starts_with(name, module) &&
         text_starts_with(name + strlen(module), "+0x"))
         frame.kind = FRAME_UNNAMED;
-    return profile_frame(reading->profile, frame);
+    return profile_frame(reader->profile, frame);
 }
 
-module_id reading_module(struct reading *reading, string_id path, string_id build_id)
+module_id reader_module(struct reader *reader, string_id path, string_id build_id)
 {
-    struct profile *profile = reading->profile;
+    struct profile *profile = reader->profile;
     string_id name = profile_string(profile, path_basename(profile_text(profile, path)));
     return profile_module(profile, (struct module){name, path, build_id, 0});
 }
 
-frame_id reading_unnamed_frame(struct reading *reading, module_id module, uint64_t address)
+frame_id reader_unnamed_frame(struct reader *reader, module_id module, uint64_t address)
 {
-    struct profile *profile = reading->profile;
+    struct profile *profile = reader->profile;
     const char *within = profile_text(profile, profile->modules.data[module].name);
     CLEANUP(free_ptr)
     char *name = mem_printf("%s%s0x%" PRIx64, within, *within ? "+" : "", address);
@@ -89,20 +89,20 @@ frame_id reading_unnamed_frame(struct reading *reading, module_id module, uint64
                                                  .kind = FRAME_UNNAMED});
 }
 
-frame_id reading_symbol(struct reading *reading, char *symbol, struct frame frame)
+frame_id reader_symbol(struct reader *reader, char *symbol, struct frame frame)
 {
-    struct profile *profile = reading->profile;
+    struct profile *profile = reader->profile;
     CLEANUP(free_ptr) char *stand_in = NULL;
     if (!*symbol || strcmp(symbol, "??") == 0 || strcmp(symbol, "[unknown]") == 0) {
         const char *module = profile_text(profile, profile->modules.data[frame.module].name);
         stand_in = mem_printf("[%s]", *module ? module : "unknown");
         frame.kind = FRAME_UNNAMED;
     }
-    frame.name = profile_string(profile, stand_in ?: symbol_name_tidy(symbol));
-    return reading_frame(reading, frame);
+    frame.name = profile_string(profile, stand_in ?: tidy_symbol(symbol));
+    return reader_frame(reader, frame);
 }
 
-bool reading_source(struct reading *reading, const char *place, struct frame *frame)
+bool reader_source(struct reader *reader, const char *place, struct frame *frame)
 {
     const char *end = strchr(place, '\0');
     unsigned long line = 0;
@@ -114,23 +114,23 @@ bool reading_source(struct reading *reading, const char *place, struct frame *fr
         end = colon;
     }
     if (numbers && line && line <= UINT32_MAX) {
-        frame->file = profile_string_n(reading->profile, place, end - place);
+        frame->file = profile_string_n(reader->profile, place, end - place);
         frame->line = line;
     }
     return numbers;
 }
 
-int32_t reading_id(const char *text)
+int32_t reader_id(const char *text)
 {
     long long id = strtoll(text, NULL, 10);
     return id > 0 && id <= INT32_MAX ? (int32_t)id : 0;
 }
 
-stack_id reading_stack(struct reading *reading, const frame_list *frames)
+stack_id reader_stack(struct reader *reader, const frame_list *frames)
 {
     stack_id stack = 0;
     for (size_t i = frames->len; i > 0; i--)
-        stack = profile_stack(reading->profile, stack, frames->data[i - 1]);
+        stack = profile_stack(reader->profile, stack, frames->data[i - 1]);
     return stack;
 }
 
@@ -144,9 +144,9 @@ static enum thread_state state_of_label(const char *name)
     return STATE_UNKNOWN;
 }
 
-void reading_add(struct reading *reading, thread_id thread, struct run run)
+void reader_add(struct reader *reader, thread_id thread, struct run run)
 {
-    struct profile *profile = reading->profile;
+    struct profile *profile = reader->profile;
     const char *leaf = profile_text(profile, profile_leaf(profile, run.stack)->name);
     enum thread_state state = state_of_label(leaf);
     if (state != STATE_UNKNOWN)
@@ -158,27 +158,25 @@ void reading_add(struct reading *reading, thread_id thread, struct run run)
     profile_add_run(profile, thread, run);
 }
 
-int64_t reading_ns(long double ns)
+int64_t reader_ns(long double ns)
 {
-    return ns > READING_MAX_NS    ? READING_MAX_NS
-           : ns > -READING_MAX_NS ? llrintl(ns)
-                                  : -READING_MAX_NS;
+    return ns > READER_MAX_NS ? READER_MAX_NS : ns > -READER_MAX_NS ? llrintl(ns) : -READER_MAX_NS;
 }
 
-void reading_settle_times(struct reading *reading)
+void reader_settle_times(struct reader *reader)
 {
-    struct profile *profile = reading->profile;
+    struct profile *profile = reader->profile;
     if (!profile->info.has_times)
         return;
-    int64_t first_ns = READING_MAX_NS;
+    int64_t first_ns = READER_MAX_NS;
     vec_each(thread, &profile->threads)
         vec_each(run, &thread->runs)
             if (run->start_ns < first_ns)
                 first_ns = run->start_ns;
     vec_each(thread, &profile->threads) {
         vec_each(run, &thread->runs) {
-            run->start_ns = reading_ns((long double)run->start_ns - first_ns);
-            run->end_ns = reading_ns((long double)run->end_ns - first_ns);
+            run->start_ns = reader_ns((long double)run->start_ns - first_ns);
+            run->end_ns = reader_ns((long double)run->end_ns - first_ns);
             if (run->end_ns > profile->info.duration_ns)
                 profile->info.duration_ns = run->end_ns;
         }

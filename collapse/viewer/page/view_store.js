@@ -1,7 +1,7 @@
 // The profile, the view of it, and the sums that follow from the two. The parts of the page change
 // the view here, and draw themselves when told that it changed.
 import { buildCallTree } from "./call_tree.js";
-import { shareChange } from "./change.js";
+import { shareChange } from "./share_change.js";
 import { tallyCalls, weighStacks } from "./tally.js";
 import { formatView, parseView } from "./view.js";
 /** @import { Profile } from "./profile.js" */
@@ -44,7 +44,7 @@ const SIDE_THREADS = { before: [0], after: [1] };
 // Browsers refuse a page that rewrites its address many times a second.
 const ADDRESS_DELAY_MS = 250;
 
-export class Session {
+export class ViewStore {
   #tree = remembered(buildCallTree);
   #weights = remembered(weighStacks);
   #otherWeights = remembered(weighStacks);

@@ -3,4 +3,4 @@
 
 // Takes off the argument list, return type, symbol version, clone suffix and Rust hash, in place.
 // Returns what is left, which lies within `name`.
-char *symbol_name_tidy(char *name);
+char *tidy_symbol(char *name);

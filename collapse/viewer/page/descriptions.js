@@ -1,11 +1,11 @@
 // What tooltips and the side panel say about a function or an instant.
 import { definitions, make } from "./dom.js";
 import { KIND, STATE, STATE_NAMES, runAt, stackFrames } from "./profile.js";
-import { counted, formatChange, formatInstant, formatLine } from "./wording.js";
-import { formatShare, formatWeight } from "./wording.js";
+import { counted, formatChange, formatInstant, formatLine } from "./amounts.js";
+import { formatShare, formatWeight } from "./amounts.js";
 /** @import { Profile, Thread } from "./profile.js" */
 /** @import { Box, FlameGraph } from "./flame_graph.js" */
-/** @import { Session } from "./session.js" */
+/** @import { ViewStore } from "./view_store.js" */
 
 const STACK_LINES = 18;
 
@@ -24,32 +24,32 @@ export function hottestLines({ frames }, weights) {
 }
 
 /**
- * @param {Session} session
+ * @param {ViewStore} store
  * @param {Box} box
  * @returns {[string, string][]}
  */
-function describeColour(session, box) {
-  const { compares, hasStates } = session.profile.info;
+function describeColour(store, box) {
+  const { compares, hasStates } = store.profile.info;
   if (compares) {
-    const change = session.change(box.total, box.shade);
+    const change = store.change(box.total, box.shade);
     const remark = change.noise ? ", within sampling error" : "";
     return [
       ["Share", `${formatShare(change.before, 1)} before, ${formatShare(change.after, 1)} after`],
       ["Change", `${formatChange(change)} points${remark}`],
     ];
   }
-  const mixes = hasStates && session.view.state === "all";
+  const mixes = hasStates && store.view.state === "all";
   return mixes ? [["Running", `${formatShare(box.shade, box.total)} of its time`]] : [];
 }
 
 /**
- * @param {Session} session
+ * @param {ViewStore} store
  * @param {FlameGraph} graph
  * @param {Box} box
  * @param {Box} focus the box that fills the graph
  */
-export function describeBox(session, graph, box, focus) {
-  const { profile, tally } = session;
+export function describeBox(store, graph, box, focus) {
+  const { profile, tally } = store;
   const amount = (/** @type {number} */ weight) =>
     `${formatWeight(weight, profile.info.unit)}, ${formatShare(weight, tally.sum)}`;
   const weights = graph.framesOf(box);
@@ -66,7 +66,7 @@ export function describeBox(session, graph, box, focus) {
       ["Total", amount(box.total)],
       ["Self", self ? amount(self) : ""],
       ["Of the zoom", zoomed ? formatShare(box.total, focus.total) : ""],
-      ...describeColour(session, box),
+      ...describeColour(store, box),
       ["Module", modules],
       ["Line", lines.length ? make("div", "", ...lines) : ""],
     ]),

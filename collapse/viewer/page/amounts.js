@@ -1,6 +1,6 @@
 // Numbers, times and amounts as people read and type them.
 /** @import { Frame, Span } from "./profile.js" */
-/** @import { Change } from "./change.js" */
+/** @import { Change } from "./share_change.js" */
 
 const NUMBER_FORMAT = new Intl.NumberFormat("en-US", { maximumFractionDigits: 2 });
 /** @type {Record<string, number>} the units of --time */

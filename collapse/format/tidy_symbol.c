@@ -1,4 +1,4 @@
-#include "collapse/format/symbol_name.h"
+#include "collapse/format/tidy_symbol.h"
 
 #include "collapse/base/text.h"
 
@@ -72,7 +72,7 @@ static char *skip_return_type(char *name)
     return start;
 }
 
-char *symbol_name_tidy(char *name)
+char *tidy_symbol(char *name)
 {
     char *clone = strstr(name, " [clone .");
     if (clone)
