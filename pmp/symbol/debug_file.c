@@ -2,7 +2,7 @@
 
 #include "collapse/base/text.h"
 #include "pmp/object/safe_open.h"
-#include "pmp/symbol/held_file.h"
+#include "pmp/symbol/owned_elf.h"
 
 #include <fcntl.h>
 #include <unistd.h>

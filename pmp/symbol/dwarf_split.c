@@ -2,7 +2,7 @@
 
 #include "collapse/base/text.h"
 #include "pmp/object/safe_open.h"
-#include "pmp/symbol/held_file.h"
+#include "pmp/symbol/owned_elf.h"
 
 #include <fcntl.h>
 
@@ -14,7 +14,7 @@ typedef VEC(char *) path_list;
 static void split_file_close(struct split_file *file)
 {
     dwarf_file_close(file->dwarf);
-    held_file_close(file->elf);
+    owned_elf_close(file->elf);
     *file = (struct split_file){0};
 }
 
@@ -118,7 +118,7 @@ static struct dwarf_unit *try_paths(path_list *paths, int root_fd, struct split_
     vec_each(path, paths) {
         for (int on_host = root_fd < 0; on_host <= 1 && !unit; on_host++) {
             split_file_close(file);
-            file->elf = held_file_open(on_host ? safe_open(AT_FDCWD, *path)
+            file->elf = owned_elf_open(on_host ? safe_open(AT_FDCWD, *path)
                                                : safe_open_in_root(root_fd, *path));
             file->dwarf = file->elf ? dwarf_file_open(file->elf, true) : NULL;
             unit = file->dwarf ? find_unit(file->dwarf, skeleton) : NULL;

@@ -4,8 +4,8 @@
 #include "pmp/symbol/debuginfod.h"
 #include "pmp/symbol/dwarf_file.h"
 #include "pmp/symbol/go_table.h"
-#include "pmp/symbol/held_file.h"
 #include "pmp/symbol/module_symbols.h"
+#include "pmp/symbol/owned_elf.h"
 
 #include <stdio.h>
 
@@ -24,12 +24,12 @@ struct dwarf_request {
     VEC(uint64_t) elf_vaddrs;
     VEC(char *) functions;
     uint64_t base_vaddr;
-    struct answer_sink sink;
+    struct name_sink sink;
 };
 
 static struct elf_file *download(const struct module_namer *namer, const char *build_id)
 {
-    return held_file_open(
+    return owned_elf_open(
         debuginfod_fetch(build_id, namer->source.download_deadline_ns, namer->general_notes));
 }
 
@@ -37,7 +37,7 @@ static struct elf_file *open_code(struct module_source source)
 {
     struct module_ref module = source.module;
     if (source.fd < 0)
-        return held_file_open(module_file_open(module.build_id, module.path, source.search));
+        return owned_elf_open(module_file_open(module.build_id, module.path, source.search));
 
     struct elf_file *file = NULL;
     CLEANUP(error_destroy_at_exit) struct error *err = elf_file_open(source.fd, &file);
@@ -61,12 +61,12 @@ static struct elf_file *open_debug(const struct module_namer *namer)
         return NULL;
     const char *build_id = code ? code->build_id : source.module.build_id;
     struct elf_file *local =
-        held_file_open(code ? debug_file_open(code, source.module.path, source.search)
+        owned_elf_open(code ? debug_file_open(code, source.module.path, source.search)
                             : debug_file_open_by_id(build_id, source.module.path, source.search));
     struct elf_file *fetched = local && file_has_dwarf(local) ? NULL : download(namer, build_id);
     if (!fetched)
         return local;
-    held_file_close(local);
+    owned_elf_close(local);
     return fetched;
 }
 
@@ -101,7 +101,7 @@ static struct elf_file *open_shared_debug(const struct module_namer *namer,
 
     struct module_source source = namer->source;
     struct elf_file *shared =
-        held_file_open(shared_debug_file_open(link, build_id, source.module.path, source.search))
+        owned_elf_open(shared_debug_file_open(link, build_id, source.module.path, source.search))
             ?: download(namer, build_id);
     if (!shared)
         notes_add(source.search.notes,
@@ -111,7 +111,7 @@ static struct elf_file *open_shared_debug(const struct module_namer *namer,
     return shared;
 }
 
-static void put_dwarf_answer(void *context, size_t index, struct resolution found)
+static void put_dwarf_resolution(void *context, size_t index, struct resolution found)
 {
     const struct dwarf_request *request = context;
     request->sink.put(request->sink.context, request->elf_vaddrs.data[index] - request->base_vaddr,
@@ -131,7 +131,7 @@ static void ask_dwarf(struct module_namer *namer, struct dwarf_request *request)
     }
     debug_info_resolve(namer->dwarf,
                        (struct addresses){request->elf_vaddrs.data, request->elf_vaddrs.len},
-                       request->functions.data, put_dwarf_answer, request);
+                       request->functions.data, put_dwarf_resolution, request);
 }
 
 static struct addresses own_share(const struct module_namer *namer, struct addresses all)
@@ -144,7 +144,7 @@ static struct addresses own_share(const struct module_namer *namer, struct addre
 }
 
 void module_namer_name(struct module_namer *namer, enum symbol_kind kind,
-                       struct addresses addresses, struct answer_sink sink)
+                       struct addresses addresses, struct name_sink sink)
 {
     if (!namer->code && !namer->debug)
         return;

@@ -11,12 +11,13 @@ struct module_source {
     int fd; // the module's file, or -1 to look for it by build id
     struct debug_search search;
     int64_t download_deadline_ns; // 0 for no downloads
-    // This many processes get the same addresses, and each answers for its share.
+    // This many processes get the same addresses, and each names its share.
     size_t share, share_count;
 };
 
-struct answer_sink {
-    // A later answer for an address replaces an earlier one. For a variable, `start` is given too.
+struct name_sink {
+    // A later resolution of an address replaces an earlier one. For a variable, `start` is given
+    // too.
     void (*put)(void *context, uint64_t address, struct resolution found);
     // Called before work that may crash.
     void (*flush)(void *context);
@@ -31,4 +32,4 @@ struct module_namer *module_namer_create(struct module_source source, struct not
 
 // The addresses are a profile's.
 void module_namer_name(struct module_namer *namer, enum symbol_kind kind,
-                       struct addresses addresses, struct answer_sink sink);
+                       struct addresses addresses, struct name_sink sink);

@@ -1,13 +1,13 @@
 #include "pmp/symbol/module_symbols.h"
 
 #include "pmp/symbol/demangle.h"
-#include "pmp/symbol/held_file.h"
 #include "pmp/symbol/mini_debug.h"
+#include "pmp/symbol/owned_elf.h"
 #include "pmp/symbol/plt.h"
 
 void module_symbols_deinit(struct module_symbols *symbols)
 {
-    held_file_close(symbols->mini_debug);
+    owned_elf_close(symbols->mini_debug);
     frame_table_destroy(symbols->frames);
 }
 
@@ -17,7 +17,7 @@ static struct symbol_match *match_all(struct module_symbols *symbols, enum symbo
     const struct elf_file *code = symbols->code;
     if (code && !symbols->debug && !symbols->mini_debug &&
         file_has_section(code, ".gnu_debugdata") &&
-        !(symbols->mini_debug = held_file_open(mini_debug_open(code))))
+        !(symbols->mini_debug = owned_elf_open(mini_debug_open(code))))
         notes_add(notes, "its MiniDebugInfo is damaged");
 
     struct symbol_match *matches = mem_zeroed(wanted.len, sizeof(*matches));

@@ -49,14 +49,14 @@ static void put_string(struct replies *replies, const char *text)
     put_uint(replies, 0, 1);
 }
 
-static size_t begin_record(struct replies *replies, enum record_type type)
+static size_t begin_message(struct replies *replies, enum message_type type)
 {
     put_uint(replies, 0, 4);
     put_uint(replies, type, 1);
     return replies->pending.len - 1;
 }
 
-static void end_record(struct replies *replies, size_t start)
+static void end_message(struct replies *replies, size_t start)
 {
     uint32_t size = replies->pending.len - start;
     memcpy(replies->pending.data + start - sizeof(size), &size, sizeof(size));
@@ -65,9 +65,9 @@ static void end_record(struct replies *replies, size_t start)
         flush(replies);
 }
 
-static void put_answer(void *replies, uint64_t address, struct resolution found)
+static void put_resolution(void *replies, uint64_t address, struct resolution found)
 {
-    size_t start = begin_record(replies, RECORD_ANSWER);
+    size_t start = begin_message(replies, MESSAGE_RESOLUTION);
     put_uint(replies, address, 8);
     put_uint(replies, found.has_start, 1);
     put_uint(replies, found.start, 8);
@@ -76,15 +76,15 @@ static void put_answer(void *replies, uint64_t address, struct resolution found)
         put_string(replies, found.frames[i].function);
         put_string(replies, found.frames[i].file ?: "");
     }
-    end_record(replies, start);
+    end_message(replies, start);
 }
 
-static void put_notes(struct replies *replies, enum record_type type, struct notes *notes)
+static void put_notes(struct replies *replies, enum message_type type, struct notes *notes)
 {
     for (const char *note; (note = notes_take(notes));) {
-        size_t start = begin_record(replies, type);
+        size_t start = begin_message(replies, type);
         put_string(replies, note);
-        end_record(replies, start);
+        end_message(replies, start);
     }
 }
 
@@ -172,10 +172,10 @@ void naming_child_run(int socket_fd, struct module_source source)
 
         namer = namer ?: module_namer_create(source, general_notes);
         module_namer_name(namer, request.kind, (struct addresses){addresses, request.count},
-                          (struct answer_sink){put_answer, flush, &replies});
-        put_notes(&replies, RECORD_MODULE_NOTE, source.search.notes);
-        put_notes(&replies, RECORD_NOTE, general_notes);
-        end_record(&replies, begin_record(&replies, RECORD_END));
+                          (struct name_sink){put_resolution, flush, &replies});
+        put_notes(&replies, MESSAGE_MODULE_NOTE, source.search.notes);
+        put_notes(&replies, MESSAGE_NOTE, general_notes);
+        end_message(&replies, begin_message(&replies, MESSAGE_END));
         flush(&replies);
     }
 }

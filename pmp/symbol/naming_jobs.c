@@ -119,7 +119,7 @@ static void finish(struct running *running, const char *failure)
     *running = (struct running){0};
 }
 
-static void read_answer(struct answers *answers, struct cursor in)
+static void read_resolution(struct address_names *names, struct cursor in)
 {
     uint64_t address = cursor_uint(&in, 8);
     struct resolution found = {.has_start = cursor_uint(&in, 1)};
@@ -134,31 +134,31 @@ static void read_answer(struct answers *answers, struct cursor in)
     found.frames = frames.data;
     found.count = frames.len;
     if (!in.failed)
-        answers_set(answers, address, found);
+        address_names_set(names, address, found);
 }
 
-// Uses up the whole records in the inbox, and returns whether the last one has come.
-static bool read_records(struct running *running, struct notes *notes)
+// Uses up the whole messages in the inbox, and returns whether the last one has come.
+static bool read_messages(struct running *running, struct notes *notes)
 {
     struct text *inbox = &running->inbox;
     struct cursor in = cursor_at((struct bytes){(uint8_t *)inbox->data, inbox->len}, 0);
     for (size_t used = 0;; used = in.offset) {
-        struct cursor record = cursor_at(cursor_take(&in, cursor_uint(&in, 4)), 0);
+        struct cursor message = cursor_at(cursor_take(&in, cursor_uint(&in, 4)), 0);
         if (in.failed) {
             memmove(inbox->data, inbox->data + used, inbox->len -= used);
             return false;
         }
-        switch ((enum record_type)cursor_uint(&record, 1)) {
-        case RECORD_ANSWER:
-            read_answer(running->job->answers, record);
+        switch ((enum message_type)cursor_uint(&message, 1)) {
+        case MESSAGE_RESOLUTION:
+            read_resolution(running->job->names, message);
             break;
-        case RECORD_MODULE_NOTE:
-            running->job->trouble = running->job->trouble ?: mem_strdup(cursor_string(&record));
+        case MESSAGE_MODULE_NOTE:
+            running->job->trouble = running->job->trouble ?: mem_strdup(cursor_string(&message));
             break;
-        case RECORD_NOTE:
-            notes_add(notes, "%s", cursor_string(&record));
+        case MESSAGE_NOTE:
+            notes_add(notes, "%s", cursor_string(&message));
             break;
-        case RECORD_END:
+        case MESSAGE_END:
             return true;
         }
     }
@@ -180,12 +180,12 @@ static void serve(struct running *running, bool is_readable, int64_t waited_ns, 
     char block[1 << 16];
     ssize_t got = read(job->process->fd, block, sizeof(block));
     if (got <= 0 || (running->received += got) > max_reply_size ||
-        running->inbox.len > MAX_RECORD_SIZE) {
+        running->inbox.len > MAX_MESSAGE_SIZE) {
         finish(running, "crashed or ran out of memory");
         return;
     }
     text_append(&running->inbox, block, got);
-    if (read_records(running, notes))
+    if (read_messages(running, notes))
         finish(running, NULL);
 }
 

@@ -4,7 +4,7 @@
 // memory that debug information takes also goes back to the system as soon as it has served.
 #pragma once
 
-#include "pmp/symbol/answers.h"
+#include "pmp/symbol/address_names.h"
 #include "pmp/symbol/module_namer.h"
 
 struct naming_process;
@@ -16,7 +16,7 @@ struct naming_job {
     struct module_source source;
     enum symbol_kind kind;
     struct addresses addresses;
-    struct answers *answers;
+    struct address_names *names;
     void *owner; // for the caller
 
     // One that served this module before, or NULL. Afterwards it is NULL, unless

@@ -14,7 +14,7 @@ enum { MIN_SHARE = 400, MAX_SHARES = 4, MAX_KEPT_PROCESSES = 8, DOWNLOAD_WIDTH =
 
 struct known_module {
     struct module_ref ref; // its strings are the symbolizer's
-    struct answers code, data;
+    struct address_names code, data;
     VEC(uint64_t) wanted; // during one call
     struct naming_process *process;
     struct stat map_status; // of the perf map that `code` came from
@@ -54,8 +54,8 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
         return;
     vec_each(module, &symbolizer->modules) {
         naming_process_destroy((*module)->process);
-        answers_deinit(&(*module)->code);
-        answers_deinit(&(*module)->data);
+        address_names_deinit(&(*module)->code);
+        address_names_deinit(&(*module)->data);
         vec_deinit(&(*module)->wanted);
         free(*module);
     }
@@ -93,13 +93,13 @@ static int compare_addresses(const void *a, const void *b)
     return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
-// Leaves in `wanted` only the addresses without an answer, sorted and each once.
-static struct addresses keep_unanswered(struct known_module *module, const struct answers *answers)
+// Leaves in `wanted` only the addresses that are not known yet, sorted and each once.
+static struct addresses keep_unknown(struct known_module *module, const struct address_names *names)
 {
     size_t kept = 0;
     uint64_t *wanted = module->wanted.data;
     for (size_t i = 0; i < module->wanted.len; i++)
-        if (!answers_has(answers, wanted[i]))
+        if (!address_names_has(names, wanted[i]))
             wanted[kept++] = wanted[i];
     module->wanted.len = kept;
     vec_sort(&module->wanted, compare_addresses);
@@ -113,8 +113,8 @@ static struct addresses keep_unanswered(struct known_module *module, const struc
 static void keep_jit_name(void *context, size_t index, struct source_frame frame)
 {
     struct known_module *module = context;
-    answers_set(&module->code, module->wanted.data[index],
-                (struct resolution){.frames = &frame, .count = 1});
+    address_names_set(&module->code, module->wanted.data[index],
+                      (struct resolution){.frames = &frame, .count = 1});
 }
 
 static void name_jit_code(struct known_module *module, int map_fd)
@@ -124,9 +124,9 @@ static void name_jit_code(struct known_module *module, int map_fd)
         fstat(map_fd, &now);
     if (now.st_ino != then->st_ino || now.st_size != then->st_size ||
         memcmp(&now.st_mtim, &then->st_mtim, sizeof(now.st_mtim)) != 0)
-        answers_deinit(&module->code);
+        address_names_deinit(&module->code);
     *then = now;
-    struct addresses wanted = keep_unanswered(module, &module->code);
+    struct addresses wanted = keep_unknown(module, &module->code);
     for (size_t i = 0; i < wanted.len; i++)
         keep_jit_name(module, i, (struct source_frame){.function = JIT_NAME});
     if (map_fd >= 0 && wanted.len)
@@ -160,14 +160,14 @@ static void add_jobs(struct symbolizer *symbolizer, struct known_module *module,
                    .search = {source.root_fd, config.debug_dirs, config.debug_dir_count, NULL}},
         .kind = kind,
         .owner = module,
-        .answers = kind == SYMBOL_CODE ? &module->code : &module->data,
+        .names = kind == SYMBOL_CODE ? &module->code : &module->data,
         .process = module->process,
     };
-    struct addresses wanted = keep_unanswered(module, job.answers);
+    struct addresses wanted = keep_unknown(module, job.names);
     if (!wanted.len)
         return;
     for (size_t i = 0; i < wanted.len; i++)
-        answers_set(job.answers, wanted.data[i], (struct resolution){0});
+        address_names_set(job.names, wanted.data[i], (struct resolution){0});
     job.may_keep_process =
         job.process || (config.offline && symbolizer->kept_processes < MAX_KEPT_PROCESSES);
     symbolizer->kept_processes += job.may_keep_process && !job.process;
@@ -197,8 +197,8 @@ static int compare_jobs(const void *a, const void *b)
                    ((const struct naming_job *)a)->addresses.len);
 }
 
-// Finds an answer for each module's `wanted` addresses.
-static void answer_wanted(struct symbolizer *symbolizer, enum symbol_kind kind)
+// Looks up each module's `wanted` addresses.
+static void name_wanted(struct symbolizer *symbolizer, enum symbol_kind kind)
 {
     CLEANUP(vec_deinit) job_list jobs = {0};
     vec_each(module, &symbolizer->modules) {
@@ -229,7 +229,7 @@ static struct resolution resolve(void *context, struct module_ref ref, uint64_t 
     if (ref.path != last.path || ref.build_id != last.build_id || ref.handle != last.handle)
         symbolizer->last = module_of(symbolizer, ref);
     symbolizer->last_ref = ref;
-    return answers_get(&symbolizer->last->code, address);
+    return address_names_get(&symbolizer->last->code, address);
 }
 
 struct profile *symbolizer_name(struct symbolizer *symbolizer, const struct profile *profile)
@@ -248,7 +248,7 @@ struct profile *symbolizer_name(struct symbolizer *symbolizer, const struct prof
                                                           module.handle});
         vec_push(&modules[frame->module]->wanted, frame->address);
     }
-    answer_wanted(symbolizer, SYMBOL_CODE);
+    name_wanted(symbolizer, SYMBOL_CODE);
     symbolizer->last_ref = (struct module_ref){0};
     return profile_resolve(profile, (struct resolver){resolve, symbolizer});
 }
@@ -258,8 +258,8 @@ struct data_symbol symbolizer_find_data(struct symbolizer *symbolizer, struct mo
 {
     struct known_module *module = module_of(symbolizer, ref);
     vec_push(&module->wanted, address);
-    answer_wanted(symbolizer, SYMBOL_DATA);
-    struct resolution found = answers_get(&module->data, address);
+    name_wanted(symbolizer, SYMBOL_DATA);
+    struct resolution found = address_names_get(&module->data, address);
     return found.count ? (struct data_symbol){keep_clean(symbolizer, found.frames->function),
                                               address - found.start}
                        : (struct data_symbol){0};

@@ -3,8 +3,8 @@
 #include "pmp/symbol/dwarf_file.h"
 #include "pmp/symbol/dwarf_ranges.h"
 #include "pmp/symbol/go_table.h"
-#include "pmp/symbol/held_file.h"
 #include "pmp/symbol/module_symbols.h"
+#include "pmp/symbol/owned_elf.h"
 #include "tests/fuzz/as_file.h"
 
 enum { ADDRESS_COUNT = 48, ADDRESS_STEP = 13 };
@@ -56,7 +56,7 @@ static void read_dwarf(const struct elf_file *file)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    CLEANUP(held_file_close_at_exit) struct elf_file *file = held_file_open(as_file(data, size));
+    CLEANUP(owned_elf_close_at_exit) struct elf_file *file = owned_elf_open(as_file(data, size));
     if (!file)
         return 0;
     uint64_t addresses[ADDRESS_COUNT] = {0};

@@ -1,7 +1,7 @@
 // The symbolizer, and the ELF and unwind tables under it, on this test's own program.
 #include "pmp/object/frame_table.h"
 #include "pmp/symbol/advice.h"
-#include "pmp/symbol/held_file.h"
+#include "pmp/symbol/owned_elf.h"
 #include "pmp/symbol/symbolizer.h"
 #include "tests/support/unit.h"
 
@@ -37,7 +37,7 @@ static void fixture_init(struct fixture *fixture, bool offline)
     CLEANUP(close_fd) int self = open("/proc/self/exe", O_RDONLY);
     int copy = memfd_create("copy", 0);
     assert_true(sendfile(copy, self, NULL, INT32_MAX) > 0);
-    *fixture = (struct fixture){held_file_open(copy), {copy, -1, false}, notes_create(), NULL};
+    *fixture = (struct fixture){owned_elf_open(copy), {copy, -1, false}, notes_create(), NULL};
     assert_non_null(fixture->file);
     struct symbolizer_config config = {
         .source_of = source_of, .context = fixture, .offline = offline};
@@ -49,7 +49,7 @@ static void fixture_deinit(struct fixture *fixture)
     assert_null(notes_take(fixture->notes));
     symbolizer_destroy(fixture->symbolizer);
     notes_destroy(fixture->notes);
-    held_file_close(fixture->file);
+    owned_elf_close(fixture->file);
     assert_true(waitpid(-1, NULL, WNOHANG) < 0 && errno == ECHILD);
 }
 

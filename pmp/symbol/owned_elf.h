@@ -1,4 +1,4 @@
-// An ELF file together with its descriptor.
+// An ELF file that owns its descriptor.
 #pragma once
 
 #include "pmp/object/elf_file.h"
@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 // Takes over `fd`, which may be -1. NULL unless it is an ELF file.
-static inline struct elf_file *held_file_open(int fd)
+static inline struct elf_file *owned_elf_open(int fd)
 {
     struct elf_file *file = NULL;
     if (fd >= 0)
@@ -16,13 +16,13 @@ static inline struct elf_file *held_file_open(int fd)
     return file;
 }
 
-static inline void held_file_close(struct elf_file *file)
+static inline void owned_elf_close(struct elf_file *file)
 {
     int fd = file ? file->fd : -1;
     elf_file_close(file);
     close_fd(&fd);
 }
-DEFINE_CLEANUP(struct elf_file, held_file_close)
+DEFINE_CLEANUP(struct elf_file, owned_elf_close)
 
 static inline bool file_has_section(const struct elf_file *file, const char *name)
 {
