@@ -14,8 +14,8 @@ PMP_CPPFLAGS := -I. -I$(BUILD)/generated -D_GNU_SOURCE -DPMP_VERSION='"$(VERSION
 	$(patsubst -I%,-isystem %,$(filter-out -I/usr/include,$(DWARF_CFLAGS)))
 PMP_CFLAGS := -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wstrict-prototypes \
 	-Wmissing-prototypes -Wformat-security -Wvla -fstack-protector-strong
-LIBS := -lunwind-ptrace -lunwind-generic -lunwind -ldwarf -lelf -liberty -ljson-c -lncursesw \
-	-ltinfo -llzma -lz -lm
+LIBS := -lunwind-ptrace -lunwind-generic -lunwind -ldwarf -lelf -liberty -lncursesw -ltinfo \
+	-llzma -lz -lm
 COMPILE = $(CC) $(PMP_CPPFLAGS) $(CPPFLAGS) $(PMP_CFLAGS) $(CFLAGS) $(VARIANT_FLAGS)
 LINK = $(CC) -pthread $(CFLAGS) $(VARIANT_FLAGS) $(LDFLAGS)
 

@@ -1,6 +1,7 @@
 #include "collapse/base/input.h"
 
 #include "collapse/base/text.h"
+#include "collapse/base/utf16.h"
 #include "collapse/base/vec.h"
 
 #include <fcntl.h>
@@ -117,16 +118,6 @@ static enum encoding guess_encoding(const char *bytes, size_t size)
     return zeros == 0xaa ? ENCODING_UTF16_LE : zeros == 0x55 ? ENCODING_UTF16_BE : ENCODING_BYTES;
 }
 
-static void append_utf8(struct text *text, uint32_t code)
-{
-    size_t size = code < 0x80 ? 1 : code < 0x800 ? 2 : code < 0x10000 ? 3 : 4;
-    char bytes[4];
-    for (size_t i = size - 1; i > 0; i--, code >>= 6)
-        bytes[i] = (char)(0x80 | (code & 0x3f));
-    bytes[0] = (char)(size == 1 ? code : 0xff00 >> size | code);
-    text_append(text, bytes, size);
-}
-
 // Not iconv, whose converters a static program cannot load.
 static void append_utf16(struct input *input, const char *chunk, size_t size)
 {
@@ -134,11 +125,11 @@ static void append_utf16(struct input *input, const char *chunk, size_t size)
     bool big = input->encoding == ENCODING_UTF16_BE;
     for (size_t i = 0; i + 1 < size; i += 2) {
         uint32_t code = units[i + !big] << 8 | units[i + big], high = input->high_surrogate;
-        input->high_surrogate = (code & 0xfc00) == 0xd800 ? code : 0;
-        if (high && (code & 0xfc00) == 0xdc00)
-            code = 0x10000 + ((high & 0x3ff) << 10) + (code & 0x3ff);
+        input->high_surrogate = is_high_surrogate(code) ? code : 0;
+        if (high && is_low_surrogate(code))
+            code = surrogates_join(high, code);
         if (!input->high_surrogate)
-            append_utf8(&input->buffer, code);
+            text_append_utf8(&input->buffer, code);
     }
     if (size % 2)
         fail(input,

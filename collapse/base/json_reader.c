@@ -1,13 +1,16 @@
 #include "collapse/base/json_reader.h"
 
+#include "collapse/base/utf16.h"
+
 #include <ctype.h>
-#include <json-c/json_object.h>
-#include <json-c/json_tokener.h>
 #include <math.h>
 #include <stdlib.h>
 
 // Skipping a shorter container costs less than remembering its end.
 enum { LONG_CONTAINER = 512 };
+enum { UNICODE_ESCAPE_LEN = 6, REPLACEMENT_CHARACTER = 0xfffd };
+
+static const char escape_letters[] = "\"\\/bfnrt", escaped_bytes[] = "\"\\/\b\f\n\r\t";
 
 static bool is_digit(char c)
 {
@@ -52,7 +55,7 @@ static bool scan_number(const char **at)
 static bool scan_escape(const char **at)
 {
     if (!scan_char(at, 'u'))
-        return **at && strchr("\"\\/bfnrt", **at) && scan_char(at, **at);
+        return **at && strchr(escape_letters, **at) && scan_char(at, **at);
     for (int i = 0; i < 4; i++, ++*at)
         if (!isxdigit((uint8_t)(**at)))
             return false;
@@ -272,20 +275,44 @@ int64_t json_int(struct json value, int64_t fallback)
     return fabsl(number) < 0x1p63L && number == floorl(number) ? (int64_t)number : fallback;
 }
 
+static uint32_t unicode_escape_value(const char *escape)
+{
+    const char digits[] = {escape[2], escape[3], escape[4], escape[5], '\0'};
+    return strtoul(digits, NULL, 16);
+}
+
+// Moves `*at` past an escape, or a pair of them, and returns the character. The document was
+// checked, so every escape is whole.
+static uint32_t read_escape(const char **at)
+{
+    const char *escape = *at;
+    if (escape[1] != 'u') {
+        *at += 2;
+        return escaped_bytes[strchr(escape_letters, escape[1]) - escape_letters];
+    }
+    uint32_t code = unicode_escape_value(escape);
+    *at += UNICODE_ESCAPE_LEN;
+    uint32_t next = text_starts_with(*at, "\\u") ? unicode_escape_value(*at) : 0;
+    if (is_high_surrogate(code) && is_low_surrogate(next)) {
+        *at += UNICODE_ESCAPE_LEN;
+        return surrogates_join(code, next);
+    }
+    return is_high_surrogate(code) || is_low_surrogate(code) ? REPLACEMENT_CHARACTER : code;
+}
+
 void json_string(struct json value, struct text *text)
 {
     text_clear(text);
     if (!json_is_string(value))
         return;
-    size_t len = value_end(value) - value.at;
-    if (!memchr(value.at, '\\', len)) {
-        text_append(text, value.at + 1, len - 2);
-        return;
+    for (const char *at = value.at + 1;;) {
+        size_t plain = strcspn(at, "\"\\");
+        text_append(text, at, plain);
+        at += plain;
+        if (*at == '"')
+            return;
+        text_append_utf8(text, read_escape(&at));
     }
-    CLEANUP(free_ptr) char *quoted = mem_copy(value.at, len);
-    struct json_object *decoded = json_tokener_parse(quoted);
-    text_append(text, json_object_get_string(decoded), json_object_get_string_len(decoded));
-    json_object_put(decoded);
 }
 
 struct error *json_error(struct json value, const char *fmt, ...)

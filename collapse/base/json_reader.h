@@ -1,9 +1,8 @@
 // Reads JSON where it lies, without building a tree.
 //
-// A profile is millions of small values, and a json-c tree spends from 70 bytes on a number to
-// 1,000 on an object. So the text is checked once and then walked; json-c decodes its strings.
-// Every function accepts a missing value, or one of another type, and gives a missing value or
-// the fallback.
+// A profile is millions of small values, and a tree of them would be many times the size of the
+// text. So the text is checked once and then walked. Every function accepts a missing value, or one
+// of another type, and gives a missing value or the fallback.
 #pragma once
 
 #include "collapse/base/cursor.h"
@@ -50,7 +49,8 @@ bool json_equals(struct json value, const char *text);
 long double json_number(struct json value, long double fallback);
 // The fallback also stands for a number that is not whole or does not fit.
 int64_t json_int(struct json value, int64_t fallback);
-// Replaces the content of `text` with the string, or with nothing.
+// Replaces the content of `text` with the string, or with nothing. Half a surrogate pair becomes
+// U+FFFD, and \u0000 a NUL inside the text.
 void json_string(struct json value, struct text *text);
 
 // An error that says where the value is.

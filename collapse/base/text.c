@@ -2,7 +2,6 @@
 
 #include "collapse/base/vec.h"
 
-#include <stdint.h>
 #include <string.h>
 
 void text_append(struct text *text, const char *bytes, size_t len)
@@ -21,6 +20,16 @@ void text_printf(struct text *text, const char *fmt, ...)
     CLEANUP(free_ptr) char *piece = mem_vprintf(fmt, args);
     va_end(args);
     text_append(text, piece, strlen(piece));
+}
+
+void text_append_utf8(struct text *text, uint32_t code)
+{
+    size_t size = code < 0x80 ? 1 : code < 0x800 ? 2 : code < 0x10000 ? 3 : 4;
+    char bytes[4];
+    for (size_t i = size - 1; i > 0; i--, code >>= 6)
+        bytes[i] = (char)(0x80 | (code & 0x3f));
+    bytes[0] = (char)(size == 1 ? code : 0xff00 >> size | code);
+    text_append(text, bytes, size);
 }
 
 // The length of the UTF-8 sequence at `bytes`, or 0 if it is not valid.

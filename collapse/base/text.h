@@ -4,6 +4,7 @@
 #include "collapse/base/memory.h"
 
 #include <stdbool.h>
+#include <stdint.h>
 
 // A growing string. All zeros is empty; after any append `data` is NUL-terminated.
 struct text {
@@ -14,6 +15,8 @@ struct text {
 
 void text_append(struct text *text, const char *bytes, size_t len);
 void text_printf(struct text *text, const char *fmt, ...) PRINTF_LIKE(2, 3);
+// Appends one character, whose code is at most 0x10ffff.
+void text_append_utf8(struct text *text, uint32_t code);
 // Appends valid UTF-8 with no control codes: those become spaces, and bad bytes U+FFFD.
 void text_append_clean(struct text *text, const char *bytes, size_t len);
 void text_clear(struct text *text);

@@ -9,7 +9,7 @@ from common import PMP, ROOT, SCRATCH, build, figure, finish, heading, target, w
 
 def make_profile() -> Path:
     library = Path(PMP).parents[1] / "libpmp.a"
-    generator = build("scripts/bench/million_samples.c", str(library), "-ljson-c", "-lz", "-lm")
+    generator = build("scripts/bench/million_samples.c", str(library), "-lz", "-lm")
     profile = SCRATCH / "million.json"
     with profile.open("wb") as out:
         subprocess.run([generator], stdout=out, check=True)
