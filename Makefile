@@ -8,10 +8,11 @@ BUILD ?= build
 PMP := $(BUILD)/bin/pmp
 
 CFLAGS ?= -O2 -g
-# Debian's libdwarf 20210528 has no pkg-config file; later versions keep their headers elsewhere.
-DWARF_CFLAGS ?= $(shell pkg-config --cflags libdwarf 2>/dev/null || echo -I/usr/include/libdwarf)
-PMP_CPPFLAGS := -I. -I$(BUILD)/generated -D_GNU_SOURCE -DPMP_VERSION='"$(VERSION)"' \
-	$(patsubst -I%,-isystem %,$(filter-out -I/usr/include,$(DWARF_CFLAGS)))
+# Made before the first object: the flags that scripts/find-headers worked out.
+HEADER_FLAGS := $(BUILD)/header-flags
+GIVEN_HEADER_FLAGS := $(patsubst -I%,-isystem %,$(filter-out -I/usr/include,$(DWARF_CFLAGS)))
+PMP_CPPFLAGS = -I. -I$(BUILD)/generated -D_GNU_SOURCE -DPMP_VERSION='"$(VERSION)"' \
+	$(GIVEN_HEADER_FLAGS) $(strip $(file <$(HEADER_FLAGS)))
 PMP_CFLAGS := -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wstrict-prototypes \
 	-Wmissing-prototypes -Wformat-security -Wvla -fstack-protector-strong
 LIBS := -lunwind-ptrace -lunwind-generic -lunwind -ldwarf -lelf -liberty -lncursesw -ltinfo \
@@ -42,13 +43,13 @@ $(ARCHIVE): $(filter-out $(MAIN),$(OBJECTS))
 	@rm -f $@
 	$(call say,AR,$@) $(AR) rcs $@ $^
 
-$(BUILD)/obj/%.o: %.c | $(BUILD)/has-libraries
+$(BUILD)/obj/%.o: %.c | $(HEADER_FLAGS)
 	@mkdir -p $(@D)
 	$(call say,CC,$<) $(COMPILE) -MMD -MP -c -o $@ $<
 
-$(BUILD)/has-libraries:
-	@scripts/check-libraries $(CC) $(PMP_CPPFLAGS) $(CPPFLAGS)
-	@mkdir -p $(@D) && touch $@
+$(HEADER_FLAGS): scripts/find-headers
+	@mkdir -p $(@D)
+	@scripts/find-headers $(CC) $(GIVEN_HEADER_FLAGS) $(CPPFLAGS) > $@
 
 clean:
 	rm -rf $(BUILD)

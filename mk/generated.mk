@@ -2,7 +2,7 @@
 
 $(BUILD)/obj/pmp/arch/x86_64_syscall.o: $(BUILD)/generated/syscall_names.inc
 
-$(BUILD)/generated/syscall_names.inc: | $(BUILD)/has-libraries
+$(BUILD)/generated/syscall_names.inc: | $(HEADER_FLAGS)
 	@mkdir -p $(@D)
 	$(call say,GEN,$@) echo '#include <sys/syscall.h>' | $(CC) -dM -E -x c - | \
 		sed -n 's/^\#define __NR_\([a-z0-9_]*\) \([0-9]*\)$$/[\2] = "\1",/p' | LC_ALL=C sort > $@
