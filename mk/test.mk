@@ -2,33 +2,35 @@
 
 # Debian's pytest belongs to Debian's Python, whichever comes first on PATH.
 PYTHON ?= /usr/bin/python3
-PYTEST = PMP=$(abspath $(PMP)) PYTHONDONTWRITEBYTECODE=1 $(PYTHON) -m pytest -q
+PYTEST = $(PYTHON) -m pytest -q -m '$(MARKERS)' $(PYTEST_ARGS)
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 UNIT_TESTS := $(patsubst tests/%.c,$(BUILD)/unit/%,$(sort $(shell find tests -name 'test_*.c')))
 MARKERS ?= not full
+# Most tests wait for much of their time, so there is one worker more than there are cores.
+WORKERS ?= $(shell cores=$$(nproc); echo $$((cores < 8 ? cores + 1 : 8)))
+IN_PARALLEL = PYTEST_ARGS='-n $(WORKERS) $(subst ','\'',$(PYTEST_ARGS))'
 
-.PHONY: test test-full unit e2e sanitized
+.PHONY: test test-sanitized test-full unit e2e
 
 test:
 	@scripts/install-deps build test
 	@+$(SUBMAKE) unit
-	@+$(SUBMAKE) e2e
-	@+$(SUBMAKE) sanitized
+	@+$(SUBMAKE) e2e $(IN_PARALLEL)
 
+test-sanitized:
+	@+$(SUBMAKE) test BUILD=$(BUILD)/sanitized VARIANT_FLAGS='$(SANITIZE)' \
+		MARKERS='not full and not timing'
+
+# One at a time, since some of these need an idle machine.
 test-full:
 	@scripts/install-deps build test full
 	@+$(SUBMAKE) e2e MARKERS=full
-
-sanitized:
-	@+$(SUBMAKE) unit BUILD=$(BUILD)/sanitized VARIANT_FLAGS='$(SANITIZE)'
-	@+$(SUBMAKE) e2e BUILD=$(BUILD)/sanitized VARIANT_FLAGS='$(SANITIZE)' \
-		MARKERS='not full and not timing'
 
 unit: $(UNIT_TESTS)
 	@set -e; for test in $^; do $$test; done
 
 e2e: $(PMP)
-	$(PYTEST) -m '$(MARKERS)' $(PYTEST_ARGS)
+	BUILD=$(abspath $(BUILD)) PMP=$(abspath $(PMP)) PYTHONDONTWRITEBYTECODE=1 $(PYTEST)
 
 $(BUILD)/unit/%: tests/%.c $(ARCHIVE)
 	@mkdir -p $(@D)

@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 
@@ -22,6 +23,14 @@ def steady(processes):
     wait_until_asleep(target, 6)
     yield target
     assert_unharmed(target)
+
+
+def pytest_configure():
+    # nohup and a shell's "&" ignore these, which every program that a test starts would inherit.
+    for number, action in ((signal.SIGINT, signal.default_int_handler),
+                           (signal.SIGQUIT, signal.SIG_DFL), (signal.SIGHUP, signal.SIG_DFL)):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, action)
 
 
 def pytest_collectreport(report):

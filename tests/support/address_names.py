@@ -1,4 +1,5 @@
 """Has pmp name chosen addresses of a file, through a saved profile, and asks other tools too."""
+import functools
 import hashlib
 import json
 import os
@@ -8,7 +9,7 @@ import subprocess
 from pathlib import Path
 from typing import NamedTuple
 
-from harness import PMP, ROOT, TARGETS, assert_unharmed, parse_folded, pmp, run
+from harness import BUILD, PMP, TARGETS, assert_unharmed, parse_folded, pmp, run
 
 LIBC = Path("/lib/x86_64-linux-gnu/libc.so.6")
 
@@ -32,6 +33,13 @@ def symbols(path, *flags):
     """{name: range of addresses} for the symbols that have a size."""
     rows = re.findall(r"^(\w{16}) (\w{16}) [tTwW] (.*)", run("nm", "-S", *flags, path), re.M)
     return {name: range(int(at, 16), int(at, 16) + int(size, 16)) for at, size, name in rows}
+
+
+@functools.cache
+def thread_entry():
+    """The outermost function of a new thread: the plainest of libc's symbols for clone3."""
+    names = symbols(in_build_id_tree(Path("/usr/lib/debug"), build_id(LIBC)))
+    return "clone3" if "clone3" in names else "__clone3"
 
 
 def some_addresses(path, count):
@@ -61,7 +69,7 @@ def saved_profile(path, identity, offsets):
 
 
 def parse_frame(text):
-    place = re.fullmatch(r"(.*) \(([^()]*):(\d+)\)", text)
+    place = re.fullmatch(r"(.*) \((.*):(\d+)\)", text)
     return Frame(place[1], place[2], int(place[3])) if place else Frame(text)
 
 
@@ -139,7 +147,7 @@ def build_go(folder, source, *flags, link_flags=""):
     # Before Go 1.24 a program has a GNU build id only if it is given one.
     identity = hashlib.sha1(repr((source, flags, link_flags)).encode()).hexdigest()
     run("go", "build", *flags, f"-ldflags=-B 0x{identity} {link_flags}", "-o", folder / "chain",
-        TARGETS / source, env={**os.environ, "GOCACHE": str(ROOT / "build/go-cache")})
+        TARGETS / source, env={**os.environ, "GOCACHE": str(BUILD / "go-cache")})
     return folder / "chain"
 
 

@@ -5,8 +5,11 @@ import subprocess
 from harness import TARGETS, pmp, run, thread_statuses, wait_until
 
 
-def settle(*pids, threads=1):
-    """Waits until the processes have so many threads in all, and all of them stay asleep."""
+def settle(*pids, threads=1, in_d_state=0):
+    """Waits until the processes have so many threads in all, and all of them stay asleep.
+
+    Any more threads in D state than `in_d_state` only wait for the disk, and will go on.
+    """
     seen = []
 
     def is_settled():
@@ -14,7 +17,7 @@ def settle(*pids, threads=1):
         seen.append([(status["State"][0], status["voluntary_ctxt_switches"])
                      for status in statuses])
         return (len(statuses) == threads and seen[-3:] == seen[-1:] * 3
-                and all(state != "R" for state, _ in seen[-1]))
+                and [state for state, _ in seen[-1] if state in "RD"] == ["D"] * in_d_state)
     wait_until(is_settled, f"{threads} threads sleep")
 
 

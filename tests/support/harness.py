@@ -1,16 +1,21 @@
 """Runs pmp, builds and starts targets, and reads folded text."""
+import fcntl
 import functools
 import hashlib
 import math
 import os
 import select
+import shutil
 import signal
 import subprocess
 import time
 from pathlib import Path
 
+from tracing_rights import way_to_allow_tracing
+
 ROOT = Path(__file__).resolve().parents[2]
-PMP = os.environ.get("PMP", str(ROOT / "build/bin/pmp"))
+BUILD = ROOT / os.environ.get("BUILD", "build")
+PMP = os.environ.get("PMP", str(BUILD / "bin/pmp"))
 TARGETS = ROOT / "tests/targets"
 CONDA_BIN = ROOT / ".tools/programs/bin"
 FLAMEGRAPH = "/usr/share/perl5/Devel/NYTProf/flamegraph.pl"
@@ -40,12 +45,23 @@ def run(*command, **options):
 
 @functools.cache
 def build(source, *flags, compiler="gcc"):
-    """Compiles tests/targets/SOURCE, by default with -O2 -g, and returns the program's path."""
-    variant = hashlib.sha1(repr((source, compiler, flags)).encode()).hexdigest()[:10]
-    program = ROOT / "build/targets" / variant / Path(source).stem
-    program.parent.mkdir(parents=True, exist_ok=True)
-    run(compiler, "-O2", "-g", "-pthread", "-D_GNU_SOURCE", f"-I{ROOT}", TARGETS / source, *flags,
-        "-o", program)
+    """Compiles tests/targets/SOURCE, by default with -O2 -g, and returns the program's path.
+
+    The program is kept under the build folder for other workers and later runs.
+    """
+    texts = [(TARGETS / name).read_bytes() for name in (source, "target.h")]
+    compiler_date = int(os.stat(shutil.which(compiler)).st_mtime)
+    variant = hashlib.sha1(repr((source, texts, compiler, compiler_date, flags)).encode())
+    folder = BUILD / "targets" / variant.hexdigest()[:12]
+    program = folder / Path(source).stem
+    folder.mkdir(parents=True, exist_ok=True)
+    with open(folder.with_suffix(".state"), "a") as state:
+        fcntl.flock(state, fcntl.LOCK_EX)
+        if not os.fstat(state.fileno()).st_size:
+            # clang leaves split DWARF in its working folder, wherever the program goes.
+            run(compiler, "-O2", "-g", "-pthread", "-D_GNU_SOURCE", f"-I{ROOT}", TARGETS / source,
+                *flags, "-o", program, cwd=folder)
+            state.write("built\n")
     return program
 
 
@@ -74,11 +90,21 @@ class Processes:
     def __init__(self):
         self.started = []
 
-    def start(self, *command, ready=True, **options):
-        """With `ready`, waits for the first line of output and keeps it as `.greeting`."""
+    def start(self, *command, ready=True, with_children=False, preexec_fn=None, **options):
+        """With `ready`, waits for the first line of output and keeps it as `.greeting`.
+
+        pmp may trace the process, and its descendants too if `with_children` is set.
+        """
+        allow_tracing = way_to_allow_tracing(with_children)
+
+        def prepare():
+            allow_tracing()
+            if preexec_fn:
+                preexec_fn()
         options.setdefault("stdin", subprocess.PIPE)
         options.setdefault("stdout", subprocess.PIPE)
-        process = subprocess.Popen(list(map(str, command)), start_new_session=True, **options)
+        process = subprocess.Popen(list(map(str, command)), start_new_session=True,
+                                   preexec_fn=prepare, **options)
         self.started.append(process)
         if ready:
             process.greeting = read_line(process)

@@ -3,9 +3,11 @@
 #include "tests/targets/target.h"
 
 #include <poll.h>
+#include <semaphore.h>
 #include <sys/epoll.h>
 
-static pthread_barrier_t all_started;
+// Only the main thread waits on it, so another thread that sleeps is in its final wait.
+static sem_t started;
 
 FRAME void seventy(void)
 {
@@ -20,7 +22,7 @@ FRAME void thirty(void)
 FRAME void *busy(void *unused)
 {
     name_thread("busy");
-    pthread_barrier_wait(&all_started);
+    sem_post(&started);
     for (;;) {
         seventy();
         thirty();
@@ -65,7 +67,7 @@ FRAME void *idle(void *index)
 {
     static void (*const waits[])(void) = {in_pause, in_condition, in_epoll, in_sleep, in_poll};
     name_thread("idle");
-    pthread_barrier_wait(&all_started);
+    sem_post(&started);
     waits[(uintptr_t)index % 5]();
     CHECK(!"a wait ended");
     return NULL;
@@ -74,12 +76,13 @@ FRAME void *idle(void *index)
 int main(int argc, char **argv)
 {
     long busy_count = argument_or(argc, argv, 1, 1), idle_count = argument_or(argc, argv, 2, 0);
-    pthread_barrier_init(&all_started, NULL, busy_count + idle_count + 1);
+    sem_init(&started, 0, 0);
     for (long i = 0; i < idle_count; i++)
         start_thread_with(idle, (void *)i);
     for (long i = 0; i < busy_count; i++)
         start_thread_with(busy, NULL);
-    pthread_barrier_wait(&all_started);
+    for (long i = 0; i < busy_count + idle_count; i++)
+        CHECK(sem_wait(&started) == 0);
     announce_ready();
     wait_for_end_of_input();
     _exit(0);

@@ -12,8 +12,9 @@ import uuid
 import pytest
 
 from example_profiles import collapse, joined, report, selves_and_totals
-from harness import (CONDA_BIN, FLAMEGRAPH, ROOT, TARGETS, Processes, build, count_with,
+from harness import (BUILD, CONDA_BIN, FLAMEGRAPH, ROOT, TARGETS, Processes, build, count_with,
                      parse_folded, pmp, run)
+from recording import wait_until_asleep
 
 full = pytest.mark.full
 ENDINGS = ["folded", "json", "speedscope.json", "pb.gz"]
@@ -26,6 +27,7 @@ def recording(tmp_path_factory):
     files = {ending: folder / f"run.{ending}" for ending in ENDINGS}
     with Processes() as processes:
         target = processes.start(build("steady.c"), 1, 5)
+        wait_until_asleep(target, 6)
         pmp("-p", target.pid, "-d", "1", *(word for f in files.values() for word in ("-o", f)))
     return files
 
@@ -182,7 +184,8 @@ def test_go_tool_pprof(recording, tmp_path):
 @full
 def test_profiles_from_go(tmp_path):
     program, cpu, heap = (tmp_path / name for name in ("program", "cpu", "heap"))
-    run("go", "build", "-o", program, TARGETS / "self_profile.go")
+    run("go", "build", "-o", program, TARGETS / "self_profile.go",
+        env={**os.environ, "GOCACHE": str(BUILD / "go-cache")})
     run(program, cpu, heap)
     found = selves_and_totals(report(cpu)["functions"])
     assert found == pprof_top(cpu, "-sample_index=samples") and found["main.heavy"][1] > 0

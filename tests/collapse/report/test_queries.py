@@ -11,6 +11,7 @@ import pytest
 
 from example_profiles import PERF, report, selves_and_totals
 from harness import PMP, build, pmp
+from recording import wait_until_asleep
 
 RECURSIVE = "main;walk;walk;walk;leaf 5\nmain;walk 2\nmain;other;leaf 3\n"
 
@@ -98,6 +99,7 @@ def test_a_wait_with_no_caller_keeps_its_leaf():
 
 def test_a_recording_of_an_idle_server(processes, tmp_path):
     target = processes.start(build("steady.c"), 0, 5)
+    wait_until_asleep(target, 6)
     pmp("-p", target.pid, "-d", "0.3", "-o", tmp_path / "idle.json")
     groups = {g["name"]: g for g in report(tmp_path / "idle.json", "-t")["groups"]}
     waiting = groups["idle"]["states"]["waiting"]["functions"]

@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from address_names import thread_entry
 from harness import PMP, build, count_with, parse_folded, pmp
 
 
@@ -20,7 +21,8 @@ def test_a_terminal_gets_progress(steady, tmp_path):
             shown += os.read(ours, 1 << 16)
     os.close(ours)
     assert re.search(rb"\rpmp: 0 of 0.4 s, \d+ samples from 7 threads", shown)
-    assert b"add --open" in shown and b"\x1b[K_start;" in shown
+    first_root = min("_start", thread_entry())
+    assert b"add --open" in shown and f"\x1b[K{first_root};".encode() in shown
 
 
 @pytest.mark.parametrize("args, status, cause", [

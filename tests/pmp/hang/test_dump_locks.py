@@ -10,6 +10,7 @@ import pytest
 from hang_dumps import Dump, children, marked_line, settle, text_dump, tids_by_name
 from harness import PMP, assert_unharmed, build, pmp, run, thread_statuses, wait_until
 from recording import needs_root
+from tracing_rights import needs_user_namespaces
 
 TAKE = f"take (locks.c:{marked_line('locks.c', 'take')})"
 NAMESPACE = ["unshare", "--user", "--map-root-user", "--pid", "--fork"]
@@ -57,6 +58,7 @@ def test_each_kind_of_cycle_needs_no_symbol(processes, scene, kind):
     assert not any(frame["function"] for frame in dump.by_name["left"]["frames"])
 
 
+@needs_user_namespaces
 @pytest.mark.parametrize("scene, kind", CYCLES[2:3] + CYCLES[4:])
 def test_cycles_in_a_pid_namespace(processes, scene, kind):
     outer = processes.start(*NAMESPACE, build("locks.c"), "cycle", scene)
@@ -121,9 +123,11 @@ def test_owner_that_has_exited(processes):
     assert dump.by_name["waiter"]["wait"]["holders"] == []
 
 
-@pytest.mark.parametrize("wrapper", [[], NAMESPACE], ids=["host", "namespace"])
+@pytest.mark.parametrize("wrapper", [[], pytest.param(NAMESPACE, marks=needs_user_namespaces)],
+                         ids=["host", "namespace"])
 def test_cycle_through_shared_memory_into_another_process(processes, wrapper):
-    pid = processes.start(*wrapper, build("locks.c"), "two_processes", "shared").pid
+    pid = processes.start(*wrapper, build("locks.c"), "two_processes", "shared",
+                          with_children=True).pid
     pid = children(pid)[0] if wrapper else pid
     child, = wait_until(lambda: children(pid), "it forks")
     settle(pid, child, threads=2)

@@ -45,7 +45,7 @@ def test_mariadb_behind_an_open_transaction(processes, tmp_path):
 @pytest.mark.parametrize("shell", ["bash", "dash"])
 def test_pipeline_behind_a_fifo(processes, tmp_path, shell):
     script = "mkfifo audit; seq 1000000 | tee audit | wc -l"
-    target = processes.start(shell, "-c", script, ready=False, cwd=tmp_path)
+    target = processes.start(shell, "-c", script, ready=False, cwd=tmp_path, with_children=True)
     wait_until(lambda: len(children(target.pid)) == 3, "the pipeline starts")
     settle(target.pid, *children(target.pid), threads=4)
     pids = {name: pid for child in children(target.pid)
@@ -84,7 +84,7 @@ def test_rust_lock_cycle(processes, tmp_path):
 
 def test_script_behind_a_nested_flock(processes, tmp_path):
     target = processes.start("bash", "-c", "timeout 500 flock x flock x true; true", ready=False,
-                             cwd=tmp_path)
+                             cwd=tmp_path, with_children=True)
     line = [target.pid]
     for _ in range(3):
         line += wait_until(lambda: children(line[-1]), "the next command starts")

@@ -9,6 +9,7 @@ import pytest
 
 from hang_dumps import Dump, attach_gdb_once, children, settle, text_dump, tids_by_name
 from harness import PMP, ROOT, Processes, assert_unharmed, build, pmp, wait_until
+from tracing_rights import needs_user_namespaces
 
 # name: kind, system call, timeout, a pattern for the detail
 WAITS = {
@@ -33,7 +34,7 @@ WAITS = {
 
 def start(processes, folder, *names):
     target = processes.start(build("waits.c"), *names, cwd=folder)
-    settle(target.pid, threads=len(names))
+    settle(target.pid, threads=len(names), in_d_state=names.count("vfork"))
     return target
 
 
@@ -116,7 +117,7 @@ def test_file_lock_kept_after_its_taker_has_exited(processes, tmp_path):
 def test_child_that_fills_a_pipe_which_its_waiting_parent_should_read(processes):
     script = ("import subprocess; child = subprocess.Popen(['yes'], stdout=subprocess.PIPE); "
               "print(flush=True); child.wait()")
-    parent = processes.start("/usr/bin/python3", "-c", script).pid
+    parent = processes.start("/usr/bin/python3", "-c", script, with_children=True).pid
     child, = children(parent)
     settle(parent, child, threads=2)
     verdict = Dump(parent).verdict
@@ -124,6 +125,7 @@ def test_child_that_fills_a_pipe_which_its_waiting_parent_should_read(processes)
                      rf"held by python3 \(pid {parent}\)\. These waits form a circle", verdict)
 
 
+@needs_user_namespaces
 def test_child_in_a_pid_namespace(processes, tmp_path):
     outer = processes.start("unshare", "--user", "--map-root-user", "--pid", "--fork",
                             build("waits.c"), "child", cwd=tmp_path)
@@ -177,7 +179,8 @@ def test_progress(processes, tmp_path):
 
 
 def test_a_thread_that_runs_under_another_tracer_has_no_stack(processes, tmp_path):
-    tracer = processes.start("strace", "-o", os.devnull, build("waits.c"), "spin", cwd=tmp_path)
+    tracer = processes.start("strace", "-o", os.devnull, build("waits.c"), "spin", cwd=tmp_path,
+                             with_children=True)
     pid, = children(tracer.pid)
     wait_until(lambda: "spin" in tids_by_name(pid), "it spins")
     dump = Dump(pid, duration="200ms")

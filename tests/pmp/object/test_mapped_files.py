@@ -89,7 +89,7 @@ def test_a_container_with_a_decoy_outside_that_ends_first(processes, who, tmp_pa
     drop = "setpriv --reuid 65534 --regid 65534 --clear-groups" if who.options else ""
     script = (f"mount -t tmpfs none {inside} && cp {plugin('genuine')} {inside}/plugin.so && "
               f"cp {build('stacks/host.c')} {inside} && "
-              f"exec {drop} {inside}/host keep {inside}/plugin.so")
+              f"exec {build('traceable.c')} {drop} {inside}/host keep {inside}/plugin.so")
     outer = processes.start("unshare", "--mount", "--pid", "--fork", "sh", "-c", script)
     pid = only_child(outer.pid)
     assert re.search(r"NSpid:.*\t1\n", Path(f"/proc/{pid}/status").read_text())

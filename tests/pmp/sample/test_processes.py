@@ -6,6 +6,7 @@ import signal
 
 import pytest
 
+from address_names import thread_entry
 from harness import PMP, assert_unharmed, build, count_with, parse_folded, pmp, read_line
 from recording import MODES, NOBODY, PublicFolder, Recording, record, wait_until_asleep
 
@@ -51,7 +52,8 @@ def test_each_half_of_an_exec_has_its_own_names(tmp_path, flags, mode):
 def test_children_present_and_future(processes, tmp_path, mode):
     early, late = (renamed("brief.c", tmp_path, name) for name in ("early", "late"))
     parent = processes.start("sh", "-c", f"for i in 1 2 3; do {early} 30000000 & done; echo ready; "
-                             f"read go; sh -c '{late} 300000; :'; echo done; wait")
+                             f"read go; sh -c '{late} 300000; :'; echo done; wait",
+                             with_children=True)
     assert "early" not in record("-p", parent.pid, "-d", 0.1, "-t").stdout
     recording = Recording("-p", parent.pid, "--children", "--show", "pid", *mode).wait_for_ticks()
     parent.stdin.close()
@@ -73,8 +75,8 @@ def test_orphans_are_followed_as_an_ordinary_user():
 def test_several_pids_and_a_thread_id(processes, tmp_path):
     one, two = (processes.start(renamed("named.c", tmp_path, name), "extra") for name in "AB")
     assert roots(record("-p", f"{one.pid},{two.pid}", "-d", 0.1)) == {"A", "B"}
-    assert roots(record("-p", f"{one.pid} {two.pid}", "-p", one.pid, "-d", 0.1,
-                        "--show", "none")) == {"_start", "clone3"}
+    done = record("-p", f"{one.pid} {two.pid}", "-p", one.pid, "-d", 0.1, "--show", "none")
+    assert roots(done) == {"_start", thread_entry()}
     tid = max(map(int, set(os.listdir(f"/proc/{one.pid}/task")) - {str(one.pid)}))
     done = record("-p", tid, "-d", 0.1)
     assert done.stats["threads"] == 2 and f"--tid {tid}" in done.stderr
@@ -85,13 +87,14 @@ def test_a_process_name(processes, tmp_path):
     shell = shutil.copy("/bin/sh", tmp_path / name)
     script = "exec 3<&0; (read line <&3) & (read line <&3) & echo ready; wait"
     assert f"no process is named '{name}'" in pmp("-p", name, status=1).stderr
-    first = processes.start(shell, "-c", script)
+    first = processes.start(shell, "-c", script, with_children=True)
     assert len(roots(record("-p", name, "-d", 0.1, "--show", "pid"))) == 3
-    second = processes.start(shell, "-c", script)
+    second = processes.start(shell, "-c", script, with_children=True)
     message = pmp("-p", name, status=1).stderr
     assert f" {first.pid} (" in message and f" {second.pid} (" in message
 
 
+@pytest.mark.full
 @pytest.mark.timing
 @pytest.mark.parametrize("hard", [False, True], ids=["soft", "hard"])
 def test_ten_thousand_threads_with_few_descriptors(processes, hard):

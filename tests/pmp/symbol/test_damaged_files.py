@@ -11,7 +11,7 @@ import pytest
 
 from address_names import (LIBC, Module, build_id, code_of, in_build_id_tree, move, record,
                            saved_profile, some_addresses, split_off_debug_file, symbols)
-from harness import PMP, build, count_with, run
+from harness import BUILD, PMP, ROOT, build, count_with, run
 
 
 def sections(path):
@@ -101,7 +101,9 @@ def test_a_fifo_in_place_of_a_debug_file_is_not_opened(tmp_path):
 
 
 def test_random_damage_to_dwarf_never_costs_a_symbols_name(tmp_path):
-    program = build("chain_cxx.cc", compiler="g++")
+    # With no path of this checkout in the file, the same bytes are damaged everywhere.
+    program = build("chain_cxx.cc", f"-ffile-prefix-map={ROOT}=.", f"-ffile-prefix-map={BUILD}=.",
+                    compiler="g++")
     module, addresses = copy_of(program, tmp_path), some_addresses(program, 100)
     expected = module.names(addresses)
     places = [place for name, place in sections(program).items() if name.startswith(".debug_")]

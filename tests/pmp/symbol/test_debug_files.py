@@ -10,6 +10,7 @@ import pytest
 from address_names import (Module, build_id, code_of, in_build_id_tree, llvm_frames, move, record,
                            some_addresses, split_off_debug_file)
 from harness import ROOT, TARGETS, build, count_with, parse_folded, pmp, run, wait_until
+from tracing_rights import needs_user_namespaces
 
 CHAIN = ("main", "chain_outer", "chain_middle", "chain_inlined", "chain_leaf")
 
@@ -107,6 +108,7 @@ def test_a_recording_is_named_later(tmp_path, processes, suffix):
     assert count_with(stacks, *CHAIN) == sum(stacks.values()) > 0
 
 
+@needs_user_namespaces
 def test_a_debug_file_is_found_in_the_targets_root(tmp_path, processes):
     program, debug_file = split_off_debug_file(build("chain.c", "-static"), tmp_path)
     # The link is absolute, so it leads to the file only from inside.
@@ -181,6 +183,7 @@ def asking(port, folder, **more):
 
 
 @pytest.mark.full
+@needs_user_namespaces
 def test_debuginfod_supplies_a_missing_debug_file(tmp_path, processes):
     module, port = Stripped(tmp_path), 8002
     # debuginfod listens on every interface, so it gets a network of its own with only loopback.

@@ -11,6 +11,7 @@ import pytest
 
 from harness import (PMP, assert_share, assert_unharmed, build, count_with, parse_folded, pmp,
                      thread_statuses, wait_until)
+from recording import wait_until_asleep
 from terminal import Terminal
 
 ROW = r"^ *([\d.]+)% +([\d.]+)% +([\d.]+)  "
@@ -18,7 +19,9 @@ ROW = r"^ *([\d.]+)% +([\d.]+)% +([\d.]+)  "
 
 @pytest.fixture
 def target(processes):
-    return processes.start(build("steady.c"), 1, 5)
+    target = processes.start(build("steady.c"), 1, 5)
+    wait_until_asleep(target, 6)
+    return target
 
 
 @pytest.fixture

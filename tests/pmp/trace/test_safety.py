@@ -13,6 +13,7 @@ from recording import (MODES, NO_LEAK_CHECK, Recording, expect_clean_exit, needs
                        wait_until_asleep)
 
 SELF_CHECKING = ["signals", "waits", "reexec", "churn", "leader_exits", "uninterruptible"]
+FORKS_OR_EXECS = ["reexec", "churn", "uninterruptible"]
 
 
 def states(process):
@@ -22,7 +23,7 @@ def states(process):
 @MODES
 @pytest.mark.parametrize("name", SELF_CHECKING)
 def test_self_checking_targets(processes, name, mode):
-    target = processes.start(build(f"safety/{name}.c"))
+    target = processes.start(build(f"safety/{name}.c"), with_children=name in FORKS_OR_EXECS)
     done = record("-p", target.pid, "-d", 1.2, "-F", 1000, "--children", *mode)
     assert done.samples > 0 and done.stats["duration_s"] == 1.2
     assert "cannot profile" not in done.stderr
@@ -49,8 +50,9 @@ def test_a_timeout_fires_in_a_thread_that_wakes_in_vain(processes, mode):
 
 
 @MODES
-def test_two_thousand_execs(mode):
-    done = record("-F", 1000, *mode, "--", build("safety/reexec.c"), 2000)
+@pytest.mark.parametrize("execs", [200, pytest.param(2000, marks=pytest.mark.full)])
+def test_one_exec_after_another(mode, execs):
+    done = record("-F", 1000, *mode, "--", build("safety/reexec.c"), execs)
     assert count_with(done.stacks, "main") > 0
 
 
@@ -117,7 +119,7 @@ def test_ctrl_z_lets_go_of_the_target(processes, mode):
 def test_the_parent_gets_the_status_of_a_target_that_exits_at_once(processes, mode):
     script = f"read go; for i in $(seq 20); do {build('brief.c')} ${{i}}000 || exit; done; exit 42"
     for _ in range(3):
-        parent = processes.start("sh", "-c", script, ready=False)
+        parent = processes.start("sh", "-c", script, ready=False, with_children=True)
         recording = Recording("-p", parent.pid, "--children", "-F", 5000, *mode).wait_for_ticks()
         parent.stdin.close()
         assert parent.wait(timeout=10) == 42
@@ -177,6 +179,7 @@ def test_idle_event_loops_are_not_woken(processes):
     assert switches() == before
 
 
+@pytest.mark.full
 @pytest.mark.timing
 @MODES
 def test_a_rate_that_cannot_be_met_spares_the_worker(processes, mode):
@@ -195,7 +198,7 @@ def test_a_rate_that_cannot_be_met_spares_the_worker(processes, mode):
 
 
 def test_descriptors_do_not_grow_under_churn(processes):
-    target = processes.start(build("safety/churn.c"))
+    target = processes.start(build("safety/churn.c"), with_children=True)
     recording = Recording("-p", target.pid, "--children", "-F", 1000).wait_for_ticks(1000)
     assert len(os.listdir(f"/proc/{recording.process.pid}/fd")) < 60
     done = recording.finish(signal.SIGINT)
@@ -258,16 +261,28 @@ def test_a_stuck_pmp_does_not_keep_a_thread_stopped(processes):
 
 @needs_root
 def test_a_reused_pid_is_not_followed(tmp_path):
-    # In a pid namespace of its own, the next pid can be chosen.
+    # In a pid namespace of its own, the next pid can be chosen. pmp is kept still meanwhile,
+    # between two samples, so that it neither sees the pid free nor takes it for a child.
     script = f"""
-        {build('brief.c')} 5000000 & first=$!
-        {PMP} -p $first -F 2 -d 3 -t > out.folded 2> log & sleep 0.7
+        await() {{ until eval "$1"; do sleep 0.01; done; }}
+        switches() {{ grep ^voluntary /proc/$first/status | cut -f2; }}
+        hold_pmp() {{
+            kill -CONT $pmp; sleep 0.01; kill -STOP $pmp
+            await '! grep ^State /proc/$pmp/task/*/status | grep -qv stopped'
+            grep -q '^TracerPid:.0' /proc/$first/status
+        }}
+        {build('chain.c')} run > ready & first=$!
+        await '[ -s ready ]'
+        before=$(switches)
+        {PMP} -p $first -F 10 -t > out.folded 2> log & pmp=$!
+        await '[ $(switches) -gt $((before + 1)) ]'
+        await hold_pmp
         kill $first; wait $first
         echo $((first - 1)) > /proc/sys/kernel/ns_last_pid
-        sleep 2 & [ $! = $first ] && wait"""
+        sleep 500 & [ $! = $first ] && kill -CONT $pmp && wait $pmp"""
     subprocess.run(["unshare", "--pid", "--fork", "--mount-proc", "sh", "-c", script], cwd=tmp_path,
                    check=True, timeout=20, env=NO_LEAK_CHECK)
-    assert {line.split(";")[0] for line in (tmp_path / "out.folded").open()} == {"brief"}
+    assert {line.split(";")[0] for line in (tmp_path / "out.folded").open()} == {"chain"}
     assert "has exited" in (tmp_path / "log").read_text()
 
 

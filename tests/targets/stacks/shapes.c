@@ -9,6 +9,7 @@
 #include <ucontext.h>
 
 static bool blocks, waits_with_timeout;
+static volatile bool is_in_loop;
 static volatile long sink;
 
 FRAME void leaf(void)
@@ -27,13 +28,18 @@ FRAME void leaf(void)
 
 FRAME void handler(int signal)
 {
-    leaf();
+    // On a busy machine the signal can come before ualarm has returned.
+    if (is_in_loop)
+        leaf();
+    else
+        ualarm(1000, 0);
     sink += signal;
 }
 
 FRAME void interrupted(void)
 {
     ualarm(1000, 0);
+    is_in_loop = true;
     while (sink >= 0)
         sink++;
 }
