@@ -1,0 +1,15 @@
+# The tests in a QEMU guest, as an ordinary user under Yama's ptrace_scope 1.
+# GUEST_ARGS goes to scripts/run-in-guest; MARKERS and PYTEST_ARGS choose tests as for `make e2e`.
+
+IN_GUEST = BUILD=$(BUILD) scripts/run-in-guest $(GUEST_ARGS)
+
+.PHONY: guest-tools guest-unit guest-e2e
+
+guest-tools:
+	@scripts/install-deps build test guest
+
+guest-unit: guest-tools $(UNIT_TESTS)
+	$(IN_GUEST) sh -ec 'for test in $(UNIT_TESTS:$(BUILD)/%=build/%); do $$test; done'
+
+guest-e2e: guest-tools $(PMP) $(COMPLETIONS)
+	$(IN_GUEST) $(PYTEST)
