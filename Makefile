@@ -20,7 +20,8 @@ LIBS := -lunwind-ptrace -lunwind-generic -lunwind -ldwarf -lelf -liberty -lncurs
 COMPILE = $(CC) $(PMP_CPPFLAGS) $(CPPFLAGS) $(PMP_CFLAGS) $(CFLAGS) $(VARIANT_FLAGS)
 LINK = $(CC) -pthread $(CFLAGS) $(VARIANT_FLAGS) $(LDFLAGS)
 
-SOURCES := $(sort $(wildcard pmp/*/*.c collapse/*/*.c))
+CPU := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
+SOURCES := $(sort $(wildcard pmp/*/*.c pmp/arch/$(CPU)/*.c collapse/*/*.c))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o)
 MAIN := $(BUILD)/obj/pmp/cli/main.o
 ARCHIVE := $(BUILD)/libpmp.a

@@ -1,6 +1,6 @@
 # The names of system calls come from the kernel headers that the compiler uses.
 
-$(BUILD)/obj/pmp/arch/x86_64_syscall.o: $(BUILD)/generated/syscall_names.inc
+$(BUILD)/obj/pmp/arch/syscall.o: $(BUILD)/generated/syscall_names.inc
 
 $(BUILD)/generated/syscall_names.inc: | $(HEADER_FLAGS)
 	@mkdir -p $(@D)

@@ -3,27 +3,13 @@
 #pragma once
 
 #include "collapse/base/cursor.h"
+#include "pmp/arch/frame.h"
 
 struct code_reader {
     // Reads up to `size` bytes, and returns how many.
     size_t (*read)(void *context, uint64_t addr, void *buffer, size_t size);
     void *context;
 };
-
-// A stack slot, at an offset from the stack pointer or from the frame pointer.
-struct frame_slot {
-    bool from_fp;
-    int32_t offset;
-};
-
-struct frame_layout {
-    struct frame_slot return_address;
-    enum { CALLER_FP_UNCHANGED, CALLER_FP_SAVED, CALLER_FP_LOST } caller_fp;
-    struct frame_slot saved_fp;
-};
-
-// The layout of a frame that is linked by its frame pointer.
-extern const struct frame_layout frame_pointer_layout;
 
 // Follows the code from `pc` to a return, in at most `budget` instructions, adding up what it does
 // to the stack. `after_call` says that `pc` is a return address.
@@ -51,3 +37,5 @@ bool code_is_signal_return(struct code_reader reader, uint64_t addr);
 // Whether `addr` lies in "exit(entry(...))" with an indirect call, which is how musl starts a
 // program and a thread. Meaningful only for code that never returns.
 bool code_exits_with_result(struct code_reader reader, uint64_t addr);
+// Whether the code before a system call's instruction asks for the call of this number.
+bool code_loads_syscall_number(struct bytes code, long number);

@@ -1,50 +1,58 @@
 // A thread's registers, as far as they are known.
 #pragma once
 
+#include "pmp/arch/machine.h"
 #include "pmp/arch/syscall.h"
-
-#include <stddef.h>
-#include <sys/user.h>
-
-#ifndef __x86_64__
-#error "pmp supports only x86-64; see docs/limits.md"
-#endif
-
-// DWARF's numbers, which are also libunwind's.
-enum { REGISTER_FP = 6, REGISTER_SP = 7, REGISTER_PC = 16, REGISTER_COUNT = 17 };
-
-// A function may keep live data this far below the stack pointer.
-enum { RED_ZONE_SIZE = 128 };
 
 struct registers {
     uint64_t value[REGISTER_COUNT];
-    uint32_t known;  // a bit for each
+    uint64_t known;  // a bit for each
     bool in_syscall; // the pc lies just after a system call that has not returned to the program
 };
 
+_Static_assert(REGISTER_COUNT < 64, "each register needs a bit of `known`");
+#define ALL_REGISTERS ((UINT64_C(1) << REGISTER_COUNT) - 1)
+
 static inline bool registers_has(const struct registers *registers, int number)
 {
-    return registers->known & 1u << number;
+    return registers->known >> number & 1;
 }
 
 static inline void registers_set(struct registers *registers, int number, uint64_t value)
 {
     registers->value[number] = value;
-    registers->known |= 1u << number;
+    registers->known |= UINT64_C(1) << number;
 }
 
 // What /proc shows of a blocked thread.
 struct registers registers_of_blocked(const struct syscall *call, uint64_t sp, uint64_t pc);
 
-// What ptrace shows of a stopped thread.
-typedef struct user_regs_struct user_registers;
-enum { USER_RESULT_OFFSET = offsetof(user_registers, rax) };
+// How a stop has left the system call that a thread was in.
+enum call_outcome {
+    CALL_NONE,
+    CALL_SUCCEEDED,
+    CALL_FAILED,
+    CALL_GIVES_EINTR, // it was waiting, and the program will see that it was interrupted
+    CALL_RESUMES,     // it was waiting, and the kernel will make the call again
+};
 
-struct registers registers_of_stopped(const user_registers *user);
-struct syscall registers_syscall(const user_registers *user);
-int64_t registers_syscall_result(const user_registers *user);
-uint64_t registers_thread_pointer(const user_registers *user);
-bool registers_are_64_bit(const user_registers *user);
+// All that the kernel's register set says of a thread.
+struct cpu_state {
+    bool is_32_bit; // then nothing else is known
+    struct registers registers;
+    uint64_t thread_pointer;
+    struct syscall call;
+    enum call_outcome outcome;
+};
 
-// Where, above the stack pointer of a signal's return trampoline, the kernel saved a register.
-size_t signal_frame_offset(int number);
+// `size` is how much of the set the kernel filled.
+struct cpu_state cpu_state_decode(const kernel_registers *set, size_t size);
+
+static inline bool cpu_state_was_waiting(const struct cpu_state *cpu)
+{
+    return cpu->outcome == CALL_GIVES_EINTR || cpu->outcome == CALL_RESUMES;
+}
+
+// Changes the set of a thread whose call gives EINTR so that the call is made again, unless a
+// signal handler runs first.
+void kernel_registers_repeat_call(kernel_registers *set);

@@ -44,18 +44,6 @@ static bool differ(struct shares shares, double tolerated)
     return fabs(shares.seen - shares.truth) > tolerated + 3 * shares.standard_error;
 }
 
-void audit_steer(struct sampler *sampler, const struct task *task)
-{
-    struct shares shares;
-    if ((sampler->steered_by && sampler->steered_by != task) || !compare(sampler, task, &shares))
-        return;
-    if (sampler->steered_by || differ(shares, 0.05)) {
-        sampler->steered_by = task;
-        sampler->punctuality.wanted =
-            (struct placement){true, task->stat.cpu, shares.seen < shares.truth};
-    }
-}
-
 void audit_report(struct sampler *sampler, const struct task *task)
 {
     struct shares shares;

@@ -50,13 +50,13 @@ static void settle(struct sampler *sampler, struct task *task, const struct stac
 }
 
 static bool has_stack_to_take(struct sampler *sampler, struct task *task,
-                              const user_registers *user)
+                              const struct cpu_state *user)
 {
-    task->stopped_registers = registers_of_stopped(user);
+    task->stopped_registers = user->registers;
     task->process->space.tid = task->tid;
     // It was seen in a program that has now been replaced.
-    if (!registers_are_64_bit(user) ||
-        (syscall_is_exec(registers_syscall(user).number) && registers_syscall_result(user) == 0)) {
+    if (user->is_32_bit ||
+        (syscall_is_exec(user->call.number) && user->outcome == CALL_SUCCEEDED)) {
         ledger_settle(sampler->ledger, task->account, CLAIM_NEXT_STOP, &missed_stack);
         task->anchor = ANCHOR_NONE;
         task->process->verified_ns = 0;
@@ -79,19 +79,19 @@ static void walk_held(struct sampler *sampler, struct task *task, size_t copy_si
         unwinder_walk(sampler->unwinder, &task->process->space, &task->stopped_registers, &memory));
 }
 
-void capture_walk_live(struct sampler *sampler, struct task *task, const user_registers *user)
+void capture_walk_live(struct sampler *sampler, struct task *task, const struct cpu_state *user)
 {
     if (has_stack_to_take(sampler, task, user))
         walk_held(sampler, task, 0);
 }
 
-void capture_take(struct sampler *sampler, struct task *task, const user_registers *user)
+void capture_take(struct sampler *sampler, struct task *task, const struct cpu_state *user)
 {
     if (!has_stack_to_take(sampler, task, user))
         return;
     uint64_t sp = task->stopped_registers.value[REGISTER_SP], addr = sp - RED_ZONE_SIZE;
     bool is_whole;
-    size_t size = capture_size(task, sp, registers_thread_pointer(user), &is_whole);
+    size_t size = capture_size(task, sp, user->thread_pointer, &is_whole);
     if (!is_whole || task->needs_live_walk || sampler->config.walks_live) {
         walk_held(sampler, task, size);
         return;

@@ -77,11 +77,10 @@ void hold_cancel(struct sampler *sampler, struct task *task, bool has_ended)
                   has_ended ? &missed_stack : NULL);
 }
 
-bool hold_take_registers(struct task *task, const struct wait_event *event, user_registers *user)
+bool hold_take_registers(struct task *task, const struct wait_event *event, struct cpu_state *user)
 {
-    if (!tracer_read_registers(event->tid, user))
+    if (!tracer_take_registers(event, user))
         return false;
-    tracer_undo_eintr(event, user);
     restart_note_stop(task, user);
     return true;
 }
@@ -124,46 +123,20 @@ static int64_t anchor_at_stop(struct sampler *sampler, struct task *task)
                                                                  : now_ns;
 }
 
-// The interrupt that wakes pmp also fires the timers on that CPU that are within their slack, 50 us
-// as a rule. A thread that has been queued only since then, and has done nothing but time out, was
-// asleep when the tick fell.
-static void discount_own_wake(struct sampler *sampler, struct task *task,
-                              const user_registers *user)
-{
-    const int64_t waking_ns = 15 * NS_PER_US, finishing_ns = 20 * NS_PER_US;
-    struct registers registers = registers_of_stopped(user);
-    struct proc_schedstat now;
-    if (task->state != STATE_RUNNING || task->anchor != ANCHOR_NONE ||
-        task->interrupted_in_tick != sampler->ticks ||
-        registers.value[REGISTER_PC] != task->last_wait.pc ||
-        registers.value[REGISTER_SP] != task->last_wait.sp || tracer_interrupted_a_wait(user) ||
-        registers_syscall_result(user) > 0 || task->stat.cpu != sched_getcpu() ||
-        !task_read_schedstat(sampler, task, &now))
-        return;
-    int64_t queued_ns = (int64_t)(now.wait_ns - task->schedstat.wait_ns);
-    if (queued_ns < clock_now_ns() - sampler->now_ns + waking_ns &&
-        (int64_t)(now.run_ns - task->schedstat.run_ns) < finishing_ns) {
-        task->blocked = task->last_wait;
-        task_observe_plain(sampler, task, task->blocked_state, NULL, CLAIM_NEXT_STOP);
-    }
-}
-
 static void serve(struct sampler *sampler, const struct wait_event *event)
 {
     struct task *task = (struct task *)int_map_get(&sampler->task_by_tid, event->tid);
     bool is_expected = task && task->is_attached;
-    user_registers user;
+    struct cpu_state user;
     if (event->kind == WAIT_GONE) {
         if (is_expected)
             hold_cancel(sampler, task, true);
     } else if (!is_expected) {
         // It has taken the leader's id in an exec.
-        if (tracer_read_registers(event->tid, &user))
-            tracer_undo_eintr(event, &user);
+        tracer_take_registers(event, &user);
         tracer_release(event);
     } else if (hold_take_registers(task, event, &user)) {
         int64_t since_ns = anchor_at_stop(sampler, task);
-        discount_own_wake(sampler, task, &user);
         capture_take(sampler, task, &user);
         hold_release(sampler, task, event, since_ns);
     }

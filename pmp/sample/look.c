@@ -54,7 +54,8 @@ bool look_needs_no_stack(struct sampler *sampler, struct task *task, enum thread
     bool is_wanted = task_wants(sampler, task, state);
     if (is_wanted && task->process->space.is_32_bit)
         notes_add(sampler->notes,
-                  "%s is a 32-bit program, and pmp unwinds only x86-64: its samples count as lost",
+                  "%s is a 32-bit program, and pmp unwinds only " MACHINE_NAME
+                  ": its samples count as lost",
                   task->process->name);
     else if (is_wanted && !stack)
         return false;
@@ -244,8 +245,6 @@ void look_at(struct sampler *sampler, struct task *task)
     }
     uint64_t run_ns_before = task->schedstat.run_ns;
     look(sampler, task);
-    if (task->is_busy)
-        audit_steer(sampler, task);
     task->ticks_running += task->state == STATE_RUNNING;
     quiet_review(sampler, task, task->schedstat.run_ns - run_ns_before);
 }

@@ -7,21 +7,20 @@
 #include "pmp/sample/sampler.h"
 
 // A thread that has not left its call has not changed a register, or the stack around it.
-static uint64_t fingerprint(pid_t tid, const user_registers *user)
+static uint64_t fingerprint(pid_t tid, const struct cpu_state *user)
 {
     uint8_t around[1024];
-    struct registers registers = registers_of_stopped(user);
+    struct registers registers = user->registers;
     size_t size =
         memory_read(tid, registers.value[REGISTER_SP] - sizeof(around) / 2, around, sizeof(around));
     return hash_bytes(registers.value, sizeof(registers.value)) ^ hash_bytes(around, size);
 }
 
-void restart_note_stop(struct task *task, const user_registers *user)
+void restart_note_stop(struct task *task, const struct cpu_state *user)
 {
     struct restarted_wait *wait = &task->restarted;
-    struct syscall call = registers_syscall(user);
-    bool is_restarted =
-        tracer_interrupted_a_wait(user) && !tracer_stop_is_harmless(task->tid, &call);
+    struct syscall call = user->call;
+    bool is_restarted = cpu_state_was_waiting(user) && !tracer_stop_is_harmless(task->tid, &call);
     uint64_t place = is_restarted ? fingerprint(task->tid, user) : 0;
     if (!is_restarted || place != wait->place)
         wait->times = 0;

@@ -175,7 +175,7 @@ void blind_look(struct sampler *sampler, struct task *task);
 void blind_begin(struct sampler *sampler, struct task *task);
 
 // restart.c: keeps stops from starting one timeout again and again.
-void restart_note_stop(struct task *task, const user_registers *user);
+void restart_note_stop(struct task *task, const struct cpu_state *user);
 // The thread has been scheduled since `before`.
 void restart_note_activity(struct task *task, struct proc_schedstat before);
 // Whether it must be left alone, after `times` such stops in a row.
@@ -205,7 +205,7 @@ bool hold_explain_refusal(struct sampler *sampler, struct task *task);
 void hold_await_briefly(struct sampler *sampler, struct task *task);
 void hold_serve_stopped(struct sampler *sampler);
 // Reads what must be read at a stop, and undoes its EINTR. False if the thread has been killed.
-bool hold_take_registers(struct task *task, const struct wait_event *event, user_registers *user);
+bool hold_take_registers(struct task *task, const struct wait_event *event, struct cpu_state *user);
 void hold_release(struct sampler *sampler, struct task *task, const struct wait_event *event,
                   int64_t since_ns);
 // For a thread that is no longer attached and never stopped.
@@ -216,8 +216,8 @@ enum { SAMPLER_WAKE_SIGNAL = SIGURG };
 
 // capture.c: gets the stack of a held thread.
 // Copies it for later, or walks it now.
-void capture_take(struct sampler *sampler, struct task *task, const user_registers *user);
-void capture_walk_live(struct sampler *sampler, struct task *task, const user_registers *user);
+void capture_take(struct sampler *sampler, struct task *task, const struct cpu_state *user);
+void capture_walk_live(struct sampler *sampler, struct task *task, const struct cpu_state *user);
 void capture_reserve(struct sampler *sampler);
 void capture_unwind_all(struct sampler *sampler);
 // How much to copy, from the red zone up, and whether that is the whole stack. `thread_pointer` is

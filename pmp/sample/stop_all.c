@@ -9,7 +9,7 @@ static const int64_t patience_ns = 20 * NS_PER_MS;
 struct stopped {
     struct task *task;
     struct wait_event event;
-    user_registers user;
+    struct cpu_state user;
 };
 
 typedef VEC(struct stopped) stopped_list;
@@ -35,8 +35,8 @@ static void collect(struct sampler *sampler, task_list *waiting, stopped_list *s
 static void correct_state(struct sampler *sampler, const struct stopped *stop)
 {
     struct task *task = stop->task;
-    struct registers registers = registers_of_stopped(&stop->user);
-    struct proc_syscall now = {.call = registers_syscall(&stop->user),
+    struct registers registers = stop->user.registers;
+    struct proc_syscall now = {.call = stop->user.call,
                                .sp = registers.value[REGISTER_SP],
                                .pc = registers.value[REGISTER_PC]};
     if (!task->blocked.is_running && now.pc == task->blocked.pc && now.sp == task->blocked.sp)
@@ -44,7 +44,7 @@ static void correct_state(struct sampler *sampler, const struct stopped *stop)
     // After the last stop, it has been sent back to make its call again and has got no further.
     bool is_rewound =
         now.sp == task->last_wait.sp && now.pc + SYSCALL_INSTRUCTION_SIZE == task->last_wait.pc;
-    bool waits = is_rewound || tracer_interrupted_a_wait(&stop->user);
+    bool waits = is_rewound || cpu_state_was_waiting(&stop->user);
     now = is_rewound ? task->last_wait : now;
     peek_real_syscall(task, &now);
     enum thread_state state = stop->event.kind == WAIT_GROUP_STOP ? STATE_STOPPED

@@ -124,7 +124,8 @@ static struct error *explain(const struct refusal_facts *facts)
     if (facts->memory_is_forbidden)
         return explain_permission(facts);
     if (facts->is_32_bit)
-        return error_new("it is a 32-bit program, and pmp unwinds only x86-64; use perf or gdb");
+        return error_new("it is a 32-bit program, and pmp unwinds only " MACHINE_NAME
+                         "; use perf or gdb");
     return NULL;
 }
 

@@ -2,17 +2,15 @@
 
 #include "pmp/trace/reaper.h"
 
+#include <elf.h>
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/ptrace.h>
-#include <sys/syscall.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
-
-// The kernel's own code for "make the call again, unless a signal handler runs first".
-enum { ERESTARTNOHAND = 514 };
 
 struct wait_event wait_event_decode(const siginfo_t *info)
 {
@@ -121,11 +119,6 @@ bool tracer_poll_thread(pid_t tid, struct wait_event *event)
     return poll_for(P_PID, tid, event);
 }
 
-bool tracer_read_registers(pid_t tid, user_registers *user)
-{
-    return ptrace(PTRACE_GETREGS, tid, 0, user) == 0;
-}
-
 // Looks at the link's text, since following it could block on the file system behind it.
 static bool descriptor_is(pid_t tid, uint64_t fd, const char *prefix)
 {
@@ -137,10 +130,17 @@ static bool descriptor_is(pid_t tid, uint64_t fd, const char *prefix)
 
 bool tracer_stop_is_harmless(pid_t tid, const struct syscall *call)
 {
-    // A read from a pipe or an eventfd has no timeout, and has taken nothing while it waits.
-    return syscall_survives_stop(call) ||
-           (call->number == SYS_read && (descriptor_is(tid, call->arguments[0], "pipe:") ||
-                                         descriptor_is(tid, call->arguments[0], "anon_inode:")));
+    switch (syscall_stop_effect(call)) {
+    case STOP_IS_HARMLESS:
+        return true;
+    case STOP_IS_HARMLESS_ON_PIPE:
+        // A read from a pipe or an eventfd has no timeout, and has taken nothing while it waits.
+        return descriptor_is(tid, call->arguments[0], "pipe:") ||
+               descriptor_is(tid, call->arguments[0], "anon_inode:");
+    case STOP_DISTURBS:
+        break;
+    }
+    return false;
 }
 
 static bool is_stop_signal(int signal)
@@ -150,37 +150,36 @@ static bool is_stop_signal(int signal)
 
 // A signal with a handler still gives its EINTR after a restart is asked for, and an ignored one
 // interrupts only a traced thread. Job control gives EINTR with or without pmp.
-static bool needs_restart(const struct wait_event *event, const user_registers *user)
+static bool must_repeat_call(const struct wait_event *event, const struct cpu_state *cpu)
 {
     if (event->kind == WAIT_GROUP_STOP || is_stop_signal(event->signal) ||
-        registers_syscall_result(user) != -EINTR || !registers_are_64_bit(user))
+        cpu->outcome != CALL_GIVES_EINTR)
         return false;
-    struct syscall call = registers_syscall(user);
-    switch (syscall_restart_after_eintr(call.number)) {
-    case RESTART_SAFE:
+    switch (syscall_repeat(cpu->call.number)) {
+    case REPEAT_ALWAYS:
         return true;
-    case RESTART_IF_SOCKET:
+    case REPEAT_ON_SOCKET:
         // Where the link is forbidden: a read or write that gives EINTR has moved no data.
         errno = 0;
-        return descriptor_is(event->tid, call.arguments[0], "socket:") || errno == EACCES;
-    case RESTART_NEVER:
+        return descriptor_is(event->tid, cpu->call.arguments[0], "socket:") || errno == EACCES;
+    case REPEAT_NEVER:
         break;
     }
     return false;
 }
 
-void tracer_undo_eintr(const struct wait_event *event, const user_registers *user)
+bool tracer_take_registers(const struct wait_event *event, struct cpu_state *cpu)
 {
-    if (needs_restart(event, user))
-        ptrace(PTRACE_POKEUSER, event->tid, USER_RESULT_OFFSET, (long)-ERESTARTNOHAND);
-}
-
-bool tracer_interrupted_a_wait(const user_registers *user)
-{
-    enum { ERESTARTSYS = 512, ERESTART_RESTARTBLOCK = 516 };
-    uint64_t code = -(uint64_t)registers_syscall_result(user);
-    return registers_syscall(user).number >= 0 &&
-           (code == EINTR || (code >= ERESTARTSYS && code <= ERESTART_RESTARTBLOCK));
+    kernel_registers set;
+    struct iovec buffer = {&set, sizeof(set)};
+    if (ptrace(PTRACE_GETREGSET, event->tid, (long)NT_PRSTATUS, &buffer) < 0)
+        return false;
+    *cpu = cpu_state_decode(&set, buffer.iov_len);
+    if (must_repeat_call(event, cpu)) {
+        kernel_registers_repeat_call(&set);
+        ptrace(PTRACE_SETREGSET, event->tid, (long)NT_PRSTATUS, &buffer);
+    }
+    return true;
 }
 
 void tracer_release(const struct wait_event *event)

@@ -42,13 +42,9 @@ bool tracer_poll(struct wait_event *event);
 // The same for one thread, which counts as gone if it is no longer attached.
 bool tracer_poll_thread(pid_t tid, struct wait_event *event);
 
-bool tracer_read_registers(pid_t tid, user_registers *user);
-
-// Whether the thread was waiting in a system call until it was stopped.
-bool tracer_interrupted_a_wait(const user_registers *user);
-// If the stop made a call fail with EINTR, has the call made again. Its timeout
-// then starts afresh.
-void tracer_undo_eintr(const struct wait_event *event, const user_registers *user);
+// Reads a stopped thread's registers; false if it has been killed. If the stop made a call fail
+// with EINTR, this also has the call made again, and its timeout then starts afresh.
+bool tracer_take_registers(const struct wait_event *event, struct cpu_state *cpu);
 // Passes on any signal, and detaches.
 void tracer_release(const struct wait_event *event);
 

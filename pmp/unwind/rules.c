@@ -160,12 +160,9 @@ static struct code_reader code_of(const struct object *object)
 // Go's own table is in every binary, and marks where stacks start and switch.
 static void make_go_rule(const struct go_frame *frame, struct rule *rule)
 {
-    // A function with a frame keeps its caller's frame pointer just under the return address.
     bool has_frame = frame->sp_delta > 0;
     rule->kind = RULE_LAYOUT;
-    rule->layout = (struct frame_layout){{false, frame->sp_delta},
-                                         has_frame ? CALLER_FP_SAVED : CALLER_FP_UNCHANGED,
-                                         {false, frame->sp_delta - 8}};
+    rule->layout = frame_layout_of_size(frame->sp_delta);
     // mcall starts the scheduler on the thread's own stack, and never returns.
     if (frame->is_top_frame || strcmp(frame->name, "runtime.mcall") == 0) {
         rule->kind = RULE_OUTERMOST;

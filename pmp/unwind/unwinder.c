@@ -76,17 +76,41 @@ static bool is_return_address(struct walk *walk, uint64_t pc)
     return rule->follows_call || rule->kind == RULE_SIGNAL || rule->kind == RULE_OUTERMOST;
 }
 
+static bool read_stack(void *memory, uint64_t addr, uint64_t *word)
+{
+    return stack_memory_read(memory, addr, word);
+}
+
+static struct word_reader stack_of(const struct walk *walk)
+{
+    return (struct word_reader){read_stack, walk->memory};
+}
+
+// The current frame's pc, its sp and, if that is known, its frame pointer.
+static struct registers registers_here(const struct walk *walk)
+{
+    struct registers here = {0};
+    uint64_t fp;
+    registers_set(&here, REGISTER_PC, walk->pc);
+    registers_set(&here, REGISTER_SP, walk->sp);
+    if (cfi_register(walk->unwinder->cfi, REGISTER_FP, &fp))
+        registers_set(&here, REGISTER_FP, fp);
+    return here;
+}
+
 // /proc does not show a blocked thread's frame pointer, but the function's code may.
-static bool derive_fp(struct walk *walk, uint64_t *fp)
+static bool derive_fp(struct walk *walk, struct registers *here)
 {
     if (!walk->mapping->has_bias)
         return false;
     struct frame_size size =
         rules_frame_size(walk->unwinder->rules, walk->mapping, walk->pc, walk->is_return);
-    *fp = walk->sp + size.fp_above_sp;
-    uint64_t caller;
-    return size.kind == FRAME_FIXED && stack_memory_read(walk->memory, *fp + 8, &caller) &&
-           is_return_address(walk, caller);
+    registers_set(here, REGISTER_FP, walk->sp + size.fp_above_sp);
+    struct registers caller;
+    return size.kind == FRAME_FIXED &&
+           frame_step(&frame_pointer_layout, here, false, stack_of(walk), &caller) ==
+               FRAME_STEPPED &&
+           is_return_address(walk, caller.value[REGISTER_PC]);
 }
 
 static void restart_at(struct walk *walk, const struct registers *registers, bool is_return)
@@ -99,38 +123,24 @@ static void restart_at(struct walk *walk, const struct registers *registers, boo
 
 static bool step_by_layout(struct walk *walk, struct frame_layout layout, bool switches_stack)
 {
-    uint64_t fp = 0, pc, caller_fp;
-    bool has_fp = cfi_register(walk->unwinder->cfi, REGISTER_FP, &fp);
-    if (layout.return_address.from_fp && !has_fp && !(has_fp = derive_fp(walk, &fp)))
+    struct registers here = registers_here(walk), caller;
+    if (frame_layout_needs_fp(&layout) && !registers_has(&here, REGISTER_FP) &&
+        !derive_fp(walk, &here))
         return end_as(walk, STACK_NEEDS_REGISTERS);
-    uint64_t slot = (layout.return_address.from_fp ? fp : walk->sp) + layout.return_address.offset;
-    if (slot % 8 || (slot < walk->sp && !switches_stack))
-        return end_as(walk, STACK_NO_UNWIND_INFO);
-    if (!stack_memory_read(walk->memory, slot, &pc))
+    enum frame_step step = frame_step(&layout, &here, switches_stack, stack_of(walk), &caller);
+    if (step == FRAME_UNREADABLE)
         return end_as(walk, STACK_UNREADABLE);
-    if (!is_return_address(walk, pc))
+    if (step != FRAME_STEPPED || !is_return_address(walk, caller.value[REGISTER_PC]))
         return end_as(walk, STACK_NO_UNWIND_INFO);
-
-    struct registers caller = {0};
-    registers_set(&caller, REGISTER_PC, pc);
-    registers_set(&caller, REGISTER_SP, slot + 8);
-    uint64_t fp_slot = (layout.saved_fp.from_fp ? fp : walk->sp) + layout.saved_fp.offset;
-    if (layout.caller_fp == CALLER_FP_UNCHANGED && has_fp)
-        registers_set(&caller, REGISTER_FP, fp);
-    if (layout.caller_fp == CALLER_FP_SAVED && (has_fp || !layout.saved_fp.from_fp) &&
-        stack_memory_read(walk->memory, fp_slot, &caller_fp))
-        registers_set(&caller, REGISTER_FP, caller_fp);
     restart_at(walk, &caller, true);
     return true;
 }
 
 static bool step_over_signal(struct walk *walk)
 {
-    struct registers interrupted = {.known = (1u << REGISTER_COUNT) - 1};
-    for (int i = 0; i < REGISTER_COUNT; i++)
-        if (!stack_memory_read(walk->memory, walk->sp + signal_frame_offset(i),
-                               &interrupted.value[i]))
-            return end_as(walk, STACK_UNREADABLE);
+    struct registers interrupted;
+    if (!frame_step_over_signal(walk->sp, stack_of(walk), &interrupted))
+        return end_as(walk, STACK_UNREADABLE);
     restart_at(walk, &interrupted, false);
     return true;
 }
@@ -139,9 +149,11 @@ static bool step_by_cfi(struct walk *walk, struct rule rule)
 {
     struct cfi *cfi = walk->unwinder->cfi;
     enum cfi_result result = cfi_apply(cfi, rule.cfi);
-    uint64_t fp, sp;
-    if (result == CFI_NEEDS_FP && derive_fp(walk, &fp)) {
-        cfi_supply_fp(cfi, fp);
+    if (result == CFI_NEEDS_FP) {
+        struct registers here = registers_here(walk);
+        if (!derive_fp(walk, &here))
+            return end_as(walk, STACK_NEEDS_REGISTERS);
+        cfi_supply_fp(cfi, here.value[REGISTER_FP]);
         // Deriving it may have emptied the cache of rules.
         rule = *rules_find(walk->unwinder->rules, walk->mapping, walk->pc, walk->is_return);
         result = cfi_apply(cfi, rule.cfi);
@@ -157,6 +169,7 @@ static bool step_by_cfi(struct walk *walk, struct rule rule)
     case CFI_FAILED:
         return end_as(walk, STACK_UNREADABLE);
     }
+    uint64_t sp;
     // The stack pointer stays put only where the return address is in a register, as in vfork.
     if (!cfi_register(cfi, REGISTER_SP, &sp) || !cfi_register(cfi, REGISTER_PC, &walk->pc) ||
         (!rule.leaves_signal && sp < walk->sp + walk->is_return))
@@ -195,7 +208,7 @@ static bool step(struct walk *walk, struct rule rule)
         return step_by_cfi(walk, rule);
     case RULE_LAYOUT:
         return step_by_layout(walk, rule.layout, rule.switches_stack) ||
-               (!rule.layout.return_address.from_fp && step_in_jit(walk));
+               (!frame_layout_needs_fp(&rule.layout) && step_in_jit(walk));
     case RULE_SIGNAL:
         return step_over_signal(walk);
     case RULE_OUTERMOST:

@@ -28,7 +28,7 @@ static void run_cfi(struct bytes input)
     stack_memory_init(&memory, 0, BEYOND_NOTHING);
     memory.copy = input.data;
     memory.copy_size = input.size;
-    struct registers registers = {.known = (1u << REGISTER_COUNT) - 1};
+    struct registers registers = {.known = ALL_REGISTERS};
     cfi_start(cfi, &registers, &memory);
     for (int depth = 0; rule && depth < 4 && cfi_apply(cfi, rule) == CFI_STEPPED; depth++) {
     }

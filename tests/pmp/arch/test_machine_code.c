@@ -1,8 +1,8 @@
 // The instruction decoder against objdump, and frame analysis on code assembled here.
 #include "collapse/base/memory.h"
 #include "pmp/arch/code.h"
-#include "pmp/arch/instruction.h"
 #include "pmp/arch/syscall.h"
+#include "pmp/arch/x86_64/instruction.h"
 #include "tests/support/unit.h"
 
 #include <stdio.h>

@@ -1,4 +1,4 @@
-#include "pmp/arch/instruction.h"
+#include "pmp/arch/x86_64/instruction.h"
 
 // What follows each opcode, sixteen to a row:
 //   .  nothing        m  ModRM              b  8-bit immediate    B  ModRM and one

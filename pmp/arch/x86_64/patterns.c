@@ -1,6 +1,6 @@
 // Short, fixed sequences of code.
 #include "pmp/arch/code.h"
-#include "pmp/arch/instruction.h"
+#include "pmp/arch/x86_64/instruction.h"
 
 static bool ends_with_kind(struct code_reader reader, uint64_t addr, enum instruction_kind kind)
 {
@@ -42,4 +42,11 @@ bool code_exits_with_result(struct code_reader reader, uint64_t addr)
     return ends_with_kind(reader, addr, INSTRUCTION_CALL_INDIRECT) &&
            (STARTS_WITH("\x89\xc7\xe8") || STARTS_WITH("\x48\x89\xc7\xe8") ||
             STARTS_WITH("\x48\x63\xf8\xe8"));
+}
+
+bool code_loads_syscall_number(struct bytes code, long number)
+{
+    // mov $number, %eax
+    const uint8_t wanted[] = {0xb8, number & 0xff, number >> 8, 0, 0};
+    return memmem(code.data, code.size, wanted, sizeof(wanted));
 }

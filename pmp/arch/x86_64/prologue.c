@@ -3,7 +3,7 @@
 // does not show.
 #include "collapse/base/vec.h"
 #include "pmp/arch/code.h"
-#include "pmp/arch/instruction.h"
+#include "pmp/arch/x86_64/instruction.h"
 
 // A state is fp - sp on reaching an instruction, or one of these.
 enum { UNSEEN = -1, VARIABLE = -2, NOT_LINKED = -3, MAX_FRAME_SIZE = 1 << 28 };

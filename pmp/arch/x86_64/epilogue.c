@@ -2,9 +2,7 @@
 #include "collapse/base/hash.h"
 #include "collapse/base/vec.h"
 #include "pmp/arch/code.h"
-#include "pmp/arch/instruction.h"
-
-const struct frame_layout frame_pointer_layout = {{true, 8}, CALLER_FP_SAVED, {true, 0}};
+#include "pmp/arch/x86_64/instruction.h"
 
 enum { MAX_FRAME_SIZE = 1 << 28 };
 

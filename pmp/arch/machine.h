@@ -1,0 +1,11 @@
+// The constants and types of the CPU that pmp is built for.
+//
+// The headers of this folder are the interface. Each CPU has a subfolder that implements it, and
+// the Makefile builds the one that the compiler targets.
+#pragma once
+
+#ifdef __x86_64__
+#include "pmp/arch/x86_64/machine.h"
+#else
+#error "pmp supports only x86-64; see docs/limits.md"
+#endif
