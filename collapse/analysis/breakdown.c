@@ -1,7 +1,7 @@
 #include "collapse/analysis/breakdown.h"
 
 #include "collapse/analysis/label.h"
-#include "collapse/analysis/runtime.h"
+#include "collapse/analysis/plumbing.h"
 #include "collapse/base/text.h"
 #include "collapse/profile/copier.h"
 
@@ -27,11 +27,11 @@ static weight_t *call_weight(struct call_weights *calls, uint64_t key)
     return &calls->sums.data[int_map_get(&calls->rows, key) - 1];
 }
 
-// Moves the weight of each stack up to its caller outside the runtime, a frame at a time.
+// Moves the weight of each stack up to its caller outside the plumbing, a frame at a time.
 static void charge_callers(const struct profile *profile, weight_t *weights,
                            struct int_map *waits_in)
 {
-    CLEANUP(free_ptr) stack_id *outside = stacks_outside_runtime(profile);
+    CLEANUP(free_ptr) stack_id *outside = stacks_outside_plumbing(profile);
     struct call_weights calls = {0};
     for (stack_id id = profile->stacks.len - 1; id > 0; id--) {
         if (outside[id] == id || !weights[id])

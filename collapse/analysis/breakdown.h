@@ -7,8 +7,8 @@
 struct section {
     const char *name; // "running", "waiting" or "unknown"; NULL if the profile has no states
     struct totals totals;
-    // Only for waiting samples, each of which is charged to its first caller outside the runtime:
-    // by that caller's name id, the runtime function in which most of its waits begin.
+    // Only for waiting samples, each of which is charged to its first caller outside the plumbing:
+    // by that caller's name id, the plumbing function in which most of its waits begin.
     struct int_map waits_in;
 };
 

@@ -54,39 +54,41 @@ string_id profile_string(struct profile *profile, const char *text)
 struct wanted_row {
     const void *rows;
     const void *row;
-    size_t size;
+    size_t size, compared; // of a row, and of the part that tells rows apart
 };
 
 static inline bool row_matches(const void *key, uint32_t id)
 {
     const struct wanted_row *wanted = key;
-    return memcmp((const char *)wanted->rows + id * wanted->size, wanted->row, wanted->size) == 0;
+    return memcmp((const char *)wanted->rows + id * wanted->size, wanted->row, wanted->compared) ==
+           0;
 }
 
-#define RETURN_INTERNED(table, index, value, hash_of_value)                  \
-    do {                                                                     \
-        uint64_t hash = (hash_of_value);                                     \
-        struct wanted_row wanted = {(table)->data, &(value), sizeof(value)}; \
-        uint32_t id = hash_index_find((index), hash, row_matches, &wanted);  \
-        if (id)                                                              \
-            return id;                                                       \
-        hash_index_add((index), hash, (table)->len);                         \
-        vec_push((table), (value));                                          \
-        return (table)->len - 1;                                             \
+#define RETURN_INTERNED(table, index, value, compared, hash_of_value)                    \
+    do {                                                                                 \
+        uint64_t hash = (hash_of_value);                                                 \
+        struct wanted_row wanted = {(table)->data, &(value), sizeof(value), (compared)}; \
+        uint32_t id = hash_index_find((index), hash, row_matches, &wanted);              \
+        if (id)                                                                          \
+            return id;                                                                   \
+        hash_index_add((index), hash, (table)->len);                                     \
+        vec_push((table), (value));                                                      \
+        return (table)->len - 1;                                                         \
     } while (0)
 
 module_id profile_module(struct profile *profile, struct module module)
 {
     if (!module.name && !module.path && !module.build_id)
         return 0;
-    RETURN_INTERNED(&profile->modules, &profile->module_index, module,
+    RETURN_INTERNED(&profile->modules, &profile->module_index, module, sizeof(module),
                     hash_bytes(&module, sizeof(module)));
 }
 
 frame_id profile_frame(struct profile *profile, struct frame frame)
 {
-    RETURN_INTERNED(&profile->frames, &profile->frame_index, frame,
-                    hash_bytes(&frame, sizeof(frame)));
+    const size_t compared = offsetof(struct frame, is_plumbing);
+    RETURN_INTERNED(&profile->frames, &profile->frame_index, frame, compared,
+                    hash_bytes(&frame, compared));
 }
 
 frame_id profile_named_frame(struct profile *profile, enum frame_kind kind, const char *name)
@@ -98,7 +100,7 @@ frame_id profile_named_frame(struct profile *profile, enum frame_kind kind, cons
 stack_id profile_stack(struct profile *profile, stack_id parent, frame_id frame)
 {
     struct stack_node node = {parent, frame};
-    RETURN_INTERNED(&profile->stacks, &profile->stack_index, node,
+    RETURN_INTERNED(&profile->stacks, &profile->stack_index, node, sizeof(node),
                     hash_u64((uint64_t)parent << 32 | frame));
 }
 
@@ -106,13 +108,13 @@ static bool thread_matches(const void *key, uint32_t row)
 {
     const struct wanted_row *wanted = key;
     const struct thread *threads = wanted->rows;
-    return memcmp(&threads[row - 1].key, wanted->row, wanted->size) == 0;
+    return memcmp(&threads[row - 1].key, wanted->row, sizeof(struct thread_key)) == 0;
 }
 
 thread_id profile_thread(struct profile *profile, struct thread_key key)
 {
     uint64_t hash = hash_bytes(&key, sizeof(key));
-    struct wanted_row wanted = {profile->threads.data, &key, sizeof(key)};
+    struct wanted_row wanted = {.rows = profile->threads.data, .row = &key};
     uint32_t row = hash_index_find(&profile->thread_index, hash, thread_matches, &wanted);
     if (row)
         return row - 1;
@@ -135,7 +137,7 @@ static bool run_matches(const void *key, uint32_t row)
 static struct run *find_equal_run(struct thread *thread, const struct run *run)
 {
     uint64_t hash = hash_u64(((uint64_t)run->stack << 32 | run->wait) * STATE_COUNT + run->state);
-    struct wanted_row wanted = {thread->runs.data, run, sizeof(*run)};
+    struct wanted_row wanted = {.rows = thread->runs.data, .row = run};
     uint32_t row = hash_index_find(&thread->run_index, hash, run_matches, &wanted);
     if (row)
         return &thread->runs.data[row - 1];
@@ -217,4 +219,13 @@ const char *thread_state_name(enum thread_state state)
     static const char *const names[STATE_COUNT] = {"unknown", "running", "sleeping", "disk",
                                                    "stopped"};
     return names[state];
+}
+
+weight_t *profile_weigh_stacks(const struct profile *profile)
+{
+    weight_t *weights = mem_zeroed(profile->stacks.len, sizeof(*weights));
+    vec_each(thread, &profile->threads)
+        vec_each(run, &thread->runs)
+            weights[run->stack] += run->weight;
+    return weights;
 }

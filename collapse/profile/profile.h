@@ -43,7 +43,10 @@ struct frame {
     module_id module;
     uint32_t inline_depth; // 0 for a real function, 1 for a call inlined into it, and so on
     uint16_t kind;         // enum frame_kind
-    uint16_t has_address;
+    bool has_address;
+    // It belongs to libc, or to the code in which a language's runtime waits. That follows from the
+    // rest, so it is no part of what tells frames apart, and may be set in place at any time.
+    bool is_plumbing;
 };
 
 struct stack_node {
@@ -161,6 +164,8 @@ typedef VEC(frame_id) frame_list;
 void profile_stack_frames(const struct profile *profile, stack_id stack, frame_list *frames);
 
 weight_t profile_total(const struct profile *profile);
+// The weight of the samples that end in each stack, by stack id. The caller frees the array.
+weight_t *profile_weigh_stacks(const struct profile *profile);
 // Whether weights count samples, rather than measure time, bytes or events.
 bool profile_counts_samples(const struct profile *profile);
 

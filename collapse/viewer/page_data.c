@@ -2,7 +2,7 @@
 // variable-length numbers, deflated and in base64.
 #include "collapse/viewer/page_data.h"
 
-#include "collapse/analysis/runtime.h"
+#include "collapse/analysis/plumbing.h"
 #include "collapse/base/json_writer.h"
 #include "collapse/base/text.h"
 
@@ -143,7 +143,7 @@ static void put_frames(struct json_writer *json, const struct profile *profile)
         json_put_int(json, NULL, frame->line);
         json_put_int(json, NULL, frame->kind);
         json_put_int(json, NULL, frame->inline_depth > 0);
-        json_put_int(json, NULL, frame_is_runtime(profile, frame));
+        json_put_int(json, NULL, frame_is_plumbing(frame));
         json_end_array(json);
     }
     json_end_array(json);

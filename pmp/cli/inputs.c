@@ -6,6 +6,7 @@
 #include "collapse/format/load.h"
 #include "collapse/profile/resolve.h"
 #include "pmp/cli/print.h"
+#include "pmp/runtime/plumbing.h"
 #include "pmp/symbol/advice.h"
 #include "pmp/symbol/symbolizer.h"
 
@@ -77,6 +78,7 @@ struct error *inputs_read(const char *const *paths, size_t count, const struct o
     bool needs_names = profile_has_unnamed_frames(*out);
     if (needs_names)
         name_frames(out, options, notes);
+    plumbing_mark(*out);
     select_samples(out, options, notes);
     if (needs_names)
         symbol_advise(*out, notes);

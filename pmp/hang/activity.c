@@ -1,5 +1,5 @@
 // Tells from a thread's samples whether it gets anywhere.
-#include "collapse/analysis/runtime.h"
+#include "collapse/analysis/plumbing.h"
 #include "pmp/hang/examine.h"
 
 enum {
@@ -23,7 +23,7 @@ static bool stays_in_one_place(const struct profile *profile, const struct threa
     stack_id first = 0;
     uint64_t lowest = UINT64_MAX, highest = 0;
     vec_each(run, &thread->runs) {
-        stack_id place = stack_real_frame(profile, stack_outside_runtime(profile, run->stack));
+        stack_id place = stack_real_frame(profile, stack_outside_plumbing(profile, run->stack));
         const struct frame *frame = profile_leaf(profile, place);
         first = first ?: place;
         if (profile_parent(profile, place) != profile_parent(profile, first) ||

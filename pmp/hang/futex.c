@@ -1,5 +1,5 @@
 // What a futex stands for, going by the functions that wait on it.
-#include "collapse/analysis/runtime.h"
+#include "collapse/analysis/plumbing.h"
 #include "pmp/hang/examine.h"
 
 #include <fnmatch.h>
@@ -39,7 +39,7 @@ static enum wait_kind kind_by_frames(const struct profile *profile, stack_id sta
     for (bool is_inside = true; stack && is_inside; stack = profile_parent(profile, stack)) {
         const struct frame *frame = profile_leaf(profile, stack);
         // A stripped program's own copy of libc, or of an interpreter, has no names to go by.
-        is_inside = frame->kind == FRAME_UNNAMED || frame_is_runtime(profile, frame);
+        is_inside = frame->kind == FRAME_UNNAMED || frame_is_plumbing(frame);
         for (size_t i = 0; i < best; i++)
             if (fnmatch(signs[i].function, stack_function(profile, stack), 0) == 0)
                 best = i;
@@ -57,8 +57,8 @@ static bool may_be_glibc(const struct profile *profile, stack_id stack)
     if (strstr(profile_text(profile, profile->modules.data[leaf->module].name), "musl"))
         return false;
     return leaf->kind != FRAME_CODE ||
-           (frame_is_runtime(profile, leaf) && strcmp(function, "syscall") != 0 &&
-            !strchr(function, ':') && !text_starts_with(function, "runtime."));
+           (frame_is_plumbing(leaf) && strcmp(function, "syscall") != 0 && !strchr(function, ':') &&
+            !text_starts_with(function, "runtime."));
 }
 
 void futex_classify(const struct hang *hang, struct hang_thread *thread)

@@ -1,5 +1,5 @@
 // Groups threads, and ranks the groups that are stuck in the middle of work above the idle ones.
-#include "collapse/analysis/runtime.h"
+#include "collapse/analysis/plumbing.h"
 #include "pmp/hang/examine.h"
 
 #include <string.h>
@@ -12,7 +12,7 @@ static uint64_t group_key(const struct profile *profile, const struct hang_threa
     stack_id stack = thread->stack;
     string_id loop = 0;
     if (thread->activity == ACTIVITY_SPINNING) {
-        stack = stack_real_frame(profile, stack_outside_runtime(profile, stack));
+        stack = stack_real_frame(profile, stack_outside_plumbing(profile, stack));
         loop = profile_leaf(profile, stack)->name;
         stack = profile_parent(profile, stack);
     }

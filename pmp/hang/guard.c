@@ -1,8 +1,8 @@
 #include "pmp/hang/guard.h"
 
 #include "collapse/base/clock.h"
-#include "pmp/proc/memory.h"
 #include "pmp/proc/procfs.h"
+#include "pmp/target/live.h"
 
 #include <fcntl.h>
 #include <pthread.h>
@@ -51,7 +51,8 @@ size_t guard_read_memory(pid_t pid, pid_t tid, uint64_t addr, void *buffer, size
     uint64_t number = begin_read(pid);
     if (!number)
         return 0;
-    size_t got = memory_read(tid, addr, own, size < sizeof(own) ? size : sizeof(own));
+    struct live_target live = live_target(pid, tid);
+    size_t got = target_read(&live.target, addr, own, size < sizeof(own) ? size : sizeof(own));
     end_read(number);
     memcpy(buffer, own, got);
     return got;

@@ -17,7 +17,7 @@ void guard_run(void (*job)(void *context), void *context, struct notes *notes);
 
 enum { GUARD_MOST_BYTES = 4096 };
 
-// As memory_read, for up to GUARD_MOST_BYTES.
+// As target_read, for up to GUARD_MOST_BYTES.
 size_t guard_read_memory(pid_t pid, pid_t tid, uint64_t addr, void *buffer, size_t size);
 void guard_read_command(pid_t pid, struct text *command);
 // The type and inode of a file, from the cache where there is one. It is not opened.

@@ -1,5 +1,6 @@
-#include "collapse/analysis/runtime.h"
+#include "collapse/analysis/plumbing.h"
 #include "pmp/hang/examine.h"
+#include "pmp/runtime/plumbing.h"
 
 #include <string.h>
 
@@ -16,7 +17,7 @@ static bool is_interpreter(const char *module)
 bool stack_is_programs(const struct profile *profile, stack_id stack)
 {
     const struct frame *frame = profile_leaf(profile, stack);
-    return frame->kind != FRAME_LABEL && !frame_is_runtime(profile, frame) &&
+    return frame->kind != FRAME_LABEL && !frame_is_plumbing(frame) &&
            !is_interpreter(module_name(profile, frame)) &&
            strcmp(stack_function(profile, stack), "_start") != 0;
 }
@@ -32,7 +33,7 @@ stack_id stack_head(const struct profile *profile, stack_id stack)
         if (frame->kind != FRAME_CODE || strcmp(stack_function(profile, at), "_start") == 0)
             continue;
         named = named ?: at;
-        if (!outside_libc && !name_is_runtime("", module))
+        if (!outside_libc && !plumbing_has_module(module))
             outside_libc = at;
     }
     return outside_libc ?: named ?: stack;

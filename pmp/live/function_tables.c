@@ -1,4 +1,4 @@
-#include "collapse/analysis/runtime.h"
+#include "collapse/analysis/plumbing.h"
 #include "collapse/analysis/totals.h"
 #include "pmp/live/tables.h"
 
@@ -41,7 +41,7 @@ void remark_on_wait(const struct profile *profile, const struct run *run, struct
 static void charge_waits(struct charges *charges)
 {
     const struct profile *profile = charges->profile;
-    CLEANUP(free_ptr) stack_id *outside = stacks_outside_runtime(profile);
+    CLEANUP(free_ptr) stack_id *outside = stacks_outside_plumbing(profile);
     charges->weights = mem_zeroed(profile->stacks.len, sizeof(weight_t));
     vec_each(thread, &profile->threads) {
         vec_each(run, &thread->runs) {

@@ -1,4 +1,4 @@
-#include "collapse/analysis/runtime.h"
+#include "collapse/analysis/plumbing.h"
 #include "collapse/base/clock.h"
 #include "pmp/live/tables.h"
 #include "pmp/proc/procfs.h"
@@ -76,7 +76,7 @@ static struct row row_of(const struct profile *profile, const struct sighting *s
     stack_id stack = seen->last ? seen->last->stack : 0;
     bool waits = seen->last && seen->last->state != STATE_RUNNING;
     if (waits)
-        stack = stack_outside_runtime(profile, stack);
+        stack = stack_outside_plumbing(profile, stack);
     int bytes = NAME_COLUMNS;
     for (const char *at = seen->name; *at; at++)
         bytes += (*at & 0xc0) == 0x80;

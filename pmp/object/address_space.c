@@ -1,16 +1,12 @@
 #include "pmp/object/address_space.h"
 
 #include "collapse/base/clock.h"
-#include "pmp/proc/memory.h"
-#include "pmp/proc/procfs.h"
 
-#include <unistd.h>
+enum { MOST_MAPPINGS = 1 << 17, MOST_UNMAPPED_PAGES = 4096 };
 
-enum { PAGE = 4096, MOST_MAPPINGS = 1 << 17, MOST_UNMAPPED_PAGES = 4096 };
-
-void address_space_init(struct address_space *space, struct object_store *store, pid_t pid)
+void address_space_init(struct address_space *space, struct object_store *store, size_t page_size)
 {
-    *space = (struct address_space){.store = store, .pid = pid, .tid = pid, .root_fd = -1};
+    *space = (struct address_space){.store = store, .page_size = page_size, .root_fd = -1};
 }
 
 void address_space_deinit(struct address_space *space)
@@ -31,13 +27,13 @@ static const struct map_row *find_head_row(const struct maps *maps, const struct
     return NULL;
 }
 
-static void add_mapping(struct address_space *space, const struct maps *maps,
-                        const struct map_row *row, bool recheck)
+static void add_mapping(struct address_space *space, const struct target *target,
+                        const struct maps *maps, const struct map_row *row, bool recheck)
 {
     const struct map_row *head = find_head_row(maps, row);
     struct object *object =
-        object_store_find(space->store, space->tid, space->root_fd, maps, row, head, recheck);
-    bool is_program = head && space->program_addr - head->start < head->end - head->start;
+        object_store_find(space->store, target, space->root_fd, maps, row, head, recheck);
+    bool is_program = head && space->start.headers_addr - head->start < head->end - head->start;
     space->has_generated_code |= !object;
     vec_push(&space->mappings, (struct mapping){
                                    .start = row->start,
@@ -49,53 +45,35 @@ static void add_mapping(struct address_space *space, const struct maps *maps,
 }
 
 // A process that has gone keeps its last maps, for the stacks already taken.
-static bool read_mappings(struct address_space *space, bool recheck)
+static bool read_mappings(struct address_space *space, const struct target *target, bool recheck)
 {
     int64_t start_ns = clock_now_ns();
     CLEANUP(maps_deinit) struct maps maps = {0};
-    if (!maps_read(space->tid, &maps))
+    if (!target_read_maps(target, &maps))
         return false;
     space->read_cost_ns = clock_now_ns() - start_ns;
-    int root_fd = object_store_root(space->store, space->tid);
+    int root_fd = object_store_root(space->store, target);
     space->root_fd = root_fd >= 0 ? root_fd : space->root_fd;
     space->mappings.len = 0;
     space->has_generated_code = false;
     vec_each(row, &maps.rows)
         if (row->is_executable && strcmp(row->path, "[vsyscall]") != 0 &&
             strcmp(row->path, "[stack]") != 0 && space->mappings.len < MOST_MAPPINGS)
-            add_mapping(space, &maps, row, recheck);
+            add_mapping(space, target, &maps, row, recheck);
     space->read_ns = clock_now_ns();
     return true;
 }
 
-static void read_auxiliary_vector(struct address_space *space)
+// The random bytes are read first, so that an exec at any later moment shows as a change in them.
+static void read_program(struct address_space *space, const struct target *target)
 {
-    Elf64_auxv_t entries[64];
-    CLEANUP(close_fd) int fd = proc_open("/proc/%d/auxv", space->tid);
-    ssize_t size = fd < 0 ? 0 : read(fd, entries, sizeof(entries));
-    space->mark_addr = space->program_addr = 0;
-    // Its entries are half the size, so the first one's value shows in the type.
-    space->is_32_bit = size >= (ssize_t)sizeof(entries[0]) && entries[0].a_type >> 32;
-    for (ssize_t i = 0; (i + 1) * (ssize_t)sizeof(entries[0]) <= size; i++) {
-        if (entries[i].a_type == AT_RANDOM)
-            space->mark_addr = entries[i].a_un.a_val;
-        else if (entries[i].a_type == AT_PHDR)
-            space->program_addr = entries[i].a_un.a_val;
-    }
-}
-
-// The mark is read first, so that an exec at any later moment shows as a changed mark.
-static void read_image(struct address_space *space)
-{
-    read_auxiliary_vector(space);
-    if (!space->mark_addr)
+    space->start = target_read_start(target);
+    if (!space->start.random_addr)
         return;
-    if (!memory_read(space->tid, space->mark_addr, space->mark, IMAGE_MARK_SIZE) ||
-        !read_mappings(space, true))
-        space->mark_addr = 0;
-    struct proc_stat stat;
-    space->initial_sp = proc_read_stat(space->tid, &stat) ? stat.initial_sp : 0;
-    space->image_seen_ns = clock_now_ns();
+    if (!target_read(target, space->start.random_addr, space->random, PROGRAM_RANDOM_SIZE) ||
+        !read_mappings(space, target, true))
+        space->start.random_addr = 0;
+    space->program_seen_ns = clock_now_ns();
     space->jit = NULL;
     memset(space->watched, 0, sizeof(space->watched));
     int_map_deinit(&space->unmapped_pages);
@@ -117,9 +95,11 @@ static struct mapping *search(const struct address_space *space, uint64_t addr)
     return NULL;
 }
 
-enum space_change address_space_check(const struct address_space *space)
+enum space_change address_space_check(const struct address_space *space,
+                                      const struct target *target)
 {
-    struct iovec ranges[1 + MOST_WATCHED] = {{(void *)space->mark_addr, IMAGE_MARK_SIZE}};
+    struct iovec ranges[1 + MOST_WATCHED] = {
+        {(void *)space->start.random_addr, PROGRAM_RANDOM_SIZE}};
     const struct object *expected[MOST_WATCHED];
     size_t count = 0;
     bool same = true;
@@ -132,27 +112,28 @@ enum space_change address_space_check(const struct address_space *space)
             ranges[count] = (struct iovec){(void *)mapping->head_addr, OBJECT_HEAD_SIZE};
         } else if (slot->addr) {
             // Its library has been unloaded, and the next one will probably come to the same place.
-            same &= !memory_read(space->tid, slot->addr, &byte, 1);
+            same &= !target_read(target, slot->addr, &byte, 1);
         }
     }
 
-    uint8_t found[IMAGE_MARK_SIZE + MOST_WATCHED * OBJECT_HEAD_SIZE];
-    size_t size = space->mark_addr ? memory_gather(space->tid, ranges, 1 + count, found) : 0;
-    if (size < IMAGE_MARK_SIZE || memcmp(found, space->mark, IMAGE_MARK_SIZE) != 0)
+    uint8_t found[PROGRAM_RANDOM_SIZE + MOST_WATCHED * OBJECT_HEAD_SIZE];
+    size_t size = space->start.random_addr ? target_gather(target, ranges, 1 + count, found) : 0;
+    if (size < PROGRAM_RANDOM_SIZE || memcmp(found, space->random, PROGRAM_RANDOM_SIZE) != 0)
         return SPACE_OTHER_PROGRAM;
-    same &= size == IMAGE_MARK_SIZE + count * OBJECT_HEAD_SIZE;
+    same &= size == PROGRAM_RANDOM_SIZE + count * OBJECT_HEAD_SIZE;
     for (size_t i = 0; same && i < count; i++)
-        same = memcmp(found + IMAGE_MARK_SIZE + i * OBJECT_HEAD_SIZE, expected[i]->head,
+        same = memcmp(found + PROGRAM_RANDOM_SIZE + i * OBJECT_HEAD_SIZE, expected[i]->head,
                       OBJECT_HEAD_SIZE) == 0;
     return same ? SPACE_SAME : SPACE_OTHER_LIBRARIES;
 }
 
-void address_space_update(struct address_space *space, enum space_change change)
+void address_space_update(struct address_space *space, const struct target *target,
+                          enum space_change change)
 {
     enum { MOST_TIMES_EMPTY = 8 };
     if (change == SPACE_OTHER_PROGRAM)
-        read_image(space);
-    if (change != SPACE_OTHER_LIBRARIES || !read_mappings(space, true))
+        read_program(space, target);
+    if (change != SPACE_OTHER_LIBRARIES || !read_mappings(space, target, true))
         return;
     for (struct watched *slot = space->watched; slot < space->watched + MOST_WATCHED; slot++) {
         const struct mapping *mapping = search(space, slot->addr);
@@ -162,7 +143,7 @@ void address_space_update(struct address_space *space, enum space_change change)
     }
 }
 
-bool address_space_watch(struct address_space *space, uint64_t addr)
+bool address_space_watch(struct address_space *space, const struct target *target, uint64_t addr)
 {
     const struct mapping *mapping = search(space, addr);
     if (!mapping || !mapping->head_addr)
@@ -172,32 +153,34 @@ bool address_space_watch(struct address_space *space, uint64_t addr)
             return true;
     space->watched[space->next_watched++ % MOST_WATCHED] = (struct watched){addr, 0};
     uint8_t head[OBJECT_HEAD_SIZE];
-    if (memory_read(space->tid, mapping->head_addr, head, sizeof(head)) == sizeof(head) &&
+    if (target_read(target, mapping->head_addr, head, sizeof(head)) == sizeof(head) &&
         memcmp(head, mapping->object->head, sizeof(head)) == 0)
         return true;
-    return !read_mappings(space, true);
+    return !read_mappings(space, target, true);
 }
 
-bool address_space_reconsider(struct address_space *space, uint64_t addr)
+bool address_space_reconsider(struct address_space *space, const struct target *target,
+                              uint64_t addr)
 {
     // Reading the maps holds a lock that the target's mmap and munmap need.
     const int64_t patience_ns = 2 * NS_PER_S, rest_per_read = 20, cheap_ns = 500 * NS_PER_US;
     int64_t now_ns = clock_now_ns(), since_ns = now_ns - space->read_ns;
-    int64_t tried_ns = (int64_t)int_map_get(&space->unmapped_pages, addr / PAGE);
+    uint64_t page = addr / space->page_size;
+    int64_t tried_ns = (int64_t)int_map_get(&space->unmapped_pages, page);
     if (search(space, addr) ? since_ns < patience_ns : tried_ns && now_ns - tried_ns < patience_ns)
         return false;
     if (space->read_cost_ns > cheap_ns && since_ns < rest_per_read * space->read_cost_ns)
         return false;
-    if (!read_mappings(space, false))
+    if (!read_mappings(space, target, false))
         return false;
     if (space->unmapped_pages.count > MOST_UNMAPPED_PAGES)
         int_map_deinit(&space->unmapped_pages);
     if (!search(space, addr))
-        int_map_set(&space->unmapped_pages, addr / PAGE, now_ns);
+        int_map_set(&space->unmapped_pages, page, now_ns);
     return true;
 }
 
-static void place(struct mapping *mapping)
+static void place(struct mapping *mapping, size_t page_size)
 {
     mapping->is_placed = true;
     const struct elf_file *elf = mapping->object ? object_parse(mapping->object) : NULL;
@@ -205,7 +188,8 @@ static void place(struct mapping *mapping)
         return;
     // lld does not align segments in the file, so several can share the mapping's first page.
     vec_each(segment, &elf->segments) {
-        if (segment->p_type != PT_LOAD || mapping->file_offset < segment->p_offset / PAGE * PAGE ||
+        if (segment->p_type != PT_LOAD ||
+            mapping->file_offset < segment->p_offset / page_size * page_size ||
             mapping->file_offset >= segment->p_offset + segment->p_filesz)
             continue;
         mapping->has_bias = true;
@@ -220,14 +204,14 @@ struct mapping *address_space_find(struct address_space *space, uint64_t addr)
 {
     struct mapping *mapping = search(space, addr);
     if (mapping && !mapping->is_placed)
-        place(mapping);
+        place(mapping, space->page_size);
     return mapping;
 }
 
-struct object *address_space_jit(struct address_space *space)
+struct object *address_space_jit(struct address_space *space, const struct target *target)
 {
     if (!space->jit)
-        space->jit = object_store_add_jit(space->store, space->pid, space->tid, space->root_fd);
+        space->jit = object_store_add_jit(space->store, target, space->root_fd);
     return space->jit;
 }
 

@@ -1,4 +1,6 @@
 // Which code lies where in one process, kept true across dlopen, dlclose and exec.
+//
+// Each function that reads the process takes a target, which must always be that same process.
 #pragma once
 
 #include "collapse/base/hash.h"
@@ -15,24 +17,21 @@ struct mapping {
     uint64_t bias; // run-time address less ELF virtual address
 };
 
-enum { MOST_WATCHED = 12, IMAGE_MARK_SIZE = 16 };
+enum { MOST_WATCHED = 12, PROGRAM_RANDOM_SIZE = 16 };
 
 struct address_space {
     struct object_store *store;
-    pid_t pid;
-    pid_t tid; // a live thread, through which to read; the owner keeps it current
+    size_t page_size;
     VEC(struct mapping) mappings;
     struct object *jit; // once generated code has been met
     bool has_generated_code;
     int root_fd;
-    uint64_t initial_sp;
 
-    // The kernel puts random bytes on the stack of each program that it starts.
-    uint64_t mark_addr; // 0 while an exec is under way, or without permission
-    uint8_t mark[IMAGE_MARK_SIZE];
-    uint64_t program_addr;
-    bool is_32_bit;
-    int64_t image_seen_ns;
+    // The kernel puts random bytes on the stack of each program that it starts, so an exec changes
+    // them. Nothing else here is known while `start.random_addr` is 0.
+    struct program_start start;
+    uint8_t random[PROGRAM_RANDOM_SIZE];
+    int64_t program_seen_ns;
 
     // Libraries that recent stacks went through. Another may take their addresses at any time.
     struct watched {
@@ -43,31 +42,40 @@ struct address_space {
 
     int64_t read_ns, read_cost_ns;
     struct int_map unmapped_pages; // that were looked for in vain, and when
+
+    // For pmp/runtime, to remember what it has made of the mappings.
+    struct {
+        uint32_t set;
+        int64_t as_of_ns;
+    } runtimes;
 };
 
-void address_space_init(struct address_space *space, struct object_store *store, pid_t pid);
+void address_space_init(struct address_space *space, struct object_store *store, size_t page_size);
 void address_space_deinit(struct address_space *space);
 
 enum space_change { SPACE_SAME, SPACE_OTHER_LIBRARIES, SPACE_OTHER_PROGRAM };
 
 // Call before taking a stack. It costs one small read of the process's memory.
-enum space_change address_space_check(const struct address_space *space);
+enum space_change address_space_check(const struct address_space *space,
+                                      const struct target *target);
 // Reads again what the check found to have changed.
-void address_space_update(struct address_space *space, enum space_change change);
+void address_space_update(struct address_space *space, const struct target *target,
+                          enum space_change change);
 
 // Call for each library that a stack went through. Returns false if it was no longer there, after
 // reading the maps again.
-bool address_space_watch(struct address_space *space, uint64_t addr);
+bool address_space_watch(struct address_space *space, const struct target *target, uint64_t addr);
 
 // Call when `addr` lies in no mapping, or in generated code. Returns whether it read the maps
 // again, which it does only as often as it can afford.
-bool address_space_reconsider(struct address_space *space, uint64_t addr);
+bool address_space_reconsider(struct address_space *space, const struct target *target,
+                              uint64_t addr);
 
 // The mapping that holds `addr`, with its bias worked out; or NULL. Valid until the maps are read.
 struct mapping *address_space_find(struct address_space *space, uint64_t addr);
 
 // The object that stands for the process's generated code.
-struct object *address_space_jit(struct address_space *space);
+struct object *address_space_jit(struct address_space *space, const struct target *target);
 
 // The object whose segments hold `addr`, data and .bss included, and the offset from its base.
 struct object *address_space_locate(struct address_space *space, uint64_t addr, uint64_t *offset);

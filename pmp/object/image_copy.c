@@ -1,7 +1,6 @@
 #include "pmp/object/image_copy.h"
 
 #include "pmp/object/elf_file.h"
-#include "pmp/proc/memory.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -9,12 +8,13 @@
 // Reading makes the target's pages resident, and delays a tick.
 enum { MAX_IMAGE_SIZE = 64 << 20, MAX_DYNAMIC_ENTRIES = 512 };
 
-static void copy_range(pid_t tid, uint64_t addr, uint64_t size, int fd, uint64_t offset)
+static void copy_range(const struct target *target, uint64_t addr, uint64_t size, int fd,
+                       uint64_t offset)
 {
     char chunk[1 << 16];
     for (uint64_t done = 0; done < size && offset + done < MAX_IMAGE_SIZE; done += sizeof(chunk)) {
         size_t wanted = size - done < sizeof(chunk) ? size - done : sizeof(chunk);
-        size_t got = memory_read(tid, addr + done, chunk, wanted);
+        size_t got = target_read(target, addr + done, chunk, wanted);
         if (pwrite(fd, chunk, got, (off_t)(offset + done)) != (ssize_t)wanted)
             return;
     }
@@ -48,20 +48,20 @@ static bool drop_sections(int fd)
     return pwrite(fd, &header, sizeof(header), 0) == sizeof(header);
 }
 
-int image_copy(pid_t tid, const struct maps *maps, const struct map_row *head_row)
+int image_copy(const struct target *target, const struct maps *maps, const struct map_row *head_row)
 {
     int fd = memfd_create("pmp-image", MFD_CLOEXEC);
     if (fd < 0)
         return -1;
     // The vdso is mapped whole.
     if (!head_row->inode) {
-        copy_range(tid, head_row->start, head_row->end - head_row->start, fd, 0);
+        copy_range(target, head_row->start, head_row->end - head_row->start, fd, 0);
         return fd;
     }
     for (const struct map_row *row = head_row;
          row <= vec_last(&maps->rows) && row->start - head_row->start < MAX_IMAGE_SIZE; row++)
         if (row->inode == head_row->inode && row->device == head_row->device && row->is_readable)
-            copy_range(tid, row->start, row->end - row->start, fd, row->file_offset);
+            copy_range(target, row->start, row->end - row->start, fd, row->file_offset);
 
     CLEANUP(elf_file_close_at_exit) struct elf_file *file = NULL;
     if (drop_sections(fd))

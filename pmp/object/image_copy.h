@@ -1,8 +1,9 @@
 // Rebuilds an ELF file from a process's memory: the vdso, or a deleted file that cannot be opened.
 #pragma once
 
-#include "pmp/proc/maps.h"
+#include "pmp/target/target.h"
 
 // A file in memory that holds each mapped part at its offset, or -1. It has the unwind tables and
 // dynamic symbols, and no sections unless those were mapped. `head_row` maps the file's start.
-int image_copy(pid_t tid, const struct maps *maps, const struct map_row *head_row);
+int image_copy(const struct target *target, const struct maps *maps,
+               const struct map_row *head_row);

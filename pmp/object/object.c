@@ -3,16 +3,9 @@
 #include "collapse/base/hash.h"
 #include "pmp/object/image_copy.h"
 #include "pmp/object/perf_map_file.h"
-#include "pmp/object/safe_open.h"
-#include "pmp/proc/memory.h"
-#include "pmp/proc/procfs.h"
-#include "pmp/symbol/symbolizer.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
-#include <limits.h>
 #include <pthread.h>
-#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -66,11 +59,9 @@ void object_store_destroy(struct object_store *store)
     free(store);
 }
 
-int object_store_root(struct object_store *store, pid_t tid)
+int object_store_root(struct object_store *store, const struct target *target)
 {
-    char path[32];
-    snprintf(path, sizeof(path), "/proc/%d/root", tid);
-    int fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    int fd = target_open_root(target);
     struct statx status = {0};
     if (fd < 0 ||
         statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_INO | STATX_MNT_ID, &status) < 0) {
@@ -119,44 +110,6 @@ static bool read_head(int fd, uint8_t *head)
     return pread(fd, head, OBJECT_HEAD_SIZE, 0) > 0;
 }
 
-static bool head_is(int fd, const uint8_t *head)
-{
-    uint8_t found[OBJECT_HEAD_SIZE];
-    return read_head(fd, found) && memcmp(found, head, sizeof(found)) == 0;
-}
-
-// Keeps `fd` only if it is the mapped file. On overlayfs and btrfs, stat and the maps give
-// different devices, so there the content must agree instead.
-static int keep_if_mapped(int fd, const struct map_row *row, const uint8_t *head_in_memory)
-{
-    struct stat status;
-    if (fd >= 0 && fstat(fd, &status) == 0 && status.st_ino == row->inode &&
-        (status.st_dev == row->device || (head_in_memory && head_is(fd, head_in_memory))))
-        return fd;
-    close_fd(&fd);
-    return -1;
-}
-
-static int open_mapped_file(pid_t tid, int root_fd, const struct map_row *row, const uint8_t *head)
-{
-    // This needs CAP_SYS_ADMIN or CAP_CHECKPOINT_RESTORE.
-    char path[96];
-    snprintf(path, sizeof(path), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid, row->start,
-             row->end);
-    int fd = keep_if_mapped(safe_open(AT_FDCWD, path), row, head);
-    if (fd < 0 && root_fd >= 0)
-        fd = keep_if_mapped(safe_open_in_root(root_fd, row->path), row, head);
-    snprintf(path, sizeof(path), "/proc/%d/exe", tid);
-    if (fd < 0)
-        fd = keep_if_mapped(safe_open(AT_FDCWD, path), row, head);
-    // The maps of a process in a chroot give paths from outside it. Only look before opening: the
-    // path may lead anywhere.
-    struct stat status;
-    if (fd < 0 && stat(row->path, &status) == 0 && status.st_ino == row->inode)
-        fd = keep_if_mapped(safe_open(AT_FDCWD, row->path), row, head);
-    return fd;
-}
-
 static struct object *find_known(const struct object_store *store, const struct map_row *row,
                                  const uint8_t *head)
 {
@@ -167,8 +120,8 @@ static struct object *find_known(const struct object_store *store, const struct 
     return object;
 }
 
-struct object *object_store_find(struct object_store *store, pid_t tid, int root_fd,
-                                 const struct maps *maps, const struct map_row *row,
+struct object *object_store_find(struct object_store *store, const struct target *target,
+                                 int root_fd, const struct maps *maps, const struct map_row *row,
                                  const struct map_row *head_row, bool recheck)
 {
     bool is_vdso = !row->inode && strcmp(row->path, "[vdso]") == 0;
@@ -182,7 +135,7 @@ struct object *object_store_find(struct object_store *store, pid_t tid, int root
 
     struct object fields = {.root_fd = root_fd, .device = row->device, .inode = row->inode};
     head_row = is_vdso ? row : head_row;
-    bool has_head = head_row && memory_read(tid, head_row->start, fields.head, OBJECT_HEAD_SIZE);
+    bool has_head = head_row && target_read(target, head_row->start, fields.head, OBJECT_HEAD_SIZE);
     if ((has_head || is_vdso || known) &&
         (known = find_known(store, row, has_head ? fields.head : NULL)))
         return known;
@@ -190,9 +143,8 @@ struct object *object_store_find(struct object_store *store, pid_t tid, int root
     if (has_head && memcmp(fields.head, ELFMAG, SELFMAG) != 0)
         return NULL;
 
-    fields.fd = is_vdso || !has_room(store)
-                    ? -1
-                    : open_mapped_file(tid, root_fd, row, has_head ? fields.head : NULL);
+    struct mapped_file file = {row, root_fd, {fields.head, has_head ? OBJECT_HEAD_SIZE : 0}};
+    fields.fd = is_vdso || !has_room(store) ? -1 : target_open_mapped(target, file);
     // The file's own bytes count: the mapping may have been replaced since the maps were read.
     if (fields.fd >= 0)
         has_head = read_head(fields.fd, fields.head);
@@ -203,7 +155,7 @@ struct object *object_store_find(struct object_store *store, pid_t tid, int root
         return is_elf ? known : NULL;
     }
     if (fields.fd < 0 && has_room(store))
-        fields.fd = image_copy(tid, maps, head_row);
+        fields.fd = image_copy(target, maps, head_row);
     fields.path = mem_strdup(row->path);
     // Without a descriptor to pin it, the inode number may be given to another file.
     fields.is_pinned = is_pinned;
@@ -213,11 +165,13 @@ struct object *object_store_find(struct object_store *store, pid_t tid, int root
     return object;
 }
 
-struct object *object_store_add_jit(struct object_store *store, pid_t pid, pid_t tid, int root_fd)
+struct object *object_store_add_jit(struct object_store *store, const struct target *target,
+                                    int root_fd)
 {
     struct object fields = {
         .path = mem_strdup(JIT_NAME), .fd = -1, .root_fd = root_fd, .is_jit = true};
-    return add(store, fields, perf_map_file_create(pid, tid, has_room(store) ? root_fd : -1));
+    return add(store, fields,
+               perf_map_file_create(target_identify(target), has_room(store) ? root_fd : -1));
 }
 
 bool object_store_wants_sweep(const struct object_store *store)

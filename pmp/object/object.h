@@ -4,7 +4,10 @@
 
 #include "collapse/base/notes.h"
 #include "pmp/object/elf_file.h"
-#include "pmp/proc/maps.h"
+#include "pmp/target/target.h"
+
+// The module of code outside any file, and the one frame for all such code that has no name.
+#define JIT_NAME "[jit]"
 
 // The first bytes of an ELF file hold its layout and, usually, its build id.
 enum { OBJECT_HEAD_SIZE = 1024 };
@@ -40,18 +43,19 @@ struct object_store;
 struct object_store *object_store_create(size_t most_open, struct notes *notes);
 void object_store_destroy(struct object_store *store);
 
-// A descriptor, which the store owns, for the root directory of a live thread; or -1.
-int object_store_root(struct object_store *store, pid_t tid);
+// A descriptor, which the store owns, for the root directory of a target; or -1.
+int object_store_root(struct object_store *store, const struct target *target);
 
 // The object behind an executable row, or NULL if the row holds generated code.
 // `head_row` maps the start of the same file, or is NULL. With `recheck`, a known file is first
 // compared with the process's memory, in case it was overwritten in place.
-struct object *object_store_find(struct object_store *store, pid_t tid, int root_fd,
-                                 const struct maps *maps, const struct map_row *row,
+struct object *object_store_find(struct object_store *store, const struct target *target,
+                                 int root_fd, const struct maps *maps, const struct map_row *row,
                                  const struct map_row *head_row, bool recheck);
 
 // A new object for the generated code of a process, with its perf map.
-struct object *object_store_add_jit(struct object_store *store, pid_t pid, pid_t tid, int root_fd);
+struct object *object_store_add_jit(struct object_store *store, const struct target *target,
+                                    int root_fd);
 
 // A build can run any number of programs once. When this says so, set `is_mapped` in every object
 // that is still mapped and sweep: files that are neither mapped nor in a stack are closed.

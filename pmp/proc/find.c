@@ -43,7 +43,7 @@ static bool has_name(pid_t pid, const char *name)
 {
     enum { KEPT = 15 };
     struct proc_stat stat;
-    if (!proc_read_stat(pid, &stat) || (proc_stat_is_dead(&stat) && stat.thread_count <= 1))
+    if (!proc_read_stat(pid, &stat) || proc_stat_has_exited(&stat))
         return false;
     if (strcmp(stat.name, name) == 0)
         return true;

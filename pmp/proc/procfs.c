@@ -140,6 +140,21 @@ bool proc_read_stat(pid_t id, struct proc_stat *stat)
            proc_parse_stat(text, stat);
 }
 
+enum thread_state proc_stat_state(const struct proc_stat *stat)
+{
+    switch (stat->state) {
+    case 'R':
+        return STATE_RUNNING;
+    case 'D':
+        return STATE_DISK;
+    case 'T':
+    case 't':
+        return STATE_STOPPED;
+    default:
+        return STATE_SLEEPING;
+    }
+}
+
 bool proc_parse_schedstat(const char *text, struct proc_schedstat *schedstat)
 {
     schedstat->run_ns = next_decimal(&text);

@@ -6,6 +6,7 @@
 #include "collapse/base/error.h"
 #include "collapse/base/text.h"
 #include "collapse/base/vec.h"
+#include "collapse/profile/profile.h"
 #include "pmp/arch/syscall.h"
 
 #include <sys/types.h>
@@ -52,10 +53,23 @@ static inline bool proc_stat_is_dead(const struct proc_stat *stat)
     return stat->state == 'Z' || stat->state == 'X';
 }
 
+// Whether a process has exited, given its leader's stat. The leader can die before the others.
+static inline bool proc_stat_has_exited(const struct proc_stat *leader)
+{
+    return proc_stat_is_dead(leader) && leader->thread_count <= 1;
+}
+
+enum thread_state proc_stat_state(const struct proc_stat *stat);
+
 // It does not change while a thread stays off the CPU.
 struct proc_schedstat {
     uint64_t run_ns, wait_ns, times_scheduled;
 };
+
+static inline bool proc_schedstat_equal(struct proc_schedstat a, struct proc_schedstat b)
+{
+    return a.run_ns == b.run_ns && a.wait_ns == b.wait_ns && a.times_scheduled == b.times_scheduled;
+}
 
 bool proc_parse_schedstat(const char *text, struct proc_schedstat *schedstat);
 

@@ -1,6 +1,6 @@
 // Sampling where /proc does not show what a blocked thread waits in: every thread is stopped.
-#include "pmp/proc/memory.h"
 #include "pmp/sample/sampler.h"
+#include "pmp/target/live.h"
 
 #include <errno.h>
 
@@ -46,7 +46,8 @@ void blind_begin(struct sampler *sampler, struct task *task)
     // The files of a thread that has given up its memory belong to root.
     if (!task_read_stat(sampler, task) || task->stat.is_exiting) {
         task_observe_plain(sampler, task, STATE_RUNNING, &missed_stack, 0);
-    } else if (!memory_read(task->tid, 0, &byte, 1) && (errno == EPERM || errno == EACCES)) {
+    } else if (!target_read(&task->live.target, 0, &byte, 1) &&
+               (errno == EPERM || errno == EACCES)) {
         hold_explain_refusal(sampler, task);
         task_observe_plain(sampler, task, task_stat_state(task), NULL, 0);
     } else if (task_read_syscall(sampler, task, &task->blocked)) {

@@ -1,5 +1,5 @@
-#include "pmp/proc/memory.h"
 #include "pmp/sample/sampler.h"
+#include "pmp/target/live.h"
 
 enum { PAGE = 4096, MOST_WAITING = 32, ABOVE_OUTERMOST = 64 };
 
@@ -14,7 +14,7 @@ struct capture {
 size_t capture_size(const struct task *task, uint64_t sp, uint64_t thread_pointer, bool *is_whole)
 {
     // Until a walk has shown the top: libcs put a thread's own data just above its stack.
-    uint64_t tops[] = {task->stack_top, task->process->space.initial_sp + ABOVE_OUTERMOST,
+    uint64_t tops[] = {task->stack_top, task->process->space.start.initial_sp + ABOVE_OUTERMOST,
                        task->stack_top ? 0 : thread_pointer};
     for (size_t i = 0; i < ARRAY_LEN(tops); i++) {
         *is_whole = tops[i] > sp && tops[i] - sp <= MAX_STACK_COPY - RED_ZONE_SIZE;
@@ -27,7 +27,7 @@ size_t capture_size(const struct task *task, uint64_t sp, uint64_t thread_pointe
 void capture_learn(struct task *task, const struct stack *stack)
 {
     if (stack->end == STACK_COMPLETE)
-        task->stack_top = stack->outermost_sp + ABOVE_OUTERMOST;
+        task->stack_top = vec_last(&stack->frames)->sp + ABOVE_OUTERMOST;
 }
 
 // Page faults in a fresh buffer would lengthen the hold, so it is written to first.
@@ -53,7 +53,6 @@ static bool has_stack_to_take(struct sampler *sampler, struct task *task,
                               const struct cpu_state *user)
 {
     task->stopped_registers = user->registers;
-    task->process->space.tid = task->tid;
     // It was seen in a program that has now been replaced.
     if (user->is_32_bit ||
         (syscall_is_exec(user->call.number) && user->outcome == CALL_SUCCEEDED)) {
@@ -69,14 +68,15 @@ static bool has_stack_to_take(struct sampler *sampler, struct task *task,
 static void walk_held(struct sampler *sampler, struct task *task, size_t copy_size)
 {
     CLEANUP(stack_memory_deinit) struct stack_memory memory;
-    stack_memory_init(&memory, task->tid, BEYOND_HELD);
-    memory.copy_addr = task->stopped_registers.value[REGISTER_SP] - RED_ZONE_SIZE;
-    memory.copy = sampler->scratch;
+    stack_memory_init_held(&memory, (struct stack_copy){0}, task->tid);
+    memory.copy.addr = task->stopped_registers.value[REGISTER_SP] - RED_ZONE_SIZE;
+    memory.copy.bytes.data = sampler->scratch;
     if (copy_size)
-        memory.copy_size = memory_read(task->tid, memory.copy_addr, sampler->scratch, copy_size);
-    settle(
-        sampler, task,
-        unwinder_walk(sampler->unwinder, &task->process->space, &task->stopped_registers, &memory));
+        memory.copy.bytes.size =
+            target_read(&task->live.target, memory.copy.addr, sampler->scratch, copy_size);
+    settle(sampler, task,
+           unwinder_walk(sampler->unwinder, &task->live.target, &task->process->space,
+                         &task->stopped_registers, &memory));
 }
 
 void capture_walk_live(struct sampler *sampler, struct task *task, const struct cpu_state *user)
@@ -102,7 +102,7 @@ void capture_take(struct sampler *sampler, struct task *task, const struct cpu_s
     struct capture *capture = sampler->spare_captures.data[--sampler->spare_captures.len];
     capture->task = task;
     capture->addr = addr;
-    capture->size = memory_read(task->tid, addr, capture->bytes, size);
+    capture->size = target_read(&task->live.target, addr, capture->bytes, size);
     task->capture = capture;
     vec_push(&sampler->captures, capture);
 }
@@ -111,13 +111,13 @@ static void unwind(struct sampler *sampler, const struct capture *capture)
 {
     struct task *task = capture->task;
     struct stack_memory memory;
-    stack_memory_init(&memory, task->tid, BEYOND_NOTHING);
-    memory.copy_addr = capture->addr;
-    memory.copy = capture->bytes;
-    memory.copy_size = capture->size;
-    task->process->space.tid = task->is_gone ? task->process->space.tid : task->tid;
+    stack_memory_init(&memory, (struct stack_copy){0});
+    memory.copy.addr = capture->addr;
+    memory.copy.bytes.data = capture->bytes;
+    memory.copy.bytes.size = capture->size;
     const struct stack *stack =
-        unwinder_walk(sampler->unwinder, &task->process->space, &task->stopped_registers, &memory);
+        unwinder_walk(sampler->unwinder, &task->live.target, &task->process->space,
+                      &task->stopped_registers, &memory);
     task->needs_live_walk = stack->end == STACK_UNREADABLE && memory.went_beyond;
     task->capture = NULL;
     settle(sampler, task, stack);

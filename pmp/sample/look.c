@@ -52,7 +52,7 @@ bool look_needs_no_stack(struct sampler *sampler, struct task *task, enum thread
                                 : task->stat.is_exiting ? &missed_stack
                                                         : NULL;
     bool is_wanted = task_wants(sampler, task, state);
-    if (is_wanted && task->process->space.is_32_bit)
+    if (is_wanted && task->process->space.start.is_32_bit)
         notes_add(sampler->notes,
                   "%s is a 32-bit program, and pmp unwinds only " MACHINE_NAME
                   ": its samples count as lost",

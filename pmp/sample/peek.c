@@ -1,6 +1,6 @@
 #include "collapse/base/clock.h"
-#include "pmp/proc/memory.h"
 #include "pmp/sample/sampler.h"
+#include "pmp/target/live.h"
 
 enum { ATTEMPTS = 3 };
 
@@ -14,7 +14,7 @@ void peek_real_syscall(const struct task *task, struct proc_syscall *blocked)
     if (!syscall_is_restart(blocked->call.number))
         return;
     uint8_t code[SYSCALL_CODE_SIZE];
-    size_t size = memory_read(task->tid, blocked->pc - sizeof(code), code, sizeof(code));
+    size_t size = target_read(&task->live.target, blocked->pc - sizeof(code), code, sizeof(code));
     blocked->call.number = syscall_before_restart(&blocked->call, code, size);
 }
 
@@ -49,18 +49,18 @@ static const struct stack *read_confirmed(struct sampler *sampler, struct task *
 {
     process_verify(sampler, task, clock_now_ns());
     struct stack_memory memory;
-    stack_memory_init(&memory, task->tid, BEYOND_BLOCKED);
-    memory.copy_addr = task->blocked.sp - RED_ZONE_SIZE;
-    memory.copy = sampler->scratch;
+    stack_memory_init_blocked(&memory, (struct stack_copy){0}, &task->live.target);
+    memory.copy.addr = task->blocked.sp - RED_ZONE_SIZE;
+    memory.copy.bytes.data = sampler->scratch;
     bool is_whole;
-    memory.copy_size = memory_read(task->tid, memory.copy_addr, sampler->scratch,
-                                   capture_size(task, task->blocked.sp, 0, &is_whole));
+    memory.copy.bytes.size = target_read(&task->live.target, memory.copy.addr, sampler->scratch,
+                                         capture_size(task, task->blocked.sp, 0, &is_whole));
     if (!confirm(sampler, task))
         return NULL;
     struct registers registers = known_registers(task);
     int64_t maps_read_ns = task->process->space.read_ns;
-    const struct stack *stack =
-        unwinder_walk(sampler->unwinder, &task->process->space, &registers, &memory);
+    const struct stack *stack = unwinder_walk(sampler->unwinder, &task->live.target,
+                                              &task->process->space, &registers, &memory);
     // Whatever the walk read afresh, memory or maps, fits the copy only if the thread is still
     // there.
     bool read_more = memory.went_beyond || task->process->space.read_ns != maps_read_ns;
@@ -71,9 +71,10 @@ static const struct stack *read_confirmed(struct sampler *sampler, struct task *
 static const struct stack *read_leaf(struct sampler *sampler, struct task *task, struct stack *leaf)
 {
     struct stack_memory nothing;
-    stack_memory_init(&nothing, task->tid, BEYOND_NOTHING);
+    stack_memory_init(&nothing, (struct stack_copy){0});
     struct registers registers = known_registers(task);
-    *leaf = *unwinder_walk(sampler->unwinder, &task->process->space, &registers, &nothing);
+    *leaf = *unwinder_walk(sampler->unwinder, &task->live.target, &task->process->space, &registers,
+                           &nothing);
     leaf->frames.len = leaf->frames.len > 0;
     leaf->end = STACK_MISSED;
     return leaf;
@@ -99,7 +100,7 @@ bool peek_stack(struct sampler *sampler, struct task *task, enum thread_state st
     struct stack leaf = {.end = STACK_MISSED};
     process_verify(sampler, task, clock_now_ns());
     // In the middle of an exec, the registers are the old program's and the memory the new one's.
-    if (!task->process->space.mark_addr && syscall_is_exec(blocked->call.number)) {
+    if (!task->process->space.start.random_addr && syscall_is_exec(blocked->call.number)) {
         seen.stack = &leaf;
         task_observe(sampler, task, seen);
         return false;

@@ -20,7 +20,7 @@ void process_add(struct sampler *sampler, pid_t pid)
     process->found_ns = sampler->ticks || sampler->config.command_pid ? clock_now_ns() : 0;
     process->quiet.has_clock = clock_getcpuclockid(pid, &process->quiet.clock) == 0;
     memcpy(process->name, stat.name, PROC_NAME_SIZE);
-    address_space_init(&process->space, sampler->store, pid);
+    address_space_init(&process->space, sampler->store, live_target(pid, pid).target.page_size);
     sampler->spare_fds--;
     vec_push(&sampler->processes, process);
     int_map_set(&sampler->process_by_pid, pid, (uintptr_t)process);
@@ -43,7 +43,7 @@ void process_destroy(struct sampler *sampler, struct process *process)
 bool process_is_young(const struct process *process, int64_t now_ns)
 {
     const int64_t youth_ns = 100 * NS_PER_MS;
-    return !process->space.mark_addr || now_ns - process->space.image_seen_ns < youth_ns;
+    return !process->space.start.random_addr || now_ns - process->space.program_seen_ns < youth_ns;
 }
 
 void process_verify(struct sampler *sampler, struct task *task, int64_t as_of_ns)
@@ -51,22 +51,20 @@ void process_verify(struct sampler *sampler, struct task *task, int64_t as_of_ns
     // Less than it takes to unload one library and load another.
     const int64_t trusted_ns = 100 * NS_PER_US;
     struct process *process = task->process;
-    process->space.tid = task->tid;
     if (as_of_ns - process->verified_ns < trusted_ns)
         return;
     int64_t checked_ns = clock_now_ns();
-    enum space_change change = address_space_check(&process->space);
+    enum space_change change = address_space_check(&process->space, &task->live.target);
     if (change != SPACE_SAME) {
         capture_unwind_all(sampler);
-        process->space.tid = task->tid;
-        address_space_update(&process->space, change);
+        address_space_update(&process->space, &task->live.target, change);
     }
     if (change == SPACE_OTHER_PROGRAM) {
         process->is_blind = !sampler->proc_shows_waits;
         task->stack_top = 0;
         task->needs_live_walk = false;
     }
-    process->verified_ns = process->space.mark_addr ? checked_ns : 0;
+    process->verified_ns = process->space.start.random_addr ? checked_ns : 0;
 }
 
 void process_prepare(struct sampler *sampler, struct process *process)

@@ -1,6 +1,7 @@
 #include "pmp/sample/recorder.h"
 
 #include "collapse/base/clock.h"
+#include "pmp/runtime/plumbing.h"
 #include "pmp/sample/loop.h"
 #include "pmp/trace/reaper.h"
 #include "pmp/trace/refusal.h"
@@ -283,6 +284,7 @@ struct profile *recorder_name(struct recorder *recorder, struct symbolizer *symb
     recorder->loop.sampler.naming_epoch++;
     struct profile *named = symbolizer_name(symbolizer, profile);
     recorder->loop.sampler.naming_epoch++;
+    plumbing_mark(named);
     return named;
 }
 

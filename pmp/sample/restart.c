@@ -3,16 +3,16 @@
 // starts its timeout again. So a thread that is always caught in the same wait is left alone for
 // twice as long each time, which soon outlasts any timeout.
 #include "collapse/base/clock.h"
-#include "pmp/proc/memory.h"
 #include "pmp/sample/sampler.h"
+#include "pmp/target/live.h"
 
 // A thread that has not left its call has not changed a register, or the stack around it.
-static uint64_t fingerprint(pid_t tid, const struct cpu_state *user)
+static uint64_t fingerprint(const struct target *target, const struct cpu_state *user)
 {
     uint8_t around[1024];
     struct registers registers = user->registers;
-    size_t size =
-        memory_read(tid, registers.value[REGISTER_SP] - sizeof(around) / 2, around, sizeof(around));
+    size_t size = target_read(target, registers.value[REGISTER_SP] - sizeof(around) / 2, around,
+                              sizeof(around));
     return hash_bytes(registers.value, sizeof(registers.value)) ^ hash_bytes(around, size);
 }
 
@@ -21,7 +21,7 @@ void restart_note_stop(struct task *task, const struct cpu_state *user)
     struct restarted_wait *wait = &task->restarted;
     struct syscall call = user->call;
     bool is_restarted = cpu_state_was_waiting(user) && !tracer_stop_is_harmless(task->tid, &call);
-    uint64_t place = is_restarted ? fingerprint(task->tid, user) : 0;
+    uint64_t place = is_restarted ? fingerprint(&task->live.target, user) : 0;
     if (!is_restarted || place != wait->place)
         wait->times = 0;
     if (!is_restarted)

@@ -4,6 +4,7 @@
 #include "pmp/proc/newcomers.h"
 #include "pmp/sample/punctual.h"
 #include "pmp/sample/recorder.h"
+#include "pmp/target/live.h"
 #include "pmp/trace/tracer.h"
 
 #include <stdatomic.h>
@@ -21,6 +22,7 @@ enum anchor {
 struct task {
     struct process *process;
     pid_t tid;
+    struct live_target live;
     struct account *account;
     int fds[TASK_FILE_COUNT]; // -1 where not kept open
     struct proc_stat stat;    // as last read

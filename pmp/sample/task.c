@@ -13,6 +13,7 @@ struct task *task_create(struct sampler *sampler, struct process *process, pid_t
     *task = (struct task){
         .process = process,
         .tid = tid,
+        .live = live_target(process->pid, tid),
         .account = ledger_open(sampler->ledger),
         .fds = {-1, -1, -1},
         .first_tick = sampler->ticks,

@@ -1,8 +1,8 @@
 #include "pmp/symbol/debuginfod.h"
 
 #include "collapse/base/clock.h"
-#include "pmp/object/safe_open.h"
 #include "pmp/symbol/debug_file.h"
+#include "pmp/target/safe_open.h"
 
 #include <fcntl.h>
 #include <limits.h>

@@ -1,8 +1,8 @@
 #include "pmp/symbol/dwarf_split.h"
 
 #include "collapse/base/text.h"
-#include "pmp/object/safe_open.h"
 #include "pmp/symbol/owned_elf.h"
+#include "pmp/target/safe_open.h"
 
 #include <fcntl.h>
 

@@ -1,9 +1,9 @@
 #include "pmp/symbol/module_namer.h"
 
+#include "pmp/runtime/runtimes.h"
 #include "pmp/symbol/debug_info.h"
 #include "pmp/symbol/debuginfod.h"
 #include "pmp/symbol/dwarf_file.h"
-#include "pmp/symbol/go_table.h"
 #include "pmp/symbol/module_symbols.h"
 #include "pmp/symbol/owned_elf.h"
 
@@ -15,7 +15,7 @@ struct module_namer {
     struct elf_file *code, *debug, *shared_debug; // any may be NULL
     uint64_t base_vaddr;
     struct module_symbols symbols;
-    struct go_table *go;
+    struct function_table functions;
     struct debug_info *dwarf;
 };
 
@@ -78,9 +78,11 @@ struct module_namer *module_namer_create(struct module_source source, struct not
     namer->symbols = (struct module_symbols){.code = namer->code, .debug = namer->debug};
     if (namer->code || namer->debug)
         namer->base_vaddr = (namer->code ?: namer->debug)->base_vaddr;
-    if (namer->code && !(namer->go = go_table_create(namer->code)) &&
-        file_has_section(namer->code, ".gopclntab") && !file_has_section(namer->code, ".symtab"))
-        notes_add(source.search.notes, "its Go function table is damaged, or older than Go 1.16");
+    if (!namer->code)
+        return namer;
+    namer->functions = function_table_open(namer->code);
+    if (namer->functions.trouble && !file_has_section(namer->code, ".symtab"))
+        notes_add(source.search.notes, "%s", namer->functions.trouble);
     return namer;
 }
 
@@ -160,14 +162,14 @@ void module_namer_name(struct module_namer *namer, enum symbol_kind kind,
 
     struct dwarf_request request = {.base_vaddr = namer->base_vaddr, .sink = sink};
     for (size_t i = 0; i < addresses.len; i++) {
-        struct resolution from_go = namer->go && kind == SYMBOL_CODE
-                                        ? go_table_resolve(namer->go, elf_vaddrs[i])
-                                        : (struct resolution){0};
+        struct resolution from_table =
+            kind == SYMBOL_CODE ? function_table_resolve(&namer->functions, elf_vaddrs[i])
+                                : (struct resolution){0};
         struct resolution from_symbol = {&(struct source_frame){.function = names[i].name},
                                          names[i].name != NULL, names[i].start_vaddr != 0,
                                          names[i].start_vaddr - namer->base_vaddr};
-        sink.put(sink.context, addresses.data[i], from_go.count ? from_go : from_symbol);
-        if (kind == SYMBOL_CODE && !from_go.count && !names[i].is_stub) {
+        sink.put(sink.context, addresses.data[i], from_table.count ? from_table : from_symbol);
+        if (kind == SYMBOL_CODE && !from_table.count && !names[i].is_stub) {
             vec_push(&request.elf_vaddrs, elf_vaddrs[i]);
             vec_push(&request.functions, names[i].name);
         }

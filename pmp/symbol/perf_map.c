@@ -1,6 +1,6 @@
 #include "pmp/symbol/perf_map.h"
 
-#include "collapse/base/text.h"
+#include "pmp/runtime/runtimes.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -17,69 +17,6 @@ struct search {
     perf_map_found *found;
     void *context;
 };
-
-// Cuts ":NUMBER" from the end of `text`, and returns the number or 0.
-static uint32_t cut_number(char *text)
-{
-    char *colon = strrchr(text, ':');
-    if (!colon || !colon[1] || colon[1 + strspn(colon + 1, "0123456789")])
-        return 0;
-    *colon = '\0';
-    return strtoul(colon + 1, NULL, 10);
-}
-
-// V8 writes "JS:*work /app/main.js:12:3", with a mark for each compiler. All of them are one
-// function.
-static bool parse_v8_name(char *name, struct text *buffer, struct source_frame *frame)
-{
-    static const char *const kinds[] = {
-        "JS:", "LazyCompile:", "Function:", "Script:", "Eval:", "InterpretedFunction:"};
-    size_t kind = 0;
-    while (kind < ARRAY_LEN(kinds) && !text_starts_with(name, kinds[kind]))
-        kind++;
-    if (kind == ARRAY_LEN(kinds))
-        return false;
-    name += strlen(kinds[kind]);
-    name += strspn(name, "*~^+'");
-    char *space = strstr(name, " /") ?: strstr(name, " file://") ?: strrchr(name, ' ');
-    if (!space)
-        return false;
-    *space = '\0';
-    uint32_t last = cut_number(space + 1);
-    *frame = (struct source_frame){name, space + 1, cut_number(space + 1) ?: last};
-    if (!*name) {
-        text_printf(buffer, "(anonymous %s:%u)", path_basename(frame->file), frame->line);
-        frame->function = buffer->data;
-    }
-    return true;
-}
-
-// The JVM writes "long app.Main.work(int, java.lang.String)".
-static bool parse_jvm_name(char *name, struct source_frame *frame)
-{
-    char *space = strchr(name, ' '), *arguments = strchr(name, '(');
-    if (!space || !arguments || arguments < space || !text_ends_with(name, ")") ||
-        memchr(space + 1, ' ', arguments - space - 1) || !memchr(space, '.', arguments - space))
-        return false;
-    *arguments = '\0';
-    frame->function = space + 1;
-    return true;
-}
-
-static struct source_frame parse_name(char *name, struct text *buffer)
-{
-    struct source_frame frame = {.function = name};
-    char *colon;
-    if (text_starts_with(name, "py::") && (colon = strchr(name + 4, ':'))) {
-        *colon = '\0';
-        frame.file = colon + 1;
-    } else if (name[0] == '$' && name[1]) {
-        frame.function++; // Erlang's "$module:function/1"
-    } else if (!parse_v8_name(name, buffer, &frame)) {
-        parse_jvm_name(name, &frame);
-    }
-    return frame;
-}
 
 // Reads a number and the blanks after it.
 static bool parse_hex(char **at, uint64_t *value)
@@ -110,7 +47,7 @@ static void read_line(struct search *search, char *line)
          i < search->wanted.len && search->wanted.data[i] - start < size;
          i = next_unnamed(search, i)) {
         if (!frame.function)
-            frame = parse_name(line, &buffer);
+            frame = runtimes_parse_map_name(line, &buffer);
         search->found(search->context, i, frame);
         search->skip[i] = i + 1;
         search->unnamed--;

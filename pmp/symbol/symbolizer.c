@@ -2,6 +2,7 @@
 
 #include "collapse/base/clock.h"
 #include "collapse/base/text.h"
+#include "pmp/object/object.h"
 #include "pmp/symbol/debuginfod.h"
 #include "pmp/symbol/naming_jobs.h"
 #include "pmp/symbol/perf_map.h"

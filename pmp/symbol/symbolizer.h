@@ -6,9 +6,6 @@
 
 #include <sys/types.h>
 
-// The module of code outside any file, and the one frame for all such code that has no name.
-#define JIT_NAME "[jit]"
-
 // What a recording holds open for one module. The recording owns the descriptors and shares them
 // with its sampler thread: read them with pread, and never close them.
 struct symbol_source {

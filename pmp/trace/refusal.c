@@ -1,12 +1,11 @@
 #include "pmp/trace/refusal.h"
 
-#include "pmp/object/safe_open.h"
-#include "pmp/proc/memory.h"
 #include "pmp/proc/procfs.h"
+#include "pmp/target/live.h"
+#include "pmp/target/safe_open.h"
 #include "pmp/trace/tracer.h"
 
 #include <elf.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <linux/capability.h>
 #include <string.h>
@@ -51,7 +50,7 @@ bool refusal_read_facts(const char *proc, pid_t pid, struct refusal_facts *facts
         return false;
     *facts = (struct refusal_facts){
         .pid = pid,
-        .is_zombie = proc_stat_is_dead(&stat) && stat.thread_count <= 1,
+        .is_zombie = proc_stat_has_exited(&stat),
         .is_kernel_thread = stat.is_kernel_thread,
         .is_32_bit = is_32_bit(proc, pid),
         .parent = stat.parent,
@@ -136,16 +135,14 @@ struct error *refusal_explain(const struct refusal_facts *facts)
 
 static bool memory_is_forbidden(pid_t pid)
 {
-    // The leader may have exited, so ask through the newest thread. Address 0 is never mapped:
-    // the permission is checked, and nothing is read.
+    // The leader may have exited, so ask through the newest thread.
     CLEANUP(close_fd) int task_dir = proc_open("/proc/%d/task", pid);
     CLEANUP(vec_deinit) pid_list tids = {0};
     struct proc_stat stat;
-    if (proc_read_stat(pid, &stat) && proc_stat_is_dead(&stat) && proc_list_ids(task_dir, &tids) &&
-        tids.len)
-        pid = *vec_last(&tids);
-    char byte;
-    return !memory_read(pid, 0, &byte, 1) && (errno == EPERM || errno == EACCES);
+    bool is_headless = proc_read_stat(pid, &stat) && proc_stat_is_dead(&stat) &&
+                       proc_list_ids(task_dir, &tids) && tids.len;
+    struct live_target live = live_target(pid, is_headless ? *vec_last(&tids) : pid);
+    return live_target_is_forbidden(&live);
 }
 
 struct error *refusal_check(pid_t pid)

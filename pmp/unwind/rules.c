@@ -1,13 +1,11 @@
 #include "pmp/unwind/rules.h"
 
-#include "pmp/symbol/go_table.h"
-
 enum { EPILOGUE_BUDGET = 4000, MAX_FUNCTION_SIZE = 1 << 20, MOST_RULES = 1 << 19 };
 
 struct file_rules {
     const struct elf_file *elf;
     struct frame_table *table;
-    struct go_table *go;
+    struct function_table functions;
 
     bool has_searched; // for a debug file, which may hold .debug_frame
     int debug_fd;
@@ -62,7 +60,7 @@ void rules_destroy(struct rules *rules)
         if (!*file)
             continue;
         frame_table_destroy((*file)->table);
-        go_table_destroy((*file)->go);
+        function_table_close(&(*file)->functions);
         frame_table_destroy((*file)->debug_table);
         elf_file_close((*file)->debug_elf);
         close_fd(&(*file)->debug_fd);
@@ -82,7 +80,7 @@ static struct file_rules *file_rules_of(struct rules *rules, const struct object
         *file = mem_zeroed(1, sizeof(**file));
         (*file)->elf = object->elf;
         (*file)->table = frame_table_create(object->elf);
-        (*file)->go = go_table_create(object->elf);
+        (*file)->functions = function_table_open(object->elf);
         (*file)->debug_fd = -1;
     }
     return *file;
@@ -157,20 +155,14 @@ static struct code_reader code_of(const struct object *object)
     return (struct code_reader){read_file, object->elf};
 }
 
-// Go's own table is in every binary, and marks where stacks start and switch.
-static void make_go_rule(const struct go_frame *frame, struct rule *rule)
+struct rule rule_from_runtime(struct runtime_step step)
 {
-    bool has_frame = frame->sp_delta > 0;
-    rule->kind = RULE_LAYOUT;
-    rule->layout = frame_layout_of_size(frame->sp_delta);
-    // mcall starts the scheduler on the thread's own stack, and never returns.
-    if (frame->is_top_frame || strcmp(frame->name, "runtime.mcall") == 0) {
-        rule->kind = RULE_OUTERMOST;
-    } else if (frame->writes_sp) {
-        rule->kind = has_frame ? RULE_LAYOUT : RULE_DEAD_END;
-        rule->layout = frame_pointer_layout;
-        rule->switches_stack = true;
-    }
+    static const enum rule_kind kinds[] = {[STEP_UNKNOWN] = RULE_NONE,
+                                           [STEP_BY_LAYOUT] = RULE_LAYOUT,
+                                           [STEP_NONE_AT_ROOT] = RULE_OUTERMOST,
+                                           [STEP_NONE_DEAD_END] = RULE_DEAD_END};
+    return (struct rule){
+        .kind = kinds[step.kind], .layout = step.layout, .switches_stack = step.switches_stack};
 }
 
 static void make_rule_from_code(struct code_reader code, uint64_t pc, bool is_return,
@@ -191,16 +183,16 @@ static struct rule make_rule(struct rules *rules, const struct object *object, u
 {
     struct file_rules *file = file_rules_of(rules, object);
     struct code_reader code = code_of(object);
-    struct rule rule = {.kind = RULE_NONE,
-                        .follows_call = is_return && code_follows_call(code, pc)};
+    bool follows_call = is_return && code_follows_call(code, pc);
+    struct runtime_step step = function_table_step_at(&file->functions, pc - is_return);
+    struct rule rule = {.kind = RULE_NONE};
     struct frame_entry entry;
-    struct go_frame go_frame;
-    if (!rule.follows_call && code_is_signal_return(code, pc)) {
+    if (!follows_call && code_is_signal_return(code, pc)) {
         rule.kind = RULE_SIGNAL;
         rule.is_entered = rule.leaves_signal = true;
-    } else if (file->go && go_table_frame(file->go, pc - is_return, &go_frame)) {
-        make_go_rule(&go_frame, &rule);
-    } else if (is_return && !rule.follows_call && find_entry(rules, object, pc, &entry) &&
+    } else if (step.kind != STEP_UNKNOWN) {
+        rule = rule_from_runtime(step);
+    } else if (is_return && !follows_call && find_entry(rules, object, pc, &entry) &&
                entry.start == pc) {
         // makecontext plants the start of a function as a coroutine's last return address.
         rule.kind = RULE_OUTERMOST;
@@ -213,6 +205,7 @@ static struct rule make_rule(struct rules *rules, const struct object *object, u
     } else {
         make_rule_from_code(code, pc, is_return, &rule);
     }
+    rule.follows_call = follows_call;
     return rule;
 }
 

@@ -2,13 +2,13 @@
 #pragma once
 
 #include "pmp/arch/code.h"
-#include "pmp/object/address_space.h"
+#include "pmp/runtime/runtimes.h"
 #include "pmp/symbol/debug_file.h"
 #include "pmp/unwind/cfi.h"
 
 enum rule_kind {
     RULE_CFI,       // from an unwind table
-    RULE_LAYOUT,    // from the code itself; its result must be checked
+    RULE_LAYOUT,    // from the code itself, or from its runtime; its result must be checked
     RULE_SIGNAL,    // a signal trampoline that has no unwind entry
     RULE_OUTERMOST, // the code that starts a thread or a coroutine
     RULE_DEAD_END,  // code that switches stacks
@@ -26,6 +26,8 @@ struct rule {
     bool has_size;
     struct frame_size size;
 };
+
+struct rule rule_from_runtime(struct runtime_step step);
 
 struct rules;
 

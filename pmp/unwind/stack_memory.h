@@ -1,31 +1,30 @@
 // The memory that a walk reads: a copy of the stack and, where that is sound, the target itself.
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-#include <sys/types.h>
+#include "pmp/target/target.h"
 
-enum stack_beyond {
-    BEYOND_NOTHING, // the thread has run on, so only the copy is true
-    BEYOND_BLOCKED, // read more; the caller then confirms that the thread has not run
-    BEYOND_HELD,    // the thread is in a ptrace stop: read through libunwind-ptrace
+struct stack_copy {
+    uint64_t addr;
+    struct bytes bytes;
 };
 
 struct stack_memory {
-    uint64_t copy_addr;
-    const uint8_t *copy;
-    size_t copy_size;
-    enum stack_beyond beyond;
-    pid_t tid;
+    struct stack_copy copy;
+    bool went_beyond; // the walk has asked for more than the copy, whether or not it got it
 
-    bool went_beyond; // whether or not that succeeded
-    void *ptrace_info;
-    uint64_t page_addr; // 0 while `page` is empty
-    uint8_t page[4096];
+    const struct target *blocked_in;
+    void *held_by_ptrace;
+    uint64_t block_addr; // 0 while `block` is empty
+    uint8_t block[4096]; // no page is smaller, so it is mapped whole or not at all
 };
 
-void stack_memory_init(struct stack_memory *memory, pid_t tid, enum stack_beyond beyond);
+// For a thread that has run on, so that only the copy is true.
+void stack_memory_init(struct stack_memory *memory, struct stack_copy copy);
+// For a blocked thread. If the walk goes beyond the copy, confirm that the thread has not run.
+void stack_memory_init_blocked(struct stack_memory *memory, struct stack_copy copy,
+                               const struct target *target);
+// For a thread in a ptrace stop: the rest is read through libunwind-ptrace.
+void stack_memory_init_held(struct stack_memory *memory, struct stack_copy copy, pid_t tid);
 void stack_memory_deinit(struct stack_memory *memory);
 
 bool stack_memory_read(struct stack_memory *memory, uint64_t addr, uint64_t *word);

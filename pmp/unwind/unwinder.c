@@ -1,12 +1,12 @@
 #include "pmp/unwind/unwinder.h"
 
-#include "pmp/unwind/jit_layout.h"
+#include "pmp/unwind/generated_code.h"
 #include "pmp/unwind/rules.h"
 
 struct unwinder {
     struct cfi *cfi;
     struct rules *rules;
-    struct jit_layouts jit_layouts;
+    struct generated_code generated_code;
     size_t max_depth;
     struct stack stack;
     VEC(uint64_t) to_check; // an address in each library, and in generated code
@@ -15,6 +15,7 @@ struct unwinder {
 
 struct walk {
     struct unwinder *unwinder;
+    const struct target *target;
     struct address_space *space;
     struct stack_memory *memory;
     uint64_t pc, sp;
@@ -37,7 +38,7 @@ void unwinder_destroy(struct unwinder *unwinder)
         return;
     rules_destroy(unwinder->rules);
     cfi_destroy(unwinder->cfi);
-    jit_layouts_deinit(&unwinder->jit_layouts);
+    generated_code_deinit(&unwinder->generated_code);
     vec_deinit(&unwinder->stack.frames);
     vec_deinit(&unwinder->to_check);
     free(unwinder);
@@ -182,43 +183,45 @@ static bool step_by_cfi(struct walk *walk, struct rule rule)
 // The dynamic loader's entry code has no unwind entry, and no frame.
 static bool is_at_initial_sp(const struct walk *walk)
 {
-    return walk->space->initial_sp - walk->sp <= 16;
+    return walk->space->start.initial_sp - walk->sp <= 16;
 }
 
-// JITs that can be profiled link every frame, in their precompiled stubs too (V8's builtins).
-static bool step_in_jit(struct walk *walk)
+static bool follow(struct walk *walk, struct rule rule)
 {
-    if (!walk->space->has_generated_code)
-        return false;
-    address_space_jit(walk->space);
-    // That is how an Erlang process starts.
-    uint64_t fp;
-    if (walk->is_return && cfi_register(walk->unwinder->cfi, REGISTER_FP, &fp) && !fp &&
-        jit_address_is_planted(walk->space, walk->pc))
-        return end_as(walk, STACK_COMPLETE);
-    return step_by_layout(walk, frame_pointer_layout, false);
-}
-
-static bool step(struct walk *walk, struct rule rule)
-{
-    if (rule.kind != RULE_CFI && is_at_initial_sp(walk))
-        return end_as(walk, STACK_COMPLETE);
     switch (rule.kind) {
     case RULE_CFI:
         return step_by_cfi(walk, rule);
     case RULE_LAYOUT:
-        return step_by_layout(walk, rule.layout, rule.switches_stack) ||
-               (!frame_layout_needs_fp(&rule.layout) && step_in_jit(walk));
+        return step_by_layout(walk, rule.layout, rule.switches_stack);
     case RULE_SIGNAL:
         return step_over_signal(walk);
     case RULE_OUTERMOST:
         return end_as(walk, STACK_COMPLETE);
-    case RULE_NONE:
-        return end_as(walk, STACK_NO_UNWIND_INFO) || step_in_jit(walk);
     case RULE_DEAD_END:
+    case RULE_NONE:
         break;
     }
     return end_as(walk, STACK_NO_UNWIND_INFO);
+}
+
+static bool step_by_runtime(struct walk *walk)
+{
+    struct runtime_frame frame = {walk->target, registers_here(walk), walk->is_return};
+    struct runtime_step step = runtimes_step(walk->space, &frame);
+    if (step.kind == STEP_UNKNOWN)
+        return false;
+    address_space_jit(walk->space, walk->target);
+    return follow(walk, rule_from_runtime(step));
+}
+
+// Moves to the caller's frame, or ends the stack.
+static bool step(struct walk *walk, struct rule rule)
+{
+    if (rule.kind != RULE_CFI && is_at_initial_sp(walk))
+        return end_as(walk, STACK_COMPLETE);
+    bool runtime_may_know_better = rule.kind == RULE_NONE || (rule.kind == RULE_LAYOUT &&
+                                                              !frame_layout_needs_fp(&rule.layout));
+    return follow(walk, rule) || (runtime_may_know_better && step_by_runtime(walk));
 }
 
 static struct rule rule_here(struct walk *walk)
@@ -227,8 +230,10 @@ static struct rule rule_here(struct walk *walk)
     if (mapping->has_bias)
         return *rules_find(walk->unwinder->rules, mapping, walk->pc, walk->is_return);
     struct rule rule = {.kind = RULE_NONE};
-    if (!mapping->object && jit_layouts_find(&walk->unwinder->jit_layouts, walk->space, walk->pc,
-                                             walk->is_return, &rule.layout))
+    if (!mapping->object &&
+        generated_code_layout(&walk->unwinder->generated_code, walk->target,
+                              address_space_jit(walk->space, walk->target)->handle, walk->pc,
+                              walk->is_return, &rule.layout))
         rule.kind = RULE_LAYOUT;
     return rule;
 }
@@ -237,11 +242,11 @@ static struct stack_frame frame_at(struct walk *walk, uint64_t addr)
 {
     const struct mapping *mapping = walk->mapping;
     if (!mapping->object)
-        return (struct stack_frame){address_space_jit(walk->space), addr};
+        return (struct stack_frame){address_space_jit(walk->space, walk->target), addr, walk->sp};
     mapping->object->is_in_a_stack = true;
     uint64_t base = mapping->has_bias ? mapping->bias + mapping->object->elf->base_vaddr
                                       : mapping->start - mapping->file_offset;
-    return (struct stack_frame){mapping->object, addr - base};
+    return (struct stack_frame){mapping->object, addr - base, walk->sp};
 }
 
 static void walk_once(struct walk walk, const struct registers *registers)
@@ -265,34 +270,35 @@ static void walk_once(struct walk walk, const struct registers *registers)
         bool is_past =
             stack->frames.len ? walk.is_return && !rule.is_entered : registers->in_syscall;
         vec_push(&stack->frames, frame_at(&walk, walk.pc - is_past));
-        stack->outermost_sp = walk.sp;
     } while (step(&walk, rule));
 }
 
 // Whether the walk showed that the maps were out of date, and they have been read again.
-static bool maps_were_stale(struct unwinder *unwinder, struct address_space *space)
+static bool maps_were_stale(struct unwinder *unwinder, const struct target *target,
+                            struct address_space *space)
 {
     vec_each(addr, &unwinder->to_check) {
         bool is_generated = !address_space_find(space, *addr)->object;
-        if (is_generated ? address_space_reconsider(space, *addr)
-                         : !address_space_watch(space, *addr))
+        if (is_generated ? address_space_reconsider(space, target, *addr)
+                         : !address_space_watch(space, target, *addr))
             return true;
     }
     return unwinder->stack.end != STACK_COMPLETE && unwinder->unmapped_pc &&
-           address_space_reconsider(space, unwinder->unmapped_pc);
+           address_space_reconsider(space, target, unwinder->unmapped_pc);
 }
 
-const struct stack *unwinder_walk(struct unwinder *unwinder, struct address_space *space,
-                                  const struct registers *registers, struct stack_memory *memory)
+const struct stack *unwinder_walk(struct unwinder *unwinder, const struct target *target,
+                                  struct address_space *space, const struct registers *registers,
+                                  struct stack_memory *memory)
 {
-    struct walk walk = {.unwinder = unwinder, .space = space, .memory = memory};
-    rules_set_hurry(unwinder->rules, memory->beyond == BEYOND_HELD);
+    struct walk walk = {.unwinder = unwinder, .target = target, .space = space, .memory = memory};
+    rules_set_hurry(unwinder->rules, memory->held_by_ptrace);
     walk_once(walk, registers);
-    if (maps_were_stale(unwinder, space)) {
+    if (maps_were_stale(unwinder, target, space)) {
         walk_once(walk, registers);
         // Start watching whatever was found.
         vec_each(addr, &unwinder->to_check)
-            address_space_watch(space, *addr);
+            address_space_watch(space, target, *addr);
     }
     return &unwinder->stack;
 }

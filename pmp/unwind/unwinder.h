@@ -19,12 +19,12 @@ enum stack_end {
 struct stack_frame {
     const struct object *object;
     uint64_t address; // as a profile wants it: from the object's base, and inside a caller's call
+    uint64_t sp;      // in that frame, by which a runtime can place frames of its own among these
 };
 
 struct stack {
     VEC(struct stack_frame) frames; // innermost first
     enum stack_end end;
-    uint64_t outermost_sp;
 };
 
 struct unwinder;
@@ -38,6 +38,8 @@ void unwinder_prepare(struct unwinder *unwinder, struct address_space *space);
 // Does what walks of held threads have put off. Call it when no thread is held.
 void unwinder_catch_up(struct unwinder *unwinder);
 
-// The result is valid until the next walk.
-const struct stack *unwinder_walk(struct unwinder *unwinder, struct address_space *space,
-                                  const struct registers *registers, struct stack_memory *memory);
+// `space` must be that of `target`, whose maps are read again if the walk shows them to be out of
+// date. The result is valid until the next walk.
+const struct stack *unwinder_walk(struct unwinder *unwinder, const struct target *target,
+                                  struct address_space *space, const struct registers *registers,
+                                  struct stack_memory *memory);

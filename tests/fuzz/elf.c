@@ -1,8 +1,8 @@
 // Everything that pmp itself parses in an ELF file: headers, unwind entries, symbols, PLT stubs,
 // MiniDebugInfo, Go's table, and the framing and range lists of DWARF.
+#include "pmp/runtime/go_table.h"
 #include "pmp/symbol/dwarf_file.h"
 #include "pmp/symbol/dwarf_ranges.h"
-#include "pmp/symbol/go_table.h"
 #include "pmp/symbol/module_symbols.h"
 #include "pmp/symbol/owned_elf.h"
 #include "tests/fuzz/as_file.h"

@@ -1,8 +1,8 @@
 // Call-frame instructions through libunwind, machine code through the frame analysis, and the text
 // of /proc files: what a target can put in front of the sampler.
 #include "pmp/arch/code.h"
-#include "pmp/proc/maps.h"
 #include "pmp/proc/procfs.h"
+#include "pmp/target/maps.h"
 #include "pmp/unwind/cfi.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -25,9 +25,7 @@ static void run_cfi(struct bytes input)
     struct cfi *cfi = cfi_create();
     CLEANUP(free_ptr) void *rule = cfi_make_rule(cfi, &entry, 0x1020);
     struct stack_memory memory;
-    stack_memory_init(&memory, 0, BEYOND_NOTHING);
-    memory.copy = input.data;
-    memory.copy_size = input.size;
+    stack_memory_init(&memory, (struct stack_copy){0, input});
     struct registers registers = {.known = ALL_REGISTERS};
     cfi_start(cfi, &registers, &memory);
     for (int depth = 0; rule && depth < 4 && cfi_apply(cfi, rule) == CFI_STEPPED; depth++) {

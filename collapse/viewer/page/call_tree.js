@@ -91,15 +91,15 @@ function markOutermost({ parent, func, firstChild, nextSibling, outermost }, fun
 }
 
 /**
- * A wait is charged to its first caller outside the runtime, as in stacks_outside_runtime.
+ * A wait is charged to its first caller outside the plumbing, as in stacks_outside_plumbing.
  * @param {Profile} profile
  * @param {Stacks} stacks
  */
 function findWaiters({ frames }, stacks) {
   const waiter = new Int32Array(stacks.parent.length);
   for (let stack = 1; stack < waiter.length; stack++) {
-    const { kind, runtime, func } = frames[stacks.frame[stack]];
-    waiter[stack] = kind === KIND.label || runtime ? waiter[stacks.parent[stack]] : func;
+    const { kind, plumbing, func } = frames[stacks.frame[stack]];
+    waiter[stack] = kind === KIND.label || plumbing ? waiter[stacks.parent[stack]] : func;
   }
   return waiter.map((func, stack) => func || frames[stacks.frame[stack]].func);
 }

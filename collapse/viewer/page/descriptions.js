@@ -97,7 +97,7 @@ function describeRun(profile, thread, run) {
     ? [stateKey(state), STATE_NAMES[state], call ? ` in ${frames[call].name}` : ""] : [];
   const stack = stackFrames(profile, runs.stack[run]);
   const lines = stack.slice(0, STACK_LINES).map((id) =>
-    make("div", `name clip${frames[id].runtime ? " quiet" : ""}`, frames[id].name,
+    make("div", `name clip${frames[id].plumbing ? " quiet" : ""}`, frames[id].name,
       make("small", "", `  ${formatLine(frames[id])}`)));
   if (stack.length > STACK_LINES) {
     lines.push(make("div", "quiet", `and ${counted(stack.length - STACK_LINES, "more caller")}`));

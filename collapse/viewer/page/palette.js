@@ -45,15 +45,15 @@ export class Palette {
   }
 
   /**
-   * Warm for running and cool for waiting; paler in runtimes such as libc, and without a name.
+   * Warm for running and cool for waiting; paler in plumbing such as libc, and without a name.
    * @param {Frame} frame
    * @param {boolean} waits
    */
-  ofFunction({ name, kind, runtime }, waits) {
+  ofFunction({ name, kind, plumbing }, waits) {
     if (kind === KIND.label) return this.css("grey");
     const [from, to] = waits ? ["cool", "pale"] : ["warm", "yellow"];
     const colour = mixColours(this.#rgb(from), this.#rgb(to), nameShade(name));
-    const paleness = runtime || kind === KIND.unnamed ? 0.4 : 0;
+    const paleness = plumbing || kind === KIND.unnamed ? 0.4 : 0;
     return `rgb(${mixColours(colour, this.#rgb("page"), paleness)})`;
   }
 

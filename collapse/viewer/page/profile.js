@@ -34,7 +34,7 @@ export const KIND = { code: 0, unnamed: 1, label: 2, syscall: 3, kernel: 4 };
  * @property {number} line
  * @property {number} kind
  * @property {boolean} inlined
- * @property {boolean} runtime it belongs to libc or a language's runtime
+ * @property {boolean} plumbing it belongs to libc or a language's runtime
  *
  * @typedef {object} Thread
  * @property {number} pid
@@ -111,7 +111,7 @@ function unpackFrames({ frames: rows, strings }) {
   /** @type {Frame[]} */
   const funcs = [];
   const funcByName = new Map();
-  const frames = rows.map(([name, module, file, line, kind, inlined, runtime], id) => {
+  const frames = rows.map(([name, module, file, line, kind, inlined, plumbing], id) => {
     // A process or a thread may be named like a function, and is not that function.
     const key = kind === KIND.label ? ~name : name;
     const frame = {
@@ -122,7 +122,7 @@ function unpackFrames({ frames: rows, strings }) {
       line,
       kind: id ? kind : KIND.label,
       inlined: Boolean(inlined),
-      runtime: Boolean(runtime),
+      plumbing: Boolean(plumbing),
     };
     if (frame.func === funcs.length) funcs.push(frame);
     if (id) funcByName.set(key, frame.func);

@@ -1,5 +1,5 @@
 #include "collapse/base/memory.h"
-#include "pmp/object/safe_open.h"
+#include "pmp/target/safe_open.h"
 #include "tests/support/unit.h"
 
 #include <errno.h>

@@ -1,6 +1,4 @@
-#include "pmp/proc/maps.h"
-
-#include "pmp/proc/procfs.h"
+#include "pmp/target/maps.h"
 
 #include <string.h>
 #include <sys/sysmacros.h>
@@ -45,14 +43,6 @@ void maps_parse(struct maps *maps)
         if (parse_row(line, &row) && (!maps->rows.len || vec_last(&maps->rows)->end <= row.start))
             vec_push(&maps->rows, row);
     }
-}
-
-bool maps_read(pid_t tid, struct maps *maps)
-{
-    enum { LONGEST = 64 << 20 };
-    proc_read_all(&maps->text, LONGEST, "/proc/%d/maps", tid);
-    maps_parse(maps);
-    return maps->rows.len;
 }
 
 void maps_deinit(struct maps *maps)

@@ -1,4 +1,4 @@
-#include "pmp/symbol/go_table.h"
+#include "pmp/runtime/go_table.h"
 
 #define MAGIC_1_16 0xfffffffa
 #define MAGIC_1_18 0xfffffff0

@@ -1,4 +1,4 @@
-#include "pmp/object/safe_open.h"
+#include "pmp/target/safe_open.h"
 
 #include "collapse/base/vec.h"
 

@@ -1,4 +1,4 @@
-// /proc/PID/maps.
+// What is mapped where in a process, and the text of /proc/PID/maps that says so.
 #pragma once
 
 #include "collapse/base/text.h"
@@ -16,12 +16,10 @@ struct map_row {
 };
 
 struct maps {
-    struct text text;
+    struct text text;         // what the rows' paths point into
     VEC(struct map_row) rows; // in order of address
 };
 
-// Reads through any live thread. False if there is none, or the maps are forbidden.
-bool maps_read(pid_t tid, struct maps *maps);
 // Makes the rows from `maps->text`, which it changes.
 void maps_parse(struct maps *maps);
 void maps_deinit(struct maps *maps);

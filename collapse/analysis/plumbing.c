@@ -1,0 +1,31 @@
+#include "collapse/analysis/plumbing.h"
+
+bool frame_is_plumbing(const struct frame *frame)
+{
+    return frame->is_plumbing || frame->kind == FRAME_SYSCALL || frame->kind == FRAME_KERNEL;
+}
+
+static bool is_caller(const struct frame *frame)
+{
+    return frame->kind != FRAME_LABEL && !frame_is_plumbing(frame);
+}
+
+stack_id stack_outside_plumbing(const struct profile *profile, stack_id stack)
+{
+    for (stack_id at = stack; at; at = profile_parent(profile, at))
+        if (is_caller(profile_leaf(profile, at)))
+            return at;
+    return stack;
+}
+
+stack_id *stacks_outside_plumbing(const struct profile *profile)
+{
+    stack_id *outside = mem_zeroed(profile->stacks.len, sizeof(*outside));
+    for (stack_id id = 1; id < profile->stacks.len; id++) {
+        struct stack_node node = profile->stacks.data[id];
+        outside[id] = is_caller(&profile->frames.data[node.frame]) ? id : outside[node.parent];
+    }
+    for (stack_id id = 1; id < profile->stacks.len; id++)
+        outside[id] = outside[id] ?: id;
+    return outside;
+}

@@ -1,0 +1,15 @@
+// Looks past plumbing: libc, and the code in which a language's runtime does its waiting.
+//
+// Every idle thread ends in poll or futex; what says why it waits is the first caller outside.
+// Which frames are plumbing is not known here: each carries a mark.
+#pragma once
+
+#include "collapse/profile/profile.h"
+
+// System calls and kernel frames count too.
+bool frame_is_plumbing(const struct frame *frame);
+
+// The stack cut back to its innermost frame outside the plumbing; or all of it, if it has none.
+stack_id stack_outside_plumbing(const struct profile *profile, stack_id stack);
+// The same for every stack at once, by stack id. The caller frees the array.
+stack_id *stacks_outside_plumbing(const struct profile *profile);

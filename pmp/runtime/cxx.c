@@ -1,0 +1,10 @@
+#include "pmp/runtime/rows.h"
+
+const struct runtime cxx_runtime = {
+    .name = "C++",
+    .plumbing.modules = PATTERNS("libstdc++.so*", "libc++.so*", "libc++abi.so*"),
+    .plumbing.functions = PATTERNS("std::*", "__gnu_cxx::*", "__gthread_*", "__glibcxx_*",
+                                   "__libcpp_*", "__cxa_guard_*"),
+    // The standard library's inlined functions may bear a bare name, such as "lock" or "wait<...>".
+    .plumbing.source_files = PATTERNS("*/include/c++/*"),
+};

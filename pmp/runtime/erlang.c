@@ -1,0 +1,32 @@
+// Erlang's and Elixir's BEAM.
+#include "pmp/arch/code.h"
+#include "pmp/runtime/rows.h"
+
+// An Erlang process starts with no frame pointer, and a return address that no call has left.
+static struct runtime_step step(const struct runtime_frame *frame)
+{
+    const struct registers *registers = &frame->registers;
+    bool is_root = frame->is_return && registers_has(registers, REGISTER_FP) &&
+                   !registers->value[REGISTER_FP] &&
+                   !code_follows_call(target_code(frame->target), registers->value[REGISTER_PC]);
+    return (struct runtime_step){.kind = is_root ? STEP_NONE_AT_ROOT : STEP_UNKNOWN};
+}
+
+// "$lists:map/2"
+static bool parse_map_name(char *name, struct text *buffer, struct source_frame *frame)
+{
+    (void)buffer;
+    if (name[0] != '$' || !name[1])
+        return false;
+    frame->function = name + 1;
+    return true;
+}
+
+const struct runtime erlang_runtime = {
+    .name = "Erlang",
+    .kind = RUNTIME_JIT,
+    .modules = PATTERNS("beam.smp", "beam.*.smp"),
+    .step = step,
+    .parse_map_name = parse_map_name,
+    .advice = "Erlang frames have no names; start erl with +JPperf true",
+};

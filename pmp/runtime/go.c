@@ -1,0 +1,50 @@
+#include "pmp/runtime/go_table.h"
+#include "pmp/runtime/rows.h"
+
+static void *open_table(const struct elf_file *file)
+{
+    return go_table_create(file);
+}
+
+static void close_table(void *table)
+{
+    go_table_destroy(table);
+}
+
+static struct resolution resolve(void *table, uint64_t elf_vaddr)
+{
+    return go_table_resolve(table, elf_vaddr);
+}
+
+// Go's own table is in every binary, and marks where stacks start and switch.
+static struct runtime_step step_at(const void *table, uint64_t elf_vaddr)
+{
+    struct go_frame frame;
+    if (!go_table_frame(table, elf_vaddr, &frame))
+        return (struct runtime_step){.kind = STEP_UNKNOWN};
+    // mcall starts the scheduler on the thread's own stack, and never returns.
+    if (frame.is_top_frame || strcmp(frame.name, "runtime.mcall") == 0)
+        return (struct runtime_step){.kind = STEP_NONE_AT_ROOT};
+    if (!frame.writes_sp)
+        return (struct runtime_step){STEP_BY_LAYOUT, frame_layout_of_size(frame.sp_delta), false};
+    // Only a function that has a frame has set its frame pointer.
+    return (struct runtime_step){frame.sp_delta > 0 ? STEP_BY_LAYOUT : STEP_NONE_DEAD_END,
+                                 frame_pointer_layout, .switches_stack = true};
+}
+
+static const struct function_table_reader table_reader = {
+    .open = open_table,
+    .close = close_table,
+    .step_at = step_at,
+    .resolve = resolve,
+    .section = ".gopclntab",
+    .trouble = "its Go function table is damaged, or older than Go 1.16",
+};
+
+const struct runtime go_runtime = {
+    .name = "Go",
+    .plumbing.functions =
+        PATTERNS("runtime.*", "runtime/internal/*", "internal/runtime/*", "internal/poll.*",
+                 "internal/sync.*", "sync.*", "syscall.*", "time.Sleep", "golang.org/x/sys/unix.*"),
+    .function_table = &table_reader,
+};

@@ -1,0 +1,49 @@
+// Node, and its V8.
+#include "pmp/runtime/rows.h"
+
+// Cuts ":NUMBER" from the end of `text`, and returns the number or 0.
+static uint32_t cut_number(char *text)
+{
+    char *colon = strrchr(text, ':');
+    if (!colon || !colon[1] || colon[1 + strspn(colon + 1, "0123456789")])
+        return 0;
+    *colon = '\0';
+    return strtoul(colon + 1, NULL, 10);
+}
+
+// V8 writes "JS:*work /app/main.js:12:3", with a mark for each compiler. All of them are one
+// function.
+static bool parse_map_name(char *name, struct text *buffer, struct source_frame *frame)
+{
+    static const char *const kinds[] = {
+        "JS:", "LazyCompile:", "Function:", "Script:", "Eval:", "InterpretedFunction:"};
+    size_t kind = 0;
+    while (kind < ARRAY_LEN(kinds) && !text_starts_with(name, kinds[kind]))
+        kind++;
+    if (kind == ARRAY_LEN(kinds))
+        return false;
+    name += strlen(kinds[kind]);
+    name += strspn(name, "*~^+'");
+    char *space = strstr(name, " /") ?: strstr(name, " file://") ?: strrchr(name, ' ');
+    if (!space)
+        return false;
+    *space = '\0';
+    uint32_t last = cut_number(space + 1);
+    *frame = (struct source_frame){name, space + 1, cut_number(space + 1) ?: last};
+    if (!*name) {
+        text_printf(buffer, "(anonymous %s:%u)", path_basename(frame->file), frame->line);
+        frame->function = buffer->data;
+    }
+    return true;
+}
+
+const struct runtime node_runtime = {
+    .name = "JavaScript",
+    .kind = RUNTIME_JIT,
+    .modules = PATTERNS("node", "nodejs", "libnode.so*"),
+    .parse_map_name = parse_map_name,
+    // V8 runs every function that it has not compiled through this one.
+    .stand_in = "Builtins_InterpreterEntryTrampoline",
+    .advice = "JavaScript frames have no names; start node with --perf-basic-prof "
+              "--interpreted-frames-native-stack",
+};

@@ -1,0 +1,28 @@
+// CPython.
+#include "pmp/runtime/rows.h"
+
+// "py::Parser.read:/app/parser.py"
+static bool parse_map_name(char *name, struct text *buffer, struct source_frame *frame)
+{
+    (void)buffer;
+    char *colon = text_starts_with(name, "py::") ? strchr(name + strlen("py::"), ':') : NULL;
+    if (!colon)
+        return false;
+    *colon = '\0';
+    *frame = (struct source_frame){.function = name, .file = colon + 1};
+    return true;
+}
+
+const struct runtime python_runtime = {
+    .name = "Python",
+    .kind = RUNTIME_INTERPRETER,
+    .modules = PATTERNS("python", "python[23]*", "libpython[23]*"),
+    .plumbing.functions =
+        PATTERNS("PyThread_acquire_lock*", "PyCOND_*", "PyMUTEX_*", "_PyMutex_*", "PyMutex_Lock",
+                 "_PyParkingLot_*", "_PySemaphore_*", "PyEvent_Wait*", "acquire_timed",
+                 "lock_PyThread_acquire_lock", "rlock_acquire", "take_gil", "PyEval_RestoreThread",
+                 "PyEval_AcquireThread", "_PyEval_AcquireLock", "_PyThreadState_Attach", "pysleep"),
+    .parse_map_name = parse_map_name,
+    .advice = "these are the Python interpreter's own frames; for the script's, start Python 3.12 "
+              "or later with -X perf, or use py-spy",
+};

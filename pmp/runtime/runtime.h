@@ -1,0 +1,75 @@
+// All that pmp knows of one language's runtime, as a row of the table in runtimes.h.
+//
+// To add a language, write a file that defines its row, and list that in runtimes.c. Any member but
+// `name` may be left out.
+#pragma once
+
+#include "collapse/base/text.h"
+#include "collapse/profile/resolve.h"
+#include "pmp/arch/frame.h"
+#include "pmp/object/elf_file.h"
+#include "pmp/runtime/patterns.h"
+#include "pmp/target/target.h"
+
+enum runtime_kind {
+    RUNTIME_COMPILED,    // its functions lie in ELF files
+    RUNTIME_JIT,         // it generates them as it runs
+    RUNTIME_INTERPRETER, // the native frames are its own, not the script's
+};
+
+// A runtime's answer to "how does one get from this frame to its caller's?"
+struct runtime_step {
+    enum runtime_step_kind {
+        STEP_UNKNOWN, // the frame is not this runtime's
+        STEP_BY_LAYOUT,
+        STEP_NONE_AT_ROOT,  // nothing called it, so the stack is whole
+        STEP_NONE_DEAD_END, // its caller cannot be found
+    } kind;
+    struct frame_layout layout;
+    bool switches_stack; // the caller's frame may lie anywhere
+};
+
+// A frame from which neither an unwind table nor the code itself leads on.
+struct runtime_frame {
+    const struct target *target;
+    struct registers registers; // at least the pc and the sp
+    bool is_return;             // the pc is a return address
+};
+
+// Reads a table of functions that the language's compiler puts in each program.
+struct function_table_reader {
+    // NULL if the file has no such table. `file` must outlive the table.
+    void *(*open)(const struct elf_file *file);
+    void (*close)(void *table);
+    struct runtime_step (*step_at)(const void *table, uint64_t elf_vaddr);
+    // The function at the address and the calls inlined there, until the next call.
+    struct resolution (*resolve)(void *table, uint64_t elf_vaddr);
+    // For a file that has this section, but for which `open` fails.
+    const char *section, *trouble;
+};
+
+// Plumbing is the code that does a program's waiting and system calls for it. It tells how a thread
+// waits, and the first frame outside it tells why.
+struct plumbing {
+    const char *const *modules, *const *functions, *const *source_files;
+    // For names that patterns cannot describe. It may change `function`.
+    bool (*has_function)(char *function);
+};
+
+struct runtime {
+    const char *name;
+    enum runtime_kind kind;
+    // Its program and libraries, by which a process or a frame is known to be its.
+    const char *const *modules;
+    struct plumbing plumbing;
+
+    // Walking stacks.
+    const struct function_table_reader *function_table;
+    struct runtime_step (*step)(const struct runtime_frame *frame);
+
+    // Naming frames. `parse_map_name` reads a name from a perf map, in place or into `buffer`, and
+    // returns false, leaving it as it was, if that is not this runtime's spelling.
+    bool (*parse_map_name)(char *name, struct text *buffer, struct source_frame *frame);
+    const char *stand_in; // a native function that stands for any code that has no name
+    const char *advice;   // how to get the names of the language's own functions
+};

@@ -1,0 +1,90 @@
+#include "pmp/runtime/runtimes.h"
+
+#include "pmp/runtime/rows.h"
+
+// Where two could claim one name, the earlier wins.
+const struct runtime *const runtimes[] = {
+    &c_runtime,      &cxx_runtime,  &rust_runtime, &go_runtime,     &python_runtime,
+    &erlang_runtime, &node_runtime, &java_runtime, &dotnet_runtime, &ruby_runtime,
+    &perl_runtime,   &php_runtime,  NULL,
+};
+
+_Static_assert(ARRAY_LEN(runtimes) - 1 <= MOST_RUNTIMES, "each row needs a bit of a runtime_set");
+
+runtime_set runtimes_of_module(const char *name)
+{
+    for (size_t row = 0; runtimes[row]; row++)
+        if (patterns_match(runtimes[row]->modules, name))
+            return 1u << row;
+    return 0;
+}
+
+static runtime_set runtimes_loaded(struct address_space *space)
+{
+    if (space->runtimes.as_of_ns == space->read_ns)
+        return space->runtimes.set;
+    space->runtimes.as_of_ns = space->read_ns;
+    space->runtimes.set = 0;
+    vec_each(mapping, &space->mappings)
+        if (mapping->object)
+            space->runtimes.set |= runtimes_of_module(path_basename(mapping->object->path));
+    return space->runtimes.set;
+}
+
+struct runtime_step runtimes_step(struct address_space *space, const struct runtime_frame *frame)
+{
+    runtime_set loaded = runtimes_loaded(space);
+    for (size_t row = 0; runtimes[row]; row++) {
+        if (!runtimes[row]->step || !(loaded >> row & 1))
+            continue;
+        struct runtime_step step = runtimes[row]->step(frame);
+        if (step.kind != STEP_UNKNOWN)
+            return step;
+    }
+    // JITs that can be profiled link every frame, in their precompiled stubs too (V8's builtins).
+    return (struct runtime_step){.kind = space->has_generated_code ? STEP_BY_LAYOUT : STEP_UNKNOWN,
+                                 .layout = frame_pointer_layout};
+}
+
+struct source_frame runtimes_parse_map_name(char *name, struct text *buffer)
+{
+    struct source_frame frame = {.function = name};
+    for (const struct runtime *const *runtime = runtimes; *runtime; runtime++)
+        if ((*runtime)->parse_map_name && (*runtime)->parse_map_name(name, buffer, &frame))
+            break;
+    return frame;
+}
+
+struct function_table function_table_open(const struct elf_file *file)
+{
+    struct function_table none = {0};
+    for (const struct runtime *const *runtime = runtimes; *runtime; runtime++) {
+        const struct function_table_reader *reader = (*runtime)->function_table;
+        void *content = reader ? reader->open(file) : NULL;
+        GElf_Shdr header;
+        if (content)
+            return (struct function_table){reader, content, NULL};
+        if (reader && elf_file_section(file, reader->section, &header))
+            none.trouble = reader->trouble;
+    }
+    return none;
+}
+
+void function_table_close(struct function_table *table)
+{
+    if (table->reader)
+        table->reader->close(table->content);
+    *table = (struct function_table){0};
+}
+
+struct runtime_step function_table_step_at(const struct function_table *table, uint64_t elf_vaddr)
+{
+    return table->reader ? table->reader->step_at(table->content, elf_vaddr)
+                         : (struct runtime_step){.kind = STEP_UNKNOWN};
+}
+
+struct resolution function_table_resolve(struct function_table *table, uint64_t elf_vaddr)
+{
+    return table->reader ? table->reader->resolve(table->content, elf_vaddr)
+                         : (struct resolution){0};
+}
