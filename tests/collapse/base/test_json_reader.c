@@ -20,8 +20,8 @@ static void assert_decodes(const char *inside_quotes, const char *expected, size
     CLEANUP(free_ptr) char *json = mem_printf("\"%s\"", inside_quotes);
     CLEANUP(text_deinit) struct text decoded = {0};
     assert_null(decode(json, &decoded));
-    if (decoded.len != len || memcmp(decoded.data, expected, len) != 0)
-        fail_msg("%s became '%s', of %zu bytes", json, decoded.data, decoded.len);
+    if (decoded.len != len || memcmp(text_str(&decoded), expected, len) != 0)
+        fail_msg("%s became '%s', of %zu bytes", json, text_str(&decoded), decoded.len);
 }
 
 TEST(escapes_are_undone)

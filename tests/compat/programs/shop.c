@@ -38,7 +38,7 @@ static NOINLINE void hash_order(long rounds)
 
 static NOINLINE void *serve(void *percent)
 {
-    for (long parsing = strtol(percent, NULL, 10); parsing >= 0;) {
+    for (long parsing = strtol(percent, NULL, 10);;) {
         parse_order(parsing, 2);
         hash_order(100 - parsing);
     }
