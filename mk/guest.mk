@@ -8,8 +8,10 @@ IN_GUEST = BUILD=$(BUILD) scripts/run-in-guest $(GUEST_ARGS)
 guest-tools:
 	@scripts/install-deps build test guest
 
-guest-unit: guest-tools $(UNIT_TESTS)
+guest-unit: guest-tools
+	@+$(SUBMAKE) $(UNIT_TESTS)
 	$(IN_GUEST) sh -ec 'for test in $(UNIT_TESTS:$(BUILD)/%=build/%); do $$test; done'
 
-guest-e2e: guest-tools $(PMP) $(COMPLETIONS)
+guest-e2e: guest-tools
+	@+$(SUBMAKE) all
 	$(IN_GUEST) $(PYTEST)

@@ -1,9 +1,9 @@
-// first_half COMMAND...: spins for a fifth of a second and then executes the command.
+// first_half COMMAND...: spins until it has been sampled, and then executes the command.
 #include "tests/targets/target.h"
 
 FRAME void before_exec(void)
 {
-    spin_ns(200 * 1000 * 1000);
+    spin_until_sampled();
 }
 
 int main(int argc, char **argv)

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -45,6 +46,23 @@ __attribute__((always_inline)) static inline void spin_ns(int64_t duration_ns)
     for (int64_t end = now_ns() + duration_ns; now_ns() < end;)
         for (volatile int i = 0; i < 500; i++) {
         }
+}
+
+static inline long voluntary_switches(void)
+{
+    struct rusage usage;
+    CHECK(getrusage(RUSAGE_SELF, &usage) == 0);
+    return usage.ru_nvcsw;
+}
+
+// How long twenty samples take depends on the machine's load. A lone thread that only spins gives
+// up its CPU once for each stop, so it can count them. It gives up after ten seconds.
+__attribute__((always_inline)) static inline void spin_until_sampled(void)
+{
+    long goal = voluntary_switches() + 20;
+    int64_t end_ns = now_ns() + INT64_C(10000000000);
+    while (voluntary_switches() < goal && now_ns() < end_ns)
+        spin_ns(1000 * 1000);
 }
 
 static inline pthread_t start_thread_with(void *(*body)(void *), void *argument)

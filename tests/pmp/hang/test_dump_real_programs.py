@@ -65,9 +65,13 @@ def test_pipeline_behind_a_fifo(processes, tmp_path, shell):
 def test_python_lock_cycle(processes):
     target = processes.start("/usr/bin/python3", TARGETS / "lock_cycle.py")
     settle(target.pid, threads=3)
+    minor_version = int(run("/usr/bin/python3", "-c", "import sys; print(sys.version_info.minor)"))
+    # From 3.13 a waiting thread is parked on a semaphore of its own, which is not the lock.
+    function, objects = (("PyThread_acquire_lock_timed", "Python locks") if minor_version < 13
+                         else ("_PySemaphore_Wait", "semaphores"))
     for verdict, _ in each_dump(target):
-        assert verdict[0] == "3 threads wait in PyThread_acquire_lock_timed; no owner is recorded."
-        assert verdict[1] == "  waiting for 3 different Python locks"
+        assert verdict[0] == f"3 threads wait in {function}; no owner is recorded."
+        assert verdict[1] == f"  waiting for 3 different {objects}"
         assert verdict[-1].startswith("Every thread waits with no timeout, for something that only")
 
 

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import FLAMEGRAPH, TARGETS, build, count_with, pmp, run, thread_statuses
+from harness import (FLAMEGRAPH, TARGETS, assert_unharmed, build, count_with, pmp, run,
+                     thread_statuses)
 from recording import MODES, Recording, record, wait_until_asleep
 
 
@@ -95,10 +96,14 @@ def test_kernel_frames_follow_the_system_call(steady):
     assert all(name.endswith("_[k]") for name in kernel) and "futex" in kernel[-1]
 
 
-def test_max_depth_keeps_the_innermost_frames(steady):
-    done = record("-p", steady.pid, "-d", 0.1, "--focus", "in_pause", "--max-depth", 2)
-    assert done.stacks == {("[truncated]", "in_pause", "pause"): done.ticks}
+def test_max_depth_keeps_the_innermost_frames(processes):
+    # libc's syscall() is one frame in every release, which its other waits are not.
+    target = processes.start(build("stacks/shapes.c"), "in_bare_call", "block")
+    wait_until_asleep(target, 1)
+    done = record("-p", target.pid, "-d", 0.1, "--max-depth", 2)
+    assert done.stacks == {("[truncated]", "in_bare_call", "syscall"): done.ticks}
     assert done.stats["truncated"] == done.samples and "--max-depth" in done.stderr
+    assert_unharmed(target)
 
 
 @pytest.mark.parametrize("flags", [[], ["-O0"], ["-fno-omit-frame-pointer"], ["-no-pie"]])

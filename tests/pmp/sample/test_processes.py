@@ -36,10 +36,9 @@ def test_more_programs_than_descriptors(tmp_path):
 @MODES
 @pytest.mark.parametrize("flags", [(), ("-static",)])
 def test_each_half_of_an_exec_has_its_own_names(tmp_path, flags, mode):
-    second = shutil.copy(build("brief.c", *flags), tmp_path / "second")
+    second = shutil.copy(build("until_sampled.c", *flags), tmp_path / "second")
     # Without randomisation, only the process itself can show that it is another program.
-    done = record("-F", 500, *mode, "--", "setarch", "-R", build("first_half.c", *flags), second,
-                  200000)
+    done = record("-F", 500, *mode, "--", "setarch", "-R", build("first_half.c", *flags), second)
     assert count_with(done.stacks, "main", "before_exec") == done.count(
         lambda stack: stack[0] == "first_half" and "before_exec" in stack) > 5
     assert count_with(done.stacks, "main", "work") == done.count(
@@ -50,9 +49,10 @@ def test_each_half_of_an_exec_has_its_own_names(tmp_path, flags, mode):
 
 @MODES
 def test_children_present_and_future(processes, tmp_path, mode):
-    early, late = (renamed("brief.c", tmp_path, name) for name in ("early", "late"))
+    early = renamed("brief.c", tmp_path, "early")
+    late = renamed("until_sampled.c", tmp_path, "late")
     parent = processes.start("sh", "-c", f"for i in 1 2 3; do {early} 30000000 & done; echo ready; "
-                             f"read go; sh -c '{late} 300000; :'; echo done; wait",
+                             f"read go; sh -c '{late}; :'; echo done; wait",
                              with_children=True)
     assert "early" not in record("-p", parent.pid, "-d", 0.1, "-t").stdout
     recording = Recording("-p", parent.pid, "--children", "--show", "pid", *mode).wait_for_ticks()
@@ -64,12 +64,14 @@ def test_children_present_and_future(processes, tmp_path, mode):
 
 def test_orphans_are_followed_as_an_ordinary_user():
     with PublicFolder() as folder:
-        orphan = folder.add(build("brief.c"), "orphan")
-        command = ["--", "sh", "-c", f"({orphan} 300000 &); sleep 0.4"]
-        done = record(*command, program=folder.pmp, **NOBODY)
+        orphan = folder.add(build("until_sampled.c"), "orphan")
+        # cat lasts as long as the orphan keeps the pipe open.
+        done = record("--", "sh", "-c", f"({orphan} &) | cat", program=folder.pmp, **NOBODY)
         assert done.count(lambda stack: stack[0] == "orphan" and "work" in stack) > 5
-        done = record("--no-children", "-t", *command, program=folder.pmp, **NOBODY)
-        assert roots(done) <= {"sh", "sleep"}
+        brief = folder.add(build("brief.c"))
+        done = record("--no-children", "-t", "--", "sh", "-c", f"({brief} 300000 &) | cat",
+                      program=folder.pmp, **NOBODY)
+        assert roots(done) == {"sh"}
 
 
 def test_several_pids_and_a_thread_id(processes, tmp_path):

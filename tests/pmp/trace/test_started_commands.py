@@ -40,7 +40,7 @@ def test_the_command_inherits_what_it_would_without_pmp(tmp_path):
 
 
 def test_the_commands_output_keeps_out_of_the_profile():
-    done = record("--", "sh", "-c", f"echo hello; {build('brief.c')} 100000")
+    done = record("--", "sh", "-c", f"echo hello; {build('until_sampled.c')}")
     assert done.stderr.startswith("hello\n") and count_with(done.stacks, "main", "work") > 0
 
 

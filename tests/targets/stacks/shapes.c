@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <ucontext.h>
 
 static bool blocks, waits_with_timeout;
@@ -152,6 +153,13 @@ FRAME void ends_in_a_call(void)
     never_returns();
 }
 
+FRAME void in_bare_call(void)
+{
+    announce_ready();
+    for (;;)
+        syscall(SYS_pause);
+}
+
 FRAME void vdso(void)
 {
     announce_ready();
@@ -211,6 +219,7 @@ int main(int argc, char **argv)
         SHAPE(variable_timed),
         SHAPE(pushes_arguments),
         SHAPE(ends_in_a_call),
+        SHAPE(in_bare_call),
         SHAPE(vdso),
         SHAPE(plt),
         SHAPE(many_mappings),
