@@ -2,7 +2,10 @@
 #include "pmp/cli/command.h"
 #include "pmp/cli/live.h"
 #include "pmp/cli/print.h"
-#include "pmp/hang/hang.h"
+#include "pmp/hang/gather/gather.h"
+#include "pmp/hang/judge/judge.h"
+#include "pmp/hang/report/write_json.h"
+#include "pmp/hang/report/write_text.h"
 
 #include <signal.h>
 #include <unistd.h>
@@ -35,11 +38,11 @@ static struct error *watch(struct recorder *recorder, bool is_single_look)
     return NULL;
 }
 
-static struct error *explain_emptiness(const struct hang *hang)
+static struct error *explain_emptiness(const struct snapshot *snapshot)
 {
-    return hang->threads.len
-               ? error_new("--thread and --tid match none of the %zu threads", hang->threads.len)
-               : error_new("the process exited while it was being watched");
+    return snapshot->threads.len ? error_new("--thread and --tid match none of the %zu threads",
+                                             snapshot->threads.len)
+                                 : error_new("the process exited while it was being watched");
 }
 
 static struct error *run(const struct options *options, struct notes *notes, int *status)
@@ -53,17 +56,18 @@ static struct error *run(const struct options *options, struct notes *notes, int
     struct recorder *recorder = recorder_create(watch_config(options), &pids, notes);
     TRY(watch(recorder, options->duration_ns == 0));
 
-    CLEANUP(hang_destroy_at_exit)
-    struct hang *hang = hang_examine(recorder, &pids, &options->selection, notes);
-    if (!hang->groups.len)
-        return explain_emptiness(hang);
+    CLEANUP(snapshot_destroy_at_exit)
+    struct snapshot *snapshot = gather_snapshot(recorder, &pids, &options->selection, notes);
+    CLEANUP(judgement_destroy_at_exit) struct judgement *judgement = judge_snapshot(snapshot);
+    if (!judgement->groups.len)
+        return explain_emptiness(snapshot);
     print_notes(notes);
     if (options->json)
-        hang_write_json(hang, stdout);
+        dump_write_json(judgement, stdout);
     else
-        hang_write_text(hang, stdout, print_columns(STDOUT_FILENO),
+        dump_write_text(judgement, stdout, print_columns(STDOUT_FILENO),
                         print_wants_colour(STDOUT_FILENO));
-    *status = hang->deadlocks.len ? EXIT_DEADLOCK : 0;
+    *status = judgement->deadlocks.len ? EXIT_DEADLOCK : 0;
     return NULL;
 }
 

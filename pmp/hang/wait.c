@@ -1,137 +1,125 @@
-#include "pmp/hang/examine.h"
+#include "pmp/hang/wait.h"
 
-#include <sched.h>
-#include <sys/syscall.h>
+#include <string.h>
 
-// clang-format off
 const struct wait_traits wait_traits[WAIT_KIND_COUNT] = {
-    [WAITS_NOT] = {0},
-    [WAITS_MUTEX] = {"mutex", "mutex", " held by", .is_lock = true},
-    [WAITS_RWLOCK] = {"rwlock", "rwlock", " held for writing by", .is_lock = true},
-    [WAITS_STDIO_LOCK] = {"stdio_lock", "stdio lock", " held by", .is_lock = true},
-    [WAITS_LOCK] = {"lock", "lock", .is_lock = true},
-    [WAITS_PYTHON_LOCK] = {"python_lock", "Python lock", .is_lock = true},
-    [WAITS_FILE_LOCK] = {"file_lock", NULL, " held by", .is_lock = true},
-    [WAITS_JOIN] = {"join", NULL, "", .is_restful = true},
-    [WAITS_CONDITION] = {"condition", .noun = "condition variable"},
-    [WAITS_SEMAPHORE] = {"semaphore", .noun = "semaphore"},
-    [WAITS_BARRIER] = {"barrier", .noun = "barrier"},
-    [WAITS_ONCE] = {"once", "one-time initialisation", .is_lock = true},
-    [WAITS_FUTEX] = {"futex", .noun = "futex"},
-    [WAITS_PIPE] = {"pipe", NULL, ", whose other end is held by", .is_restful = true},
+    [WAITS_MUTEX] = {"mutex", .is_lock = true},
+    [WAITS_RWLOCK] = {"rwlock", .is_lock = true},
+    [WAITS_STDIO_LOCK] = {"stdio_lock", .is_lock = true},
+    [WAITS_LOCK] = {"lock", .is_lock = true},
+    [WAITS_RUNTIME_LOCK] = {"lock", .is_lock = true},
+    [WAITS_FILE_LOCK] = {"file_lock", .is_lock = true},
+    [WAITS_JOIN] = {"join", .is_restful = true},
+    [WAITS_CONDITION] = {"condition", .is_restful = false},
+    [WAITS_SEMAPHORE] = {"semaphore", .is_restful = false},
+    [WAITS_BARRIER] = {"barrier", .is_restful = false},
+    [WAITS_ONCE] = {"once", .is_lock = true},
+    [WAITS_FUTEX] = {"futex", .is_restful = false},
+    [WAITS_PIPE] = {"pipe", .is_restful = true},
     [WAITS_FIFO_OPEN] = {"fifo_open", .is_restful = false},
     [WAITS_SOCKET] = {"socket", .is_restful = true},
     [WAITS_ACCEPT] = {"accept", .is_restful = true},
     [WAITS_CONNECT] = {"connect", .is_restful = false},
     [WAITS_FILE] = {"file", .is_restful = true},
-    [WAITS_POLL] = {"poll", NULL, ", whose other end is held by", .is_restful = true},
-    [WAITS_CHILD] = {"child", NULL, "", .is_restful = true},
+    [WAITS_POLL] = {"poll", .is_restful = true},
+    [WAITS_CHILD] = {"child", .is_restful = true},
     [WAITS_SLEEP] = {"sleep", .is_restful = true},
-    [WAITS_SIGNAL] = {"signal", NULL, ", such as SIGCHLD from", .is_restful = true},
+    [WAITS_SIGNAL] = {"signal", .is_restful = true},
     [WAITS_OTHER] = {"other", .is_restful = true},
 };
-// clang-format on
 
 void wait_deinit(struct wait *wait)
 {
-    text_deinit(&wait->detail);
     vec_deinit(&wait->holders);
     *wait = (struct wait){0};
 }
 
-static void set_wait(struct wait *wait, enum wait_kind kind, const char *detail)
+void wait_mark_over(struct wait *wait)
 {
-    wait->kind = kind;
-    text_printf(&wait->detail, "%s", detail);
-}
-
-static void make_clean(struct text *text)
-{
-    CLEANUP(text_deinit) struct text raw = *text;
-    *text = (struct text){0};
-    text_append_clean(text, text_str(&raw), raw.len);
-}
-
-static bool is_vfork(const struct hang_thread *thread)
-{
-    const struct syscall *call = &thread->blocked.call;
-    uint64_t flags = call->number == SYS_clone ? call->arguments[0] : 0;
-    if (call->number == SYS_clone3)
-        thread_read(thread, call->arguments[0], &flags, sizeof(flags));
-    return call->number == SYS_vfork || (flags & CLONE_VFORK);
-}
-
-void wait_read(struct hang *hang, const struct hang_thread *thread, struct wait *wait)
-{
-    const struct syscall *call = &thread->blocked.call;
-    if (thread->blocked.is_running || (call->number < 0 && thread->state == STATE_STOPPED))
-        return;
-    timeout_read(thread, wait);
-    switch (call->number) {
-    case SYS_futex:
-        wait->kind = WAITS_FUTEX;
-        wait->address = call->arguments[0];
-        glibc_lock_read(hang, thread, wait);
-        return futex_describe(wait, NULL);
-    case SYS_nanosleep:
-    case SYS_clock_nanosleep:
-        return set_wait(wait, WAITS_SLEEP, "for a sleep to end");
-    case SYS_pause:
-    case SYS_rt_sigsuspend:
-    case SYS_rt_sigtimedwait:
-        return set_wait(wait, WAITS_SIGNAL, "for a signal");
-    case SYS_wait4:
-    case SYS_waitid:
-        return set_wait(wait, WAITS_CHILD, "for a child");
-    case SYS_semop:
-    case SYS_semtimedop:
-        wait->kind = WAITS_SEMAPHORE;
-        return text_printf(&wait->detail, "for System V semaphore set %d", (int)call->arguments[0]);
-    case -1:
-        return set_wait(wait, WAITS_OTHER,
-                        thread->process->is_frozen
-                            ? "to be thawed"
-                            : "in the kernel, outside any system call (as in a page fault)");
-    default:
-        break;
-    }
-    if (is_vfork(thread))
-        return set_wait(wait, WAITS_CHILD, "for a child");
-    if (descriptor_read_wait(hang, thread, wait))
-        return make_clean(&wait->detail);
-    wait->kind = WAITS_OTHER;
-    if (syscall_name(call->number))
-        text_printf(&wait->detail, "in %s", syscall_name(call->number));
-    else
-        text_printf(&wait->detail, "in system call %ld", call->number);
-}
-
-void wait_forget_memory(const struct hang_thread *thread, struct wait *wait)
-{
+    wait->is_over = true;
     wait->timeout_s = -1;
     wait->holders.len = 0;
     wait->is_certain = wait->owner_is_gone = false;
     if (wait->is_from_memory) {
-        text_clear(&wait->detail);
-        text_printf(&wait->detail, "in %s", syscall_name(thread->blocked.call.number));
+        wait->object = ON_UNKNOWN;
+        wait->file_count = 0;
     }
-    if (wait->kind == WAITS_JOIN)
-        futex_describe(wait, NULL);
-    wait->is_over = true;
 }
 
-void wait_find_holders(struct hang *hang, const struct hang_thread *thread, struct wait *wait)
+bool wait_shows_timeout(const struct wait *wait)
 {
-    const struct hang_process *process = thread->process;
-    // That is how most shells, and timeout(1), wait for a child.
-    bool awaits_sigchld = thread->blocked.call.number == SYS_rt_sigsuspend &&
-                          process->catches_child && process->thread_count == 1;
-    if (wait->is_over)
-        return;
-    if (wait->kind == WAITS_PIPE || wait->kind == WAITS_POLL)
-        peers_of_pipes(hang, thread, wait);
-    else if (wait->kind == WAITS_FILE_LOCK)
-        peers_of_file_lock(hang, thread, wait);
-    else if (wait->kind == WAITS_CHILD || awaits_sigchld)
-        peers_of_parent(hang, thread, wait);
+    // A socket or a terminal keeps its timeout to itself; and of other calls pmp knows nothing.
+    switch (wait->kind) {
+    case WAITS_NOT:
+    case WAITS_SOCKET:
+    case WAITS_ACCEPT:
+    case WAITS_CONNECT:
+    case WAITS_FILE:
+    case WAITS_OTHER:
+        return wait->is_timed;
+    default:
+        return true;
+    }
+}
+
+bool wait_is_known_by_call(const struct wait *wait)
+{
+    bool is_on_file =
+        wait->kind == WAITS_FILE || wait->kind == WAITS_PIPE || wait->kind == WAITS_SOCKET;
+    return wait->object == ON_UNKNOWN || (is_on_file && wait->direction == TO_NEITHER);
+}
+
+#define KEY_OF(...) hash_bytes((uint64_t[]){__VA_ARGS__}, sizeof((uint64_t[]){__VA_ARGS__}))
+
+// Two descriptors of one file are one object.
+static uint64_t files_key(const struct wait *wait)
+{
+    size_t count = wait->file_count > MOST_FILES ? MOST_FILES + 1 : wait->file_count;
+    uint64_t key = KEY_OF(count, wait->direction, wait->has_no_partner);
+    for (size_t i = 0; i < count && i < DESCRIBED_FILES; i++) {
+        const struct wait_file *file = &wait->files[i];
+        uint64_t number = file->type == FILE_CLOSED ? (uint64_t)file->fd : file->inode;
+        key = KEY_OF(key, file->type, file->name, file->peer, file->name ? 0 : number);
+    }
+    return key;
+}
+
+// A variable is the same one in each process of a program, wherever it was loaded.
+static uint64_t futex_key(const struct wait *wait)
+{
+    if (wait->kind == WAITS_JOIN)
+        return wait->holders.len > 0;
+    return KEY_OF(wait->futex.variable, wait->futex.runtime, wait->futex.readers,
+                  wait->futex.variable ? wait->futex.offset : wait->futex.address);
+}
+
+uint64_t wait_object_key(const struct wait *wait, long call)
+{
+    uint64_t key = 0;
+    switch (wait->object) {
+    case ON_FUTEX:
+        key = futex_key(wait);
+        break;
+    case ON_DESCRIPTORS:
+    case ON_PATH:
+        key = files_key(wait);
+        break;
+    case ON_CHILDREN:
+        key = KEY_OF(wait->children.count, wait->children.is_vfork);
+        break;
+    case ON_SEMAPHORE_SET:
+        key = wait->semaphore_set;
+        break;
+    case ON_UNKNOWN:
+    case ON_EVENT:
+    case ON_FREEZER:
+        break;
+    }
+    return KEY_OF(key, wait->kind, wait->object, wait_is_known_by_call(wait) ? call : 0);
+}
+
+bool holder_lists_equal(const holder_list *a, const holder_list *b)
+{
+    return a->len == b->len &&
+           (!a->len || memcmp(a->data, b->data, a->len * sizeof(*a->data)) == 0);
 }

@@ -1,15 +1,17 @@
-// One thread's wait, in words and as links to those who can end it.
+// One thread's wait, as plain facts: what it is on, for how long, and who can end it.
 #pragma once
 
-#include "pmp/proc/procfs.h"
+#include "collapse/base/intern.h"
+
+#include <sys/types.h>
 
 enum wait_kind {
     WAITS_NOT,
     WAITS_MUTEX,
     WAITS_RWLOCK,
     WAITS_STDIO_LOCK,
-    WAITS_LOCK, // of a language or library that records no owner
-    WAITS_PYTHON_LOCK,
+    WAITS_LOCK,         // of a language or library that records no owner
+    WAITS_RUNTIME_LOCK, // the same, where the runtime has a name and advice for it
     WAITS_FILE_LOCK,
     WAITS_JOIN,
     WAITS_CONDITION,
@@ -32,36 +34,106 @@ enum wait_kind {
 };
 
 struct wait_traits {
-    const char *name;     // in JSON
-    const char *noun;     // of what a futex stands for; otherwise NULL
-    const char *relation; // leads from the wait to its holders: " held by"
+    const char *name; // in JSON
     bool is_lock;
     bool is_restful; // idle threads wait so
 };
 
 extern const struct wait_traits wait_traits[WAIT_KIND_COUNT];
 
+// What the wait is on. It says which members of `struct wait` describe that.
+enum wait_object {
+    ON_UNKNOWN,       // the system call, if any, is all that is known
+    ON_EVENT,         // a time or a signal, as the kind says
+    ON_FUTEX,         // `futex`
+    ON_DESCRIPTORS,   // `files`
+    ON_PATH,          // `files[0]`, which was given to the call by name
+    ON_CHILDREN,      // `children`
+    ON_SEMAPHORE_SET, // `semaphore_set`, of System V
+    ON_FREEZER,       // its cgroup was frozen while it was in no system call
+};
+
+struct wait_file {
+    enum wait_file_type {
+        FILE_CLOSED, // only `fd` is known
+        FILE_OTHER,
+        FILE_PIPE,
+        FILE_FIFO,
+        FILE_TCP,
+        FILE_UDP,
+        FILE_UNIX_SOCKET,
+        FILE_OTHER_SOCKET,
+    } type;
+    int fd; // unless the wait is ON_PATH
+    // A path, or what /proc shows for one, such as "pipe:[41]". For TCP, UDP and Unix sockets, the
+    // address, which a Unix socket may lack.
+    string_id name;
+    string_id peer; // the address at the other end of TCP or UDP
+    uint64_t inode; // of a socket
+};
+
 struct holder {
     pid_t pid;
     pid_t tid; // 0 where any of several threads could end the wait
 };
 
+typedef VEC(struct holder) holder_list;
+
+// A longer list of descriptors is only counted, and the count is exact only up to MOST_FILES.
+enum { DESCRIBED_FILES = 3, MOST_FILES = 500 };
+
+// Strings are the snapshot's. All zeros is no wait.
 struct wait {
     enum wait_kind kind;
-    struct text detail; // follows "waits": "to read from pipe:[41]"
-    bool is_timed;
-    double timeout_s; // what is left of a deadline, or the length asked for; negative if unknown
-    bool is_deadline;
-    bool is_output;      // a reader is what it lacks
-    bool is_from_memory; // `detail` holds what a pointer among the arguments led to
-    bool is_over;        // the thread had moved on by the time it was examined
+    enum wait_object object;
+    enum wait_direction { TO_NEITHER, TO_READ, TO_WRITE } direction;
 
-    uint64_t address; // of a lock or a futex
-    unsigned readers; // that hold an rwlock
-    VEC(struct holder) holders;
-    bool is_certain;    // nobody but the holders can end it
-    bool owner_is_gone; // the lock is held, by no live thread
-    pid_t gone_owner;   // as the lock records it, or 0
+    struct {
+        uint64_t address;   // of the lock, if its layout was recognised; otherwise of the word
+        string_id variable; // the global that it lies in, if any
+        uint64_t offset;    // into that
+        string_id runtime;  // the name of the one whose WAITS_RUNTIME_LOCK it is
+        unsigned readers;   // that hold an rwlock
+    } futex;
+    struct wait_file files[DESCRIBED_FILES];
+    size_t file_count;
+    struct {
+        size_t count;  // of those that were found to fit
+        bool is_vfork; // an exec ends the wait too
+    } children;
+    int semaphore_set;
+
+    bool is_timed, is_deadline;
+    double timeout_s; // what is left of a deadline, or the length asked for; negative if unknown
+
+    holder_list holders;
+    bool is_certain;     // nobody but the holders can end it
+    bool owner_is_gone;  // the lock is held, by no live thread
+    pid_t gone_owner;    // as the lock records it, or 0
+    bool has_no_partner; // nobody has the other end of the FIFO open
+
+    bool is_from_memory; // the object is what a pointer among the call's arguments led to
+    bool is_over;        // the thread had moved on by the time it was examined
 };
 
 void wait_deinit(struct wait *wait);
+
+// For a call that has returned: its holders, and what its arguments pointed to, may be anything by
+// now. This frees nothing.
+void wait_mark_over(struct wait *wait);
+
+static inline bool wait_is_for_lock(const struct wait *wait)
+{
+    return wait_traits[wait->kind].is_lock;
+}
+
+// Whether `is_timed` can be trusted when it is false.
+bool wait_shows_timeout(const struct wait *wait);
+
+// Whether it takes the system call's name to say what the wait is for, as with fsync.
+bool wait_is_known_by_call(const struct wait *wait);
+
+// Equal for waits of one kind on what looks like one object. `call` is the system call's number.
+uint64_t wait_object_key(const struct wait *wait, long call);
+
+bool holder_lists_equal(const holder_list *a, const holder_list *b);

@@ -67,7 +67,23 @@ static bool is_libc_function(char *name)
     return (is_clone || !strpbrk(name, ".:")) && patterns_match(libc_functions, libc_name(name));
 }
 
+static const struct futex_sign futex_signs[] = {
+    {"*pthread_mutex_*lock*", USE_MUTEX, LAYER_LIBRARY},
+    {"*pthread_rwlock_*lock*", USE_RWLOCK, LAYER_LIBRARY},
+    {"*pthread_*join*", USE_JOIN, LAYER_LIBRARY},
+    {"*pthread_cond_*wait*", USE_CONDITION, LAYER_LIBRARY},
+    {"*sem_*wait*", USE_SEMAPHORE, LAYER_LIBRARY},
+    {"*pthread_barrier_wait", USE_BARRIER, LAYER_LIBRARY},
+    {"*pthread_once*", USE_ONCE, LAYER_LIBRARY},
+    {"*lll_lock_wait*", USE_LOCK, LAYER_INNER},
+    {"__lockfile", USE_STDIO_LOCK, LAYER_INNER},
+    {0},
+};
+
 const struct runtime c_runtime = {
     .name = "C",
     .plumbing = {.modules = modules, .functions = functions, .has_function = is_libc_function},
+    .waits.signs = futex_signs,
+    .waits.own_futex_functions = PATTERNS("syscall"),
+    .waits.own_futex_modules = PATTERNS("*musl*"),
 };

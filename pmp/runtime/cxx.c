@@ -7,4 +7,6 @@ const struct runtime cxx_runtime = {
                                    "__libcpp_*", "__cxa_guard_*"),
     // The standard library's inlined functions may bear a bare name, such as "lock" or "wait<...>".
     .plumbing.source_files = PATTERNS("*/include/c++/*"),
+    .waits.signs = FUTEX_SIGNS({"__cxa_guard_acquire", USE_ONCE, LAYER_LIBRARY}),
+    .waits.own_futex_functions = PATTERNS("*:*"),
 };

@@ -46,5 +46,10 @@ const struct runtime go_runtime = {
     .plumbing.functions =
         PATTERNS("runtime.*", "runtime/internal/*", "internal/runtime/*", "internal/poll.*",
                  "internal/sync.*", "sync.*", "syscall.*", "time.Sleep", "golang.org/x/sys/unix.*"),
+    .waits.signs = FUTEX_SIGNS({"runtime.lock2", USE_LOCK, LAYER_INNER}),
+    .waits.own_futex_functions = PATTERNS("runtime.*"),
+    .waits.scheduler_functions = PATTERNS("runtime.futex*"),
+    .waits.hidden_tasks_note =
+        "A blocked goroutine shows in no thread; Go's own goroutine profile lists those.",
     .function_table = &table_reader,
 };

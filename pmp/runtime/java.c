@@ -21,6 +21,7 @@ const struct runtime java_runtime = {
     .plumbing.functions = PATTERNS("os::PlatformEvent::park*", "PlatformEvent::park*",
                                    "os::PlatformMonitor::wait", "PlatformMonitor::wait",
                                    "Parker::park", "Monitor::wait*", "PosixSemaphore::*wait"),
+    .waits.signs = FUTEX_SIGNS({"ObjectMonitor::[Ee]nter*", USE_LOCK, LAYER_LANGUAGE}),
     .parse_map_name = parse_map_name,
     .advice = "Java frames have no names; start java with -XX:+PreserveFramePointer, and run "
               "`jcmd PID Compiler.perfmap` before the recording ends",

@@ -22,6 +22,13 @@ const struct runtime python_runtime = {
                  "_PyParkingLot_*", "_PySemaphore_*", "PyEvent_Wait*", "acquire_timed",
                  "lock_PyThread_acquire_lock", "rlock_acquire", "take_gil", "PyEval_RestoreThread",
                  "PyEval_AcquireThread", "_PyEval_AcquireLock", "_PyThreadState_Attach", "pysleep"),
+    .waits.signs = FUTEX_SIGNS({"take_gil", USE_NAMED_LOCK, LAYER_LANGUAGE},
+                               {"PyEval_RestoreThread", USE_NAMED_LOCK, LAYER_LANGUAGE},
+                               {"PyThread_acquire_lock*", USE_NAMED_LOCK, LAYER_LANGUAGE},
+                               {"_PyMutex_Lock*", USE_NAMED_LOCK, LAYER_LANGUAGE}),
+    .waits.host_modules = PATTERNS("python*", "libpython*"),
+    .waits.named_lock = {"python_lock", "Python lock",
+                         "for their Python lines, run py-spy dump -p"},
     .parse_map_name = parse_map_name,
     .advice = "these are the Python interpreter's own frames; for the script's, start Python 3.12 "
               "or later with -X perf, or use py-spy",

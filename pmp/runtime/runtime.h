@@ -56,12 +56,56 @@ struct plumbing {
     bool (*has_function)(char *function);
 };
 
+// What a futex stands for.
+enum futex_use {
+    USE_UNKNOWN,
+    USE_MUTEX,
+    USE_RWLOCK,
+    USE_STDIO_LOCK,
+    USE_LOCK,       // any other
+    USE_NAMED_LOCK, // the runtime's `named_lock`
+    USE_JOIN,
+    USE_CONDITION,
+    USE_SEMAPHORE,
+    USE_BARRIER,
+    USE_ONCE,
+};
+
+// A function whose frame tells what the futex below it stands for.
+struct futex_sign {
+    const char *function; // a shell pattern
+    enum futex_use use;
+    // One kind of wait is often made of another, and then the outer one tells more.
+    enum futex_layer { LAYER_INNER, LAYER_LIBRARY, LAYER_LANGUAGE } layer;
+};
+
+#define FUTEX_SIGNS(...) ((const struct futex_sign[]){__VA_ARGS__, {0}})
+
+// How the runtime's threads wait, for explaining a hang.
+struct runtime_waits {
+    const struct futex_sign *signs; // within a layer, the earlier wins
+    // Code that makes futex calls for locks that are not glibc's, whatever they look like.
+    const char *const *own_futex_functions, *const *own_futex_modules;
+    // Modules that run the program but are not it, so that their frames do not say where it is.
+    const char *const *host_modules;
+    struct named_lock {
+        const char *key;    // the wait's kind, in JSON
+        const char *noun;   // in a sentence
+        const char *advice; // on seeing who holds such locks; the process's pid is to follow it
+    } named_lock;
+    // Where a thread sleeps when the runtime has no task for it, and a sentence to say that blocked
+    // tasks cannot be seen.
+    const char *const *scheduler_functions;
+    const char *hidden_tasks_note;
+};
+
 struct runtime {
     const char *name;
     enum runtime_kind kind;
     // Its program and libraries, by which a process or a frame is known to be its.
     const char *const *modules;
     struct plumbing plumbing;
+    struct runtime_waits waits;
 
     // Walking stacks.
     const struct function_table_reader *function_table;

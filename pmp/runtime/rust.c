@@ -7,4 +7,8 @@ const struct runtime rust_runtime = {
                                    "<alloc::*", "<&std::*", "parking_lot::*", "parking_lot_core::*",
                                    "<parking_lot::*", "<parking_lot_core::*", "lock_api::*"),
     .plumbing.source_files = PATTERNS("/rustc/*"),
+    .waits.signs = FUTEX_SIGNS({"*[Cc]ondvar*wait*", USE_CONDITION, LAYER_LIBRARY},
+                               {"*Mutex*::lock*", USE_LOCK, LAYER_LIBRARY},
+                               {"*RwLock*::*_contended", USE_LOCK, LAYER_LIBRARY}),
+    .waits.own_futex_functions = PATTERNS("*:*"),
 };

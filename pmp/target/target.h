@@ -64,6 +64,13 @@ static inline size_t target_read(const struct target *target, uint64_t addr, voi
     return target_gather(target, &(struct iovec){(void *)addr, size}, 1, buffer);
 }
 
+// Whether all of it could be read.
+static inline bool target_read_all(const struct target *target, uint64_t addr, void *buffer,
+                                   size_t size)
+{
+    return target_read(target, addr, buffer, size) == size;
+}
+
 // Its memory, for what looks at machine code.
 struct code_reader target_code(const struct target *target);
 

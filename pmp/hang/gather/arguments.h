@@ -1,0 +1,34 @@
+// What a blocked system call's arguments point at in the target's memory.
+#pragma once
+
+#include "collapse/base/vec.h"
+#include "pmp/arch/syscall.h"
+#include "pmp/target/target.h"
+
+struct call_timeout {
+    bool is_timed;
+    double seconds;   // negative if unknown
+    bool is_deadline; // then `seconds` is a time on the target's `clock`, and otherwise a length
+    clockid_t clock;
+};
+
+struct call_timeout arguments_timeout(const struct target *target, const struct syscall *call);
+
+typedef VEC(int) fd_list;
+
+// Appends the descriptors that a poll or a select watches: of a long list, the first few hundred.
+void arguments_polled(const struct target *target, const struct syscall *call, fd_list *fds);
+
+// The path of a call that takes one, as it was given; NULL if it cannot be read. The caller frees
+// it.
+char *arguments_path(const struct target *target, const struct syscall *call);
+
+// The same for the address that connect was given, if it is a Unix socket's. An abstract one starts
+// with "@".
+char *arguments_unix_address(const struct target *target, const struct syscall *call);
+
+// Whether the call has started a child, and lasts until that execs or exits.
+bool arguments_ask_for_vfork(const struct target *target, const struct syscall *call);
+
+// The first byte that an fcntl wants to lock. False if that depends on more than its arguments.
+bool arguments_lock_start(const struct target *target, const struct syscall *call, uint64_t *start);

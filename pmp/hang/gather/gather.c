@@ -1,0 +1,152 @@
+#include "pmp/hang/gather/gather.h"
+
+#include "collapse/base/clock.h"
+#include "pmp/hang/gather/guard.h"
+#include "pmp/hang/gather/processes.h"
+#include "pmp/hang/gather/read_wait.h"
+#include "pmp/hang/gather/recording.h"
+#include "pmp/hang/gather/second_look.h"
+
+#include <unistd.h>
+
+// How many threads outside the targets a chain may lead to.
+enum { MOST_FOLLOWED = 512 };
+
+struct gathering {
+    struct snapshot *snapshot;
+    const pid_list *pids;
+    const struct selection *selection;
+    thread_view_list views;
+    struct proc_cache cache;
+    struct int_map has_wait; // by tid; a job that starts again goes on from there
+};
+
+// Pairs the sampler's last stack with what the thread waits for now. `view` may be NULL.
+static void read_wait(struct gathering *gathering, struct snapshot_thread *thread,
+                      const struct thread_view *view)
+{
+    struct proc_syscall now;
+    bool is_visible = thread_read_call(thread, &now);
+    bool was_blocked = view && view->state != STATE_RUNNING && !view->blocked.is_running;
+    bool has_left =
+        was_blocked && !(is_visible && now.pc == view->blocked.pc && now.sp == view->blocked.sp);
+    if (has_left) {
+        thread->blocked = view->blocked;
+        thread->state = view->state;
+    } else if (is_visible) {
+        thread->blocked = now;
+        thread->state = now.is_running                   ? STATE_RUNNING
+                        : was_blocked                    ? view->state
+                        : thread->state == STATE_RUNNING ? STATE_SLEEPING
+                                                         : thread->state;
+    }
+    wait_deinit(&thread->wait);
+    wait_read(gathering->snapshot, &gathering->cache, thread, &thread->wait);
+    if (has_left)
+        wait_mark_over(&thread->wait);
+    if (thread->state == STATE_DISK)
+        proc_read_kernel_stack(thread->pid, thread->tid, &thread->kernel_frames);
+    int_map_set(&gathering->has_wait, thread->tid, true);
+}
+
+static void read_target_thread(struct gathering *gathering, pid_t pid, pid_t tid,
+                               const struct thread_view *view)
+{
+    struct snapshot_thread *thread = thread_read(gathering->snapshot, pid, tid);
+    if (!thread || int_map_get(&gathering->has_wait, tid))
+        return;
+    snapshot_process(gathering->snapshot, thread->pid)->is_target = true;
+    thread->is_shown = selection_keeps_thread(gathering->selection, tid, thread->name);
+    read_wait(gathering, thread, view);
+}
+
+// A blocked thread that the sampler had to stop needs a CPU to get back into its wait.
+static void await_released(const thread_view_list *views)
+{
+    int64_t deadline_ns = clock_now_ns() + 200 * NS_PER_MS;
+    struct proc_stat stat;
+    vec_each(view, views)
+        while (view->stops && view->state == STATE_SLEEPING &&
+               view->times_scheduled <= 2 * view->stops && clock_now_ns() < deadline_ns &&
+               proc_read_stat(view->tid, &stat) && proc_stat_state(&stat) == STATE_RUNNING)
+            usleep(200);
+}
+
+static void read_targets(void *context)
+{
+    struct gathering *gathering = context;
+    vec_each(view, &gathering->views)
+        read_target_thread(gathering, view->pid, view->tid, view);
+    if (gathering->views.len)
+        return;
+    // A sampler that is stuck has nothing to say, but /proc still has.
+    vec_each(pid, gathering->pids) {
+        CLEANUP(close_fd) int dir = proc_open("/proc/%d/task", *pid);
+        CLEANUP(vec_deinit) pid_list tids = {0};
+        proc_list_ids(dir, &tids);
+        vec_each(tid, &tids)
+            read_target_thread(gathering, *pid, *tid, NULL);
+    }
+}
+
+// Finds the holders of the thread's wait, and queues those that are threads.
+static void follow(struct gathering *gathering, pid_t tid, pid_list *queue)
+{
+    struct snapshot *snapshot = gathering->snapshot;
+    struct snapshot_thread *thread = snapshot_thread(snapshot, tid);
+    if (!int_map_get(&gathering->has_wait, tid))
+        read_wait(gathering, thread, NULL);
+    if (!thread->is_followed)
+        wait_find_holders(snapshot, &gathering->cache, thread, &thread->wait);
+    thread->is_followed = true;
+    // A new row may move this one.
+    const holder_list holders = thread->wait.holders;
+    vec_each(holder, &holders)
+        if (holder->tid && thread_read(snapshot, holder->pid, holder->tid))
+            vec_push(queue, holder->tid);
+}
+
+static void follow_chains(struct gathering *gathering)
+{
+    CLEANUP(vec_deinit) pid_list queue = {0};
+    CLEANUP(int_map_deinit) struct int_map visited = {0};
+    vec_each(thread, &gathering->snapshot->threads)
+        if (thread->is_shown)
+            vec_push(&queue, thread->tid);
+    size_t most = queue.len + MOST_FOLLOWED;
+    for (size_t i = 0; i < queue.len && visited.count < most; i++) {
+        if (int_map_get(&visited, queue.data[i]))
+            continue;
+        int_map_set(&visited, queue.data[i], true);
+        follow(gathering, queue.data[i], &queue);
+    }
+}
+
+static void read_beyond_targets(void *context)
+{
+    struct gathering *gathering = context;
+    struct snapshot *snapshot = gathering->snapshot;
+    follow_chains(gathering);
+    for (size_t i = 0, count = snapshot->processes.len; i < count; i++)
+        process_read(snapshot, snapshot->processes.data[i].tracer);
+    second_look_take(snapshot);
+    vec_each(process, &snapshot->processes)
+        process->cpu_after_ns = process_cpu_ns(process->pid);
+}
+
+struct snapshot *gather_snapshot(struct recorder *recorder, const pid_list *pids,
+                                 const struct selection *selection, struct notes *notes)
+{
+    struct gathering gathering = {
+        .snapshot = snapshot_create(), .pids = pids, .selection = selection};
+    recorder_threads(recorder, &gathering.views);
+    await_released(&gathering.views);
+    // Locks are read before frames are named, which takes long enough for them to change hands.
+    guard_run(read_targets, &gathering, notes);
+    recording_add(gathering.snapshot, recorder, &gathering.views, notes);
+    guard_run(read_beyond_targets, &gathering, notes);
+    vec_deinit(&gathering.views);
+    proc_cache_clear(&gathering.cache);
+    int_map_deinit(&gathering.has_wait);
+    return gathering.snapshot;
+}

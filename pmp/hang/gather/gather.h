@@ -1,0 +1,13 @@
+// Takes a snapshot of live processes. This folder is the only part of pmp/hang that reads /proc,
+// a target or a clock.
+#pragma once
+
+#include "collapse/analysis/select.h"
+#include "pmp/hang/snapshot.h"
+#include "pmp/sample/recorder.h"
+
+// Of what a finished recorder has watched, which must have kept times, pids and tids; and of the
+// processes that their waits lead to. This stops no thread, and gives up on any read that a target
+// blocks.
+struct snapshot *gather_snapshot(struct recorder *recorder, const pid_list *pids,
+                                 const struct selection *selection, struct notes *notes);

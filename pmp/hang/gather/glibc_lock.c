@@ -1,0 +1,138 @@
+// Many waits share a futex operation and value, so every field that glibc fixes is checked.
+#include "pmp/hang/gather/glibc_lock.h"
+
+#include "pmp/arch/glibc_thread.h"
+
+#include <linux/futex.h>
+
+enum { HIGHEST_TID = 1 << 22 };
+
+struct futex_wait {
+    uint64_t address;
+    int operation;
+    uint32_t value;
+    bool is_private, is_timed;
+};
+
+struct glibc_mutex {
+    uint32_t word, count, owner, users, kind, spins;
+    uint64_t previous, next; // in a robust list
+};
+
+enum {
+    MUTEX_TYPE = 3,
+    MUTEX_RECURSIVE = 1,
+    MUTEX_ROBUST = 16,
+    MUTEX_INHERITS = 32,
+    MUTEX_SHARED = 128,
+    MUTEX_ELISION = 256 | 512,
+};
+
+struct glibc_rwlock {
+    uint32_t readers, writers, phase_futex, writers_futex, padding[2], writer, is_shared;
+    uint64_t unused[2];
+    uint32_t preference;
+};
+
+enum { RWLOCK_WRITE_PHASE = 1, RWLOCK_WRITE_LOCKED = 2, RWLOCK_READER_SHIFT = 3 };
+
+static bool mutex_fits(const struct glibc_mutex *mutex, const struct futex_wait *futex)
+{
+    enum { KNOWN = MUTEX_TYPE | MUTEX_ROBUST | MUTEX_INHERITS | MUTEX_SHARED | MUTEX_ELISION };
+    bool is_robust = mutex->kind & MUTEX_ROBUST, inherits = mutex->kind & MUTEX_INHERITS;
+    if ((mutex->kind & ~KNOWN) || !mutex->users || mutex->users > HIGHEST_TID || !mutex->owner ||
+        mutex->owner > HIGHEST_TID || futex->is_private == !!(mutex->kind & MUTEX_SHARED))
+        return false;
+    enum { LOCK_PI2 = 13 };
+    if (inherits != (futex->operation == FUTEX_LOCK_PI || futex->operation == LOCK_PI2))
+        return false;
+    if (is_robust || inherits)
+        return (mutex->word & FUTEX_TID_MASK) == mutex->owner;
+    // Rust's Mutex differs in just this, and keeps its data where glibc keeps the owner.
+    if (futex->operation != FUTEX_WAIT && !futex->is_timed)
+        return false;
+    return futex->value == 2 && (mutex->word == 1 || mutex->word == 2) && !mutex->previous &&
+           !mutex->next && ((mutex->kind & MUTEX_TYPE) == MUTEX_RECURSIVE) == (mutex->count > 0);
+}
+
+static bool read_mutex(const struct target *target, const struct futex_wait *futex,
+                       struct glibc_lock *found)
+{
+    struct glibc_mutex mutex;
+    if (futex->address % 8 || !target_read_all(target, futex->address, &mutex, sizeof(mutex)) ||
+        !mutex_fits(&mutex, futex))
+        return false;
+    found->kind = WAITS_MUTEX;
+    found->has_owner = true;
+    found->inner_tid = (pid_t)mutex.owner;
+    found->is_shared = mutex.kind & MUTEX_SHARED;
+    found->outlives_owner = mutex.kind & (MUTEX_ROBUST | MUTEX_INHERITS);
+    return true;
+}
+
+static bool read_rwlock(const struct target *target, const struct futex_wait *futex,
+                        struct glibc_lock *found)
+{
+    // The lock is aligned, so the address tells which of its two futexes this is.
+    uint64_t address = (futex->address & ~UINT64_C(7)) - offsetof(struct glibc_rwlock, phase_futex);
+    struct glibc_rwlock lock;
+    if (futex->operation != FUTEX_WAIT_BITSET || (futex->value != 2 && futex->value != 3) ||
+        !target_read_all(target, address, &lock, sizeof(lock)) || lock.padding[0] ||
+        lock.padding[1] || lock.unused[0] || lock.unused[1] || lock.preference > 2 ||
+        lock.writer > HIGHEST_TID || lock.is_shared != !futex->is_private ||
+        !(lock.readers & RWLOCK_WRITE_LOCKED) || lock.phase_futex > 3 ||
+        !(lock.writers_futex & 1) || lock.writers_futex > 3)
+        return false;
+    found->kind = WAITS_RWLOCK;
+    found->address = address;
+    found->is_shared = lock.is_shared;
+    if (lock.readers & RWLOCK_WRITE_PHASE)
+        found->inner_tid = (pid_t)lock.writer;
+    else
+        found->readers = lock.readers >> RWLOCK_READER_SHIFT;
+    found->has_owner = found->inner_tid;
+    return true;
+}
+
+static bool read_stdio_lock(const struct target *target, const struct futex_wait *futex,
+                            struct glibc_lock *found)
+{
+    struct {
+        uint32_t word, count;
+        uint64_t owner;
+    } lock;
+    if (futex->operation != FUTEX_WAIT || futex->value != 2 || !futex->is_private ||
+        !target_read_all(target, futex->address, &lock, sizeof(lock)) || !lock.word ||
+        lock.word > 2 || !glibc_thread_at(target_code(target), lock.owner, &found->inner_tid))
+        return false;
+    found->kind = WAITS_STDIO_LOCK;
+    found->has_owner = true;
+    return true;
+}
+
+static bool read_join(const struct target *target, const struct futex_wait *futex,
+                      struct glibc_lock *found)
+{
+    if (futex->is_private || !futex->value || futex->value > HIGHEST_TID ||
+        !glibc_thread_joined_at(target_code(target), futex->address, &found->inner_tid))
+        return false;
+    found->kind = WAITS_JOIN;
+    found->has_owner = true;
+    return true;
+}
+
+struct glibc_lock glibc_lock_read(const struct target *target, const struct syscall *call)
+{
+    const uint64_t *arguments = call->arguments;
+    struct futex_wait futex = {arguments[0], (int)arguments[1] & FUTEX_CMD_MASK,
+                               (uint32_t)arguments[2], arguments[1] & FUTEX_PRIVATE_FLAG,
+                               arguments[3]};
+    struct glibc_lock found = {.kind = WAITS_FUTEX, .address = futex.address};
+    // Most threads of a large pool wait like this, and it is no lock.
+    if (futex.operation == FUTEX_WAIT_BITSET && !futex.value)
+        return found;
+    if (!read_mutex(target, &futex, &found) && !read_rwlock(target, &futex, &found) &&
+        !read_stdio_lock(target, &futex, &found))
+        read_join(target, &futex, &found);
+    return found;
+}

@@ -1,0 +1,10 @@
+// Finds the thread that a lock names as its owner, by an id of the lock's own pid namespace.
+#pragma once
+
+#include "pmp/hang/gather/glibc_lock.h"
+#include "pmp/hang/gather/proc_cache.h"
+
+// Sets the wait's holder, or says that the owner is gone. `pid` is the waiter's process. Call it
+// inside guard_run; it may add processes to the snapshot.
+void lock_owner_find(struct snapshot *snapshot, struct proc_cache *cache, pid_t pid,
+                     const struct glibc_lock *lock, struct wait *wait);

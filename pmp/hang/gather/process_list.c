@@ -1,0 +1,21 @@
+#include "pmp/hang/gather/process_list.h"
+
+void process_list_read(struct process_list *list)
+{
+    if (list->is_read)
+        return;
+    list->is_read = true;
+    CLEANUP(close_fd) int dir = proc_open("/proc");
+    CLEANUP(vec_deinit) pid_list pids = {0};
+    proc_list_ids(dir, &pids);
+    struct proc_stat stat;
+    vec_each(pid, &pids)
+        if (proc_read_stat(*pid, &stat) && !stat.is_kernel_thread)
+            vec_push(&list->rows, (struct listed_process){*pid, stat.parent, stat.has_not_execed});
+}
+
+void process_list_deinit(struct process_list *list)
+{
+    vec_deinit(&list->rows);
+    list->is_read = false;
+}

@@ -1,0 +1,168 @@
+#include "pmp/hang/judge/findings.h"
+
+#include "pmp/hang/judge/chain.h"
+#include "pmp/hang/program_frames.h"
+
+struct chooser {
+    struct judgement *judgement;
+    struct int_map covered; // by tid
+};
+
+static bool is_covered(const struct chooser *chooser, const struct judged_thread *thread)
+{
+    return thread->is_stuck || int_map_get(&chooser->covered, thread->seen->tid);
+}
+
+static size_t room_used(const struct judgement *judgement)
+{
+    size_t deadlocks = judgement->deadlocks.len;
+    return (deadlocks < VERDICT_ROOM ? deadlocks : VERDICT_ROOM) + judgement->findings.len;
+}
+
+static string_id head_name(const struct profile *profile, const struct judged_thread *thread)
+{
+    return profile_leaf(profile, stack_head(profile, thread->seen->stack))->name;
+}
+
+static string_id caller_name(const struct profile *profile, const struct judged_thread *thread)
+{
+    stack_id head = stack_head(profile, thread->seen->stack);
+    return profile_leaf(profile, profile_parent(profile, head))->name;
+}
+
+static bool wait_alike(const struct profile *profile, const struct judged_thread *lead,
+                       const struct judged_thread *other)
+{
+    const struct wait *a = &lead->wait, *b = &other->wait;
+    if (wait_is_for_lock(a) && a->futex.address && lead->process == other->process &&
+        a->futex.address == b->futex.address)
+        return true;
+    if (a->holders.len || b->holders.len)
+        return threads_share_wait(lead, other);
+    // Idle threads and stuck ones may well share a function that waits.
+    bool may_be_idle = a->kind && !wait_is_for_lock(a);
+    return a->kind == b->kind && lead->seen->state == other->seen->state &&
+           (a->direction == TO_WRITE) == (b->direction == TO_WRITE) &&
+           a->owner_is_gone == b->owner_is_gone &&
+           (lead->activity == ACTIVITY_SPINNING) == (other->activity == ACTIVITY_SPINNING) &&
+           head_name(profile, lead) == head_name(profile, other) &&
+           (!may_be_idle || caller_name(profile, lead) == caller_name(profile, other));
+}
+
+// One of the largest group among them comes first.
+static judged_list collect_alike(const struct chooser *chooser, const struct judged_thread *lead)
+{
+    judged_list alike = {0};
+    size_t largest = 0;
+    vec_each(group, &chooser->judgement->groups) {
+        size_t start = alike.len;
+        vec_each(thread, &group->threads)
+            if (!is_covered(chooser, *thread) &&
+                wait_alike(chooser->judgement->snapshot->profile, lead, *thread))
+                vec_push(&alike, *thread);
+        if (alike.len > start + largest) {
+            largest = alike.len - start;
+            const struct judged_thread *first = alike.data[0];
+            alike.data[0] = alike.data[start];
+            alike.data[start] = first;
+        }
+    }
+    return alike;
+}
+
+static void compare_with_example(const struct profile *profile, struct finding *finding)
+{
+    const struct judged_thread *example = finding->example;
+    CLEANUP(int_map_deinit) struct int_map objects = {0};
+    bool changes_hands = false;
+    finding->has_one_place = true;
+    vec_each(at, &finding->threads) {
+        const struct judged_thread *thread = *at;
+        changes_hands |= thread->wait.is_over ||
+                         (example->wait.holders.len && !threads_share_wait(example, thread));
+        finding->has_one_place &= head_name(profile, thread) == head_name(profile, example);
+        int_map_set(&objects, wait_object_key(&thread->wait, thread->seen->blocked.call.number),
+                    true);
+    }
+    finding->is_contention = changes_hands && wait_is_for_lock(&example->wait);
+    finding->objects = objects.count;
+}
+
+// Of the thread and all that are like it, unless they are covered already.
+static void add_finding(struct chooser *chooser, const struct judged_thread *lead)
+{
+    struct finding finding = {.threads = collect_alike(chooser, lead)};
+    if (!finding.threads.len)
+        return;
+    finding.example = finding.threads.data[0];
+    vec_each(thread, &finding.threads) {
+        int_map_set(&chooser->covered, (*thread)->seen->tid, true);
+        if (!finding.example->wait.holders.len && (*thread)->wait.holders.len)
+            finding.example = *thread;
+    }
+    compare_with_example(chooser->judgement->snapshot->profile, &finding);
+    finding.chain = chain_follow(chooser->judgement, finding.example);
+    vec_each(link, &finding.chain.links)
+        int_map_set(&chooser->covered, link->tid, true);
+    vec_push(&chooser->judgement->findings, finding);
+}
+
+static void add_groups(struct chooser *chooser, enum evidence least, enum evidence most,
+                       size_t room)
+{
+    vec_each(group, &chooser->judgement->groups)
+        vec_each(thread, &group->threads)
+            if (group->evidence >= least && group->evidence <= most &&
+                room_used(chooser->judgement) < room && !is_covered(chooser, *thread))
+                add_finding(chooser, *thread);
+}
+
+// Trouble or work elsewhere must not hide the threads that are deepest in a wait.
+static void add_deep_waits(struct chooser *chooser, const struct thread_group *deepest)
+{
+    if (deepest->is_in_work)
+        add_finding(chooser, deepest->threads.data[0]);
+    const struct judgement *judgement = chooser->judgement;
+    for (const struct thread_group *next = deepest; next <= vec_last(&judgement->groups); next++)
+        if (next->is_in_work && next->threads.len > 1 && room_used(judgement) < VERDICT_ROOM - 1)
+            add_finding(chooser, next->threads.data[0]);
+}
+
+// Among shallow waits, a lone helper thread says less than the main one.
+static void add_when_nothing_stands_out(struct chooser *chooser, const struct thread_group *deepest)
+{
+    const struct judged_thread *main_thread = NULL;
+    vec_each(thread, &chooser->judgement->threads)
+        if (!main_thread && thread->seen->is_shown && thread->seen->tid == thread->seen->pid &&
+            thread->wait.kind != WAITS_JOIN)
+            main_thread = thread;
+    if (!main_thread || deepest->threads.len > 1)
+        add_finding(chooser, deepest->threads.data[0]);
+    if (main_thread)
+        add_finding(chooser, main_thread);
+}
+
+void findings_choose(struct judgement *judgement)
+{
+    struct chooser chooser = {.judgement = judgement};
+    // Waiters come first, since their chains lead to the holders.
+    add_groups(&chooser, EVIDENCE_AWAITS_LOCK, EVIDENCE_AWAITS_LOCK, VERDICT_ROOM);
+    add_groups(&chooser, EVIDENCE_OBSTRUCTED, EVIDENCE_HOLDS_LOCK, VERDICT_ROOM);
+    bool has_trouble = false;
+    const struct thread_group *deepest = NULL;
+    vec_each(group, &judgement->groups) {
+        has_trouble |= group->evidence >= EVIDENCE_OBSTRUCTED;
+        if (!deepest && group->evidence == EVIDENCE_NONE)
+            deepest = group;
+    }
+    if (deepest)
+        add_deep_waits(&chooser, deepest);
+    if (!has_trouble) {
+        enum { MOST_WORKING = 2 };
+        size_t before = room_used(judgement);
+        add_groups(&chooser, EVIDENCE_WORKS, EVIDENCE_WORKS, before + MOST_WORKING);
+        if (deepest && !deepest->is_in_work && room_used(judgement) == before)
+            add_when_nothing_stands_out(&chooser, deepest);
+    }
+    int_map_deinit(&chooser.covered);
+}

@@ -1,0 +1,56 @@
+#include "pmp/hang/judge/judge.h"
+
+#include "pmp/hang/judge/activity.h"
+#include "pmp/hang/judge/deadlocks.h"
+#include "pmp/hang/judge/findings.h"
+#include "pmp/hang/judge/groups.h"
+#include "pmp/hang/judge/totals.h"
+#include "pmp/hang/program_frames.h"
+#include "pmp/runtime/waits.h"
+
+static void find_halts(struct judgement *judgement)
+{
+    vec_each(process, &judgement->snapshot->processes) {
+        if (!process->is_target)
+            continue;
+        struct halt halt = {.process = process};
+        vec_each(thread, &judgement->snapshot->threads) {
+            halt.threads += thread->pid == process->pid;
+            halt.stopped += thread->pid == process->pid && thread->state == STATE_STOPPED;
+        }
+        if (process->is_frozen || halt.stopped)
+            vec_push(&judgement->halts, halt);
+    }
+}
+
+static const struct runtime *find_scheduler(const struct judgement *judgement)
+{
+    vec_each(group, &judgement->groups) {
+        const struct runtime *runtime = runtime_scheduling_in(
+            stack_function(judgement->snapshot->profile, group->threads.data[0]->seen->stack));
+        if (runtime)
+            return runtime;
+    }
+    return NULL;
+}
+
+struct judgement *judge_snapshot(const struct snapshot *snapshot)
+{
+    struct judgement *judgement = mem_zeroed(1, sizeof(*judgement));
+    judgement->snapshot = snapshot;
+    vec_each(thread, &snapshot->threads) {
+        struct judged_thread judged = {.seen = thread,
+                                       .process = snapshot_process(snapshot, thread->pid),
+                                       .wait = thread->wait};
+        vec_push(&judgement->threads, judged);
+    }
+    find_halts(judgement);
+    deadlocks_prove(judgement);
+    vec_each(thread, &judgement->threads)
+        thread->activity = activity_of(snapshot, thread);
+    groups_make(judgement);
+    findings_choose(judgement);
+    judgement->hides_tasks = find_scheduler(judgement);
+    judgement->totals = totals_count(judgement);
+    return judgement;
+}

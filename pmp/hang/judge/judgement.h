@@ -1,0 +1,108 @@
+// What follows from a snapshot. It points into the snapshot, which must outlive it unchanged.
+#pragma once
+
+#include "pmp/hang/snapshot.h"
+
+struct runtime;
+
+// What a thread did during the watch, from the least active to the most.
+enum activity {
+    ACTIVITY_BLOCKED,
+    ACTIVITY_WAKING, // only to return to the same wait
+    ACTIVITY_SPINNING,
+    ACTIVITY_WORKING,
+    ACTIVITY_COUNT,
+};
+
+struct judged_thread {
+    const struct snapshot_thread *seen;
+    const struct snapshot_process *process;
+    struct wait wait; // as seen, less what a second look did not bear out; it owns no memory
+    enum activity activity;
+    size_t lock_waiters; // threads that wait for a lock that it holds
+    bool is_deadlocked;  // one of a proven deadlock
+    bool is_stuck;       // that, or waiting behind one
+};
+
+typedef VEC(const struct judged_thread *) judged_list;
+
+// A target that is frozen, or has stopped threads.
+struct halt {
+    const struct snapshot_process *process;
+    size_t threads, stopped;
+};
+
+struct deadlock {
+    judged_list threads; // each waits for the next; or all for an abandoned lock
+    bool is_abandoned;
+};
+
+// How sure it is that a group's wait is trouble rather than rest.
+enum evidence {
+    EVIDENCE_NONE,
+    EVIDENCE_WORKS,
+    EVIDENCE_OBSTRUCTED, // spinning, or in a wait that no idle thread is in
+    EVIDENCE_AWAITS_LOCK,
+    EVIDENCE_DISK,
+    EVIDENCE_HOLDS_LOCK,
+    EVIDENCE_DEADLOCK,
+};
+
+// Shown threads with the same stack and the same kind of wait.
+struct thread_group {
+    judged_list threads;
+    enum activity activity; // of its most active thread
+    enum evidence evidence;
+    size_t score;    // among groups of equal evidence: how deep in its work it is
+    bool is_in_work; // well below where its siblings rest
+};
+
+// The holders of a wait, their holders, and so on.
+struct chain {
+    holder_list links;        // nearest first; with the waiter, if the chain leads back to it
+    const struct holder *end; // among the links; NULL unless there is exactly one
+    bool is_circle;           // there is none
+    bool has_timeout;         // one of the links' waits has
+};
+
+// Threads that wait alike and are worth a sentence of the verdict.
+struct finding {
+    judged_list threads;                 // the first is of the largest group among them
+    const struct judged_thread *example; // one whose holders are known, if any are
+    struct chain chain;                  // from the example; empty if no holder is known
+    size_t objects;                      // how many different things they wait on
+    bool has_one_place;                  // all of them wait in one function
+    bool is_contention;                  // they wait for a lock that was seen to change hands
+};
+
+// Of the shown threads.
+struct totals {
+    size_t threads, by_activity[ACTIVITY_COUNT];
+    bool is_whole;      // they are all the threads of the targets
+    bool is_standstill; // each waits with no timeout, and nothing in sight is about to end that
+    bool is_closed;     // and short of a proven deadlock, they can only be waiting for each other
+};
+
+// A verdict has room for about so many deadlocks and findings together.
+enum { VERDICT_ROOM = 4 };
+
+struct judgement {
+    const struct snapshot *snapshot;
+    VEC(struct judged_thread) threads; // row for row with the snapshot's
+    VEC(struct halt) halts;
+    VEC(struct deadlock) deadlocks;
+    size_t stuck_behind;               // threads that wait behind those
+    VEC(struct thread_group) groups;   // the most suspect first; none if no thread is shown
+    VEC(struct finding) findings;      // in the order in which to tell them
+    const struct runtime *hides_tasks; // a runtime in use whose blocked tasks show in no thread
+    struct totals totals;
+};
+
+void judgement_destroy(struct judgement *judgement);
+DEFINE_CLEANUP(struct judgement, judgement_destroy)
+
+// NULL if the snapshot lacks it, as for a holder's tid of 0. As constant as the argument.
+struct judged_thread *judgement_thread(const struct judgement *judgement, pid_t tid);
+
+// Whether both wait on one object, and for the same holders.
+bool threads_share_wait(const struct judged_thread *a, const struct judged_thread *b);

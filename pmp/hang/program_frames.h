@@ -1,0 +1,15 @@
+// Finds the frames of a stack that say where the program itself is.
+#pragma once
+
+#include "collapse/profile/profile.h"
+
+// Whether the leaf lies outside the plumbing and outside any interpreter.
+bool stack_is_programs(const struct profile *profile, stack_id stack);
+// The innermost frame that does; failing that, the most telling one.
+stack_id stack_head(const struct profile *profile, stack_id stack);
+// The frame of the real function into which the stack's leaf is inlined, or the leaf itself.
+stack_id stack_real_frame(const struct profile *profile, stack_id stack);
+// The leaf's name.
+const char *stack_function(const struct profile *profile, stack_id stack);
+// Whether it stops short of the thread's entry point. No stack at all does.
+bool stack_is_truncated(const struct profile *profile, stack_id stack);

@@ -1,0 +1,186 @@
+#include "pmp/hang/report/describe_finding.h"
+
+#include "pmp/hang/program_frames.h"
+#include "pmp/hang/report/describe_object.h"
+#include "pmp/hang/report/describe_thread.h"
+#include "pmp/hang/report/describe_wait.h"
+#include "pmp/object/object.h"
+
+#include <string.h>
+
+enum { MOST_CALLERS = 4, MOST_LINKS = 8 };
+
+static void describe_subject(struct text *out, const struct snapshot *snapshot,
+                             const struct finding *finding)
+{
+    if (finding->threads.len == 1)
+        describe_thread(out, snapshot, finding->example->seen, false);
+    else
+        text_printf(out, "%zu threads", finding->threads.len);
+    text_printf(out, " ");
+}
+
+static void describe_holder_doing(struct text *out, const struct judgement *judgement,
+                                  struct holder holder)
+{
+    const struct judged_thread *thread = judgement_thread(judgement, holder.tid);
+    const struct snapshot_process *process = snapshot_process(judgement->snapshot, holder.pid);
+    if (thread && thread->is_deadlocked)
+        text_printf(out, "is deadlocked");
+    else if (thread && thread->wait.is_over && wait_is_for_lock(&thread->wait))
+        text_printf(out, "has just got a lock that it waited for");
+    else if (thread)
+        describe_doing(out, judgement->snapshot, thread, (struct manner){0});
+    else if (!process || process->is_zombie || holder.tid)
+        text_printf(out, "has exited");
+    else if (process->is_target)
+        text_printf(out, "has %ld threads", process->thread_count);
+    else
+        text_printf(out, "has %ld threads (see pmp dump -p %d)", process->thread_count, holder.pid);
+}
+
+static void describe_links(struct text *out, const struct judgement *judgement,
+                           const struct finding *finding)
+{
+    size_t lines = 0;
+    vec_each(link, &finding->chain.links) {
+        if (link == finding->chain.end || link->tid == finding->example->seen->tid ||
+            ++lines > MOST_LINKS)
+            continue;
+        text_printf(out, "  ");
+        describe_holder(out, judgement->snapshot, *link, true);
+        text_printf(out, " ");
+        describe_holder_doing(out, judgement, *link);
+        text_printf(out, "\n");
+    }
+    if (lines > MOST_LINKS)
+        text_printf(out, "  and %zu more\n", lines - MOST_LINKS);
+}
+
+static void describe_chain(struct text *out, const struct judgement *judgement,
+                           const struct finding *finding)
+{
+    const struct snapshot *snapshot = judgement->snapshot;
+    const struct chain *chain = &finding->chain;
+    // The end is the answer, so it comes before the links that lead to it.
+    bool is_long = chain->end && chain->links.len > 1;
+    struct manner manner = {.is_plural = finding->threads.len > 1,
+                            .introduces = chain->end && !is_long,
+                            .omits_place = !finding->has_one_place};
+    if (is_long) {
+        text_printf(out, "wait%s behind ", manner.is_plural ? "" : "s");
+        describe_holder(out, snapshot, *chain->end, true);
+    } else {
+        describe_doing(out, snapshot, finding->example, manner);
+    }
+    if (chain->end) {
+        text_printf(out, ", which ");
+        describe_holder_doing(out, judgement, *chain->end);
+    }
+    text_printf(out, ".\n");
+    if (is_long) {
+        text_printf(out, "  ");
+        describe_subject(out, snapshot, finding);
+        describe_doing(out, snapshot, finding->example, manner);
+        text_printf(out, "\n");
+    }
+    describe_links(out, judgement, finding);
+    if (chain->is_circle)
+        text_printf(out, "These waits form a circle, but %s.\n",
+                    chain->has_timeout ? "one of them has a timeout"
+                                       : "it is not proven that nothing else can end one");
+}
+
+static void list_callers(struct text *out, const struct profile *profile, stack_id stack)
+{
+    text_clear(out);
+    stack_id at = profile_parent(profile, stack_head(profile, stack));
+    for (size_t shown = 0; at && shown < MOST_CALLERS; at = profile_parent(profile, at))
+        if (profile_leaf(profile, at)->kind == FRAME_CODE && stack_is_programs(profile, at) &&
+            strcmp(stack_function(profile, at), JIT_NAME) != 0)
+            text_printf(out, "%s%s", shown++ ? " < " : "", stack_function(profile, at));
+}
+
+// A general function such as a timed wait says little without its callers.
+static void describe_callers(struct text *out, const struct profile *profile,
+                             const judged_list *threads)
+{
+    CLEANUP(text_deinit) struct text callers = {0};
+    CLEANUP(text_deinit) struct text others = {0};
+    list_callers(&callers, profile, threads->data[0]->seen->stack);
+    if (!callers.len)
+        return;
+    size_t alike = 0;
+    vec_each(thread, threads) {
+        list_callers(&others, profile, (*thread)->seen->stack);
+        alike += strcmp(text_str(&callers), text_str(&others)) == 0;
+    }
+    text_printf(out, "  ");
+    if (alike < threads->len)
+        text_printf(out, "%zu of them ", alike);
+    text_printf(out, "called from %s\n", text_str(&callers));
+}
+
+// With no owner to name, the place says more than the object.
+static void describe_place_first(struct text *out, const struct snapshot *snapshot,
+                                 const struct finding *finding, const char *noun)
+{
+    const struct judged_thread *example = finding->example;
+    text_printf(out, "wait%s in ", finding->threads.len == 1 ? "s" : "");
+    describe_place(out, snapshot->profile, example->seen->stack);
+    bool has_moved = example->wait.is_over && wait_is_for_lock(&example->wait);
+    text_printf(out, "; no owner %s.\n  waiting ", has_moved ? "was seen" : "is recorded");
+    if (finding->objects == 1)
+        describe_object(out, snapshot, example);
+    else
+        text_printf(out, "for %zu different %s%s", finding->objects, noun,
+                    text_ends_with(noun, "x") ? "es" : "s");
+    text_printf(out, "\n");
+}
+
+static void describe_example(struct text *out, const struct snapshot *snapshot,
+                             const struct finding *finding, bool lacks_owner)
+{
+    const struct wait *wait = &finding->example->wait;
+    if (finding->objects > 1) {
+        text_printf(out, "wait alike; ");
+        describe_thread(out, snapshot, finding->example->seen, false);
+        text_printf(out, " ");
+    }
+    describe_doing(out, snapshot, finding->example,
+                   (struct manner){.is_plural = finding->objects == 1 && finding->threads.len > 1});
+    if (!wait->is_over && (wait->kind == WAITS_PIPE || wait->kind == WAITS_FILE_LOCK))
+        text_printf(out, "; no process that pmp can see is on the other side");
+    else if (lacks_owner)
+        text_printf(out, "; no owner is recorded");
+    text_printf(out, ".\n");
+}
+
+static void describe_without_holders(struct text *out, const struct snapshot *snapshot,
+                                     const struct finding *finding)
+{
+    const struct judged_thread *example = finding->example;
+    const char *noun = wait_noun(snapshot, &example->wait);
+    bool lacks_owner = noun && !example->wait.owner_is_gone;
+    if (lacks_owner && example->seen->stack)
+        describe_place_first(out, snapshot, finding, noun);
+    else
+        describe_example(out, snapshot, finding, lacks_owner);
+    describe_callers(out, snapshot->profile, &finding->threads);
+    const struct named_lock *named = wait_named_lock(snapshot, &example->wait);
+    if (named && finding->objects > 1)
+        text_printf(out, "  they may hold each other's locks; %s %d\n", named->advice,
+                    example->seen->pid);
+}
+
+void describe_finding(struct text *out, const struct judgement *judgement,
+                      const struct finding *finding)
+{
+    describe_subject(out, judgement->snapshot, finding);
+    if (finding->chain.links.len)
+        describe_chain(out, judgement, finding);
+    else
+        describe_without_holders(out, judgement->snapshot, finding);
+    if (finding->is_contention)
+        text_printf(out, "  the lock changes hands, so this is contention\n");
+}

@@ -1,0 +1,92 @@
+#include "pmp/hang/report/verdict.h"
+
+#include "pmp/hang/report/describe_finding.h"
+#include "pmp/hang/report/describe_thread.h"
+#include "pmp/hang/report/describe_wait.h"
+#include "pmp/runtime/runtime.h"
+
+enum { MOST_IN_CYCLE = 12, MOST_AT_ABANDONED_LOCK = 2 };
+
+static void describe_halt(struct text *out, const struct snapshot *snapshot,
+                          const struct halt *halt)
+{
+    const struct snapshot_process *process = halt->process;
+    if (!process->is_frozen && halt->stopped < halt->threads)
+        text_printf(out, "%zu of %zu threads: ", halt->stopped, halt->threads);
+    text_printf(out, "%s (pid %d) is ", process->name, process->pid);
+    if (process->is_frozen) {
+        text_printf(out, "frozen by its cgroup, as by docker pause; it cannot run until thawed.\n");
+    } else if (process->tracer) {
+        text_printf(out, "stopped under its tracer, ");
+        describe_holder(out, snapshot, (struct holder){process->tracer, 0}, true);
+        text_printf(out, ".\n");
+    } else {
+        text_printf(out, "stopped by a signal; kill -CONT %d resumes it.\n", process->pid);
+    }
+}
+
+static void describe_deadlock(struct text *out, const struct snapshot *snapshot,
+                              const struct deadlock *deadlock)
+{
+    size_t count = deadlock->threads.len;
+    if (deadlock->is_abandoned)
+        text_printf(out, "Deadlock: %zu thread%s for a lock whose owner has exited.\n", count,
+                    count == 1 ? " waits" : "s wait");
+    else if (count == 1)
+        text_printf(out, "Deadlock: a thread waits for a lock that it holds itself.\n");
+    else
+        text_printf(out, "Deadlock: %zu threads wait for each other.\n", count);
+    size_t most = deadlock->is_abandoned ? MOST_AT_ABANDONED_LOCK : MOST_IN_CYCLE;
+    for (size_t i = 0; i < count && i < most; i++) {
+        text_printf(out, "  ");
+        describe_thread(out, snapshot, deadlock->threads.data[i]->seen, true);
+        text_printf(out, " ");
+        describe_doing(out, snapshot, deadlock->threads.data[i], (struct manner){0});
+        text_printf(out, "\n");
+    }
+    if (count > most)
+        text_printf(out, "  and %zu more\n", count - most);
+}
+
+static void describe_deadlocks(struct text *out, const struct judgement *judgement)
+{
+    size_t count = judgement->deadlocks.len, behind = judgement->stuck_behind;
+    for (size_t i = 0; i < count && i < VERDICT_ROOM; i++)
+        describe_deadlock(out, judgement->snapshot, &judgement->deadlocks.data[i]);
+    if (count > VERDICT_ROOM)
+        text_printf(out, "And %zu more like these; --json lists them all.\n", count - VERDICT_ROOM);
+    if (behind)
+        text_printf(out, "%zu more thread%s stuck behind that.\n", behind,
+                    behind == 1 ? " is" : "s are");
+}
+
+static void describe_totals(struct text *out, const struct totals *totals)
+{
+    static const char *const words[] = {"blocked", "waking only to wait again", "spinning"};
+    const char *chosen = totals->is_whole ? "" : " chosen";
+    if (totals->is_standstill) {
+        text_printf(out, "Every%s thread waits with no timeout%s.\n", chosen,
+                    totals->is_closed
+                        ? ", for something that only another of them or a signal can do"
+                        : "");
+        return;
+    }
+    text_printf(out, "Of %zu%s thread%s: %zu working", totals->threads, chosen,
+                plural(totals->threads), totals->by_activity[ACTIVITY_WORKING]);
+    for (int i = ACTIVITY_WORKING - 1; i >= 0; i--)
+        if (totals->by_activity[i])
+            text_printf(out, ", %zu %s", totals->by_activity[i], words[i]);
+    text_printf(out, ".\n");
+}
+
+void verdict_describe(struct text *out, const struct judgement *judgement)
+{
+    vec_each(halt, &judgement->halts)
+        describe_halt(out, judgement->snapshot, halt);
+    describe_deadlocks(out, judgement);
+    vec_each(finding, &judgement->findings)
+        describe_finding(out, judgement, finding);
+    if (judgement->hides_tasks)
+        text_printf(out, "%s\n", judgement->hides_tasks->waits.hidden_tasks_note);
+    describe_totals(out, &judgement->totals);
+}

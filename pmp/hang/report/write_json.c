@@ -1,0 +1,162 @@
+#include "pmp/hang/report/write_json.h"
+
+#include "collapse/base/json_writer.h"
+#include "pmp/hang/program_frames.h"
+#include "pmp/hang/report/describe_object.h"
+#include "pmp/hang/report/describe_wait.h"
+#include "pmp/hang/report/verdict.h"
+
+#include <math.h>
+#include <string.h>
+
+static void put_text(struct json_writer *json, const char *key, const char *text)
+{
+    json_put_string(json, key, *text ? text : NULL);
+}
+
+static void put_known(struct json_writer *json, const char *key, bool is_known, long double value)
+{
+    json_put_number(json, key, is_known ? value : NAN);
+}
+
+static void put_frames(struct json_writer *json, const struct profile *profile, stack_id stack)
+{
+    json_begin_array(json, "frames");
+    for (; stack; stack = profile_parent(profile, stack)) {
+        const struct frame *frame = profile_leaf(profile, stack);
+        const struct module *module = &profile->modules.data[frame->module];
+        if (frame->kind == FRAME_LABEL)
+            continue;
+        json_begin_object(json, NULL);
+        put_text(json, "function",
+                 frame->kind == FRAME_UNNAMED ? "" : stack_function(profile, stack));
+        put_text(json, "module", profile_text(profile, module->name));
+        put_text(json, "build_id", profile_text(profile, module->build_id));
+        put_known(json, "offset", frame->has_address, frame->address);
+        put_text(json, "file", profile_text(profile, frame->file));
+        put_known(json, "line", frame->line, frame->line);
+        json_put_bool(json, "inlined", frame->inline_depth);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+static void put_wait(struct json_writer *json, const struct snapshot *snapshot,
+                     const struct judged_thread *thread)
+{
+    const struct wait *wait = &thread->wait;
+    if (!wait->kind) {
+        json_put_null(json, "wait");
+        return;
+    }
+    CLEANUP(text_deinit) struct text detail = {0};
+    text_printf(&detail, "waits ");
+    describe_wait(&detail, snapshot, thread, false);
+    const struct named_lock *named = wait_named_lock(snapshot, wait);
+    json_begin_object(json, "wait");
+    json_put_string(json, "kind", named ? named->key : wait_traits[wait->kind].name);
+    json_put_string(json, "detail", text_str(&detail));
+    json_put_raw(json, "timed",
+                 wait->is_timed             ? "true"
+                 : wait_shows_timeout(wait) ? "false"
+                                            : "null");
+    put_known(json, "timeout_s", wait->is_timed && wait->timeout_s >= 0,
+              roundl(wait->timeout_s * 1e6L) / 1e6L);
+    json_begin_array(json, "holders");
+    vec_each(holder, &wait->holders) {
+        json_begin_object(json, NULL);
+        json_put_int(json, "pid", holder->pid);
+        put_known(json, "tid", holder->tid, holder->tid);
+        json_end_object(json);
+    }
+    json_end_array(json);
+    json_end_object(json);
+}
+
+static void put_thread(struct json_writer *json, const struct snapshot *snapshot,
+                       const struct judged_thread *thread)
+{
+    static const char *const activities[ACTIVITY_COUNT] = {"blocked", "waking", "spinning",
+                                                           "working"};
+    json_begin_object(json, NULL);
+    json_put_int(json, "tid", thread->seen->tid);
+    json_put_string(json, "name", thread->seen->name);
+    json_put_string(json, "state", thread_state_name(thread->seen->state));
+    json_put_string(json, "progress", thread->seen->is_shown ? activities[thread->activity] : NULL);
+    json_put_string(json, "syscall", syscall_name(thread->seen->blocked.call.number));
+    json_put_bool(json, "truncated", stack_is_truncated(snapshot->profile, thread->seen->stack));
+    put_wait(json, snapshot, thread);
+    put_frames(json, snapshot->profile, thread->seen->stack);
+    const struct text *kernel = &thread->seen->kernel_frames;
+    json_begin_array(json, "kernel_frames");
+    for (size_t at = 0; at < kernel->len; at += strlen(kernel->data + at) + 1)
+        json_put_string(json, NULL, kernel->data + at);
+    json_end_array(json);
+    json_end_object(json);
+}
+
+static void put_process(struct json_writer *json, const struct judgement *judgement,
+                        const struct snapshot_process *process)
+{
+    json_begin_object(json, NULL);
+    json_put_int(json, "pid", process->pid);
+    json_put_string(json, "name", process->name);
+    put_text(json, "command", snapshot_text(judgement->snapshot, process->command));
+    json_put_bool(json, "target", process->is_target);
+    json_put_bool(json, "frozen", process->is_frozen);
+    json_begin_array(json, "threads");
+    vec_each(thread, &judgement->threads)
+        if (thread->process == process && thread->seen->is_followed)
+            put_thread(json, judgement->snapshot, thread);
+    json_end_array(json);
+    json_end_object(json);
+}
+
+// JSON strings hold no line ends here, so each line becomes a sentence or a clause.
+static void put_verdict(struct json_writer *json, const struct judgement *judgement)
+{
+    CLEANUP(text_deinit) struct text lines = {0};
+    CLEANUP(text_deinit) struct text verdict = {0};
+    verdict_describe(&lines, judgement);
+    for (const char *line = text_str(&lines); *line;) {
+        line += strspn(line, " ");
+        size_t len = strcspn(line, "\n");
+        const char *next = line + len + (line[len] == '\n');
+        text_printf(&verdict, "%s%.*s%s", verdict.len ? " " : "", (int)len, line,
+                    len && line[len - 1] == '.' ? ""
+                    : *next == ' '              ? ";"
+                                                : ".");
+        line = next;
+    }
+    json_put_string(json, "verdict", text_str(&verdict));
+}
+
+void dump_write_json(const struct judgement *judgement, FILE *out)
+{
+    struct json_writer json = {.out = out};
+    json_begin_object(&json, NULL);
+    put_verdict(&json, judgement);
+    json_begin_array(&json, "deadlocks");
+    vec_each(deadlock, &judgement->deadlocks) {
+        json_begin_array(&json, NULL);
+        vec_each(thread, &deadlock->threads)
+            json_put_int(&json, NULL, (*thread)->seen->tid);
+        json_end_array(&json);
+    }
+    json_end_array(&json);
+
+    CLEANUP(int_map_deinit) struct int_map holds = {0};
+    vec_each(thread, &judgement->threads)
+        vec_each(holder, &thread->wait.holders)
+            int_map_set(&holds, holder->pid, true);
+    json_begin_array(&json, "processes");
+    vec_each(process, &judgement->snapshot->processes)
+        if (process->is_target)
+            put_process(&json, judgement, process);
+    vec_each(process, &judgement->snapshot->processes)
+        if (!process->is_target && int_map_get(&holds, process->pid))
+            put_process(&json, judgement, process);
+    json_end_array(&json);
+    json_end_object(&json);
+    fputc('\n', out);
+}

@@ -1,0 +1,234 @@
+#include "pmp/hang/report/write_text.h"
+
+#include "pmp/hang/program_frames.h"
+#include "pmp/hang/report/describe_thread.h"
+#include "pmp/hang/report/describe_wait.h"
+#include "pmp/hang/report/verdict.h"
+
+#include <string.h>
+
+enum { MOST_PROCESSES = 3, MOST_NAMES = 4, MOST_WAITS = 3, NAME_COLUMN = 44 };
+
+struct page {
+    const struct snapshot *snapshot;
+    FILE *out;
+    int columns;
+    const char *bold, *faint, *plain;
+    struct text line;
+};
+
+// Folds at spaces; what is carried over is indented further than any line of its own.
+static void write_folded(const struct page *page, const char *style, const char *line, size_t len)
+{
+    enum { HANGING = 4, NARROWEST = 40 };
+    size_t indent = strspn(line, " ") + HANGING;
+    size_t room = page->columns >= NARROWEST ? (size_t)page->columns : SIZE_MAX;
+    fputs(style, page->out);
+    while (len > room) {
+        const char *space = memrchr(line, ' ', room + 1);
+        if (!space || space < line + indent)
+            space = memchr(line + room, ' ', len - room);
+        if (!space)
+            break;
+        fprintf(page->out, "%.*s\n%*s", (int)(space - line), line, (int)indent, "");
+        len -= space + 1 - line;
+        line = space + 1;
+        room = page->columns - indent;
+    }
+    fprintf(page->out, "%.*s%s\n", (int)len, line, *style ? page->plain : "");
+}
+
+static void end_line(struct page *page, const char *style)
+{
+    write_folded(page, style, text_str(&page->line), page->line.len);
+    text_clear(&page->line);
+}
+
+static void write_verdict(struct page *page, const struct judgement *judgement)
+{
+    CLEANUP(text_deinit) struct text verdict = {0};
+    verdict_describe(&verdict, judgement);
+    for (const char *line = text_str(&verdict); *line;) {
+        size_t len = strcspn(line, "\n");
+        write_folded(page, *line == ' ' ? "" : page->bold, line, len);
+        line += len + (line[len] == '\n');
+    }
+}
+
+static size_t count_targets(const struct snapshot *snapshot)
+{
+    size_t count = 0;
+    vec_each(process, &snapshot->processes)
+        count += process->is_target;
+    return count;
+}
+
+static void write_targets(struct page *page)
+{
+    const struct snapshot *snapshot = page->snapshot;
+    size_t count = 0;
+    if (snapshot->watched_ns)
+        text_printf(&page->line, "Watched for %.1f s: ", (double)snapshot->watched_ns / 1e9);
+    else
+        text_printf(&page->line, "One look at ");
+    vec_each(process, &snapshot->processes) {
+        if (!process->is_target || ++count > MOST_PROCESSES)
+            continue;
+        text_printf(&page->line, "%spid %d (", count > 1 ? ", " : "", process->pid);
+        if (process->command)
+            describe_command(&page->line, snapshot, process);
+        else
+            text_printf(&page->line, "%s", process->name);
+        text_printf(&page->line, ")");
+    }
+    if (count > MOST_PROCESSES)
+        text_printf(&page->line, " and %zu more", count - MOST_PROCESSES);
+    end_line(page, page->faint);
+}
+
+static void write_heading(struct page *page, const struct thread_group *group)
+{
+    const struct judged_thread *first = group->threads.data[0];
+    text_printf(&page->line, "%zu thread%s", group->threads.len, plural(group->threads.len));
+    if (count_targets(page->snapshot) > 1)
+        text_printf(&page->line, " of %s", first->process->name);
+    if (first->seen->stack) {
+        text_printf(&page->line, " in ");
+        describe_place(&page->line, page->snapshot->profile, first->seen->stack);
+    }
+    static const char *const words[ACTIVITY_COUNT] = {
+        "blocked", "waking only to return to the same wait", "spinning in one place", "working"};
+    text_printf(&page->line, ": %s%s",
+                first->process->is_frozen             ? "frozen"
+                : first->seen->state == STATE_STOPPED ? "stopped"
+                : first->is_deadlocked                ? "deadlocked"
+                                                      : words[group->activity],
+                first->seen->state == STATE_DISK && !first->process->is_frozen ? ", in D state"
+                                                                               : "");
+    if (first->lock_waiters && !first->is_deadlocked)
+        text_printf(&page->line, ", holding a lock that is waited for");
+    end_line(page, page->bold);
+}
+
+// "worker (tids 812-840, 845)", for each name.
+static void write_members(struct page *page, const judged_list *threads)
+{
+    CLEANUP(free_ptr) bool *is_listed = mem_zeroed(threads->len, sizeof(*is_listed));
+    const struct judged_thread *const *members = threads->data;
+    size_t names = 0;
+    for (size_t i = 0; i < threads->len; i++) {
+        if (is_listed[i])
+            continue;
+        // Past a few names, the rest are listed together.
+        bool takes_all = ++names > MOST_NAMES && i + 1 < threads->len;
+        CLEANUP(vec_deinit) pid_list tids = {0};
+        for (size_t j = i; j < threads->len; j++) {
+            if (!is_listed[j] &&
+                (takes_all || strcmp(members[i]->seen->name, members[j]->seen->name) == 0)) {
+                is_listed[j] = true;
+                vec_push(&tids, members[j]->seen->tid);
+            }
+        }
+        text_printf(&page->line, "%s%s (tid%s", names > 1 ? ", " : "  ",
+                    takes_all ? "others" : members[i]->seen->name, plural(tids.len));
+        for (size_t j = 0, last; j < tids.len; j = last + 1) {
+            for (last = j; last + 1 < tids.len && tids.data[last + 1] == tids.data[last] + 1;)
+                last++;
+            text_printf(&page->line, "%s %d", j ? "," : "", tids.data[j]);
+            if (last > j)
+                text_printf(&page->line, "-%d", tids.data[last]);
+        }
+        text_printf(&page->line, ")");
+    }
+    end_line(page, "");
+}
+
+static void write_wait(struct page *page, const struct judged_thread *thread, size_t count,
+                       size_t total)
+{
+    struct text *line = &page->line;
+    if (count == total)
+        text_printf(line, "  waiting ");
+    else if (count == 1)
+        text_printf(line, "  tid %d waiting ", thread->seen->tid);
+    else
+        text_printf(line, "  %zu waiting ", count);
+    describe_wait(line, page->snapshot, thread, true);
+    CLEANUP(text_deinit) struct text timeout = {0};
+    describe_timeout(&timeout, &thread->wait);
+    const char *call = syscall_name(thread->seen->blocked.call.number);
+    if (call)
+        text_printf(line, " [%s%s%s]", call, timeout.len ? ", " : "", text_str(&timeout));
+    end_line(page, "");
+}
+
+static void write_waits(struct page *page, const judged_list *threads)
+{
+    const struct judged_thread *examples[MOST_WAITS];
+    size_t counts[MOST_WAITS] = {0}, distinct = 0, others = 0;
+    vec_each(thread, threads) {
+        size_t i = 0;
+        while (i < distinct && !threads_share_wait(examples[i], *thread))
+            i++;
+        if (i == distinct && i < MOST_WAITS)
+            examples[distinct++] = *thread;
+        *(i < MOST_WAITS ? &counts[i] : &others) += 1;
+    }
+    for (size_t i = 0; i < distinct && (!others || i < 1 || counts[i] > 1); i++) {
+        write_wait(page, examples[i], counts[i], threads->len);
+        counts[i] = 0;
+    }
+    for (size_t i = 0; i < distinct; i++)
+        others += counts[i];
+    if (others)
+        fprintf(page->out, "  %zu more in waits of that kind; --json has each\n", others);
+}
+
+static void write_stack(struct page *page, const struct judged_thread *thread)
+{
+    const struct profile *profile = page->snapshot->profile;
+    const struct text *kernel = &thread->seen->kernel_frames;
+    for (size_t at = 0; at < kernel->len; at += strlen(kernel->data + at) + 1)
+        fprintf(page->out, "    %s%-*s  kernel%s\n", page->faint, NAME_COLUMN, kernel->data + at,
+                page->plain);
+    if (!thread->seen->stack)
+        fprintf(page->out, "    (its stack could not be read)\n");
+    for (stack_id at = thread->seen->stack; at; at = profile_parent(profile, at)) {
+        const struct frame *frame = profile_leaf(profile, at);
+        const char *file = profile_text(profile, frame->file);
+        bool is_faint = !stack_is_programs(profile, at);
+        if (frame->line)
+            text_printf(&page->line, "%s:%u", is_faint ? path_basename(file) : file, frame->line);
+        else if (frame->kind == FRAME_CODE)
+            text_printf(&page->line, "%s",
+                        profile_text(profile, profile->modules.data[frame->module].name));
+        fprintf(page->out, "    %s%-*s%s%s%s%s\n", is_faint ? page->faint : "",
+                page->line.len ? NAME_COLUMN : 0, stack_function(profile, at),
+                page->line.len ? "  " : "", text_str(&page->line),
+                frame->inline_depth ? " (inlined)" : "", is_faint ? page->plain : "");
+        text_clear(&page->line);
+    }
+}
+
+void dump_write_text(const struct judgement *judgement, FILE *out, int columns, bool has_colour)
+{
+    struct page page = {.snapshot = judgement->snapshot,
+                        .out = out,
+                        .columns = columns,
+                        .bold = has_colour ? "\033[1m" : "",
+                        .faint = has_colour ? "\033[2m" : "",
+                        .plain = has_colour ? "\033[0m" : ""};
+    write_verdict(&page, judgement);
+    fputc('\n', out);
+    write_targets(&page);
+    vec_each(group, &judgement->groups) {
+        const struct judged_thread *first = group->threads.data[0];
+        fputc('\n', out);
+        write_heading(&page, group);
+        write_members(&page, &group->threads);
+        if (first->wait.kind)
+            write_waits(&page, &group->threads);
+        write_stack(&page, first);
+    }
+    text_deinit(&page.line);
+}

@@ -1,0 +1,92 @@
+// All that is known of some processes at one moment, as plain data.
+//
+// gather/ fills a snapshot, judge/ draws conclusions from it, and report/ puts both into words.
+// Rows refer to each other by pid, tid or number, and nothing in them needs the processes to exist.
+#pragma once
+
+#include "collapse/profile/profile.h"
+#include "pmp/hang/wait.h"
+#include "pmp/proc/procfs.h"
+
+// All text is clean, as by text_append_clean.
+struct snapshot_process {
+    pid_t pid;
+    char name[PROC_NAME_SIZE];
+    string_id command;
+    long thread_count;
+    bool is_target; // otherwise a chain of waits led to it, or it is a tracer
+    bool is_zombie, is_frozen;
+    bool is_nested; // in a pid namespace below pmp's
+    bool catches_alarm, catches_child;
+    pid_t tracer;
+    // Its CPU time before its threads were read, and after the last look at anything.
+    int64_t cpu_before_ns, cpu_after_ns;
+};
+
+// What a thread did while it was sampled. All zeros if it was not.
+struct watch {
+    bool has_samples;
+    thread_id samples; // in the profile
+    int64_t cpu_ns;
+    uint64_t times_scheduled; // pmp's own stops included
+    uint64_t stops;
+};
+
+// Threads are read one after another, so a cycle of waits among them may never have existed.
+// Those that seem to be in one, or behind one, are read again.
+enum second_look {
+    LOOK_NOT_TAKEN,
+    LOOK_DIFFERED,
+    LOOK_REPEATED,    // it had the same call and the same holders
+    LOOK_STOOD_STILL, // and neither it nor they, nor their holders, ran while that was read
+};
+
+struct snapshot_thread {
+    pid_t pid, tid;
+    char name[PROC_NAME_SIZE];
+    bool is_shown;    // it is a target's, and was chosen; the others only complete a chain
+    bool is_followed; // the holders of its wait were looked for
+    enum thread_state state;
+    struct proc_syscall blocked; // with restart_syscall seen through
+    stack_id stack;              // in the profile; 0 if there is none
+    struct text kernel_frames;   // in D state; as proc_read_kernel_stack gives them
+    struct wait wait;
+    struct watch watch;
+    enum second_look second_look;
+};
+
+struct snapshot {
+    struct profile *profile; // the samples of the watch, with names and times
+    int64_t watched_ns;      // 0 for a single look
+    struct strings strings;
+    VEC(struct snapshot_process) processes;
+    VEC(struct snapshot_thread) threads;
+    struct int_map process_index, thread_index; // kept by the functions that add rows
+};
+
+// It has an empty profile.
+struct snapshot *snapshot_create(void);
+void snapshot_destroy(struct snapshot *snapshot);
+DEFINE_CLEANUP(struct snapshot, snapshot_destroy)
+
+// Each adds a row for an id that has none, and may move the other rows of that table. A thread's
+// process must have a row already. A new thread is in no system call.
+struct snapshot_process *snapshot_add_process(struct snapshot *snapshot, pid_t pid,
+                                              const char *name);
+struct snapshot_thread *snapshot_add_thread(struct snapshot *snapshot, pid_t pid, pid_t tid,
+                                            const char *name);
+
+// NULL if there is no such row. As with strchr, the result is as constant as the argument.
+struct snapshot_process *snapshot_process(const struct snapshot *snapshot, pid_t pid);
+struct snapshot_thread *snapshot_thread(const struct snapshot *snapshot, pid_t tid);
+
+// Cleans the text first.
+string_id snapshot_string(struct snapshot *snapshot, const char *text);
+
+static inline const char *snapshot_text(const struct snapshot *snapshot, string_id id)
+{
+    return strings_text(&snapshot->strings, id);
+}
+
+// The value of `blocked` for a thread that is not.
+#define NOT_BLOCKED ((struct proc_syscall){.is_running = true, .call.number = -1})
