@@ -93,3 +93,12 @@ void copier_all_runs(struct copier *copier)
             profile_add_run(copier->to, copy, copier_run(copier, *run));
     }
 }
+
+struct profile *profile_copy(const struct profile *profile)
+{
+    CLEANUP(copier_deinit) struct copier copier;
+    copier_init(&copier, profile, profile_create());
+    copier_info(&copier);
+    copier_all_runs(&copier);
+    return copier.to;
+}

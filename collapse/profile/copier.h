@@ -34,3 +34,6 @@ thread_id copier_thread(struct copier *copier, const struct thread *thread);
 struct run copier_run(struct copier *copier, struct run run);
 // Copies every run of every thread.
 void copier_all_runs(struct copier *copier);
+
+// The whole profile, with its samples and its accounts.
+struct profile *profile_copy(const struct profile *profile);

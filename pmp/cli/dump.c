@@ -1,40 +1,43 @@
 #include "collapse/base/clock.h"
+#include "pmp/cli/attach.h"
 #include "pmp/cli/command.h"
-#include "pmp/cli/live.h"
 #include "pmp/cli/print.h"
 #include "pmp/hang/gather/gather.h"
 #include "pmp/hang/judge/judge.h"
 #include "pmp/hang/report/write_json.h"
 #include "pmp/hang/report/write_text.h"
+#include "pmp/record/supervise.h"
 
-#include <signal.h>
 #include <unistd.h>
 
 static struct recorder_config watch_config(const struct options *options)
 {
-    struct recorder_config config = live_config(options);
-    config.ledger.keeps_times = config.ledger.keeps_pids = config.ledger.keeps_tids = true;
-    config.first_tick_at_once = config.walks_live = true;
-    config.max_ticks = options->duration_ns == 0;
-    config.duration_ns = options->duration_ns < 0 ? NS_PER_S : options->duration_ns ?: -1;
+    struct recorder_config config = attach_config(options);
+    config.keeps = LEDGER_KEEPS_ALL;
+    config.sampler.walks_live = true;
+    config.schedule = (struct schedule){
+        .duration_ns = options->duration_ns < 0 ? NS_PER_S : options->duration_ns ?: -1,
+        .max_ticks = options->duration_ns == 0,
+        .first_tick_at_once = true,
+    };
     return config;
 }
 
 // Ctrl-C cuts the watch short; after it, signals have their usual effect again.
-static struct error *watch(struct recorder *recorder, bool is_single_look)
+static struct error *watch(struct recorder *recorder, bool is_single_look, struct notes *notes)
 {
     // A single look has no deadline of its own, and the target may block it.
     const int64_t longest_look_ns = 5 * NS_PER_S;
-    CLEANUP(close_fd) int signal_fd = live_catch_signals();
-    TRY(recorder_resume(recorder));
-    struct live_signal caught;
-    for (enum live_event event = LIVE_NOTHING; event != LIVE_OVER && event != LIVE_INTERRUPT;) {
-        event = live_wait(recorder, signal_fd, &caught);
-        if (is_single_look && recorder_elapsed_ns(recorder) > longest_look_ns)
-            break;
-    }
+    CLEANUP(close_fd) int signal_fd = signals_catch();
+    struct supervision how = {.recorder = recorder,
+                              .notes = notes,
+                              .signal_fd = signal_fd,
+                              .give_up_ns = is_single_look ? longest_look_ns : 0};
+    struct caught_signal ending;
+    TRY(supervise(&how, &ending));
     recorder_finish(recorder);
-    live_release_signals();
+    recorder_collect(recorder);
+    signals_release();
     return NULL;
 }
 
@@ -51,10 +54,10 @@ static struct error *run(const struct options *options, struct notes *notes, int
         return error_usage("unexpected '%s'; name the process with -p: pmp dump -p %s",
                            options->operands.data[0], options->operands.data[0]);
     CLEANUP(vec_deinit) pid_list pids = {0};
-    TRY(live_find_targets(options, notes, &pids));
+    TRY(attach_find_targets(options, notes, &pids));
     CLEANUP(recorder_destroy_at_exit)
     struct recorder *recorder = recorder_create(watch_config(options), &pids, notes);
-    TRY(watch(recorder, options->duration_ns == 0));
+    TRY(watch(recorder, options->duration_ns == 0, notes));
 
     CLEANUP(snapshot_destroy_at_exit)
     struct snapshot *snapshot = gather_snapshot(recorder, &pids, &options->selection, notes);

@@ -1,10 +1,10 @@
 #include "collapse/base/clock.h"
+#include "pmp/cli/attach.h"
 #include "pmp/cli/command.h"
-#include "pmp/cli/live.h"
 #include "pmp/cli/print.h"
-#include "pmp/cli/session.h"
+#include "pmp/cli/recording_files.h"
+#include "pmp/record/supervise.h"
 #include "pmp/trace/launch.h"
-#include "pmp/trace/reaper.h"
 #include "pmp/trace/refusal.h"
 
 #include <errno.h>
@@ -32,68 +32,86 @@ static struct error *check_usage(const struct options *options)
     return NULL;
 }
 
-static void show_progress(struct session *session)
+struct recording {
+    struct recording_files files;
+    struct recorder *recorder;
+    int signal_fd;
+    bool shows_progress;
+    struct caught_signal ending;
+};
+
+static void recording_deinit(struct recording *recording)
 {
-    struct progress progress = recorder_progress(session->recorder);
+    recording_files_deinit(&recording->files);
+    recorder_destroy(recording->recorder);
+    recording->recorder = NULL;
+}
+
+static void write_period(void *context, struct chunk *period)
+{
+    recording_files_write_period(&((struct recording *)context)->files, period);
+}
+
+static void write_so_far(void *context, struct chunk *so_far)
+{
+    recording_files_write_so_far(&((struct recording *)context)->files, so_far);
+}
+
+static void show_progress(void *context)
+{
+    const struct recording *recording = context;
+    print_notes(recording->files.notes);
+    if (!recording->shows_progress)
+        return;
+    int64_t duration_ns = recording->files.options->duration_ns;
+    struct progress progress = recorder_progress(recording->recorder);
     char deadline[32] = "";
-    if (session->options->duration_ns > 0)
-        snprintf(deadline, sizeof(deadline), " of %g", (double)session->options->duration_ns / 1e9);
+    if (duration_ns > 0)
+        snprintf(deadline, sizeof(deadline), " of %g", (double)duration_ns / 1e9);
     print_progress("%" PRId64 "%s s, %" PRIu64 " samples from %" PRIu64 " thread%s; Ctrl-C ends it",
-                   recorder_elapsed_ns(session->recorder) / NS_PER_S, deadline, progress.samples,
+                   recorder_elapsed_ns(recording->recorder) / NS_PER_S, deadline, progress.samples,
                    progress.threads, plural(progress.threads));
 }
 
-// Returns the signal that ended the recording, if one did.
-static struct live_signal supervise(struct session *session, int signal_fd)
+// `inherited_children` is NULL unless pmp has started the one process.
+static struct error *record(struct recording *recording, const pid_list *pids,
+                            const pid_list *inherited_children, int *status)
 {
+    const struct options *options = recording->files.options;
+    struct recorder_config config = attach_config(options);
+    config.schedule.period_ns = options->every_ns;
+    config.sampler.stop_all = options->stop_all;
+    config.sampler.inherited_children = inherited_children;
+    config.sampler.children |= inherited_children && !options->no_children;
+    recording_files_configure(&recording->files, &config);
+    recording->recorder = recorder_create(config, pids, recording->files.notes);
     // A started command has the terminal to itself.
-    const struct options *options = session->options;
-    bool shows_progress = !options->quiet && !options->operands.len && isatty(STDERR_FILENO);
-    for (;;) {
-        struct live_signal signal;
-        switch (live_wait(session->recorder, signal_fd, &signal)) {
-        case LIVE_OVER:
-            return (struct live_signal){0};
-        case LIVE_INTERRUPT:
-            return signal;
-        case LIVE_SNAPSHOT:
-            session_snapshot(session);
-            break;
-        case LIVE_NOTHING:
-            break;
-        }
-        session_collect(session);
-        print_notes(session->notes);
-        if (shows_progress)
-            show_progress(session);
-    }
-}
+    recording->shows_progress = !options->quiet && !inherited_children && isatty(STDERR_FILENO);
 
-// `earlier_children` is NULL unless pmp has started the one process.
-static struct error *record(struct session *session, const pid_list *pids,
-                            const pid_list *earlier_children, int signal_fd,
-                            struct live_signal *signal)
-{
-    const struct options *options = session->options;
-    struct recorder_config config = live_config(options);
-    config.period_ns = options->every_ns;
-    config.stop_all = options->stop_all;
-    pid_t command_pid = config.command_pid = earlier_children ? pids->data[0] : 0;
-    config.earlier_children = earlier_children;
-    config.children |= command_pid && !options->no_children;
-    session_configure(session, &config);
-    session_start(session, recorder_create(config, pids, session->notes));
-    TRY(recorder_resume(session->recorder));
-    *signal = supervise(session, signal_fd);
-    if (!command_pid && !options->quiet && recorder_targets_are_gone(session->recorder))
+    struct supervision how = {
+        .recorder = recording->recorder,
+        .notes = recording->files.notes,
+        .signal_fd = recording->signal_fd,
+        .context = recording,
+        .on_period = write_period,
+        .on_save = write_so_far,
+        .on_idle = show_progress,
+        .before_suspending = print_progress_clear,
+    };
+    TRY(supervise(&how, &recording->ending));
+    if (!inherited_children && !options->quiet && recorder_targets_are_gone(recording->recorder))
         print_message("the process has exited");
+    recorder_finish(recording->recorder);
+    if (!options->quiet)
+        print_progress("naming frames...");
+    supervise_periods(&how);
+    *status = recording_files_finish(&recording->files) ? 0 : EXIT_FAILED;
     return NULL;
 }
 
-static void suggest_open(const struct session *session)
+static void suggest_open(const struct options *options, struct notes *notes)
 {
-    const struct options *options = session->options;
-    print_notes(session->notes);
+    print_notes(notes);
     if (!options->quiet && !options->outputs.len && !options->open && isatty(STDOUT_FILENO))
         print_message("folded stacks will be printed here; add --open for a flame graph instead");
 }
@@ -102,41 +120,38 @@ static struct error *record_processes(const struct options *options, struct note
                                       int *status)
 {
     CLEANUP(vec_deinit) pid_list pids = {0};
-    TRY(live_find_targets(options, notes, &pids));
+    TRY(attach_find_targets(options, notes, &pids));
     struct proc_stat stat = {.name = "process"};
     proc_read_stat(pids.data[0], &stat);
-    CLEANUP(session_deinit) struct session session;
-    TRY(session_init(&session, options, notes, stat.name, pids.data[0]));
-    if (!proc_read_command(pids.data[0], &session.command))
-        text_printf(&session.command, "%s", stat.name);
+    CLEANUP(recording_deinit) struct recording recording = {0};
+    TRY(recording_files_init(&recording.files, options, notes, stat.name, pids.data[0]));
+    if (!proc_read_command(pids.data[0], &recording.files.command))
+        text_printf(&recording.files.command, "%s", stat.name);
 
-    CLEANUP(close_fd) int signal_fd = live_catch_signals();
-    suggest_open(&session);
-    struct live_signal signal;
-    TRY(record(&session, &pids, NULL, signal_fd, &signal));
-    *status = session_finish(&session) ? 0 : EXIT_FAILED;
-    return NULL;
+    CLEANUP(close_fd) int signal_fd = signals_catch();
+    recording.signal_fd = signal_fd;
+    suggest_open(options, notes);
+    return record(&recording, &pids, NULL, status);
 }
 
-// pmp never kills the command. A signal from the terminal has reached it too, so pmp waits to see
-// what it makes of that; one sent to pmp alone means that pmp should leave.
-static void await_command(pid_t pid, int signal_fd, struct live_signal signal, bool is_quiet,
-                          int *status)
+static void say_why_pmp_waits(void *pid)
 {
-    enum { STEP_MS = 10, STEPS_BEFORE_LEAVING = 100 };
-    for (int steps = 0, leaving = -1; reaper_collect(), !reaper_command_status(status); steps++) {
-        if (live_signal_suspends(signal.number))
-            live_suspend(signal.number);
-        else if (signal.number && signal.number != SIGUSR1 && !signal.from_terminal && leaving < 0)
-            leaving = steps + STEPS_BEFORE_LEAVING;
-        if (steps == leaving) {
-            print_message("the command (pid %d) is left running", pid);
-            return;
-        }
-        if (steps == STEPS_BEFORE_LEAVING / 2 && leaving < 0 && !is_quiet)
-            print_message("the profile is written; waiting for the command (pid %d)", pid);
-        signal = live_next_signal(signal_fd, STEP_MS);
-    }
+    print_message("the profile is written; waiting for the command (pid %d)", *(pid_t *)pid);
+}
+
+// Closes the recording, and gives the command's status unless pmp leaves it running.
+static void await_command(struct recording *recording, pid_t pid, int *status)
+{
+    bool is_quiet = recording->files.options->quiet;
+    // Whoever reads the profile from a pipe must not have to wait for the command.
+    bool gives_up_stdout = recording_files_use_stdout(&recording->files);
+    bool must_leave = recorder_may_hold_threads(recording->recorder);
+    recording_deinit(recording);
+    if (gives_up_stdout)
+        dup2(STDERR_FILENO, STDOUT_FILENO);
+    if (must_leave || !supervise_command(recording->signal_fd, recording->ending,
+                                         is_quiet ? NULL : say_why_pmp_waits, &pid, status))
+        print_message("the command (pid %d) is left running", pid);
 }
 
 static struct error *record_command_line(const struct options *options, struct notes *notes,
@@ -144,42 +159,34 @@ static struct error *record_command_line(const struct options *options, struct n
 {
     TRY(proc_check());
     TRY(refusal_check_own());
-    CLEANUP(vec_deinit) pid_list earlier_children = {0};
-    launch_list_children(&earlier_children);
-    CLEANUP(session_deinit) struct session session;
-    TRY(session_init(&session, options, notes, path_basename(options->operands.data[0]), getpid()));
+    CLEANUP(vec_deinit) pid_list inherited_children = {0};
+    launch_list_children(&inherited_children);
+    CLEANUP(recording_deinit) struct recording recording = {0};
+    struct recording_files *files = &recording.files;
+    TRY(recording_files_init(files, options, notes, path_basename(options->operands.data[0]),
+                             getpid()));
     CLEANUP(vec_deinit) VEC(char *) argv = {0};
     vec_each(word, &options->operands) {
-        text_printf(&session.command, "%s%s", argv.len ? " " : "", *word);
+        text_printf(&files->command, "%s%s", argv.len ? " " : "", *word);
         vec_push(&argv, (char *)*word);
     }
     vec_push(&argv, NULL);
 
     struct inheritance inheritance;
     inheritance_save(&inheritance);
-    CLEANUP(close_fd) int signal_fd = live_catch_signals();
-    suggest_open(&session);
+    CLEANUP(close_fd) int signal_fd = signals_catch();
+    recording.signal_fd = signal_fd;
+    suggest_open(options, notes);
     pid_t pid;
-    struct error *err = launch(argv.data, &inheritance, session_writes_to_stdout(&session), &pid);
+    struct error *err = launch(argv.data, &inheritance, recording_files_use_stdout(files), &pid);
     if (err) {
         *status = err->code == ENOENT ? 127 : 126;
         return err;
     }
-    struct live_signal signal = {0};
-    err = record(&session, &(pid_list){&pid, 1, 1}, &earlier_children, signal_fd, &signal);
-    bool is_written = !err && session_finish(&session);
-    // Whoever reads the profile from a pipe must not have to wait for the command.
-    bool gives_up_stdout = session_writes_to_stdout(&session);
-    bool must_leave = recorder_may_hold_threads(session.recorder);
-    session_deinit(&session);
-    if (gives_up_stdout)
-        dup2(STDERR_FILENO, STDOUT_FILENO);
-    if (must_leave)
-        print_message("the command (pid %d) is left running", pid);
-    else
-        await_command(pid, signal_fd, signal, options->quiet, status);
-    if (!is_written)
-        *status = EXIT_FAILED;
+    int own_status = EXIT_FAILED;
+    err = record(&recording, &(pid_list){&pid, 1, 1}, &inherited_children, &own_status);
+    await_command(&recording, pid, status);
+    *status = own_status ?: *status;
     return err;
 }
 

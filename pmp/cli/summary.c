@@ -27,13 +27,12 @@ static void count_samples(struct summary *summary, const struct profile *profile
     }
 }
 
-void summary_add(struct summary *summary, const struct harvest *harvest,
-                 const struct profile *written)
+void summary_add(struct summary *summary, const struct chunk *period)
 {
-    counts_add(&summary->counts, &harvest->counts);
-    summary->duration_ns += harvest->end_ns - harvest->start_ns;
-    summary->filtered += (uint64_t)written->info.filtered;
-    count_samples(summary, written);
+    counts_add(&summary->counts, &period->counts);
+    summary->duration_ns += period->end_ns - period->start_ns;
+    summary->filtered += (uint64_t)period->profile->info.filtered;
+    count_samples(summary, period->profile);
 }
 
 static double percent(uint64_t part, uint64_t whole)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "pmp/cli/options.h"
-#include "pmp/sample/harvest.h"
+#include "pmp/record/chunk.h"
 
 // The sampler's accounts, corrected for the filters that need names or times.
 struct summary {
@@ -13,9 +13,8 @@ struct summary {
     bool threads_share_a_name;
 };
 
-// Adds one period. `written` is its profile as it was written.
-void summary_add(struct summary *summary, const struct harvest *harvest,
-                 const struct profile *written);
+// Adds one period, whose profile is as it was written.
+void summary_add(struct summary *summary, const struct chunk *period);
 
 // Prints the counts unless --quiet, and in any case why they fall short where they do.
 void summary_print(const struct summary *summary, const struct options *options);

@@ -1,250 +1,261 @@
-// One read of /proc/PID/task/TID/syscall decides between running and blocked. It comes before any
-// other work, since pmp's own turn on a CPU soon changes what the target does. Nothing overturns
-// it: with a second look, threads that switch often would seem to run more than they do.
+#include "pmp/sample/look.h"
+
 #include "collapse/base/clock.h"
-#include "pmp/sample/sampler.h"
+#include "pmp/trace/tracer.h"
 
 #include <errno.h>
 
-// In a process of no more threads than this, each one's state is read on every tick.
-enum { FEW_THREADS = 32 };
-
-static void observe_unreadable(struct sampler *sampler, struct task *task)
+// Brings up to date the evidence that a reading can change in passing.
+static void note_circumstances(const struct sampled_thread *thread, struct evidence *seen)
 {
-    task->anchor = ANCHOR_NONE;
-    if (!task->is_gone)
-        task_observe_plain(sampler, task, task->state ? task->state : STATE_SLEEPING, NULL, 0);
+    const struct thread_group *group = thread->group;
+    seen->wanted_states = thread->wanted_states;
+    seen->hides_calls = group->program.hides_calls || !group->sampling->has_schedstat_files;
+    seen->is_32_bit = group->program.space.start.is_32_bit;
 }
 
-// Without CAP_SYS_PTRACE, being attached while a setuid program is executed costs that program its
-// privilege. A process that has just been forked is the likeliest to exec.
-static bool may_exec_soon(const struct sampler *sampler, const struct task *task)
+static struct evidence first_evidence(const struct sampled_thread *thread, bool may_be_queued)
 {
-    return !sampler->is_privileged && task->stat.has_not_execed && !task->stat.is_thread &&
-           task->process->found_ns && sampler->now_ns - task->process->found_ns < 20 * NS_PER_MS;
+    const int64_t newly_forked_ns = 20 * NS_PER_MS;
+    const struct thread_group *group = thread->group;
+    const struct sampling *sampling = group->sampling;
+    struct evidence seen = {
+        .now_ns = sampling->now_ns,
+        .stops_all = sampling->stops_all,
+        .has_schedstat_files = sampling->has_schedstat_files,
+        .is_young = program_is_young(&group->program, sampling->now_ns),
+        .may_be_queued = may_be_queued,
+        .stop_risks_setuid = !sampling->is_privileged && group->found_ns &&
+                             sampling->now_ns - group->found_ns < newly_forked_ns,
+        .stat = &thread->stat,
+    };
+    note_circumstances(thread, &seen);
+    return seen;
 }
 
-static void stop_for_stack(struct sampler *sampler, struct task *task)
+// A dead thread will never answer.
+static bool read_stat(struct sampled_thread *thread)
 {
-    if (sampler->config.stop_all)
-        task->awaits_stop_all = true;
-    else if (hold_begin(sampler, task))
-        hold_await_briefly(sampler, task);
+    struct running_reader *reader = thread->group->sampling->reader;
+    if (!thread_read_stat(thread))
+        return false;
+    if (thread->request.is_open && proc_stat_is_dead(&thread->stat))
+        reader->withdraw(reader, &thread->request, NO_ANSWER_ENDED);
+    return true;
 }
 
-void look_by_stopping(struct sampler *sampler, struct task *task, enum thread_state state)
+// Does all the slow work first, for which there is no time between the look and the stop.
+static bool survey(struct sampled_thread *thread)
 {
-    // A busy event loop is often caught entering its wait, but seldom this often in a row.
-    enum { SUSPICIOUS_RESTARTS = 3 };
-    if (may_exec_soon(sampler, task) ||
-        (state == STATE_RUNNING && restart_spares(task, SUSPICIOUS_RESTARTS))) {
-        task_observe_plain(sampler, task, state, &missed_stack, 0);
-        return;
+    struct sampling *sampling = thread->group->sampling;
+    if (thread->request.is_open)
+        sampling->reader->check(sampling->reader, &thread->request);
+    stack_walker_verify(sampling->walker, &thread->stack, clock_now_ns());
+    bool has_stat = read_stat(thread);
+    if (has_stat && thread->stat.state == 'R' && thread->wanted_states >> STATE_RUNNING & 1)
+        stack_walker_read_tables(sampling->walker, &thread->stack);
+    return has_stat;
+}
+
+static enum refusal_cause find_refusal_cause(struct sampled_thread *thread)
+{
+    // The files of a thread that has given up its memory belong to root.
+    if (!thread_read_stat(thread) || thread->stat.is_exiting)
+        return REFUSED_WHILE_EXITING;
+    if (live_target_is_forbidden(&thread->stack.live)) {
+        thread_explain_refusal(thread);
+        return REFUSED_MEMORY_TOO;
     }
-    task_observe_plain(sampler, task, state, NULL, CLAIM_NEXT_STOP);
-    stop_for_stack(sampler, task);
+    // The process was changing its credentials.
+    struct proc_syscall unused;
+    if (thread_files_read_call(&thread->files, &unused) || thread->files.is_gone)
+        return REFUSED_BRIEFLY;
+    notes_add(thread->group->sampling->notes,
+              "/proc/PID/task/TID/syscall is forbidden, so sleeping threads are stopped too; for "
+              "another user's process, pmp needs CAP_DAC_READ_SEARCH as well");
+    thread->group->program.hides_calls = true;
+    return REFUSED_CALLS_ONLY;
 }
 
-bool look_needs_no_stack(struct sampler *sampler, struct task *task, enum thread_state state)
+static void make_reading(struct sampled_thread *thread, enum reading reading, struct evidence *seen)
 {
-    static const struct stack kernel_worker_stack = {.end = STACK_COMPLETE};
-    const struct stack *stack = task->stat.is_io_worker ? &kernel_worker_stack
-                                : task->stat.is_exiting ? &missed_stack
-                                                        : NULL;
-    bool is_wanted = task_wants(sampler, task, state);
-    if (is_wanted && task->process->space.start.is_32_bit)
-        notes_add(sampler->notes,
+    bool is_good = true;
+    switch (reading) {
+    case READ_CALL:
+        is_good = thread_files_read_call(&thread->files, &seen->call);
+        seen->call_is_forbidden = !is_good && (errno == EPERM || errno == EACCES);
+        break;
+    case READ_SCHEDSTAT:
+        is_good = thread_files_read_schedstat(&thread->files, &seen->schedstat);
+        break;
+    case READ_STAT:
+        is_good = read_stat(thread);
+        break;
+    case READ_SURVEY:
+        is_good = survey(thread);
+        break;
+    case READ_WAIT:
+        seen->real_call = blocked_real_call(&thread->stack.live.target, &seen->call);
+        seen->stop_is_harmless =
+            seen->stops_all && tracer_stop_is_harmless(thread->files.tid, &seen->call.call);
+        break;
+    case READ_SWITCHES:
+        seen->switches = thread_files_read_status(&thread->files, "voluntary_ctxt_switches");
+        break;
+    case READ_REFUSAL:
+        seen->refusal = find_refusal_cause(thread);
+        break;
+    case READING_COUNT:
+        break;
+    }
+    evidence_note_reading(seen, reading, is_good);
+    note_circumstances(thread, seen);
+    if (reading == READ_SCHEDSTAT && thread_has_run(&thread->known, seen))
+        thread_files_keep_all(&thread->files, true);
+}
+
+// The thread's state and call, as they are now known, with this stack.
+static struct observation observation_of(const struct knowledge *known, const struct stack *stack,
+                                         uint64_t claim)
+{
+    bool waits = known->state == STATE_SLEEPING || known->state == STATE_DISK;
+    return (struct observation){known->state, stack, waits ? known->call.call.number : -1, NULL,
+                                claim};
+}
+
+static void skip(struct sampled_thread *thread, enum skip why)
+{
+    const struct stack kernel_worker = {.end = STACK_COMPLETE};
+    if (why == SKIP_32_BIT)
+        notes_add(thread->group->sampling->notes,
                   "%s is a 32-bit program, and pmp unwinds only " MACHINE_NAME
                   ": its samples count as lost",
-                  task->process->name);
-    else if (is_wanted && !stack)
-        return false;
-    task_observe_plain(sampler, task, state, is_wanted ? stack : NULL, 0);
-    return true;
+                  thread->group->name);
+    const struct stack *stack = why == SKIP_MISSED          ? MISSED_STACK
+                                : why == SKIP_KERNEL_WORKER ? &kernel_worker
+                                                            : NULL;
+    thread_observe(thread, observation_of(&thread->known, stack, 0));
 }
 
-// False if the thread has ended.
-static bool read_live_stat(struct sampler *sampler, struct task *task)
+static void ask(struct sampled_thread *thread)
 {
-    if (!task_read_stat(sampler, task)) {
-        observe_unreadable(sampler, task);
-        return false;
-    }
-    if (!proc_stat_is_dead(&task->stat))
-        return true;
-    if (task->is_attached)
-        hold_cancel(sampler, task, true);
-    task_observe_plain(sampler, task, STATE_UNKNOWN, NULL, 0);
-    return false;
-}
-
-static void look_at_blocked(struct sampler *sampler, struct task *task, bool is_fresh)
-{
-    // It may have woken since the look, or have stopped for pmp.
-    enum thread_state state = task_stat_state(task);
-    if (state == STATE_RUNNING || (task->is_attached && task->stat.state == 't'))
-        state = task->blocked.call.number < 0 ? STATE_DISK : STATE_SLEEPING;
-    task->blocked_state = state;
-    peek_real_syscall(task, &task->blocked);
-    task->last_wait = task->blocked;
-    if (look_needs_no_stack(sampler, task, state)) {
-        // It may have run before its schedstat was read, and then it is not blocked under that.
-        task->anchor = is_fresh || task->stat.state != 'R' ? ANCHOR_BLOCKED : ANCHOR_NONE;
-    } else if (sampler->config.stop_all && state != STATE_DISK &&
-               tracer_stop_is_harmless(task->tid, &task->blocked.call)) {
-        look_by_stopping(sampler, task, state);
-    } else if (peek_stack(sampler, task, state, is_fresh)) {
-        stop_for_stack(sampler, task);
-    }
-}
-
-// `is_fresh` says that `task->blocked` was read after `task->schedstat`.
-static void act_on_look(struct sampler *sampler, struct task *task, bool has_stat, bool is_fresh)
-{
-    if (task->blocked.is_running) {
-        if (!look_needs_no_stack(sampler, task, STATE_RUNNING))
-            look_by_stopping(sampler, task, STATE_RUNNING);
-        if (!has_stat)
-            task_read_stat(sampler, task);
-    } else if (has_stat || read_live_stat(sampler, task)) {
-        look_at_blocked(sampler, task, is_fresh);
-    }
-}
-
-// For a thread that is new, in a young process, or out of the ordinary.
-static void look_with_care(struct sampler *sampler, struct task *task)
-{
-    if (task->is_attached && !tracer_is_attached(task->tid, task->process->pid))
-        hold_cancel(sampler, task, true);
-    process_verify(sampler, task, clock_now_ns());
-    if (!read_live_stat(sampler, task))
+    struct sampling *sampling = thread->group->sampling;
+    struct running_request *request = &thread->request;
+    if (request->is_open)
         return;
-    // Between the look and the stop there is no time for this.
-    if (task->stat.state == 'R' && task_wants(sampler, task, STATE_RUNNING))
-        process_prepare(sampler, task->process);
-    // Until it stops it runs none of the program's code, so the stack to come holds for this tick.
-    if (task->is_attached && (task->stat.state != 'D' || task->process->is_blind)) {
-        task_restate(sampler, task, task->stat.state == 't' ? task->state : task_stat_state(task));
-    } else if (task->process->is_blind) {
-        blind_look(sampler, task);
-    } else if (task_read_syscall(sampler, task, &task->blocked)) {
-        // It may have blocked since its state was read.
-        act_on_look(sampler, task, task->blocked.is_running || task->stat.state != 'R', true);
-    } else if (errno == EPERM || errno == EACCES) {
-        blind_begin(sampler, task);
-    } else {
-        observe_unreadable(sampler, task);
+    stack_walker_expect_hold(sampling->walker, &thread->stack);
+    request->cpu = thread->stat.cpu;
+    sampling->reader->ask(sampling->reader, request);
+    if (!request->is_open)
+        return;
+    // The thread needs about this long to stop anyway.
+    stack_walker_verify(sampling->walker, &thread->stack, request->asked_ns);
+    sampling->reader->await_briefly(sampling->reader, request);
+}
+
+// Returns whether the thread must be asked for its registers after all.
+static bool read_blocked(struct sampled_thread *thread, bool wait_is_newer, bool may_stop)
+{
+    struct sampling *sampling = thread->group->sampling;
+    const struct proc_syscall *wait = &thread->known.call;
+    struct text *kernel = sampling->wants_kernel_frames ? &sampling->kernel_frames : NULL;
+    struct blocked_result read =
+        blocked_read(sampling->walker,
+                     (struct blocked_thread){&thread->files, &thread->stack, &thread->last_stop,
+                                             wait, thread->known.schedstat, wait_is_newer, kernel});
+    bool is_confirmed = read.outcome == BLOCKED_CONFIRMED;
+    struct decision decision = thread_after_blocked_read(
+        &thread->known,
+        (struct blocked_evidence){is_confirmed, read.stop_would_help && may_stop, read.schedstat});
+    thread->known = decision.next;
+
+    // If it has moved on, the first look still stands: the sample takes the next stack that is
+    // confirmed at this place.
+    bool needs_stop = decision.action == ACTION_TAKE_RUNNING;
+    bool awaits_better = needs_stop || read.outcome == BLOCKED_MOVED_ON;
+    struct observation seen = observation_of(
+        &thread->known, &read.stack, awaits_better ? claim_on_place(wait->pc, wait->sp) : 0);
+    seen.kernel = read.has_kernel_frames ? kernel : NULL;
+    thread_observe(thread, seen);
+    if (is_confirmed && !needs_stop)
+        stack_walker_settle(sampling->walker, &thread->stack, &read.registers, &read.stack,
+                            thread->request.is_open);
+    return needs_stop;
+}
+
+void look_without_stop(struct sampled_thread *thread)
+{
+    read_blocked(thread, false, false);
+}
+
+static void act(struct sampled_thread *thread, const struct decision *decision,
+                const struct evidence *seen)
+{
+    enum thread_state state_before = thread->known.state;
+    thread->known = decision->next;
+    switch (decision->action) {
+    case ACTION_READ:
+        break;
+    case ACTION_REPEAT:
+        if (thread->known.state != state_before)
+            OBSERVER_CALL(thread->group->sampling->observer, restate, thread->stack.account,
+                          thread->known.state);
+        break;
+    case ACTION_READ_BLOCKED:
+        if (read_blocked(thread, seen->made[READ_CALL].turn > seen->made[READ_SCHEDSTAT].turn,
+                         true))
+            ask(thread);
+        break;
+    case ACTION_TAKE_RUNNING:
+        thread_observe(thread, observation_of(&thread->known, NULL, CLAIM_ON_ANSWER));
+        ask(thread);
+        break;
+    case ACTION_SKIP:
+        skip(thread, decision->skip);
+        break;
     }
 }
 
-static bool is_ordinary(const struct sampler *sampler, const struct task *task)
+struct look_result look_at(struct sampled_thread *thread, bool may_be_queued)
 {
-    return task->state != STATE_UNKNOWN && !task->is_attached && !task->process->is_blind &&
-           !process_is_young(task->process, sampler->now_ns);
+    struct sampling *sampling = thread->group->sampling;
+    if (thread->stack.has_waiting_copy)
+        stack_walker_finish_copies(sampling->walker);
+
+    struct evidence seen = first_evidence(thread, may_be_queued);
+    struct decision decision;
+    while ((decision = thread_decide(&thread->known, &seen)).action == ACTION_READ)
+        make_reading(thread, decision.reading, &seen);
+    bool ran = thread_has_run(&thread->known, &seen);
+    if (!thread->known.has_schedstat)
+        thread->first_schedstat = decision.next.schedstat;
+    act(thread, &decision, &seen);
+
+    // A running thread's name and CPU could wait until its stack was taken.
+    if (decision.action != ACTION_REPEAT && !seen.made[READ_STAT].turn)
+        thread_read_stat(thread);
+    const struct knowledge *known = &thread->known;
+    if (decision.action != ACTION_REPEAT || ran)
+        thread_book_cpu(thread);
+    if (known->has_schedstat && !thread->files.is_gone)
+        share_check_note_look(
+            &thread->shares,
+            (struct share_point){sampling->ticks, sampling->now_ns, known->schedstat},
+            known->state == STATE_RUNNING);
+    return (struct look_result){
+        .is_gone = thread->files.is_gone,
+        .has_run = ran,
+        .is_proven_blocked = thread_is_proven_blocked(known),
+        .is_resting = known->phase == PHASE_BLOCKED && known->state != STATE_RUNNING,
+        .run_ns = known->schedstat.run_ns,
+        .queued_ns = known->schedstat.wait_ns,
+    };
 }
 
-// schedstat proves the stack but not the state: it does not move when a thread is woken, only when
-// the thread gets a CPU.
-static bool needs_state_read(const struct task *task)
+bool look_is_outdated(struct sampled_thread *thread)
 {
-    if (task->anchor == ANCHOR_RELEASED)
+    if (!thread_is_proven_blocked(&thread->known) || !thread_read_stat(thread))
         return false;
-    return task->anchor != ANCHOR_BLOCKED || task->waits_for_cpu ||
-           task->process->tasks.len <= FEW_THREADS || task->is_busy;
-}
-
-static void note_activity(struct sampler *sampler, struct task *task, struct proc_schedstat now)
-{
-    enum { NOTICEABLE_SHARE = 200, BUSY_TICKS = 10 };
-    if (task->has_schedstat) {
-        int64_t since_ns = sampler->now_ns - task->ran_ns;
-        task->waits_for_cpu =
-            now.wait_ns - task->schedstat.wait_ns > (uint64_t)since_ns / NOTICEABLE_SHARE;
-        bool was_busy = task->is_busy;
-        task->is_busy = since_ns < BUSY_TICKS * sampler->config.ledger.interval_ns;
-        // One wake can show on two ticks.
-        if (task->ran_ns && since_ns > 3 * sampler->config.ledger.interval_ns)
-            task->slept_ns = since_ns;
-        else if (was_busy)
-            task->slept_ns = 0;
-        task->ran_ns = sampler->now_ns;
-    } else {
-        task->first_schedstat = now;
-        task->booked_run_ns = now.run_ns;
-    }
-    struct proc_schedstat before = task->schedstat;
-    task->has_schedstat = true;
-    task->schedstat = now;
-    restart_note_activity(task, before);
-}
-
-// For a thread that has not run. Returns false if it needs a stack after all.
-static bool repeat_sample(struct sampler *sampler, struct task *task,
-                          const struct proc_syscall *seen)
-{
-    if (!seen)
-        return true;
-    enum thread_state state = seen->is_running ? STATE_RUNNING : task->blocked_state;
-    if (!task->has_stack && task_wants(sampler, task, state))
-        return false;
-    task_restate(sampler, task, state);
-    return true;
-}
-
-static void look(struct sampler *sampler, struct task *task)
-{
-    struct proc_syscall seen;
-    struct proc_schedstat now;
-    bool ordinary = is_ordinary(sampler, task);
-    bool has_looked = (ordinary || task->anchor == ANCHOR_BLOCKED) && needs_state_read(task) &&
-                      task_read_syscall(sampler, task, &seen);
-    if (!task_read_schedstat(sampler, task, &now)) {
-        observe_unreadable(sampler, task);
-        return;
-    }
-    if (!task->has_schedstat || memcmp(&now, &task->schedstat, sizeof(now)) != 0)
-        note_activity(sampler, task, now);
-    else if ((task->is_attached && task->state == STATE_RUNNING) ||
-             (task->anchor != ANCHOR_NONE &&
-              repeat_sample(sampler, task, has_looked ? &seen : NULL)))
-        return;
-
-    task->anchor = ANCHOR_NONE;
-    if (ordinary && (has_looked || task_read_syscall(sampler, task, &seen))) {
-        task->blocked = seen;
-        act_on_look(sampler, task, false, !has_looked);
-    } else {
-        look_with_care(sampler, task);
-    }
-    if (task->schedstat.run_ns > task->booked_run_ns)
-        ledger_add_cpu(sampler->ledger, task->account,
-                       (int64_t)(task->schedstat.run_ns - task->booked_run_ns));
-    task->booked_run_ns = task->schedstat.run_ns;
-}
-
-// At real-time priority, a long tick would keep the target's threads off this CPU.
-static void yield_if_tick_is_long(struct sampler *sampler)
-{
-    enum { LOOKS_PER_CHECK = 16 };
-    if (++sampler->looks % LOOKS_PER_CHECK == 0 && sampler->punctuality.outranks &&
-        !sampler->attached.len && clock_now_ns() - sampler->now_ns > NS_PER_MS)
-        punctual_yield(&sampler->punctuality);
-}
-
-void look_at(struct sampler *sampler, struct task *task)
-{
-    yield_if_tick_is_long(sampler);
-    if (sampler->attached.len && !sampler->config.stop_all)
-        hold_serve_stopped(sampler);
-    if (task->capture)
-        capture_unwind_all(sampler);
-    task->looked_ns = sampler->now_ns;
-    if (!sampler->proc_shows_waits) {
-        look_with_care(sampler, task);
-        return;
-    }
-    uint64_t run_ns_before = task->schedstat.run_ns;
-    look(sampler, task);
-    task->ticks_running += task->state == STATE_RUNNING;
-    quiet_review(sampler, task, task->schedstat.run_ns - run_ns_before);
+    thread->known = thread_after_stat(&thread->known, &thread->stat, thread->wanted_states);
+    return !thread_is_proven_blocked(&thread->known);
 }

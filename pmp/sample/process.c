@@ -1,161 +1,175 @@
+#include "pmp/sample/process.h"
+
 #include "collapse/base/clock.h"
-#include "pmp/sample/sampler.h"
+#include "pmp/sample/look.h"
 
 #include <sys/stat.h>
 
-void process_add(struct sampler *sampler, pid_t pid)
+static struct look_result look(void *owner, bool may_be_queued)
 {
-    struct proc_stat stat;
-    int task_dir = proc_open("/proc/%d/task", pid);
-    if (task_dir < 0 || !proc_read_stat(pid, &stat)) {
-        if (!proc_errno_is_gone())
-            notes_add(sampler->notes, "some processes are left out: cannot open their files: %m");
-        close_fd(&task_dir);
-        return;
-    }
-    struct process *process = mem_zeroed(1, sizeof(*process));
-    process->pid = pid;
-    process->task_dir = task_dir;
-    process->is_blind = !sampler->proc_shows_waits;
-    process->found_ns = sampler->ticks || sampler->config.command_pid ? clock_now_ns() : 0;
-    process->quiet.has_clock = clock_getcpuclockid(pid, &process->quiet.clock) == 0;
-    memcpy(process->name, stat.name, PROC_NAME_SIZE);
-    address_space_init(&process->space, sampler->store, live_target(pid, pid).target.page_size);
-    sampler->spare_fds--;
-    vec_push(&sampler->processes, process);
-    int_map_set(&sampler->process_by_pid, pid, (uintptr_t)process);
+    struct process_thread *member = owner;
+    struct sampling *sampling = member->process->group.sampling;
+    // A thread that has stopped must not wait for the rest of the tick.
+    if (sampling->reader->attentive_ns)
+        sampling->reader->collect(sampling->reader);
+    else
+        punctuality_yield_if_long(member->process->punctuality, sampling->now_ns);
+    return look_at(&member->thread, may_be_queued);
 }
 
-void process_destroy(struct sampler *sampler, struct process *process)
+static bool read_run_ns(void *owner, uint64_t *run_ns)
 {
-    vec_each(task, &process->tasks)
-        task_destroy(sampler, *task);
-    if (int_map_get(&sampler->process_by_pid, process->pid) == (uintptr_t)process)
-        int_map_remove(&sampler->process_by_pid, process->pid);
-    vec_deinit(&process->tasks);
-    vec_deinit(&process->warm);
-    address_space_deinit(&process->space);
-    close_fd(&process->task_dir);
-    sampler->spare_fds++;
+    struct process_thread *member = owner;
+    struct proc_schedstat schedstat = {0};
+    bool is_read = thread_files_read_schedstat(&member->thread.files, &schedstat);
+    *run_ns = schedstat.run_ns;
+    return is_read;
+}
+
+static void put_away(void *owner)
+{
+    struct process_thread *member = owner;
+    thread_files_keep_all(&member->thread.files, false);
+}
+
+static int64_t read_cpu_clock_ns(void *context)
+{
+    const struct sampled_process *process = context;
+    return process->has_cpu_clock ? clock_read_ns(process->cpu_clock) : -1;
+}
+
+struct sampled_process *process_create(struct process_surroundings surroundings, pid_t pid,
+                                       int64_t found_ns)
+{
+    struct sampling *sampling = surroundings.sampling;
+    struct proc_stat stat;
+    int folder_fd = proc_open("/proc/%d/task", pid);
+    if (folder_fd < 0 || !proc_read_stat(pid, &stat)) {
+        if (!proc_errno_is_gone())
+            notes_add(sampling->notes, "some processes are left out: cannot open their files: %m");
+        close_fd(&folder_fd);
+        return NULL;
+    }
+    surroundings.budget->spare--;
+
+    struct sampled_process *process = mem_zeroed(1, sizeof(*process));
+    process->group = (struct thread_group){
+        .sampling = sampling,
+        .pid = pid,
+        .found_ns = found_ns,
+        .folder = {.fd = folder_fd, .budget = surroundings.budget},
+    };
+    memcpy(process->group.name, stat.name, PROC_NAME_SIZE);
+    address_space_init(&process->group.program.space, surroundings.store,
+                       live_target(pid, pid).target.page_size);
+    process->punctuality = surroundings.punctuality;
+    process->has_cpu_clock = clock_getcpuclockid(pid, &process->cpu_clock) == 0;
+    struct idle_readers readers = {look, read_run_ns, put_away, read_cpu_clock_ns, process};
+    idle_threads_init(&process->idle, readers, sampling->interval_ns);
+    return process;
+}
+
+static void drop_thread(struct sampled_process *process, struct process_thread *member)
+{
+    thread_check_shares(&member->thread);
+    idle_threads_forget(&process->idle, &member->idle);
+    int_map_remove(&process->thread_by_tid, member->thread.files.tid);
+    thread_deinit(&member->thread);
+    free(member);
+}
+
+void process_destroy(struct sampled_process *process)
+{
+    vec_each(member, &process->threads)
+        drop_thread(process, *member);
+    vec_deinit(&process->threads);
+    int_map_deinit(&process->thread_by_tid);
+    idle_threads_deinit(&process->idle);
+    address_space_deinit(&process->group.program.space);
+    close_fd(&process->group.folder.fd);
+    process->group.folder.budget->spare++;
     free(process);
 }
 
-bool process_is_young(const struct process *process, int64_t now_ns)
+static void drop_gone_threads(struct sampled_process *process)
 {
-    const int64_t youth_ns = 100 * NS_PER_MS;
-    return !process->space.start.random_addr || now_ns - process->space.program_seen_ns < youth_ns;
-}
-
-void process_verify(struct sampler *sampler, struct task *task, int64_t as_of_ns)
-{
-    // Less than it takes to unload one library and load another.
-    const int64_t trusted_ns = 100 * NS_PER_US;
-    struct process *process = task->process;
-    if (as_of_ns - process->verified_ns < trusted_ns)
+    if (!process->group.folder.has_lost_thread)
         return;
-    int64_t checked_ns = clock_now_ns();
-    enum space_change change = address_space_check(&process->space, &task->live.target);
-    if (change != SPACE_SAME) {
-        capture_unwind_all(sampler);
-        address_space_update(&process->space, &task->live.target, change);
-    }
-    if (change == SPACE_OTHER_PROGRAM) {
-        process->is_blind = !sampler->proc_shows_waits;
-        task->stack_top = 0;
-        task->needs_live_walk = false;
-    }
-    process->verified_ns = process->space.start.random_addr ? checked_ns : 0;
-}
-
-void process_prepare(struct sampler *sampler, struct process *process)
-{
-    if (process->prepared_for_ns != process->space.read_ns)
-        unwinder_prepare(sampler->unwinder, &process->space);
-    process->prepared_for_ns = process->space.read_ns;
-}
-
-static void sort_tasks(struct sampler *sampler, struct process *process)
-{
-    if (!process->has_changed)
-        return;
-    process->has_changed = false;
+    process->group.folder.has_lost_thread = false;
     size_t kept = 0;
-    process->warm.len = 0;
-    vec_each(task, &process->tasks) {
-        if ((*task)->is_gone) {
-            task_destroy(sampler, *task);
-            continue;
-        }
-        process->tasks.data[kept++] = *task;
-        if (!(*task)->is_cold)
-            vec_push(&process->warm, *task);
+    vec_each(member, &process->threads) {
+        if ((*member)->thread.files.is_gone)
+            drop_thread(process, *member);
+        else
+            process->threads.data[kept++] = *member;
     }
-    process->tasks.len = kept;
+    process->threads.len = kept;
 }
 
-// The task folder has a link for each thread. If one thread has replaced another, the look at the
-// old one has shown that.
-static void add_new_tasks(struct sampler *sampler, struct process *process)
+// The folder has a link for each thread. If one thread has replaced another, the look at the old
+// one has shown that.
+static void add_new_threads(struct sampled_process *process)
 {
+    const struct sampling *sampling = process->group.sampling;
     struct stat folder;
-    if (fstat(process->task_dir, &folder) == 0 && folder.st_nlink == process->tasks.len + 2)
+    if (fstat(process->group.folder.fd, &folder) == 0 &&
+        folder.st_nlink == process->threads.len + 2)
         return;
-    proc_list_ids(process->task_dir, &sampler->ids);
-    vec_each(tid, &sampler->ids) {
-        const struct task *known = (struct task *)int_map_get(&sampler->task_by_tid, *tid);
-        if (known && known->process == process)
+    CLEANUP(vec_deinit) pid_list tids = {0};
+    proc_list_ids(process->group.folder.fd, &tids);
+    vec_each(tid, &tids) {
+        if (int_map_get(&process->thread_by_tid, *tid))
             continue;
-        struct task *task = task_create(sampler, process, *tid);
-        vec_push(&process->tasks, task);
-        vec_push(&process->warm, task);
-        look_at(sampler, task);
+        struct process_thread *member = mem_zeroed(1, sizeof(*member));
+        member->process = process;
+        thread_init(&member->thread, &process->group, *tid);
+        vec_push(&process->threads, member);
+        int_map_set(&process->thread_by_tid, *tid, (uintptr_t)member);
+        idle_threads_add(&process->idle, &member->idle, member,
+                         sampling->ticks ? sampling->now_ns : 0);
+        idle_threads_look_at(&process->idle, &member->idle, sampling->now_ns);
     }
+}
+
+// One sleeper a tick, in turn.
+static void reread_one_thread(struct sampled_process *process)
+{
+    if (!process->threads.len)
+        return;
+    struct process_thread *member =
+        process->threads.data[process->next_to_reread++ % process->threads.len];
+    if (look_is_outdated(&member->thread))
+        idle_threads_look_at(&process->idle, &member->idle, process->group.sampling->now_ns);
+}
+
+static void spread_new_name(struct sampled_process *process)
+{
+    if (!process->group.is_renamed)
+        return;
+    process->group.is_renamed = false;
+    vec_each(member, &process->threads)
+        thread_book_name(&(*member)->thread);
 }
 
 // During an exec from another thread, the leader is dead for a moment and then lives again.
-static bool has_exited(struct sampler *sampler, struct process *process)
+static bool has_exited(struct sampled_process *process)
 {
-    if (process->tasks.len != 1)
-        return !process->tasks.len;
-    struct task *leader = process->tasks.data[0];
-    return leader->state == STATE_UNKNOWN && task_read_stat(sampler, leader) &&
-           proc_stat_is_dead(&leader->stat) && leader->stat.thread_count <= 1;
+    if (process->threads.len != 1)
+        return !process->threads.len;
+    struct sampled_thread *leader = &process->threads.data[0]->thread;
+    return leader->known.phase == PHASE_UNSEEN && thread_read_stat(leader) &&
+           proc_stat_has_exited(&leader->stat);
 }
 
-// Another thread can rename one that sleeps. One name a tick is checked, in turn.
-static void check_name(struct sampler *sampler, struct task *task)
+bool process_tick(struct sampled_process *process)
 {
-    if (task->anchor != ANCHOR_BLOCKED || !task_read_stat(sampler, task) || task->stat.state == 'R')
-        return;
-    // Freezing, too, changes a thread's state without waking it.
-    if (task_stat_state(task) != task->blocked_state ||
-        (!task->has_stack && task_wants(sampler, task, task->state))) {
-        task->anchor = ANCHOR_NONE;
-        look_at(sampler, task);
-    }
-}
-
-static void look_at_cold(struct sampler *sampler, struct process *process)
-{
-    vec_each(task, &process->tasks)
-        if ((*task)->is_cold && (*task)->looked_ns != sampler->now_ns)
-            look_at(sampler, *task);
-}
-
-void process_tick(struct sampler *sampler, struct process *process)
-{
-    vec_each(task, &process->warm)
-        look_at(sampler, *task);
-    quiet_expect(sampler, process);
-    sort_tasks(sampler, process);
-    if (process->warm.len < process->tasks.len && !quiet_nobody_woke(sampler, process))
-        look_at_cold(sampler, process);
-    if (process->tasks.len)
-        check_name(sampler, process->tasks.data[process->next_to_rename++ % process->tasks.len]);
-    sort_tasks(sampler, process);
-    add_new_tasks(sampler, process);
-    if (sampler->config.stop_all)
-        stop_all(sampler, process);
-    sort_tasks(sampler, process);
-    process->is_gone = has_exited(sampler, process);
+    const struct sampling *sampling = process->group.sampling;
+    idle_threads_tick(&process->idle, sampling->now_ns);
+    drop_gone_threads(process);
+    reread_one_thread(process);
+    add_new_threads(process);
+    sampling->reader->finish_process(sampling->reader);
+    drop_gone_threads(process);
+    spread_new_name(process);
+    return !has_exited(process);
 }

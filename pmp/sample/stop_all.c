@@ -1,84 +1,120 @@
-// The classic loop: stop every thread of a process, walk each through libunwind-ptrace, and resume
-// them all.
-#include "collapse/base/clock.h"
-#include "pmp/sample/sampler.h"
+#include "pmp/sample/stop_all.h"
 
-// The others are not kept waiting for a thread that takes longer; it is served when it stops.
+#include "collapse/base/clock.h"
+#include "pmp/sample/hold.h"
+
+// The others are not kept waiting for a thread that takes longer; it answers alone when it stops.
 static const int64_t patience_ns = 20 * NS_PER_MS;
 
-struct stopped {
-    struct task *task;
-    struct wait_event event;
-    struct cpu_state user;
+typedef VEC(struct running_request *) request_list;
+typedef VEC(struct held_thread) held_list;
+
+struct stop_all {
+    struct holds holds;
+    request_list queued; // open, and not interrupted yet; NULL where withdrawn
 };
 
-typedef VEC(struct stopped) stopped_list;
+static struct stop_all *stop_all_of(struct running_reader *reader)
+{
+    return (struct stop_all *)reader;
+}
+
+static bool is_queued(struct running_reader *reader, const struct running_request *request)
+{
+    const request_list *queued = &stop_all_of(reader)->queued;
+    return request->index < queued->len && queued->data[request->index] == request;
+}
+
+static void ask(struct running_reader *reader, struct running_request *request)
+{
+    request->is_open = true;
+    request->asked_ns = 0;
+    request->index = stop_all_of(reader)->queued.len;
+    vec_push(&stop_all_of(reader)->queued, request);
+}
+
+static void await_briefly(struct running_reader *reader, struct running_request *request)
+{
+    (void)reader, (void)request;
+}
+
+static void check(struct running_reader *reader, struct running_request *request)
+{
+    if (!is_queued(reader, request))
+        holds_check(reader, request);
+}
+
+static void withdraw(struct running_reader *reader, struct running_request *request,
+                     enum no_answer why)
+{
+    if (!is_queued(reader, request)) {
+        holds_withdraw(reader, request, why);
+        return;
+    }
+    stop_all_of(reader)->queued.data[request->index] = NULL;
+    request->is_open = false;
+    stop_all_of(reader)->holds.client.failed(request, why);
+}
 
 // Moves those that have stopped or died out of `waiting`.
-static void collect(struct sampler *sampler, task_list *waiting, stopped_list *stopped)
+static void take_stopped(struct holds *holds, request_list *waiting, held_list *stopped)
 {
     size_t kept = 0;
-    vec_each(task, waiting) {
-        struct stopped stop = {.task = *task};
-        bool has_event = tracer_poll_thread((*task)->tid, &stop.event);
-        if (has_event && stop.event.kind == WAIT_GONE)
-            hold_cancel(sampler, *task, true);
-        else if (has_event && hold_take_registers(*task, &stop.event, &stop.user))
-            vec_push(stopped, stop);
-        else
-            waiting->data[kept++] = *task;
+    vec_each(request, waiting) {
+        struct trace_event event;
+        struct held_thread held;
+        if (tracer_poll_thread((*request)->tid, &event) &&
+            holds_take(holds, *request, event, &held))
+            vec_push(stopped, held);
+        else if ((*request)->is_open)
+            waiting->data[kept++] = *request;
     }
     waiting->len = kept;
 }
 
-// The sample is of the instant of the stop, and the thread may have woken or slept since the look.
-static void correct_state(struct sampler *sampler, const struct stopped *stop)
+static void finish_process(struct running_reader *reader)
 {
-    struct task *task = stop->task;
-    struct registers registers = stop->user.registers;
-    struct proc_syscall now = {.call = stop->user.call,
-                               .sp = registers.value[REGISTER_SP],
-                               .pc = registers.value[REGISTER_PC]};
-    if (!task->blocked.is_running && now.pc == task->blocked.pc && now.sp == task->blocked.sp)
-        return;
-    // After the last stop, it has been sent back to make its call again and has got no further.
-    bool is_rewound =
-        now.sp == task->last_wait.sp && now.pc + SYSCALL_INSTRUCTION_SIZE == task->last_wait.pc;
-    bool waits = is_rewound || cpu_state_was_waiting(&stop->user);
-    now = is_rewound ? task->last_wait : now;
-    peek_real_syscall(task, &now);
-    enum thread_state state = stop->event.kind == WAIT_GROUP_STOP ? STATE_STOPPED
-                              : waits                             ? STATE_SLEEPING
-                                                                  : STATE_RUNNING;
-    long syscall = state == STATE_SLEEPING ? now.call.number : -1;
-    task_observe(sampler, task, (struct observation){state, NULL, syscall, NULL, CLAIM_NEXT_STOP});
+    struct stop_all *way = stop_all_of(reader);
+    CLEANUP(vec_deinit) request_list waiting = {0};
+    CLEANUP(vec_deinit) held_list stopped = {0};
+    vec_each(request, &way->queued) {
+        if (*request)
+            holds_interrupt(&way->holds, *request);
+        if (*request && (*request)->is_open)
+            vec_push(&waiting, *request);
+    }
+    way->queued.len = 0;
+
+    int64_t deadline_ns = clock_now_ns() + patience_ns;
+    take_stopped(&way->holds, &waiting, &stopped);
+    while (waiting.len && clock_now_ns() < deadline_ns) {
+        reader->sleep(reader, NS_PER_MS);
+        take_stopped(&way->holds, &waiting, &stopped);
+    }
+    vec_each(held, &stopped) {
+        held->answer.is_together = true;
+        holds_answer(&way->holds, held);
+    }
+    vec_each(held, &stopped)
+        holds_release(&way->holds, held);
 }
 
-void stop_all(struct sampler *sampler, struct process *process)
+static void destroy(struct running_reader *reader)
 {
-    CLEANUP(vec_deinit) task_list waiting = {0};
-    CLEANUP(vec_deinit) stopped_list stopped = {0};
-    process_prepare(sampler, process);
-    vec_each(task, &process->tasks) {
-        if ((*task)->awaits_stop_all && hold_begin(sampler, *task))
-            vec_push(&waiting, *task);
-        // Under another tracer, a blocked thread can still be read where it is.
-        else if ((*task)->awaits_stop_all && !(*task)->blocked.is_running)
-            peek_stack(sampler, *task, (*task)->state, false);
-        (*task)->awaits_stop_all = false;
-    }
-    int64_t deadline_ns = clock_now_ns() + patience_ns;
-    collect(sampler, &waiting, &stopped);
-    while (waiting.len && clock_now_ns() < deadline_ns) {
-        hold_sleep(NS_PER_MS);
-        collect(sampler, &waiting, &stopped);
-    }
-    vec_each(stop, &stopped) {
-        correct_state(sampler, stop);
-        capture_walk_live(sampler, stop->task, &stop->user);
-    }
-    vec_each(stop, &stopped) {
-        stop->task->anchor = ANCHOR_NONE;
-        hold_release(sampler, stop->task, &stop->event, stop->task->interrupted_ns);
-    }
+    vec_deinit(&stop_all_of(reader)->queued);
+    holds_destroy(reader);
+}
+
+struct running_reader *stop_all_reader_create(struct running_client client)
+{
+    struct stop_all *way = mem_zeroed(1, sizeof(*way));
+    holds_init(&way->holds, client);
+    struct running_reader *reader = &way->holds.reader;
+    reader->ask = ask;
+    reader->await_briefly = await_briefly;
+    reader->finish_process = finish_process;
+    reader->check = check;
+    reader->withdraw = withdraw;
+    reader->destroy = destroy;
+    return reader;
 }

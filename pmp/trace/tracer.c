@@ -12,16 +12,16 @@
 #include <time.h>
 #include <unistd.h>
 
-struct wait_event wait_event_decode(const siginfo_t *info)
+struct trace_event trace_event_decode(const siginfo_t *info)
 {
-    struct wait_event event = {WAIT_GONE, info->si_pid, 0};
+    struct trace_event event = {EVENT_GONE, info->si_pid, 0};
     if (info->si_code != CLD_TRAPPED && info->si_code != CLD_STOPPED)
         return event;
     int signal = info->si_status & 0xff;
     if (info->si_status >> 8 == PTRACE_EVENT_STOP)
-        event.kind = signal == SIGTRAP ? WAIT_INTERRUPTED : WAIT_GROUP_STOP;
+        event.kind = signal == SIGTRAP ? EVENT_INTERRUPTED : EVENT_GROUP_STOP;
     else
-        event = (struct wait_event){WAIT_SIGNAL, info->si_pid, signal};
+        event = (struct trace_event){EVENT_SIGNAL, info->si_pid, signal};
     return event;
 }
 
@@ -37,7 +37,7 @@ static void reap_attached(int signal)
 {
     (void)signal;
     int saved = errno;
-    struct wait_event event;
+    struct trace_event event;
     vec_each(tid, watchdog_tids)
         tracer_poll_thread(*tid, &event);
     errno = saved;
@@ -91,30 +91,30 @@ bool tracer_is_attached(pid_t tid, pid_t pid)
     return false;
 }
 
-static bool poll_for(idtype_t type, pid_t tid, struct wait_event *event)
+static bool poll_for(idtype_t type, pid_t tid, struct trace_event *event)
 {
     // WNOWAIT leaves a signal with the stopped thread, so that it is delivered even if pmp is
     // killed before it can pass it on.
     siginfo_t info;
     info.si_pid = 0;
     if (waitid(type, tid, &info, WEXITED | WNOHANG | WNOWAIT | __WALL | __WNOTHREAD) < 0) {
-        *event = (struct wait_event){WAIT_GONE, tid, 0};
+        *event = (struct trace_event){EVENT_GONE, tid, 0};
         return type == P_PID;
     }
     if (!info.si_pid)
         return false;
-    *event = wait_event_decode(&info);
-    if (event->kind == WAIT_GONE)
+    *event = trace_event_decode(&info);
+    if (event->kind == EVENT_GONE)
         reaper_reap(&info);
     return true;
 }
 
-bool tracer_poll(struct wait_event *event)
+bool tracer_poll(struct trace_event *event)
 {
     return poll_for(P_ALL, 0, event);
 }
 
-bool tracer_poll_thread(pid_t tid, struct wait_event *event)
+bool tracer_poll_thread(pid_t tid, struct trace_event *event)
 {
     return poll_for(P_PID, tid, event);
 }
@@ -150,9 +150,9 @@ static bool is_stop_signal(int signal)
 
 // A signal with a handler still gives its EINTR after a restart is asked for, and an ignored one
 // interrupts only a traced thread. Job control gives EINTR with or without pmp.
-static bool must_repeat_call(const struct wait_event *event, const struct cpu_state *cpu)
+static bool must_repeat_call(const struct trace_event *event, const struct cpu_state *cpu)
 {
-    if (event->kind == WAIT_GROUP_STOP || is_stop_signal(event->signal) ||
+    if (event->kind == EVENT_GROUP_STOP || is_stop_signal(event->signal) ||
         cpu->outcome != CALL_GIVES_EINTR)
         return false;
     switch (syscall_repeat(cpu->call.number)) {
@@ -168,7 +168,7 @@ static bool must_repeat_call(const struct wait_event *event, const struct cpu_st
     return false;
 }
 
-bool tracer_take_registers(const struct wait_event *event, struct cpu_state *cpu)
+bool tracer_take_registers(const struct trace_event *event, struct cpu_state *cpu)
 {
     kernel_registers set;
     struct iovec buffer = {&set, sizeof(set)};
@@ -182,7 +182,7 @@ bool tracer_take_registers(const struct wait_event *event, struct cpu_state *cpu
     return true;
 }
 
-void tracer_release(const struct wait_event *event)
+void tracer_release(const struct trace_event *event)
 {
     // This fails only if the thread was killed meanwhile, and then its death is reported next.
     ptrace(PTRACE_DETACH, event->tid, 0, (long)event->signal);

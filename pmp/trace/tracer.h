@@ -11,20 +11,20 @@
 #include <signal.h>
 #include <sys/types.h>
 
-enum wait_kind {
-    WAIT_INTERRUPTED, // by pmp
-    WAIT_SIGNAL,      // it was about to receive `signal`
-    WAIT_GROUP_STOP,  // job control has stopped its process
-    WAIT_GONE,
+enum trace_event_kind {
+    EVENT_INTERRUPTED, // by pmp
+    EVENT_SIGNAL,      // it was about to receive `signal`
+    EVENT_GROUP_STOP,  // job control has stopped its process
+    EVENT_GONE,
 };
 
-struct wait_event {
-    enum wait_kind kind;
+struct trace_event {
+    enum trace_event_kind kind;
     pid_t tid; // after an exec from another thread, the leader's
     int signal;
 };
 
-struct wait_event wait_event_decode(const siginfo_t *info);
+struct trace_event trace_event_decode(const siginfo_t *info);
 
 // The first and the last call of the tracing thread.
 void tracer_start(void);
@@ -38,15 +38,15 @@ bool tracer_is_attached(pid_t tid, pid_t pid);
 
 // The next thread that has stopped or died, without waiting. A dead one is handed on to its parent.
 // A stopped one is reported again and again until it is released.
-bool tracer_poll(struct wait_event *event);
+bool tracer_poll(struct trace_event *event);
 // The same for one thread, which counts as gone if it is no longer attached.
-bool tracer_poll_thread(pid_t tid, struct wait_event *event);
+bool tracer_poll_thread(pid_t tid, struct trace_event *event);
 
 // Reads a stopped thread's registers; false if it has been killed. If the stop made a call fail
 // with EINTR, this also has the call made again, and its timeout then starts afresh.
-bool tracer_take_registers(const struct wait_event *event, struct cpu_state *cpu);
+bool tracer_take_registers(const struct trace_event *event, struct cpu_state *cpu);
 // Passes on any signal, and detaches.
-void tracer_release(const struct wait_event *event);
+void tracer_release(const struct trace_event *event);
 
 // Whether a thread that waits in this call can be stopped without any effect on it.
 bool tracer_stop_is_harmless(pid_t tid, const struct syscall *call);

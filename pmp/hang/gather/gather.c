@@ -143,7 +143,7 @@ struct snapshot *gather_snapshot(struct recorder *recorder, const pid_list *pids
     await_released(&gathering.views);
     // Locks are read before frames are named, which takes long enough for them to change hands.
     guard_run(read_targets, &gathering, notes);
-    recording_add(gathering.snapshot, recorder, &gathering.views, notes);
+    recording_add(gathering.snapshot, recorder, &gathering.views);
     guard_run(read_beyond_targets, &gathering, notes);
     vec_deinit(&gathering.views);
     proc_cache_clear(&gathering.cache);

@@ -4,7 +4,7 @@
 
 #include "collapse/analysis/select.h"
 #include "pmp/hang/snapshot.h"
-#include "pmp/sample/recorder.h"
+#include "pmp/record/recorder.h"
 
 // Of what a finished recorder has watched, which must have kept times, pids and tids; and of the
 // processes that their waits lead to. This stops no thread, and gives up on any read that a target

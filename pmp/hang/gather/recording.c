@@ -83,17 +83,13 @@ static void identify_futexes(struct snapshot *snapshot, struct recorder *recorde
 }
 
 void recording_add(struct snapshot *snapshot, struct recorder *recorder,
-                   const thread_view_list *views, struct notes *notes)
+                   const thread_view_list *views)
 {
-    CLEANUP(harvest_destroy_at_exit) struct harvest *watch = NULL;
-    for (struct harvest *harvest; (harvest = recorder_take(recorder));)
-        harvest_append(&watch, harvest);
-    CLEANUP(symbolizer_destroy_at_exit)
-    struct symbolizer *symbolizer = symbolizer_create(recorder_symbolizer_config(recorder), notes);
+    CLEANUP(chunk_destroy_at_exit) struct chunk *watch = recorder_recent(recorder, 0);
     profile_destroy(snapshot->profile);
-    snapshot->profile =
-        watch ? recorder_name(recorder, symbolizer, watch->profile) : profile_create();
-    snapshot->watched_ns = watch && watch->counts.ticks > 1 ? watch->end_ns : 0;
+    snapshot->profile = watch->profile;
+    watch->profile = NULL;
+    snapshot->watched_ns = watch->counts.ticks > 1 ? watch->end_ns : 0;
     add_watches(snapshot, recorder, views);
-    identify_futexes(snapshot, recorder, symbolizer);
+    identify_futexes(snapshot, recorder, recorder_symbolizer(recorder));
 }

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "pmp/hang/snapshot.h"
-#include "pmp/sample/recorder.h"
+#include "pmp/record/recorder.h"
 
 // Takes the recorder's profile, and gives each thread of `views` its watch and its stack. Then it
 // identifies each futex that is waited on, and names those that lie in global variables.
 void recording_add(struct snapshot *snapshot, struct recorder *recorder,
-                   const thread_view_list *views, struct notes *notes);
+                   const thread_view_list *views);

@@ -1,7 +1,7 @@
 // The ledger, the tick schedule and percentiles.
 #include "collapse/base/clock.h"
-#include "pmp/sample/ledger.h"
-#include "pmp/sample/ticker.h"
+#include "pmp/record/ledger.h"
+#include "pmp/record/ticker.h"
 #include "tests/support/unit.h"
 
 static const struct selection everything;
@@ -15,7 +15,7 @@ struct fixture {
 
 static struct fixture start(void)
 {
-    struct ledger_config config = {10 * NS_PER_MS, &everything, .keeps_times = true};
+    struct ledger_config config = {10 * NS_PER_MS, &everything, {.times = true}};
     struct fixture fixture = {.ledger = ledger_create(config)};
     fixture.account = ledger_open(fixture.ledger);
     ledger_name(fixture.ledger, fixture.account, 1, 1, "process", "thread");
@@ -33,14 +33,20 @@ static void observe(struct fixture *fixture, int count, struct observation seen)
     }
 }
 
-static struct harvest *cut(struct fixture *fixture, enum cut kind)
+static struct chunk *cut(struct fixture *fixture, enum cut kind)
 {
     ledger_cut(fixture->ledger, kind, (int64_t)fixture->tick * 10 * NS_PER_MS);
-    struct harvest *harvest = ledger_take(fixture->ledger);
-    assert_int_equal(profile_total(harvest->profile), harvest->counts.samples);
+    struct chunk *chunk = ledger_take(fixture->ledger);
+    assert_int_equal(profile_total(chunk->profile), chunk->counts.samples);
     if (kind == CUT_LAST)
         ledger_destroy(fixture->ledger);
-    return harvest;
+    return chunk;
+}
+
+static void append_and_free(struct chunk *into, struct chunk *later)
+{
+    chunk_append(into, later);
+    chunk_destroy(later);
 }
 
 TEST(an_hour_of_sleep_is_one_run_and_a_hole_is_not_filled)
@@ -50,8 +56,8 @@ TEST(an_hour_of_sleep_is_one_run_and_a_hole_is_not_filled)
     observe(&fixture, 360000, asleep);
     fixture.tick += 500;
     observe(&fixture, 10, asleep);
-    CLEANUP(harvest_destroy_at_exit) struct harvest *harvest = cut(&fixture, CUT_LAST);
-    const struct thread *thread = &harvest->profile->threads.data[0];
+    CLEANUP(chunk_destroy_at_exit) struct chunk *chunk = cut(&fixture, CUT_LAST);
+    const struct thread *thread = &chunk->profile->threads.data[0];
     assert_int_equal(thread->runs.len, 2);
     assert_true(thread->runs.data[0].weight == 360000 && thread->runs.data[1].weight == 10);
     assert_int_equal(thread->runs.data[0].end_ns, 3600 * NS_PER_S);
@@ -65,13 +71,13 @@ TEST(ticks_that_wait_for_a_stack_are_counted_once)
     observe(&fixture, 5, (struct observation){STATE_SLEEPING, &partial, -1, NULL, 8});
     observe(&fixture, 2, (struct observation){STATE_RUNNING, &whole, -1, NULL, 0});
     observe(&fixture, 4, (struct observation){STATE_RUNNING, NULL, -1, NULL, 9});
-    CLEANUP(harvest_destroy_at_exit) struct harvest *all = cut(&fixture, CUT_SO_FAR);
+    CLEANUP(chunk_destroy_at_exit) struct chunk *all = cut(&fixture, CUT_SO_FAR);
     assert_int_equal(all->counts.samples, 2);
 
     ledger_settle(fixture.ledger, fixture.account, 7, &whole);
-    harvest_append(&all, cut(&fixture, CUT_PERIOD));
+    append_and_free(all, cut(&fixture, CUT_PERIOD));
     assert_int_equal(all->counts.samples + all->counts.lost, 3 + 5 + 2);
-    harvest_append(&all, cut(&fixture, CUT_LAST));
+    append_and_free(all, cut(&fixture, CUT_LAST));
     assert_int_equal(all->counts.ticks, 14);
     assert_int_equal(all->counts.by_end[STACK_COMPLETE], 3 + 2);
     assert_int_equal(all->counts.by_end[STACK_MISSED], 5);

@@ -1,0 +1,32 @@
+#include "pmp/cli/attach.h"
+
+#include "collapse/base/clock.h"
+#include "pmp/proc/find.h"
+#include "pmp/trace/refusal.h"
+
+struct error *attach_find_targets(const struct options *options, struct notes *notes,
+                                  pid_list *pids)
+{
+    if (!options->targets.len)
+        return error_usage("name a process with -p PID");
+    TRY(proc_check());
+    vec_each(target, &options->targets)
+        TRY(find_processes(*target, notes, pids));
+    vec_each(pid, pids)
+        TRY(refusal_check(*pid));
+    return NULL;
+}
+
+struct recorder_config attach_config(const struct options *options)
+{
+    enum { DEFAULT_RATE = 99 };
+    return (struct recorder_config){
+        .sampler.interval_ns = options->interval_ns ?: NS_PER_S / DEFAULT_RATE,
+        .sampler.selection = &options->selection,
+        .sampler.children = options->children,
+        .sampler.max_depth = options->max_depth,
+        .sampler.debug_dirs = options->debug_dirs.data,
+        .sampler.debug_dir_count = options->debug_dirs.len,
+        .schedule.duration_ns = options->duration_ns,
+    };
+}

@@ -1,0 +1,35 @@
+// Writes a recording where the options say, with its summary: at the end, for each period, and on
+// SIGUSR1.
+#pragma once
+
+#include "pmp/cli/destinations.h"
+#include "pmp/cli/summary.h"
+#include "pmp/record/recorder.h"
+
+struct recording_files {
+    const struct options *options;
+    struct notes *notes;
+    destination_list destinations; // with --every, those of the period in hand
+    struct output *stats;
+    char *page_path;
+    struct text command;    // what is recorded, for titles; the owner fills it
+    struct summary summary; // of the finished periods
+    bool has_failed;
+};
+
+// Checks every destination. `name` and `pid` go into the name of --open's page.
+MUST_USE struct error *recording_files_init(struct recording_files *files,
+                                            const struct options *options, struct notes *notes,
+                                            const char *name, pid_t pid);
+void recording_files_deinit(struct recording_files *files);
+
+// Says what the recording must keep for these destinations, filters and labels.
+void recording_files_configure(const struct recording_files *files, struct recorder_config *config);
+bool recording_files_use_stdout(const struct recording_files *files);
+
+// Both may change the chunk, which comes from recorder_recent.
+void recording_files_write_period(struct recording_files *files, struct chunk *period);
+// Writes only to regular files, and prints the summary so far.
+void recording_files_write_so_far(struct recording_files *files, struct chunk *so_far);
+// Writes --stats and prints the summary. False if any write has failed.
+bool recording_files_finish(struct recording_files *files);

@@ -1,0 +1,36 @@
+// A chunk: a stretch of a recording, with its samples and its accounts. It comes from the ledger
+// with addresses but no names.
+#pragma once
+
+#include "collapse/profile/profile.h"
+#include "pmp/record/histogram.h"
+#include "pmp/unwind/unwinder.h"
+
+// Every thread on every tick is one of: a sample, filtered, or lost.
+struct counts {
+    uint64_t ticks, missed_ticks;
+    uint64_t samples, lost;
+    uint64_t filtered_by_thread, filtered_by_state[STATE_COUNT];
+    uint64_t by_end[STACK_END_COUNT]; // of the samples
+    uint64_t threads;                 // that gave their first sample of the period
+    uint64_t new_threads;             // that gave their first sample of all
+    struct histogram hold, late;
+};
+
+void counts_add(struct counts *into, const struct counts *from);
+uint64_t counts_filtered(const struct counts *counts);
+
+struct chunk {
+    struct profile *profile; // its times count from the start of the recording
+    struct counts counts;
+    int64_t start_ns, end_ns;
+    bool ends_period;
+};
+
+// Takes over the profile.
+struct chunk *chunk_create(int64_t start_ns, struct profile *profile);
+void chunk_destroy(struct chunk *chunk);
+DEFINE_CLEANUP(struct chunk, chunk_destroy)
+
+// Adds the samples and the accounts of the chunk that follows it.
+void chunk_append(struct chunk *into, const struct chunk *later);

@@ -1,0 +1,346 @@
+#include "pmp/record/ledger.h"
+
+#include "collapse/base/clock.h"
+#include "collapse/profile/copier.h"
+#include "pmp/record/unnamed_stacks.h"
+
+#include <pthread.h>
+
+enum { MOST_OWED = 256 };
+// A run is spread evenly over its span, and so may cover single missed ticks, but not a hole.
+static const int64_t longest_covered_gap_ns = 100 * NS_PER_MS;
+
+// Consecutive ticks on which one thread was seen to do one thing.
+struct entry {
+    struct thread_key key;
+    bool is_kept;
+    enum thread_state state;
+    stack_id stack, wait;
+    enum stack_end end;
+    uint64_t claim;
+    uint64_t first_tick, ticks; // among those taken
+    int64_t start_ns, end_ns, cpu_ns;
+};
+
+struct account {
+    size_t index;
+    struct entry open;
+    VEC(struct entry) owed;
+    uint64_t counted_in_period; // from 1
+};
+
+struct ledger {
+    pthread_mutex_t lock;
+    struct ledger_config config;
+    VEC(struct account *) accounts;
+    struct chunk *current;
+    struct unnamed_stacks stacks;
+    VEC(struct chunk *) ready;
+    bool is_closed;
+    uint64_t period, ticks_taken, ticks_missed, earlier_samples;
+    int64_t tick_start_ns; // of the tick under way; between ticks, the same as the next
+    int64_t last_end_ns;
+};
+
+static void unlock(struct ledger **ledger)
+{
+    pthread_mutex_unlock(&(*ledger)->lock);
+}
+
+#define LOCK(ledger)                     \
+    pthread_mutex_lock(&(ledger)->lock); \
+    __attribute__((unused)) CLEANUP(unlock) struct ledger *locked = (ledger)
+
+static void begin_chunk(struct ledger *ledger, int64_t start_ns)
+{
+    ledger->stacks.profile = profile_create();
+    ledger->current = chunk_create(start_ns, ledger->stacks.profile);
+    int_map_deinit(&ledger->stacks.modules);
+    struct profile_info *info = &ledger->stacks.profile->info;
+    info->interval_ns = ledger->config.interval_ns;
+    info->has_times = ledger->config.keeps.times;
+    info->has_states = info->has_cpu = info->has_waits = true;
+}
+
+struct ledger *ledger_create(struct ledger_config config)
+{
+    struct ledger *ledger = mem_zeroed(1, sizeof(*ledger));
+    pthread_mutex_init(&ledger->lock, NULL);
+    ledger->config = config;
+    ledger->period = 1;
+    begin_chunk(ledger, 0);
+    return ledger;
+}
+
+void ledger_destroy(struct ledger *ledger)
+{
+    if (!ledger)
+        return;
+    while (ledger->accounts.len)
+        ledger_close(ledger, ledger->accounts.data[0]);
+    vec_each(chunk, &ledger->ready)
+        chunk_destroy(*chunk);
+    chunk_destroy(ledger->current);
+    vec_deinit(&ledger->accounts);
+    vec_deinit(&ledger->ready);
+    int_map_deinit(&ledger->stacks.modules);
+    pthread_mutex_destroy(&ledger->lock);
+    free(ledger);
+}
+
+static bool is_filtered(const struct ledger *ledger, const struct entry *entry)
+{
+    return !entry->is_kept || !selection_keeps_state(ledger->config.selection, entry->state);
+}
+
+static void book(struct ledger *ledger, struct account *account, const struct entry *entry)
+{
+    struct counts *counts = &ledger->current->counts;
+    if (is_filtered(ledger, entry)) {
+        *(entry->is_kept ? &counts->filtered_by_state[entry->state]
+                         : &counts->filtered_by_thread) += entry->ticks;
+        return;
+    }
+    if (!entry->stack) {
+        counts->lost += entry->ticks;
+        return;
+    }
+    counts->samples += entry->ticks;
+    counts->by_end[entry->end] += entry->ticks;
+    counts->new_threads += !account->counted_in_period;
+    counts->threads += account->counted_in_period != ledger->period;
+    account->counted_in_period = ledger->period;
+    struct run run = {entry->ticks,  entry->start_ns,
+                      entry->end_ns, entry->cpu_ns,
+                      entry->stack,  entry->state == STATE_RUNNING ? 0 : entry->wait,
+                      entry->state};
+    profile_add_run(ledger->stacks.profile, profile_thread(ledger->stacks.profile, entry->key),
+                    run);
+}
+
+static void book_owed(struct ledger *ledger, struct account *account, size_t count)
+{
+    if (!count)
+        return;
+    for (size_t i = 0; i < count; i++)
+        book(ledger, account, &account->owed.data[i]);
+    account->owed.len -= count;
+    memmove(account->owed.data, account->owed.data + count,
+            account->owed.len * sizeof(struct entry));
+}
+
+// Ends the open entry at the last whole tick, and opens an equal one.
+static void turn_page(struct ledger *ledger, struct account *account)
+{
+    struct entry *open = &account->open;
+    open->ticks = ledger->ticks_taken - open->first_tick;
+    open->end_ns = ledger->last_end_ns;
+    if (open->ticks && open->state != STATE_UNKNOWN) {
+        if (open->claim)
+            vec_push(&account->owed, *open);
+        else
+            book(ledger, account, open);
+        open->cpu_ns = 0;
+    }
+    book_owed(ledger, account, account->owed.len > MOST_OWED);
+    open->first_tick = ledger->ticks_taken;
+    open->start_ns = ledger->tick_start_ns;
+}
+
+void ledger_begin_tick(struct ledger *ledger, uint64_t index, int64_t late_ns)
+{
+    LOCK(ledger);
+    ledger->tick_start_ns = (int64_t)index * ledger->config.interval_ns;
+    if (ledger->tick_start_ns - ledger->last_end_ns > longest_covered_gap_ns)
+        vec_each(account, &ledger->accounts)
+            turn_page(ledger, *account);
+    histogram_add(&ledger->current->counts.late, late_ns);
+}
+
+void ledger_end_tick(struct ledger *ledger)
+{
+    LOCK(ledger);
+    ledger->ticks_taken++;
+    ledger->current->counts.ticks++;
+    ledger->last_end_ns = ledger->tick_start_ns += ledger->config.interval_ns;
+}
+
+void ledger_miss_until(struct ledger *ledger, uint64_t count)
+{
+    LOCK(ledger);
+    if (count <= ledger->ticks_taken + ledger->ticks_missed)
+        return;
+    ledger->current->counts.missed_ticks += count - ledger->ticks_taken - ledger->ticks_missed;
+    ledger->ticks_missed = count - ledger->ticks_taken;
+}
+
+void ledger_note_hold(struct ledger *ledger, int64_t hold_ns)
+{
+    LOCK(ledger);
+    histogram_add(&ledger->current->counts.hold, hold_ns);
+}
+
+struct account *ledger_open(struct ledger *ledger)
+{
+    LOCK(ledger);
+    struct account *account = mem_zeroed(1, sizeof(*account));
+    account->index = ledger->accounts.len;
+    vec_push(&ledger->accounts, account);
+    return account;
+}
+
+void ledger_close(struct ledger *ledger, struct account *account)
+{
+    LOCK(ledger);
+    turn_page(ledger, account);
+    book_owed(ledger, account, account->owed.len);
+    struct account *moved = ledger->accounts.data[--ledger->accounts.len];
+    moved->index = account->index;
+    ledger->accounts.data[moved->index] = moved;
+    vec_deinit(&account->owed);
+    free(account);
+}
+
+bool ledger_name(struct ledger *ledger, struct account *account, pid_t pid, pid_t tid,
+                 const char *process_name, const char *name)
+{
+    LOCK(ledger);
+    struct profile *profile = ledger->stacks.profile;
+    turn_page(ledger, account);
+    struct entry *open = &account->open;
+    open->key = (struct thread_key){
+        ledger->config.keeps.pids ? pid : 0, ledger->config.keeps.tids ? tid : 0,
+        profile_string(profile, process_name), profile_string(profile, name)};
+    open->is_kept = selection_keeps_thread(ledger->config.selection, tid,
+                                           profile_text(profile, open->key.name));
+    return open->is_kept;
+}
+
+void ledger_observe(struct ledger *ledger, struct account *account, struct observation seen)
+{
+    LOCK(ledger);
+    struct entry *open = &account->open;
+    stack_id stack = seen.stack ? unnamed_stacks_add(&ledger->stacks, seen.stack) : 0;
+    stack_id wait = unnamed_stacks_add_wait(&ledger->stacks, seen.syscall, seen.kernel);
+    if (open->state == seen.state && open->stack == stack && open->wait == wait &&
+        open->claim == seen.claim)
+        return;
+    turn_page(ledger, account);
+    open->state = seen.state;
+    open->stack = stack;
+    open->wait = wait;
+    open->end = seen.stack ? seen.stack->end : STACK_MISSED;
+    open->claim = seen.claim;
+}
+
+void ledger_restate(struct ledger *ledger, struct account *account, enum thread_state state)
+{
+    LOCK(ledger);
+    if (account->open.state != state)
+        turn_page(ledger, account);
+    account->open.state = state;
+}
+
+static bool settle_entry(struct ledger *ledger, struct entry *entry, uint64_t claim,
+                         const struct stack *stack, stack_id *id)
+{
+    if (entry->claim != claim)
+        return false;
+    entry->claim = 0;
+    if (stack) {
+        entry->stack = *id = *id ? *id : unnamed_stacks_add(&ledger->stacks, stack);
+        entry->end = stack->end;
+    }
+    return true;
+}
+
+void ledger_settle(struct ledger *ledger, struct account *account, uint64_t claim,
+                   const struct stack *stack)
+{
+    LOCK(ledger);
+    stack_id id = 0;
+    size_t kept = 0;
+    vec_each(entry, &account->owed) {
+        if (settle_entry(ledger, entry, claim, stack, &id))
+            book(ledger, account, entry);
+        else
+            account->owed.data[kept++] = *entry;
+    }
+    account->owed.len = kept;
+    settle_entry(ledger, &account->open, claim, stack, &id);
+}
+
+void ledger_add_cpu(struct ledger *ledger, struct account *account, int64_t cpu_ns)
+{
+    LOCK(ledger);
+    account->open.cpu_ns += cpu_ns;
+}
+
+struct observer ledger_observer(struct ledger *ledger)
+{
+    return (struct observer){ledger,        ledger_open,    ledger_close,
+                             ledger_name,   ledger_observe, ledger_restate,
+                             ledger_settle, ledger_add_cpu, ledger_note_hold};
+}
+
+static void carry_over(struct copier *copier, struct entry *entry)
+{
+    entry->key.process_name = copier_string(copier, entry->key.process_name);
+    entry->key.name = copier_string(copier, entry->key.name);
+    entry->stack = copier_stack(copier, entry->stack);
+    entry->wait = copier_stack(copier, entry->wait);
+}
+
+void ledger_cut(struct ledger *ledger, enum cut kind, int64_t now_ns)
+{
+    LOCK(ledger);
+    if (ledger->is_closed)
+        return;
+    vec_each(account, &ledger->accounts) {
+        turn_page(ledger, *account);
+        // Only a thread that has yet to stop is worth waiting for beyond its period.
+        size_t due = kind == CUT_SO_FAR ? 0 : (*account)->owed.len;
+        while (kind == CUT_PERIOD && due && !(*account)->owed.data[due - 1].stack)
+            due--;
+        book_owed(ledger, *account, due);
+    }
+    struct chunk *done = ledger->current;
+    done->end_ns = now_ns;
+    done->ends_period = kind != CUT_SO_FAR;
+    ledger->period += done->ends_period;
+    ledger->earlier_samples += done->counts.samples;
+    ledger->is_closed = kind == CUT_LAST;
+    vec_push(&ledger->ready, done);
+
+    begin_chunk(ledger, now_ns);
+    CLEANUP(copier_deinit) struct copier copier;
+    copier_init(&copier, done->profile, ledger->stacks.profile);
+    vec_each(account, &ledger->accounts) {
+        carry_over(&copier, &(*account)->open);
+        vec_each(entry, &(*account)->owed)
+            carry_over(&copier, entry);
+    }
+}
+
+struct chunk *ledger_take(struct ledger *ledger)
+{
+    LOCK(ledger);
+    if (!ledger->ready.len)
+        return NULL;
+    struct chunk *oldest = ledger->ready.data[0];
+    memmove(ledger->ready.data, ledger->ready.data + 1, --ledger->ready.len * sizeof(oldest));
+    return oldest;
+}
+
+struct progress ledger_progress(struct ledger *ledger)
+{
+    LOCK(ledger);
+    struct progress progress = {ledger->ticks_taken, ledger->accounts.len,
+                                ledger->earlier_samples + ledger->current->counts.samples};
+    vec_each(account, &ledger->accounts) {
+        const struct entry *open = &(*account)->open;
+        if (open->stack && !is_filtered(ledger, open))
+            progress.samples += ledger->ticks_taken - open->first_tick;
+    }
+    return progress;
+}

@@ -1,0 +1,66 @@
+// The accounts: what each thread was doing on each tick.
+//
+// What is said of a thread holds for every later tick until something else is said, so a thread
+// that sleeps costs nothing. The ledger has a lock of its own, never held across a system call, so
+// a recording can be written even if the sampler is stuck in the kernel.
+#pragma once
+
+#include "collapse/analysis/select.h"
+#include "pmp/record/chunk.h"
+#include "pmp/sample/observer.h"
+
+// What tells samples apart, besides their stacks and their threads' names.
+struct ledger_keeps {
+    bool times;
+    // Without ids, threads of one name share their rows, however many come and go.
+    bool pids, tids;
+};
+
+#define LEDGER_KEEPS_ALL ((struct ledger_keeps){true, true, true})
+
+struct ledger_config {
+    int64_t interval_ns;
+    const struct selection *selection; // its states and threads count here
+    struct ledger_keeps keeps;
+};
+
+struct ledger *ledger_create(struct ledger_config config);
+void ledger_destroy(struct ledger *ledger);
+// For the sampler, which reaches the functions from ledger_note_hold to ledger_add_cpu through it.
+struct observer ledger_observer(struct ledger *ledger);
+
+void ledger_begin_tick(struct ledger *ledger, uint64_t index, int64_t late_ns);
+void ledger_end_tick(struct ledger *ledger);
+// Each of the first `count` ticks that has not been taken is missed.
+void ledger_miss_until(struct ledger *ledger, uint64_t count);
+void ledger_note_hold(struct ledger *ledger, int64_t hold_ns);
+
+// It counts nothing until its first observation.
+struct account *ledger_open(struct ledger *ledger);
+void ledger_close(struct ledger *ledger, struct account *account);
+// Returns whether the selection keeps such a thread.
+bool ledger_name(struct ledger *ledger, struct account *account, pid_t pid, pid_t tid,
+                 const char *process_name, const char *name);
+
+void ledger_observe(struct ledger *ledger, struct account *account, struct observation seen);
+// The same stack in another state.
+void ledger_restate(struct ledger *ledger, struct account *account, enum thread_state state);
+// Gives a stack to the ticks that wait under a claim. NULL leaves each the stack it came with.
+void ledger_settle(struct ledger *ledger, struct account *account, uint64_t claim,
+                   const struct stack *stack);
+void ledger_add_cpu(struct ledger *ledger, struct account *account, int64_t cpu_ns);
+
+enum cut { CUT_SO_FAR, CUT_PERIOD, CUT_LAST };
+
+// Makes a chunk of the whole ticks since the last cut. Ticks that wait for a stack go into a
+// later one, unless they came with a stack and their period ends. After the last, nothing is
+// counted.
+void ledger_cut(struct ledger *ledger, enum cut kind, int64_t now_ns);
+// The oldest chunk not yet taken, or NULL.
+struct chunk *ledger_take(struct ledger *ledger);
+
+struct progress {
+    uint64_t ticks, threads, samples;
+};
+
+struct progress ledger_progress(struct ledger *ledger);

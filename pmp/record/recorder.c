@@ -1,0 +1,201 @@
+#include "pmp/record/recorder.h"
+
+#include "collapse/base/clock.h"
+#include "pmp/record/sampler_thread.h"
+#include "pmp/record/window.h"
+#include "pmp/runtime/plumbing.h"
+#include "pmp/trace/reaper.h"
+
+#include <sys/eventfd.h>
+
+struct recorder {
+    struct recorder_config config;
+    struct notes *notes;
+    struct sampler *sampler;
+    struct ledger *ledger;
+    struct tick_loop loop;
+    struct sampler_thread thread;
+    struct symbolizer *symbolizer;
+    struct window window;
+};
+
+static struct symbol_source source_of(void *store, uint32_t handle)
+{
+    struct object_files files = object_store_files(store, handle);
+    return (struct symbol_source){.fd = files.fd, .root_fd = files.root_fd, .is_jit = files.is_jit};
+}
+
+static struct profile *name_frames(void *context, const struct profile *unnamed)
+{
+    struct recorder *recorder = context;
+    sampler_toggle_helpers(recorder->sampler);
+    struct profile *named = symbolizer_name(recorder->symbolizer, unnamed);
+    sampler_toggle_helpers(recorder->sampler);
+    plumbing_mark(named);
+    return named;
+}
+
+struct recorder *recorder_create(struct recorder_config config, const pid_list *pids,
+                                 struct notes *notes)
+{
+    struct recorder *recorder = mem_zeroed(1, sizeof(*recorder));
+    const struct sampler_config *sampling = &config.sampler;
+    recorder->config = config;
+    recorder->notes = notes;
+    recorder->ledger = ledger_create(
+        (struct ledger_config){sampling->interval_ns, sampling->selection, config.keeps});
+    recorder->sampler = sampler_create(*sampling, pids, ledger_observer(recorder->ledger), notes);
+    tick_loop_init(&recorder->loop, config.schedule, sampling->interval_ns, recorder->sampler,
+                   recorder->ledger);
+    recorder->thread.loop = &recorder->loop;
+    struct symbolizer_config naming = {
+        .debug_dirs = sampling->debug_dirs,
+        .debug_dir_count = sampling->debug_dir_count,
+        .source_of = source_of,
+        .context = sampler_objects(recorder->sampler),
+        .offline = config.is_offline,
+    };
+    recorder->symbolizer = symbolizer_create(naming, notes);
+    recorder->window.config = (struct window_config){config.window_ns, name_frames, recorder};
+    return recorder;
+}
+
+void recorder_destroy(struct recorder *recorder)
+{
+    if (!recorder)
+        return;
+    window_clear(&recorder->window);
+    symbolizer_destroy(recorder->symbolizer);
+    // A stuck sampler may yet wake and use the rest; that ends with the process.
+    if (recorder->thread.exists)
+        return;
+    tick_loop_deinit(&recorder->loop);
+    sampler_destroy(recorder->sampler);
+    ledger_destroy(recorder->ledger);
+    free(recorder);
+}
+
+struct error *recorder_resume(struct recorder *recorder)
+{
+    if (recorder->loop.is_over)
+        return NULL;
+    if (!recorder->loop.start_ns) {
+        recorder->loop.start_ns = clock_now_ns();
+        recorder->window.start_unix_ns = clock_read_ns(CLOCK_REALTIME);
+    }
+    return sampler_thread_start(&recorder->thread);
+}
+
+bool recorder_pause(struct recorder *recorder)
+{
+    return sampler_thread_stop(&recorder->thread);
+}
+
+void recorder_finish(struct recorder *recorder)
+{
+    const struct schedule *schedule = &recorder->config.schedule;
+    int64_t end_ns = recorder_elapsed_ns(recorder);
+    if (recorder_pause(recorder))
+        end_ns = recorder->loop.ended_ns;
+    else
+        notes_add(recorder->notes,
+                  "the sampler is stuck in the kernel, on the target's memory or on a file that it "
+                  "maps; the profile ends where that began");
+    if (schedule->duration_ns > 0 && end_ns > schedule->duration_ns)
+        end_ns = schedule->duration_ns;
+    if (!schedule->max_ticks)
+        ledger_miss_until(recorder->ledger, end_ns / recorder->config.sampler.interval_ns);
+    ledger_cut(recorder->ledger, CUT_LAST, end_ns);
+}
+
+bool recorder_may_hold_threads(const struct recorder *recorder)
+{
+    return recorder->thread.exists && sampler_attentive_ns(recorder->sampler);
+}
+
+int recorder_event_fd(const struct recorder *recorder)
+{
+    return recorder->loop.event_fd;
+}
+
+bool recorder_is_over(struct recorder *recorder)
+{
+    const int64_t grace_ns = 100 * NS_PER_MS, duration_ns = recorder->config.schedule.duration_ns;
+    eventfd_t events;
+    eventfd_read(recorder->loop.event_fd, &events);
+    reaper_collect();
+    int status;
+    if (recorder->config.sampler.inherited_children && reaper_command_status(&status))
+        recorder->loop.targets_are_gone = true;
+    if (sampler_thread_neglects_a_thread(&recorder->thread)) {
+        notes_add(recorder->notes, "the recording ends early, to free a thread that pmp holds");
+        return true;
+    }
+    return recorder->loop.is_over || recorder->loop.targets_are_gone ||
+           (duration_ns >= 0 && recorder_elapsed_ns(recorder) > duration_ns + grace_ns);
+}
+
+bool recorder_targets_are_gone(const struct recorder *recorder)
+{
+    return recorder->loop.targets_are_gone;
+}
+
+int64_t recorder_elapsed_ns(const struct recorder *recorder)
+{
+    return tick_loop_elapsed_ns(&recorder->loop);
+}
+
+struct progress recorder_progress(struct recorder *recorder)
+{
+    return ledger_progress(recorder->ledger);
+}
+
+void recorder_cut(struct recorder *recorder)
+{
+    ledger_cut(recorder->ledger, CUT_SO_FAR, recorder_elapsed_ns(recorder));
+}
+
+struct collected recorder_collect(struct recorder *recorder)
+{
+    struct collected collected = {0};
+    for (struct chunk *chunk; !collected.ends_period && (chunk = ledger_take(recorder->ledger));) {
+        collected = (struct collected){collected.ticks + chunk->counts.ticks, chunk->ends_period};
+        // A tick that waited for its stack was booked after later ones.
+        profile_sort_runs(chunk->profile);
+        window_add(&recorder->window, chunk);
+    }
+    return collected;
+}
+
+struct chunk *recorder_recent(struct recorder *recorder, int64_t span_ns)
+{
+    return window_recent(&recorder->window, span_ns);
+}
+
+void recorder_forget(struct recorder *recorder)
+{
+    window_clear(&recorder->window);
+}
+
+struct symbolizer *recorder_symbolizer(const struct recorder *recorder)
+{
+    return recorder->symbolizer;
+}
+
+void recorder_threads(const struct recorder *recorder, thread_view_list *threads)
+{
+    threads->len = 0;
+    if (!recorder->thread.exists)
+        sampler_threads(recorder->sampler, threads);
+}
+
+bool recorder_locate(struct recorder *recorder, pid_t pid, uint64_t addr, struct module_ref *module,
+                     uint64_t *offset)
+{
+    const struct object *object =
+        recorder->thread.exists ? NULL : sampler_locate(recorder->sampler, pid, addr, offset);
+    if (object)
+        *module = (struct module_ref){path_basename(object->path), object->path,
+                                      object->elf->build_id, object->handle};
+    return object;
+}

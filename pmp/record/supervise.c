@@ -1,0 +1,91 @@
+#include "pmp/record/supervise.h"
+
+#include "pmp/trace/reaper.h"
+
+#include <poll.h>
+
+void supervise_periods(const struct supervision *how)
+{
+    while (how->on_period && recorder_collect(how->recorder).ends_period) {
+        signals_begin_slow_work();
+        CLEANUP(chunk_destroy_at_exit) struct chunk *period = recorder_recent(how->recorder, 0);
+        recorder_forget(how->recorder);
+        how->on_period(how->context, period);
+        signals_end_slow_work();
+    }
+}
+
+static void save_so_far(const struct supervision *how)
+{
+    recorder_cut(how->recorder);
+    supervise_periods(how);
+    CLEANUP(chunk_destroy_at_exit) struct chunk *so_far = recorder_recent(how->recorder, 0);
+    if (so_far->end_ns)
+        how->on_save(how->context, so_far);
+}
+
+// A suspended tracer would keep any thread that it holds stopped. False if sampling cannot go on.
+static bool suspend(const struct supervision *how, struct caught_signal signal)
+{
+    if (!recorder_pause(how->recorder))
+        return false;
+    if (how->before_suspending)
+        how->before_suspending();
+    signals_suspend(signal);
+    CLEANUP(error_destroy_at_exit) struct error *err = recorder_resume(how->recorder);
+    if (err)
+        notes_add(how->notes, "%s", err->message);
+    return !err;
+}
+
+static struct caught_signal wait_for_anything(const struct supervision *how)
+{
+    enum { TIMEOUT_MS = 100 };
+    struct pollfd sources[] = {{how->signal_fd, POLLIN, 0},
+                               {recorder_event_fd(how->recorder), POLLIN, 0}};
+    poll(sources, ARRAY_LEN(sources), TIMEOUT_MS);
+    return signals_next(how->signal_fd, 0);
+}
+
+struct error *supervise(const struct supervision *how, struct caught_signal *ending)
+{
+    *ending = (struct caught_signal){SIGNAL_NONE};
+    TRY(recorder_resume(how->recorder));
+    for (;;) {
+        struct caught_signal signal = wait_for_anything(how);
+        if (signal.meaning == SIGNAL_ENDS) {
+            *ending = signal;
+            return NULL;
+        }
+        if (signal.meaning == SIGNAL_SAVES && how->on_save)
+            save_so_far(how);
+        if ((signal.meaning == SIGNAL_SUSPENDS && !suspend(how, signal)) ||
+            recorder_is_over(how->recorder) ||
+            (how->give_up_ns && recorder_elapsed_ns(how->recorder) > how->give_up_ns))
+            return NULL;
+        supervise_periods(how);
+        if (how->on_idle)
+            how->on_idle(how->context);
+    }
+}
+
+// A signal from the terminal has reached the command too, so pmp waits to see what it makes of
+// that; one sent to pmp alone means that pmp should leave.
+bool supervise_command(int signal_fd, struct caught_signal ending, void (*on_delay)(void *context),
+                       void *context, int *status)
+{
+    enum { STEP_MS = 10, STEPS_BEFORE_LEAVING = 100 };
+    struct caught_signal signal = ending;
+    for (int steps = 0, leaving = -1; reaper_collect(), !reaper_command_status(status); steps++) {
+        if (signal.meaning == SIGNAL_SUSPENDS)
+            signals_suspend(signal);
+        else if (signal.meaning == SIGNAL_ENDS && !signal.from_terminal && leaving < 0)
+            leaving = steps + STEPS_BEFORE_LEAVING;
+        if (steps == leaving)
+            return false;
+        if (steps == STEPS_BEFORE_LEAVING / 2 && leaving < 0 && on_delay)
+            on_delay(context);
+        signal = signals_next(signal_fd, STEP_MS);
+    }
+    return true;
+}

@@ -1,0 +1,31 @@
+// The main thread's loop for a recording that needs no screen: it obeys signals, and hands over
+// each period as it ends.
+#pragma once
+
+#include "pmp/record/recorder.h"
+#include "pmp/record/signals.h"
+
+// Any of the functions may be NULL. Each chunk is the caller's only for the call.
+struct supervision {
+    struct recorder *recorder;
+    struct notes *notes;
+    int signal_fd;      // from signals_catch
+    int64_t give_up_ns; // 0, or how long to wait for a recording that has no deadline
+    void *context;
+    void (*on_period)(void *context, struct chunk *period);
+    void (*on_save)(void *context, struct chunk *so_far); // the period in hand, on SIGUSR1
+    void (*on_idle)(void *context);                       // at least ten times a second
+    void (*before_suspending)(void);
+};
+
+// Starts the recorder, and returns when it should be finished. `ending` is the signal that asked
+// for that, if one did.
+MUST_USE struct error *supervise(const struct supervision *how, struct caught_signal *ending);
+// Hands over the periods that have ended: after recorder_finish, the last.
+void supervise_periods(const struct supervision *how);
+
+// Waits for the command that pmp has started, which pmp never kills, and gives its status as a
+// shell would. `ending` is as above. Returns false if a signal says that pmp should leave instead.
+// `on_delay` is called once if the wait lasts.
+bool supervise_command(int signal_fd, struct caught_signal ending, void (*on_delay)(void *context),
+                       void *context, int *status);

@@ -1,0 +1,65 @@
+#include "pmp/record/unnamed_stacks.h"
+
+#include <stdio.h>
+
+static module_id module_of(struct unnamed_stacks *stacks, const struct object *object)
+{
+    module_id id = int_map_get(&stacks->modules, object->handle);
+    if (id)
+        return id;
+    struct module module = {
+        .name = profile_string(stacks->profile, path_basename(object->path)),
+        .path = profile_string(stacks->profile, object->path),
+        .build_id = profile_string(stacks->profile, object->elf ? object->elf->build_id : NULL),
+        .handle = object->handle,
+    };
+    id = profile_module(stacks->profile, module);
+    int_map_set(&stacks->modules, object->handle, id);
+    return id;
+}
+
+static stack_id push_named(struct unnamed_stacks *stacks, stack_id parent, enum frame_kind kind,
+                           const char *name)
+{
+    return profile_stack(stacks->profile, parent, profile_named_frame(stacks->profile, kind, name));
+}
+
+stack_id unnamed_stacks_add(struct unnamed_stacks *stacks, const struct stack *stack)
+{
+    stack_id id = 0;
+    if (stack->end != STACK_COMPLETE)
+        id = push_named(stacks, 0, FRAME_LABEL, FRAME_NAME_TRUNCATED);
+    else if (!stack->frames.len)
+        id = push_named(stacks, 0, FRAME_LABEL, "[kernel worker]");
+    for (size_t i = stack->frames.len; i-- > 0;) {
+        struct frame frame = {
+            .kind = FRAME_UNNAMED,
+            .module = module_of(stacks, stack->frames.data[i].object),
+            .address = stack->frames.data[i].address,
+            .has_address = true,
+        };
+        id = profile_stack(stacks->profile, id, profile_frame(stacks->profile, frame));
+    }
+    return id;
+}
+
+stack_id unnamed_stacks_add_wait(struct unnamed_stacks *stacks, long syscall,
+                                 const struct text *kernel)
+{
+    char name[256];
+    stack_id id = 0;
+    if (syscall >= 0) {
+        if (syscall_name(syscall))
+            snprintf(name, sizeof(name), "[%s]", syscall_name(syscall));
+        else
+            snprintf(name, sizeof(name), "[syscall_%ld]", syscall);
+        id = push_named(stacks, 0, FRAME_SYSCALL, name);
+    }
+    for (size_t end = kernel ? kernel->len : 0; end > 0;) {
+        const char *before = memrchr(kernel->data, '\0', end - 1);
+        end = before ? before - kernel->data + 1 : 0;
+        snprintf(name, sizeof(name), "%s_[k]", kernel->data + end);
+        id = push_named(stacks, id, FRAME_KERNEL, name);
+    }
+    return id;
+}

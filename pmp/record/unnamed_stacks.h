@@ -1,0 +1,16 @@
+// Puts what the sampler saw into a profile, as frames that have an address and no name.
+#pragma once
+
+#include "collapse/base/text.h"
+#include "collapse/profile/profile.h"
+#include "pmp/unwind/unwinder.h"
+
+struct unnamed_stacks {
+    struct profile *profile;
+    struct int_map modules; // by object handle
+};
+
+stack_id unnamed_stacks_add(struct unnamed_stacks *stacks, const struct stack *stack);
+// `syscall` is a number or -1. `kernel` is from proc_read_kernel_stack, or NULL.
+stack_id unnamed_stacks_add_wait(struct unnamed_stacks *stacks, long syscall,
+                                 const struct text *kernel);

@@ -1,0 +1,88 @@
+#include "pmp/sample/answer.h"
+
+#include "collapse/base/clock.h"
+#include "pmp/sample/look.h"
+#include "pmp/trace/tracer.h"
+
+// 0 unless the stop has started a timeout again. A thread that has not left its call since the last
+// time has not changed a register, or the stack around it.
+static uint64_t restarted_place(const struct sampled_thread *thread, const struct cpu_state *cpu)
+{
+    if (!cpu_state_was_waiting(cpu) || tracer_stop_is_harmless(thread->files.tid, &cpu->call))
+        return 0;
+    uint8_t around[1024];
+    const uint64_t *values = cpu->registers.value;
+    size_t size = target_read(&thread->stack.live.target, values[REGISTER_SP] - sizeof(around) / 2,
+                              around, sizeof(around));
+    return (hash_bytes(values, sizeof(cpu->registers.value)) ^ hash_bytes(around, size)) | 1;
+}
+
+static void correct_sample(struct sampled_thread *thread, const struct stop_decision *decision)
+{
+    enum thread_state state = decision->next.state;
+    long call = state == STATE_SLEEPING
+                    ? blocked_real_call(&thread->stack.live.target, &decision->wait)
+                    : -1;
+    thread_observe(thread, (struct observation){state, NULL, call, NULL, CLAIM_ON_ANSWER});
+}
+
+static int64_t answered(struct running_request *request, const struct running_answer *answer)
+{
+    struct sampled_thread *thread = request->owner;
+    struct sampling *sampling = thread->group->sampling;
+    struct stop_evidence seen = {
+        .cpu = &answer->cpu,
+        .asked_ns = request->asked_ns,
+        .now_ns = clock_now_ns(),
+        .is_together = answer->is_together,
+        .is_group_stop = answer->is_group_stop,
+        .restarted_place = restarted_place(thread, &answer->cpu),
+    };
+    seen.has_schedstat = sampling->has_schedstat_files &&
+                         stop_wants_schedstat(&thread->known, &seen) &&
+                         thread_files_read_schedstat(&thread->files, &seen.schedstat);
+    struct stop_decision decision = thread_after_stop(&thread->known, &seen);
+    thread->known = decision.next;
+    thread->last_stop = (struct last_stop){answer->cpu.registers, seen.schedstat.times_scheduled};
+    sampling->holds.last_was_late = stop_is_late(&seen);
+
+    if (decision.is_corrected)
+        correct_sample(thread, &decision);
+    if (!decision.has_stack) {
+        stack_walker_miss_held(sampling->walker, &thread->stack);
+        return decision.held_since_ns;
+    }
+    stack_walker_verify(sampling->walker, &thread->stack, request->asked_ns);
+    if (answer->is_together)
+        stack_walker_walk_held(sampling->walker, &thread->stack, &answer->cpu);
+    else
+        stack_walker_take_held(sampling->walker, &thread->stack, &answer->cpu);
+    return decision.held_since_ns;
+}
+
+static void released(struct running_request *request, int64_t held_since_ns, int64_t released_ns)
+{
+    struct sampled_thread *thread = request->owner;
+    struct sampling *sampling = thread->group->sampling;
+    int64_t hold_ns = released_ns - held_since_ns;
+    thread->stops++;
+    share_check_note_hold(&thread->shares, hold_ns);
+    OBSERVER_CALL(sampling->observer, note_hold, hold_ns);
+    sampling->holds.last_released_ns = released_ns;
+    if (hold_ns > sampling->holds.longest_ns)
+        sampling->holds.longest_ns = hold_ns;
+}
+
+static void failed(struct running_request *request, enum no_answer why)
+{
+    struct sampled_thread *thread = request->owner;
+    // A thread that is exiting refuses too.
+    bool is_refused = why == NO_ANSWER_REFUSED && thread_explain_refusal(thread);
+    thread_settle_answer(thread, is_refused || why == NO_ANSWER_GIVEN_UP ? NULL : MISSED_STACK);
+    struct decision decision = thread_after_no_answer(&thread->known, is_refused);
+    thread->known = decision.next;
+    if (decision.action == ACTION_READ_BLOCKED)
+        look_without_stop(thread);
+}
+
+const struct running_client answer_client = {answered, released, failed};

@@ -1,0 +1,105 @@
+#include "pmp/sample/blocked.h"
+
+#include "collapse/base/clock.h"
+#include "pmp/trace/tracer.h"
+
+enum { ATTEMPTS = 3 };
+
+long blocked_real_call(const struct target *target, const struct proc_syscall *wait)
+{
+    if (!syscall_is_restart(wait->call.number))
+        return wait->call.number;
+    uint8_t code[SYSCALL_CODE_SIZE];
+    size_t size = target_read(target, wait->pc - sizeof(code), code, sizeof(code));
+    return syscall_before_restart(&wait->call, code, size);
+}
+
+// Whether the thread has stayed off the CPU since its schedstat was last read.
+static bool confirm(struct blocked_thread *thread)
+{
+    struct proc_schedstat before = thread->schedstat;
+    return thread_files_read_schedstat(thread->files, &thread->schedstat) &&
+           proc_schedstat_equal(before, thread->schedstat);
+}
+
+// A thread that has only gone back to the wait in which it was stopped has the same registers.
+static struct registers known_registers(const struct blocked_thread *thread)
+{
+    const struct proc_syscall *wait = thread->wait;
+    const struct registers *stopped = &thread->last_stop->registers;
+    if (stopped->value[REGISTER_PC] == wait->pc && stopped->value[REGISTER_SP] == wait->sp &&
+        thread->schedstat.times_scheduled <= thread->last_stop->times_scheduled + 1)
+        return *stopped;
+    return registers_of_blocked(&wait->call, wait->sp, wait->pc);
+}
+
+static bool waits_at_same_place(const struct blocked_thread *thread)
+{
+    struct proc_syscall now;
+    return thread_files_read_call(thread->files, &now) && now.pc == thread->wait->pc &&
+           now.sp == thread->wait->sp;
+}
+
+// NULL if the thread ran meanwhile.
+static const struct stack *read_confirmed(struct stack_walker *walker,
+                                          struct blocked_thread *thread)
+{
+    struct thread_stack *stack = thread->stack;
+    stack_walker_verify(walker, stack, clock_now_ns());
+    struct stack_memory memory;
+    stack_memory_init_blocked(&memory, stack_walker_copy(walker, stack, thread->wait->sp),
+                              &stack->live.target);
+    if (!confirm(thread))
+        return NULL;
+    struct registers registers = known_registers(thread);
+    int64_t maps_read_ns = stack->program->space.read_ns;
+    const struct stack *walked = stack_walker_walk(walker, stack, &registers, &memory);
+    // Whatever the walk read afresh, memory or maps, fits the copy only if the thread is still
+    // there.
+    bool read_more = memory.went_beyond || stack->program->space.read_ns != maps_read_ns;
+    return !read_more || confirm(thread) ? walked : NULL;
+}
+
+// All that is sure of a thread that has moved on.
+static struct stack read_leaf(struct stack_walker *walker, struct thread_stack *stack,
+                              const struct registers *registers)
+{
+    struct stack_memory nothing;
+    stack_memory_init(&nothing, (struct stack_copy){0});
+    struct stack leaf = *stack_walker_walk(walker, stack, registers, &nothing);
+    leaf.frames.len = leaf.frames.len > 0;
+    leaf.end = STACK_MISSED;
+    return leaf;
+}
+
+// It takes a copy of the thread, since the stack's proof must rest on the earlier schedstat.
+static bool read_kernel_frames(struct blocked_thread thread)
+{
+    proc_read_kernel_stack(thread.stack->live.pid, thread.stack->live.tid, thread.kernel_frames);
+    return confirm(&thread);
+}
+
+struct blocked_result blocked_read(struct stack_walker *walker, struct blocked_thread thread)
+{
+    stack_walker_verify(walker, thread.stack, clock_now_ns());
+    // In the middle of an exec, the registers are the old program's and the memory the new one's.
+    if (!thread.stack->program->space.start.random_addr &&
+        syscall_is_exec(thread.wait->call.number))
+        return (struct blocked_result){BLOCKED_IN_EXEC, *MISSED_STACK,
+                                       .schedstat = thread.schedstat};
+
+    const struct stack *walked = NULL;
+    for (int attempt = 0; !walked && attempt < ATTEMPTS; attempt++)
+        if ((thread.wait_is_newer && !attempt) || waits_at_same_place(&thread))
+            walked = read_confirmed(walker, &thread);
+
+    struct blocked_result result = {.outcome = walked ? BLOCKED_CONFIRMED : BLOCKED_MOVED_ON,
+                                    .registers = known_registers(&thread),
+                                    .schedstat = thread.schedstat};
+    result.stack = walked ? *walked : read_leaf(walker, thread.stack, &result.registers);
+    result.stop_would_help = result.stack.end == STACK_NEEDS_REGISTERS &&
+                             !registers_has(&result.registers, REGISTER_FP) &&
+                             tracer_stop_is_harmless(thread.files->tid, &thread.wait->call);
+    result.has_kernel_frames = walked && thread.kernel_frames && read_kernel_frames(thread);
+    return result;
+}

@@ -1,0 +1,64 @@
+#include "pmp/sample/children.h"
+
+#include <unistd.h>
+
+enum kinship { STRANGER, DESCENDANT, UNDECIDED };
+
+void children_init(struct children *children, const pid_list *inherited)
+{
+    *children = (struct children){.inherited = inherited};
+    newcomers_init(&children->newcomers);
+}
+
+void children_deinit(struct children *children)
+{
+    newcomers_deinit(&children->newcomers);
+    vec_deinit(&children->ids);
+    vec_deinit(&children->undecided);
+}
+
+void children_toggle_helpers(struct children *children)
+{
+    children->helper_epoch++;
+}
+
+static enum kinship kinship_of(const struct children *children, const struct int_map *known,
+                               pid_t id)
+{
+    unsigned epoch = children->helper_epoch;
+    struct proc_stat stat;
+    if (id == getpid() || int_map_get(known, id) || !proc_read_stat(id, &stat) || stat.is_thread ||
+        proc_stat_has_exited(&stat))
+        return STRANGER;
+    if (int_map_get(known, stat.parent))
+        return DESCENDANT;
+    if (!children->inherited || stat.parent != getpid())
+        return STRANGER;
+    vec_each(inherited, children->inherited)
+        if (*inherited == id)
+            return STRANGER;
+    // An orphan of the command, unless pmp has just started it itself.
+    return epoch % 2 || epoch != children->helper_epoch ? UNDECIDED : DESCENDANT;
+}
+
+void children_find(struct children *children, const struct int_map *known,
+                   void (*add)(void *context, pid_t pid), void *context)
+{
+    // A listing of /proc comes in order of id, which after a wrap is not the order of birth.
+    enum { MANY = 64 };
+    newcomers_poll(&children->newcomers, &children->ids);
+    vec_each(id, &children->undecided)
+        vec_push(&children->ids, *id);
+    size_t known_before;
+    do {
+        known_before = known->count;
+        children->undecided.len = 0;
+        vec_each(id, &children->ids) {
+            enum kinship kinship = kinship_of(children, known, *id);
+            if (kinship == DESCENDANT)
+                add(context, *id);
+            else if (kinship == UNDECIDED)
+                vec_push(&children->undecided, *id);
+        }
+    } while (known->count > known_before && children->ids.len > MANY);
+}

@@ -1,0 +1,15 @@
+// A look: one thread on one tick. It makes the readings that thread_state.h asks for, and carries
+// out what that decides.
+#pragma once
+
+#include "pmp/sample/idle_threads.h"
+#include "pmp/sample/thread.h"
+
+struct look_result look_at(struct sampled_thread *thread, bool may_be_queued);
+
+// Carries out ACTION_READ_BLOCKED for a thread that may not be stopped.
+void look_without_stop(struct sampled_thread *thread);
+
+// Another thread can rename one that sleeps, and a cgroup freeze it. This reads its stat, and
+// returns whether it needs a look although it has not run.
+bool look_is_outdated(struct sampled_thread *thread);

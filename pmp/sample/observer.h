@@ -1,0 +1,48 @@
+// Where the sampler reports what it sees. The ledger in pmp/record is the observer, and ledger.h
+// describes each call.
+#pragma once
+
+#include "collapse/base/text.h"
+#include "collapse/profile/profile.h"
+#include "pmp/unwind/unwinder.h"
+
+// What a thread does from this tick on, until something else is said of it.
+struct observation {
+    enum thread_state state;   // STATE_UNKNOWN says that it has exited
+    const struct stack *stack; // NULL if there is none: the tick is filtered or lost
+    long syscall;              // that it waits in, or -1
+    const struct text *kernel; // its kernel frames, as proc_read_kernel_stack gives them; or NULL
+    // If not 0, the true stack may still come, through `settle` with the same claim.
+    uint64_t claim;
+};
+
+// The claim of ticks that wait for a running thread's answer.
+enum { CLAIM_ON_ANSWER = 1 };
+
+// The claim of ticks that wait for the stack of a thread that was blocked at this place.
+static inline uint64_t claim_on_place(uint64_t pc, uint64_t sp)
+{
+    return hash_u64(hash_u64(pc) ^ sp) | 2;
+}
+
+// No frames, and marked as truncated.
+#define MISSED_STACK (&(const struct stack){.end = STACK_MISSED})
+
+struct ledger;
+struct account;
+
+struct observer {
+    struct ledger *ledger;
+    struct account *(*open)(struct ledger *);
+    void (*close)(struct ledger *, struct account *);
+    bool (*name)(struct ledger *, struct account *, pid_t pid, pid_t tid, const char *process_name,
+                 const char *name);
+    void (*observe)(struct ledger *, struct account *, struct observation seen);
+    void (*restate)(struct ledger *, struct account *, enum thread_state state);
+    void (*settle)(struct ledger *, struct account *, uint64_t claim, const struct stack *stack);
+    void (*add_cpu)(struct ledger *, struct account *, int64_t cpu_ns);
+    void (*note_hold)(struct ledger *, int64_t hold_ns);
+};
+
+// OBSERVER_CALL(observer, restate, account, state) calls that member with the ledger first.
+#define OBSERVER_CALL(observer, member, ...) (observer)->member((observer)->ledger, ##__VA_ARGS__)

@@ -1,0 +1,98 @@
+#include "pmp/sample/punctuality.h"
+
+#include "collapse/base/clock.h"
+#include "pmp/proc/procfs.h"
+
+#include <sched.h>
+#include <stdint.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+// The kernel's struct sched_attr, which glibc declares only from 2.41.
+struct scheduling {
+    uint32_t size, policy;
+    uint64_t flags;
+    int32_t nice;
+    uint32_t priority;
+    uint64_t runtime_ns, deadline_ns, period_ns;
+};
+
+// From Linux 6.12, a thread with a short slice preempts others on waking. Earlier kernels ignore
+// it.
+static void take_short_slices(void)
+{
+    enum { SHORTEST_SLICE_NS = 100 * 1000 };
+    struct scheduling own = {.size = sizeof(own),
+                             .policy = SCHED_OTHER,
+                             .nice = getpriority(PRIO_PROCESS, 0),
+                             .runtime_ns = SHORTEST_SLICE_NS};
+    syscall(SYS_sched_setattr, 0, &own, 0);
+    // A change of policy resets this.
+    prctl(PR_SET_TIMERSLACK, 1);
+}
+
+static void outrank(struct punctuality *punctuality, bool outranks)
+{
+    if (!punctuality->may_outrank || outranks == punctuality->outranks)
+        return;
+    if (outranks)
+        punctuality->may_outrank =
+            sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){.sched_priority = 1}) == 0;
+    else
+        take_short_slices();
+    punctuality->outranks = outranks && punctuality->may_outrank;
+}
+
+void punctuality_yield_if_long(struct punctuality *punctuality, int64_t tick_began_ns)
+{
+    enum { CALLS_PER_CHECK = 16 };
+    if (++punctuality->calls % CALLS_PER_CHECK == 0 && punctuality->outranks &&
+        clock_now_ns() - tick_began_ns > NS_PER_MS)
+        outrank(punctuality, false);
+}
+
+// The fourth field reads "runnable/all", and pmp is one of the runnable.
+static bool is_crowded(const struct punctuality *punctuality)
+{
+    char text[128];
+    char *slash =
+        proc_reread(punctuality->loadavg_fd, text, sizeof(text)) ? strchr(text, '/') : NULL;
+    const char *field = slash ? memrchr(text, ' ', slash - text) : NULL;
+    return punctuality->cpu_count <= 1 || !field ||
+           strtol(field, NULL, 10) > punctuality->cpu_count;
+}
+
+void punctuality_review(struct punctuality *punctuality)
+{
+    enum { TICKS_PER_CHECK = 4, CHECKS_REMEMBERED = 16 };
+    unsigned checks = punctuality->ticks / TICKS_PER_CHECK + 1;
+    if (punctuality->ticks++ % TICKS_PER_CHECK == 0)
+        punctuality->crowded_share += (is_crowded(punctuality) - punctuality->crowded_share) /
+                                      (checks < CHECKS_REMEMBERED ? checks : CHECKS_REMEMBERED);
+    outrank(punctuality, punctuality->crowded_share > 0.1);
+}
+
+void punctuality_init(struct punctuality *punctuality)
+{
+    int policy = sched_getscheduler(0);
+    *punctuality = (struct punctuality){
+        .may_outrank = policy == SCHED_OTHER && getpriority(PRIO_PROCESS, 0) <= 0,
+        .outranks = policy == SCHED_FIFO || policy == SCHED_RR,
+        .loadavg_fd = proc_open("/proc/loadavg"),
+        .cpu_count = CPU_SETSIZE,
+    };
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof(cpu_set_t), &allowed) == 0)
+        punctuality->cpu_count = CPU_COUNT(&allowed);
+    if (policy == SCHED_OTHER)
+        take_short_slices();
+    punctuality_review(punctuality);
+}
+
+void punctuality_deinit(struct punctuality *punctuality)
+{
+    close_fd(&punctuality->loadavg_fd);
+}

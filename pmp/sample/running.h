@@ -1,0 +1,75 @@
+// Reading a running thread: ask for its registers now, and get them later.
+//
+// A thread answers only once it gets a CPU, and pmp never waits long for one thread. There are two
+// ways, stop.h and stop_all.h. Every call must come from one thread of pmp, between `begin` and
+// `end`.
+#pragma once
+
+#include "pmp/arch/registers.h"
+
+#include <signal.h>
+#include <stdatomic.h>
+
+// One for each thread, for as long as it is sampled.
+struct running_request {
+    void *owner;
+    pid_t pid, tid;
+    int cpu; // on which it last ran
+
+    // The reader sets these.
+    bool is_open;
+    int64_t asked_ns;
+    size_t index;
+};
+
+struct running_answer {
+    struct cpu_state cpu;
+    bool is_together;   // all the threads that were asked are held at this instant
+    bool is_group_stop; // job control has stopped its process
+};
+
+enum no_answer {
+    NO_ANSWER_ENDED, // the thread has exited, or an exec has taken it away
+    NO_ANSWER_REFUSED,
+    NO_ANSWER_GIVEN_UP,
+};
+
+// Each request that is opened ends in one call of `answered` or of `failed`. These must not call
+// the reader.
+struct running_client {
+    // The thread stays as it is during this call, so its stack can be read. Returns since when it
+    // has been held up by pmp.
+    int64_t (*answered)(struct running_request *request, const struct running_answer *answer);
+    // Follows `answered` once the thread runs again.
+    void (*released)(struct running_request *request, int64_t held_since_ns, int64_t released_ns);
+    void (*failed)(struct running_request *request, enum no_answer why);
+};
+
+// Blocked in all of pmp's threads. Sent to the reader's, it ends a sleep.
+enum { RUNNING_WAKE_SIGNAL = SIGURG };
+
+struct running_reader {
+    void (*begin)(struct running_reader *);
+    // What is still open is given up only when the calling thread exits.
+    void (*end)(struct running_reader *);
+    void (*destroy)(struct running_reader *);
+
+    // Opens a request that is not open.
+    void (*ask)(struct running_reader *, struct running_request *);
+    // Takes the answer at once, if it comes within microseconds.
+    void (*await_briefly)(struct running_reader *, struct running_request *);
+    // Says that each thread of a process has had its look on this tick.
+    void (*finish_process)(struct running_reader *);
+    // Takes the answers that have come.
+    void (*collect)(struct running_reader *);
+    // Returns when an answer may have come, on RUNNING_WAKE_SIGNAL, or when the time has passed.
+    void (*sleep)(struct running_reader *, int64_t duration_ns);
+
+    // For an open request: fails it if its thread can no longer answer; and fails it in any case.
+    void (*check)(struct running_reader *, struct running_request *);
+    void (*withdraw)(struct running_reader *, struct running_request *, enum no_answer why);
+
+    // When the reader last saw to the threads that it may be holding up; 0 while there are none.
+    // Any thread may read it.
+    _Atomic int64_t attentive_ns;
+};

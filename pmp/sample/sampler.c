@@ -1,0 +1,328 @@
+#include "pmp/sample/sampler.h"
+
+#include "collapse/base/clock.h"
+#include "pmp/sample/answer.h"
+#include "pmp/sample/children.h"
+#include "pmp/sample/process.h"
+#include "pmp/sample/stop.h"
+#include "pmp/sample/stop_all.h"
+#include "pmp/trace/refusal.h"
+
+#include <fcntl.h>
+#include <sys/resource.h>
+
+// A released thread often wakes on pmp's own CPU, so unwinding waits until it has had its turn.
+static const int64_t unwind_delay_ns = 500 * NS_PER_US;
+// At a low rate, the targets' exit is looked for between ticks.
+static const int64_t longest_sleep_ns = 200 * NS_PER_MS;
+static const int64_t last_answers_ns = 200 * NS_PER_MS;
+// Whatever the rate, a thread runs this many times as long as it is held.
+enum { REST_PER_HOLD = 4 };
+
+struct sampler {
+    struct sampler_config config;
+    struct observer observer;
+    struct sampling sampling;
+    struct file_budget budget;
+    struct object_store *store;
+    struct unwinder *unwinder;
+    struct punctuality punctuality;
+    struct children children;
+    VEC(struct sampled_process *) processes;
+    struct int_map process_by_pid;
+    bool targets_are_gone;
+};
+
+// Returns how many descriptors pmp may open.
+static long claim_descriptors(void)
+{
+    enum { MOST = 1 << 20, PREALLOCATED = 1 << 15 };
+    struct rlimit limit;
+    getrlimit(RLIMIT_NOFILE, &limit);
+    limit.rlim_cur = limit.rlim_max < MOST ? limit.rlim_max : MOST;
+    if (setrlimit(RLIMIT_NOFILE, &limit) < 0)
+        getrlimit(RLIMIT_NOFILE, &limit);
+    long count = (long)limit.rlim_cur;
+    // Once pmp has two threads, each growth of its descriptor table takes tens of milliseconds.
+    int high = fcntl(0, F_DUPFD_CLOEXEC, (count < PREALLOCATED ? count : PREALLOCATED) - 1);
+    close_fd(&high);
+    return count;
+}
+
+// A thread's files can be opened for each read, and a module's file cannot.
+static void share_descriptors(struct sampler *sampler, struct notes *notes)
+{
+    enum { RESERVED = 64, FEWEST_FOR_MODULES = 2048 };
+    long descriptors = claim_descriptors();
+    long for_modules = descriptors > 2 * FEWEST_FOR_MODULES ? descriptors / 16 + FEWEST_FOR_MODULES
+                                                            : descriptors / 2;
+    sampler->budget = (struct file_budget){descriptors - for_modules - RESERVED, notes};
+    sampler->store = object_store_create(for_modules, notes);
+}
+
+static void add_process(void *context, pid_t pid)
+{
+    struct sampler *sampler = context;
+    bool is_new = sampler->sampling.ticks || sampler->config.inherited_children;
+    struct process_surroundings surroundings = {&sampler->sampling, &sampler->budget,
+                                                sampler->store, &sampler->punctuality};
+    struct sampled_process *process =
+        process_create(surroundings, pid, is_new ? clock_now_ns() : 0);
+    if (!process)
+        return;
+    vec_push(&sampler->processes, process);
+    int_map_set(&sampler->process_by_pid, pid, (uintptr_t)process);
+}
+
+struct sampler *sampler_create(struct sampler_config config, const pid_list *pids,
+                               struct observer observer, struct notes *notes)
+{
+    struct sampler *sampler = mem_zeroed(1, sizeof(*sampler));
+    sampler->config = config;
+    sampler->observer = observer;
+    share_descriptors(sampler, notes);
+    struct debug_search search = {.debug_dirs = config.debug_dirs,
+                                  .debug_dir_count = config.debug_dir_count};
+    sampler->unwinder = unwinder_create(search, config.max_depth);
+    sampler->sampling = (struct sampling){
+        .selection = config.selection,
+        .interval_ns = config.interval_ns,
+        .stops_all = config.stop_all,
+        .wants_kernel_frames = config.wants_kernel_frames,
+        .has_schedstat_files = thread_files_are_complete(),
+        .is_privileged = refusal_is_privileged(),
+        .notes = notes,
+        .observer = &sampler->observer,
+        .walker = stack_walker_create((struct stack_walker_config){
+            sampler->unwinder, &sampler->observer, config.walks_live || config.stop_all}),
+        .reader = (config.stop_all ? stop_all_reader_create : stop_reader_create)(answer_client),
+    };
+    if (!sampler->sampling.has_schedstat_files)
+        notes_add(notes, "this kernel or sandbox lacks /proc/PID/schedstat or /proc/PID/syscall, "
+                         "so sleeping threads are stopped too");
+    children_init(&sampler->children, config.inherited_children);
+    vec_each(pid, pids)
+        add_process(sampler, *pid);
+    return sampler;
+}
+
+void sampler_destroy(struct sampler *sampler)
+{
+    vec_each(process, &sampler->processes)
+        process_destroy(*process);
+    vec_deinit(&sampler->processes);
+    int_map_deinit(&sampler->process_by_pid);
+    children_deinit(&sampler->children);
+    sampler->sampling.reader->destroy(sampler->sampling.reader);
+    stack_walker_destroy(sampler->sampling.walker);
+    text_deinit(&sampler->sampling.kernel_frames);
+    unwinder_destroy(sampler->unwinder);
+    object_store_destroy(sampler->store);
+    free(sampler);
+}
+
+void sampler_block_signals(void)
+{
+    sigset_t wakers;
+    sigemptyset(&wakers);
+    sigaddset(&wakers, SIGCHLD);
+    sigaddset(&wakers, RUNNING_WAKE_SIGNAL);
+    pthread_sigmask(SIG_BLOCK, &wakers, NULL);
+    // If SIGCHLD were ignored, as it may be by inheritance, stops would not be announced.
+    signal(SIGCHLD, SIG_DFL);
+}
+
+void sampler_begin(struct sampler *sampler)
+{
+    punctuality_init(&sampler->punctuality);
+    sampler->sampling.reader->begin(sampler->sampling.reader);
+}
+
+// A thread in an uninterruptible wait is not waited for: its stack has been read where it is.
+static bool awaits_an_answer(const struct sampler *sampler)
+{
+    vec_each(process, &sampler->processes)
+        vec_each(member, &(*process)->threads)
+            if ((*member)->thread.request.is_open && (*member)->thread.known.state != STATE_DISK)
+                return true;
+    return false;
+}
+
+// Threads that have still not stopped are let go when this thread exits, but with any EINTR in
+// place.
+void sampler_end(struct sampler *sampler)
+{
+    struct running_reader *reader = sampler->sampling.reader;
+    int64_t deadline_ns = clock_now_ns() + last_answers_ns;
+    for (reader->collect(reader); awaits_an_answer(sampler) && clock_now_ns() < deadline_ns;
+         reader->collect(reader))
+        reader->sleep(reader, NS_PER_MS);
+    stack_walker_finish_copies(sampler->sampling.walker);
+    vec_each(process, &sampler->processes) {
+        vec_each(member, &(*process)->threads) {
+            struct sampled_thread *thread = &(*member)->thread;
+            thread_check_shares(thread);
+            if (thread->request.is_open)
+                reader->withdraw(reader, &thread->request, NO_ANSWER_GIVEN_UP);
+        }
+    }
+    reader->end(reader);
+    punctuality_deinit(&sampler->punctuality);
+}
+
+static void tick_processes(struct sampler *sampler, size_t first)
+{
+    size_t kept = first;
+    for (size_t i = first; i < sampler->processes.len; i++) {
+        struct sampled_process *process = sampler->processes.data[i];
+        if (process_tick(process)) {
+            sampler->processes.data[kept++] = process;
+        } else {
+            int_map_remove(&sampler->process_by_pid, process->group.pid);
+            process_destroy(process);
+        }
+    }
+    sampler->processes.len = kept;
+}
+
+static void close_unneeded_files(struct sampler *sampler)
+{
+    if (!object_store_wants_sweep(sampler->store))
+        return;
+    vec_each(process, &sampler->processes)
+        vec_each(mapping, &(*process)->group.program.space.mappings)
+            if (mapping->object)
+                mapping->object->is_mapped = true;
+    object_store_sweep(sampler->store);
+}
+
+static int64_t rest_ns(const struct sampler *sampler)
+{
+    int64_t held_ns = sampler->sampling.holds.longest_ns;
+    if (!sampler->config.stop_all && held_ns > NS_PER_MS)
+        held_ns = NS_PER_MS;
+    // At real-time priority, pmp takes no more than half of a CPU.
+    int64_t outranked_ns =
+        sampler->punctuality.outranks ? clock_now_ns() - sampler->sampling.now_ns : 0;
+    return REST_PER_HOLD * held_ns > outranked_ns ? REST_PER_HOLD * held_ns : outranked_ns;
+}
+
+int64_t sampler_tick(struct sampler *sampler)
+{
+    struct sampling *sampling = &sampler->sampling;
+    if (sampling->reader->attentive_ns)
+        sampling->reader->collect(sampling->reader);
+    sampling->now_ns = clock_now_ns();
+    sampling->holds.longest_ns = 0;
+    tick_processes(sampler, 0);
+    if (sampler->config.children) {
+        size_t known = sampler->processes.len;
+        children_find(&sampler->children, &sampler->process_by_pid, add_process, sampler);
+        tick_processes(sampler, known);
+    }
+    close_unneeded_files(sampler);
+    sampling->ticks++;
+    sampler->targets_are_gone = !sampler->processes.len;
+    int64_t rest = rest_ns(sampler);
+    punctuality_review(&sampler->punctuality);
+    return rest;
+}
+
+static bool any_target_lives(const struct sampler *sampler)
+{
+    struct proc_stat stat;
+    vec_each(process, &sampler->processes)
+        if (proc_read_stat((*process)->group.pid, &stat) && !proc_stat_has_exited(&stat))
+            return true;
+    return false;
+}
+
+// A young process's stacks cannot wait: by then its maps may be gone. And a thread that waits for a
+// CPU anyway is not worth another wake-up.
+static int64_t unwind_time_ns(const struct sampler *sampler)
+{
+    int64_t released_ns = sampler->sampling.holds.last_released_ns;
+    if (sampler->sampling.holds.last_was_late)
+        return released_ns;
+    vec_each(process, &sampler->processes)
+        if ((*process)->group.found_ns && program_is_young(&(*process)->group.program, released_ns))
+            return released_ns;
+    return released_ns + unwind_delay_ns;
+}
+
+void sampler_idle(struct sampler *sampler, int64_t until_ns)
+{
+    struct running_reader *reader = sampler->sampling.reader;
+    reader->collect(reader);
+    if (!reader->attentive_ns)
+        unwinder_catch_up(sampler->unwinder);
+    int64_t now_ns = clock_now_ns();
+    if (stack_walker_has_copies(sampler->sampling.walker)) {
+        int64_t unwind_ns = unwind_time_ns(sampler);
+        if (now_ns >= unwind_ns) {
+            stack_walker_finish_copies(sampler->sampling.walker);
+            return;
+        }
+        until_ns = unwind_ns < until_ns ? unwind_ns : until_ns;
+    }
+    if (until_ns - now_ns <= longest_sleep_ns)
+        reader->sleep(reader, until_ns - now_ns);
+    else if (any_target_lives(sampler))
+        reader->sleep(reader, longest_sleep_ns);
+    else
+        sampler->targets_are_gone = true;
+}
+
+bool sampler_targets_are_gone(const struct sampler *sampler)
+{
+    return sampler->targets_are_gone;
+}
+
+void sampler_wake(pthread_t thread)
+{
+    pthread_kill(thread, RUNNING_WAKE_SIGNAL);
+}
+
+int64_t sampler_attentive_ns(const struct sampler *sampler)
+{
+    return sampler->sampling.reader->attentive_ns;
+}
+
+void sampler_toggle_helpers(struct sampler *sampler)
+{
+    children_toggle_helpers(&sampler->children);
+}
+
+struct object_store *sampler_objects(const struct sampler *sampler)
+{
+    return sampler->store;
+}
+
+static struct thread_view view_of(const struct sampled_thread *thread)
+{
+    struct proc_schedstat now = thread->known.schedstat, first = thread->first_schedstat;
+    return (struct thread_view){
+        .pid = thread->group->pid,
+        .tid = thread->files.tid,
+        .state = thread->known.state,
+        .blocked = thread->known.call,
+        .times_scheduled = now.times_scheduled - first.times_scheduled,
+        .stops = thread->stops,
+        .cpu_ns = (int64_t)(now.run_ns - first.run_ns),
+    };
+}
+
+void sampler_threads(const struct sampler *sampler, thread_view_list *threads)
+{
+    vec_each(process, &sampler->processes)
+        vec_each(member, &(*process)->threads)
+            if ((*member)->thread.known.phase != PHASE_UNSEEN)
+                vec_push(threads, view_of(&(*member)->thread));
+}
+
+const struct object *sampler_locate(struct sampler *sampler, pid_t pid, uint64_t addr,
+                                    uint64_t *offset)
+{
+    struct sampled_process *process = (void *)int_map_get(&sampler->process_by_pid, pid);
+    return process ? address_space_locate(&process->group.program.space, addr, offset) : NULL;
+}

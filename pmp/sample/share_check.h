@@ -1,0 +1,32 @@
+// Holds a thread's running samples against the kernel's own account of how long it was runnable,
+// so that pmp can warn where waking it has changed what the thread does. docs/limits.md has the
+// known causes. Nothing is corrected, and these functions have no effects.
+#pragma once
+
+#include "pmp/proc/procfs.h"
+
+// The thread as one look found it.
+struct share_point {
+    uint64_t tick; // among those taken
+    int64_t at_ns;
+    struct proc_schedstat schedstat;
+};
+
+// All zeros is a thread that has had no look.
+struct share_check {
+    struct share_point first, last;
+    uint64_t ticks_running;
+    bool was_running; // on the last
+    int64_t held_ns;
+};
+
+void share_check_note_look(struct share_check *check, struct share_point now, bool is_running);
+void share_check_note_hold(struct share_check *check, int64_t hold_ns);
+
+struct running_shares {
+    double sampled, counted;
+};
+
+// Whether the two differ by more than chance explains. False if they cannot be compared.
+bool share_check_fails(const struct share_check *check, int64_t interval_ns,
+                       struct running_shares *shares);

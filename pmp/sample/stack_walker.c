@@ -1,0 +1,206 @@
+#include "pmp/sample/stack_walker.h"
+
+#include "collapse/base/clock.h"
+
+enum { MAX_COPY_SIZE = 128 << 10, MOST_WAITING = 32, ABOVE_OUTERMOST = 64 };
+
+struct waiting_copy {
+    struct thread_stack *stack;
+    struct registers registers;
+    struct stack_copy copy;
+    uint8_t bytes[MAX_COPY_SIZE];
+};
+
+struct stack_walker {
+    struct stack_walker_config config;
+    VEC(struct waiting_copy *) waiting, spare;
+    uint8_t scratch[MAX_COPY_SIZE];
+};
+
+bool program_is_young(const struct program *program, int64_t now_ns)
+{
+    const int64_t youth_ns = 100 * NS_PER_MS;
+    return !program->space.start.random_addr || now_ns - program->space.program_seen_ns < youth_ns;
+}
+
+struct stack_walker *stack_walker_create(struct stack_walker_config config)
+{
+    struct stack_walker *walker = mem_zeroed(1, sizeof(*walker));
+    walker->config = config;
+    return walker;
+}
+
+void stack_walker_destroy(struct stack_walker *walker)
+{
+    stack_walker_finish_copies(walker);
+    vec_each(spare, &walker->spare)
+        free(*spare);
+    vec_deinit(&walker->spare);
+    vec_deinit(&walker->waiting);
+    free(walker);
+}
+
+void stack_walker_verify(struct stack_walker *walker, struct thread_stack *stack, int64_t as_of_ns)
+{
+    // Less than it takes to unload one library and load another.
+    const int64_t trusted_ns = 100 * NS_PER_US;
+    struct program *program = stack->program;
+    if (as_of_ns - program->verified_ns < trusted_ns)
+        return;
+    int64_t checked_ns = clock_now_ns();
+    enum space_change change = address_space_check(&program->space, &stack->live.target);
+    if (change != SPACE_SAME) {
+        stack_walker_finish_copies(walker);
+        address_space_update(&program->space, &stack->live.target, change);
+    }
+    if (change == SPACE_OTHER_PROGRAM) {
+        program->hides_calls = false;
+        stack->top = 0;
+        stack->needs_live_walk = false;
+    }
+    program->verified_ns = program->space.start.random_addr ? checked_ns : 0;
+}
+
+void stack_walker_read_tables(struct stack_walker *walker, struct thread_stack *stack)
+{
+    struct program *program = stack->program;
+    if (program->prepared_for_ns != program->space.read_ns)
+        unwinder_prepare(walker->config.unwinder, &program->space);
+    program->prepared_for_ns = program->space.read_ns;
+}
+
+// Page faults in a fresh buffer would lengthen the hold, so it is written to first.
+static void reserve_copy(struct stack_walker *walker)
+{
+    if (walker->spare.len)
+        return;
+    struct waiting_copy *spare = mem_resize(NULL, 1, sizeof(*spare));
+    explicit_bzero(spare, sizeof(*spare));
+    vec_push(&walker->spare, spare);
+}
+
+void stack_walker_expect_hold(struct stack_walker *walker, struct thread_stack *stack)
+{
+    // The first walk may be a live one, too.
+    if (stack->needs_live_walk || walker->config.walks_live || !stack->top)
+        stack_walker_read_tables(walker, stack);
+    if (!walker->config.walks_live)
+        reserve_copy(walker);
+}
+
+// How many bytes lie between `sp` and the top of the stack, or 0 if that is unknown or too many.
+// `thread_pointer` is 0 if unknown.
+static size_t size_in_use(const struct thread_stack *stack, uint64_t sp, uint64_t thread_pointer)
+{
+    // Until a walk has shown the top: libcs put a thread's own data just above its stack.
+    uint64_t tops[] = {stack->top, stack->program->space.start.initial_sp + ABOVE_OUTERMOST,
+                       stack->top ? 0 : thread_pointer};
+    for (size_t i = 0; i < ARRAY_LEN(tops); i++)
+        if (tops[i] > sp && tops[i] - sp <= MAX_COPY_SIZE - RED_ZONE_SIZE)
+            return tops[i] - sp;
+    return 0;
+}
+
+// Memory beyond a stack is never read on the off chance: it may be on disk, or block its reader. So
+// without a size, only the rest of the page is copied.
+static struct stack_copy copy_into(uint8_t *buffer, const struct thread_stack *stack, uint64_t sp,
+                                   size_t size)
+{
+    const struct target *target = &stack->live.target;
+    uint64_t addr = sp - RED_ZONE_SIZE;
+    size = RED_ZONE_SIZE + (size ?: target->page_size - sp % target->page_size);
+    return (struct stack_copy){addr, {buffer, target_read(target, addr, buffer, size)}};
+}
+
+struct stack_copy stack_walker_copy(struct stack_walker *walker, const struct thread_stack *stack,
+                                    uint64_t sp)
+{
+    return copy_into(walker->scratch, stack, sp, size_in_use(stack, sp, 0));
+}
+
+const struct stack *stack_walker_walk(struct stack_walker *walker, struct thread_stack *stack,
+                                      const struct registers *registers,
+                                      struct stack_memory *memory)
+{
+    return unwinder_walk(walker->config.unwinder, &stack->live.target, &stack->program->space,
+                         registers, memory);
+}
+
+void stack_walker_settle(struct stack_walker *walker, struct thread_stack *stack,
+                         const struct registers *registers, const struct stack *walked,
+                         bool is_answer)
+{
+    const struct observer *observer = walker->config.observer;
+    if (walked->end == STACK_COMPLETE)
+        stack->top = vec_last(&walked->frames)->sp + ABOVE_OUTERMOST;
+    if (is_answer)
+        OBSERVER_CALL(observer, settle, stack->account, CLAIM_ON_ANSWER, walked);
+    uint64_t place = claim_on_place(registers->value[REGISTER_PC], registers->value[REGISTER_SP]);
+    OBSERVER_CALL(observer, settle, stack->account, place, walked);
+}
+
+static void walk_live(struct stack_walker *walker, struct thread_stack *stack,
+                      const struct registers *registers, struct stack_copy copy)
+{
+    CLEANUP(stack_memory_deinit) struct stack_memory memory;
+    stack_memory_init_held(&memory, copy, stack->live.tid);
+    stack_walker_settle(walker, stack, registers,
+                        stack_walker_walk(walker, stack, registers, &memory), true);
+}
+
+void stack_walker_walk_held(struct stack_walker *walker, struct thread_stack *stack,
+                            const struct cpu_state *cpu)
+{
+    walk_live(walker, stack, &cpu->registers, (struct stack_copy){0});
+}
+
+void stack_walker_take_held(struct stack_walker *walker, struct thread_stack *stack,
+                            const struct cpu_state *cpu)
+{
+    uint64_t sp = cpu->registers.value[REGISTER_SP];
+    size_t size = size_in_use(stack, sp, cpu->thread_pointer);
+    if (!size || stack->needs_live_walk || walker->config.walks_live) {
+        walk_live(walker, stack, &cpu->registers, copy_into(walker->scratch, stack, sp, size));
+        return;
+    }
+    if (walker->waiting.len >= MOST_WAITING)
+        stack_walker_finish_copies(walker);
+    reserve_copy(walker);
+    struct waiting_copy *waiting = walker->spare.data[--walker->spare.len];
+    waiting->stack = stack;
+    waiting->registers = cpu->registers;
+    waiting->copy = copy_into(waiting->bytes, stack, sp, size);
+    stack->has_waiting_copy = true;
+    vec_push(&walker->waiting, waiting);
+}
+
+void stack_walker_miss_held(struct stack_walker *walker, struct thread_stack *stack)
+{
+    OBSERVER_CALL(walker->config.observer, settle, stack->account, CLAIM_ON_ANSWER, MISSED_STACK);
+    stack->program->verified_ns = 0;
+}
+
+bool stack_walker_has_copies(const struct stack_walker *walker)
+{
+    return walker->waiting.len;
+}
+
+static void finish_copy(struct stack_walker *walker, const struct waiting_copy *waiting)
+{
+    struct thread_stack *stack = waiting->stack;
+    struct stack_memory memory;
+    stack_memory_init(&memory, waiting->copy);
+    const struct stack *walked = stack_walker_walk(walker, stack, &waiting->registers, &memory);
+    stack->needs_live_walk = walked->end == STACK_UNREADABLE && memory.went_beyond;
+    stack->has_waiting_copy = false;
+    stack_walker_settle(walker, stack, &waiting->registers, walked, true);
+}
+
+void stack_walker_finish_copies(struct stack_walker *walker)
+{
+    vec_each(waiting, &walker->waiting) {
+        finish_copy(walker, *waiting);
+        vec_push(&walker->spare, *waiting);
+    }
+    walker->waiting.len = 0;
+}

@@ -1,0 +1,70 @@
+// Copies threads' stacks and walks them, with the maps that were true when each was copied.
+#pragma once
+
+#include "pmp/sample/observer.h"
+#include "pmp/target/live.h"
+
+// The program that one process runs. An exec replaces it, and all that is known of it.
+struct program {
+    struct address_space space;
+    bool hides_calls; // its threads' syscall files are forbidden; whoever finds that sets it
+    int64_t verified_ns, prepared_for_ns;
+};
+
+// Whether it is new or has just been executed, and so may exit or load libraries at once.
+bool program_is_young(const struct program *program, int64_t now_ns);
+
+// One thread's stack. Set the first three members, and leave the rest zero.
+struct thread_stack {
+    struct live_target live;
+    struct program *program;
+    struct account *account;
+
+    uint64_t top;         // as the last whole walk showed
+    bool needs_live_walk; // the last copy was not enough
+    bool has_waiting_copy;
+};
+
+struct stack_walker_config {
+    struct unwinder *unwinder;
+    const struct observer *observer;
+    bool walks_live; // never copy a held thread's stack for later
+};
+
+struct stack_walker;
+
+struct stack_walker *stack_walker_create(struct stack_walker_config config);
+void stack_walker_destroy(struct stack_walker *walker);
+
+// Makes sure of the maps for a stack that the thread had at that time, unless it has just done so.
+void stack_walker_verify(struct stack_walker *walker, struct thread_stack *stack, int64_t as_of_ns);
+// Reads all the unwind tables of its program, so that no held thread waits for that.
+void stack_walker_read_tables(struct stack_walker *walker, struct thread_stack *stack);
+// Does beforehand whatever would lengthen a hold of this thread.
+void stack_walker_expect_hold(struct stack_walker *walker, struct thread_stack *stack);
+
+// Copies the stack in use at `sp`. The copy lasts until the next call of any kind.
+struct stack_copy stack_walker_copy(struct stack_walker *walker, const struct thread_stack *stack,
+                                    uint64_t sp);
+// The result lasts until the next walk.
+const struct stack *stack_walker_walk(struct stack_walker *walker, struct thread_stack *stack,
+                                      const struct registers *registers,
+                                      struct stack_memory *memory);
+// Gives a true stack to the ticks that claim the place in `registers`, and, with `is_answer`, to
+// those that claim the thread's answer.
+void stack_walker_settle(struct stack_walker *walker, struct thread_stack *stack,
+                         const struct registers *registers, const struct stack *walked,
+                         bool is_answer);
+
+// These two settle the claims of a thread in a ptrace stop. The first only copies the stack if it
+// can, for stack_walker_finish_copies; the second reads each word through libunwind-ptrace.
+void stack_walker_take_held(struct stack_walker *walker, struct thread_stack *stack,
+                            const struct cpu_state *cpu);
+void stack_walker_walk_held(struct stack_walker *walker, struct thread_stack *stack,
+                            const struct cpu_state *cpu);
+// For a held thread whose program has been replaced since it was seen.
+void stack_walker_miss_held(struct stack_walker *walker, struct thread_stack *stack);
+
+bool stack_walker_has_copies(const struct stack_walker *walker);
+// Call it before a stack with `has_waiting_copy` is sampled again, or freed.
+void stack_walker_finish_copies(struct stack_walker *walker);

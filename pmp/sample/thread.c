@@ -1,0 +1,115 @@
+#include "pmp/sample/thread.h"
+
+#include "pmp/trace/refusal.h"
+
+void thread_init(struct sampled_thread *thread, struct thread_group *group, pid_t tid)
+{
+    *thread = (struct sampled_thread){
+        .group = group,
+        .stack = {live_target(group->pid, tid), &group->program,
+                  OBSERVER_CALL(group->sampling->observer, open)},
+        .request = {.owner = thread, .pid = group->pid, .tid = tid},
+    };
+    thread_files_init(&thread->files, &group->folder, tid);
+    // Of those that were there at the start, most may never run.
+    thread_files_keep_all(&thread->files, group->sampling->ticks > 0);
+    thread_book_name(thread);
+}
+
+void thread_deinit(struct sampled_thread *thread)
+{
+    struct sampling *sampling = thread->group->sampling;
+    if (thread->stack.has_waiting_copy)
+        stack_walker_finish_copies(sampling->walker);
+    if (thread->request.is_open)
+        sampling->reader->withdraw(sampling->reader, &thread->request, NO_ANSWER_ENDED);
+    thread_files_deinit(&thread->files);
+    OBSERVER_CALL(sampling->observer, close, thread->stack.account);
+}
+
+void thread_book_name(struct sampled_thread *thread)
+{
+    const struct thread_group *group = thread->group;
+    const struct sampling *sampling = group->sampling;
+    bool is_kept = OBSERVER_CALL(sampling->observer, name, thread->stack.account, group->pid,
+                                 thread->files.tid, group->name, thread->stat.name);
+    thread->wanted_states = 0;
+    for (enum thread_state state = 0; is_kept && state < STATE_COUNT; state++)
+        thread->wanted_states |= (unsigned)selection_keeps_state(sampling->selection, state)
+                                 << state;
+}
+
+bool thread_read_stat(struct sampled_thread *thread)
+{
+    struct proc_stat stat;
+    if (!thread_files_read_stat(&thread->files, &stat))
+        return false;
+    struct thread_group *group = thread->group;
+    bool is_renamed = strcmp(thread->stat.name, stat.name) != 0;
+    thread->stat = stat;
+    if (thread->files.tid == group->pid && strcmp(group->name, stat.name) != 0) {
+        memcpy(group->name, stat.name, PROC_NAME_SIZE);
+        group->is_renamed = true;
+    }
+    if (is_renamed)
+        thread_book_name(thread);
+    return true;
+}
+
+void thread_book_cpu(struct sampled_thread *thread)
+{
+    uint64_t cpu_ns = thread->known.schedstat.run_ns - thread->first_schedstat.run_ns;
+    // After an exec, the leader's id can pass to a thread that has run for less.
+    if ((int64_t)(cpu_ns - thread->booked_cpu_ns) > 0)
+        OBSERVER_CALL(thread->group->sampling->observer, add_cpu, thread->stack.account,
+                      (int64_t)(cpu_ns - thread->booked_cpu_ns));
+    thread->booked_cpu_ns = cpu_ns;
+}
+
+void thread_observe(struct sampled_thread *thread, struct observation seen)
+{
+    OBSERVER_CALL(thread->group->sampling->observer, observe, thread->stack.account, seen);
+}
+
+void thread_settle_answer(struct sampled_thread *thread, const struct stack *stack)
+{
+    OBSERVER_CALL(thread->group->sampling->observer, settle, thread->stack.account, CLAIM_ON_ANSWER,
+                  stack);
+}
+
+bool thread_explain_refusal(struct sampled_thread *thread)
+{
+    struct thread_group *group = thread->group;
+    pid_t tracer_id = (pid_t)thread_files_read_status(&thread->files, "TracerPid");
+    if (!thread_read_stat(thread) || thread->stat.is_exiting)
+        return false;
+    if (group->is_refused)
+        return true;
+    struct proc_stat tracer;
+    CLEANUP(error_destroy_at_exit) struct error *err = refusal_check(group->pid);
+    if (tracer_id && proc_read_stat(tracer_id, &tracer))
+        notes_add(group->sampling->notes,
+                  "process %d is already traced by %s (pid %d): its blocked threads are read, and "
+                  "its running ones count as lost",
+                  group->pid, tracer.name, tracer_id);
+    else if (err)
+        notes_add(group->sampling->notes, "%s", err->message);
+    group->is_refused = tracer_id || err;
+    return true;
+}
+
+void thread_check_shares(struct sampled_thread *thread)
+{
+    struct sampling *sampling = thread->group->sampling;
+    struct running_shares shares;
+    // --stop-all wakes every thread on every tick, and says so.
+    if (sampling->has_warned_of_shares || sampling->stops_all || !thread->wanted_states ||
+        !share_check_fails(&thread->shares, sampling->interval_ns, &shares))
+        return;
+    sampling->has_warned_of_shares = true;
+    notes_add(sampling->notes,
+              "%s (tid %d) was seen running on %.0f%% of the ticks, but the kernel counts %.0f%%: "
+              "pmp shares a CPU with this thread or with one that it talks to, so waking pmp "
+              "changes what it is doing; give pmp a CPU of its own with taskset",
+              thread->stat.name, thread->files.tid, 100 * shares.sampled, 100 * shares.counted);
+}

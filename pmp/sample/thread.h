@@ -1,0 +1,80 @@
+// One thread that is being sampled. Each of its parts belongs to the file that defines the part's
+// type; this file makes them, frees them, and tells the observer about the thread.
+#pragma once
+
+#include "collapse/analysis/select.h"
+#include "pmp/sample/blocked.h"
+#include "pmp/sample/running.h"
+#include "pmp/sample/share_check.h"
+#include "pmp/sample/thread_state.h"
+
+// What the threads of all processes share. The sampler owns it.
+struct sampling {
+    const struct selection *selection;
+    int64_t interval_ns;
+    bool stops_all, wants_kernel_frames;
+    bool has_schedstat_files, is_privileged;
+
+    struct notes *notes;
+    const struct observer *observer;
+    struct stack_walker *walker;
+    struct running_reader *reader;
+
+    uint64_t ticks; // taken before this one
+    int64_t now_ns; // at the start of this one
+    struct text kernel_frames;
+    bool has_warned_of_shares;
+
+    // answer.c keeps these, for the sampler to pace itself by.
+    struct {
+        int64_t longest_ns; // the sampler clears it
+        int64_t last_released_ns;
+        bool last_was_late;
+    } holds;
+};
+
+// What the threads of one process share. The process owns it.
+struct thread_group {
+    struct sampling *sampling;
+    pid_t pid;
+    char name[PROC_NAME_SIZE];
+    bool is_renamed;  // its other threads have yet to be told; the process clears it
+    bool is_refused;  // a note says why
+    int64_t found_ns; // 0 if it was there at the start
+    struct threads_folder folder;
+    struct program program;
+};
+
+struct sampled_thread {
+    struct thread_group *group;
+    struct proc_stat stat;  // as last read
+    unsigned wanted_states; // a bit for each; none if --thread or --tid leaves it out
+    struct proc_schedstat first_schedstat;
+    uint64_t booked_cpu_ns, stops; // since then
+
+    struct knowledge known;
+    struct thread_files files;
+    struct thread_stack stack;
+    struct running_request request;
+    struct last_stop last_stop;
+    struct share_check shares;
+};
+
+void thread_init(struct sampled_thread *thread, struct thread_group *group, pid_t tid);
+void thread_deinit(struct sampled_thread *thread);
+
+// Reads `thread->stat`, and follows a change of name.
+bool thread_read_stat(struct sampled_thread *thread);
+// Tells the observer its name and its process's.
+void thread_book_name(struct sampled_thread *thread);
+// Tells the observer the CPU time that `known` has gained.
+void thread_book_cpu(struct sampled_thread *thread);
+
+void thread_observe(struct sampled_thread *thread, struct observation seen);
+// Gives the ticks that claim its answer this stack; with NULL they are lost.
+void thread_settle_answer(struct sampled_thread *thread, const struct stack *stack);
+
+// Adds a note on why pmp may not trace it. False if it has simply gone.
+bool thread_explain_refusal(struct sampled_thread *thread);
+// Adds a note if its running share is not the kernel's, unless another thread's has been told.
+void thread_check_shares(struct sampled_thread *thread);

@@ -1,0 +1,47 @@
+// The three small files in /proc/PID/task/TID that a look reads, kept open while descriptors last.
+//
+// An open file stays with its thread, and an open folder with its process, so neither can be fooled
+// by an id that is given out again.
+#pragma once
+
+#include "collapse/base/notes.h"
+#include "pmp/proc/procfs.h"
+
+// What the threads of all processes share.
+struct file_budget {
+    long spare; // descriptors
+    struct notes *notes;
+};
+
+// A process's /proc/PID/task.
+struct threads_folder {
+    int fd;
+    struct file_budget *budget;
+    bool has_lost_thread; // set when one is found to be gone; the owner clears it
+};
+
+enum thread_file { FILE_SCHEDSTAT, FILE_STAT, FILE_SYSCALL, THREAD_FILE_COUNT };
+
+struct thread_files {
+    struct threads_folder *folder;
+    pid_t tid;
+    int fds[THREAD_FILE_COUNT]; // -1 where not kept open
+    bool keeps_all;             // otherwise only schedstat, which is all that a sleeper needs
+    bool is_gone;               // a read has shown that
+};
+
+void thread_files_init(struct thread_files *files, struct threads_folder *folder, pid_t tid);
+void thread_files_deinit(struct thread_files *files);
+
+// Whether to keep all three open from now on, or to close all but schedstat.
+void thread_files_keep_all(struct thread_files *files, bool keeps_all);
+
+// These leave errno set when they fail.
+bool thread_files_read_schedstat(struct thread_files *files, struct proc_schedstat *schedstat);
+bool thread_files_read_stat(struct thread_files *files, struct proc_stat *stat);
+bool thread_files_read_call(struct thread_files *files, struct proc_syscall *call);
+// A number from its status file, which is never kept open; 0 if that cannot be read.
+uint64_t thread_files_read_status(struct thread_files *files, const char *field);
+
+// Some kernels and sandboxes lack the schedstat and syscall files, or fill them with zeros.
+bool thread_files_are_complete(void);

@@ -1,0 +1,401 @@
+// One read of the syscall file decides between running and blocked. It comes before any other work,
+// since pmp's own turn on a CPU soon changes what the target does. Nothing overturns it: with a
+// second look, threads that switch often would seem to run more than they do.
+#include "pmp/sample/thread_state.h"
+
+#include "collapse/base/clock.h"
+
+static bool is_asked(const struct knowledge *known)
+{
+    return known->phase == PHASE_ASKED || known->phase == PHASE_ASKED_BLOCKED;
+}
+
+bool thread_is_proven_blocked(const struct knowledge *known)
+{
+    return known->phase == PHASE_BLOCKED || known->phase == PHASE_ASKED_BLOCKED;
+}
+
+static void prove_blocked(struct knowledge *known)
+{
+    known->phase = is_asked(known) ? PHASE_ASKED_BLOCKED : PHASE_BLOCKED;
+}
+
+static void drop_proof(struct knowledge *known)
+{
+    known->phase = is_asked(known) ? PHASE_ASKED : PHASE_UNPROVEN;
+}
+
+static void ask(struct knowledge *known)
+{
+    if (!is_asked(known))
+        known->queued_ns_when_asked = known->schedstat.wait_ns;
+    known->phase = thread_is_proven_blocked(known) ? PHASE_ASKED_BLOCKED : PHASE_ASKED;
+}
+
+static bool has(const struct evidence *seen, enum reading reading)
+{
+    return seen->made[reading].turn;
+}
+
+static bool has_good(const struct evidence *seen, enum reading reading)
+{
+    return has(seen, reading) && !seen->made[reading].has_failed;
+}
+
+static bool is_newer(const struct evidence *seen, enum reading reading, enum reading than)
+{
+    return seen->made[reading].turn > seen->made[than].turn;
+}
+
+void evidence_note_reading(struct evidence *seen, enum reading reading, bool is_good)
+{
+    seen->made[reading].turn = ++seen->turns;
+    seen->made[reading].has_failed = !is_good;
+    if (reading == READ_SURVEY)
+        seen->made[READ_STAT] = seen->made[READ_SURVEY];
+}
+
+bool thread_has_run(const struct knowledge *known, const struct evidence *seen)
+{
+    return known->has_schedstat && has_good(seen, READ_SCHEDSTAT) &&
+           !proc_schedstat_equal(known->schedstat, seen->schedstat);
+}
+
+static bool wants(unsigned wanted_states, enum thread_state state)
+{
+    return wanted_states >> state & 1;
+}
+
+static struct decision read_first(enum reading reading)
+{
+    return (struct decision){.action = ACTION_READ, .reading = reading};
+}
+
+static struct decision repeat(struct knowledge next, enum thread_state state)
+{
+    next.state = state;
+    return (struct decision){.action = ACTION_REPEAT, .next = next};
+}
+
+static struct decision skip(struct knowledge next, enum thread_state state, enum skip why)
+{
+    next.state = state;
+    next.has_stack = why == SKIP_MISSED || why == SKIP_KERNEL_WORKER;
+    next.phase = why == SKIP_EXITED ? PHASE_UNSEEN : next.phase;
+    return (struct decision){.action = ACTION_SKIP, .skip = why, .next = next};
+}
+
+static struct decision skip_unreadable(struct knowledge next)
+{
+    drop_proof(&next);
+    return skip(next, next.state ?: STATE_SLEEPING, SKIP_UNREADABLE);
+}
+
+static struct decision read_blocked(struct knowledge next, enum thread_state state)
+{
+    next.state = state;
+    next.has_stack = true;
+    return (struct decision){.action = ACTION_READ_BLOCKED, .next = next};
+}
+
+// Whether the thread has no stack to take in this state, or none that is wanted; and if so, why.
+static bool needs_no_stack(const struct evidence *seen, enum thread_state state, enum skip *why)
+{
+    if (!wants(seen->wanted_states, state))
+        *why = SKIP_FILTERED;
+    else if (seen->stat->is_io_worker)
+        *why = SKIP_KERNEL_WORKER;
+    else if (seen->stat->is_exiting)
+        *why = SKIP_MISSED;
+    else if (seen->is_32_bit)
+        *why = SKIP_32_BIT;
+    else
+        return false;
+    return true;
+}
+
+static struct decision take_unless_harmful(struct knowledge next, const struct evidence *seen,
+                                           enum thread_state state)
+{
+    // A busy event loop is often caught entering its wait, but seldom this often in a row.
+    enum { SUSPICIOUS_RESTARTS = 3 };
+    // Without CAP_SYS_PTRACE, being attached while a setuid program is executed costs that program
+    // its privilege. A process that has just been forked is the likeliest to exec.
+    bool may_exec = seen->stop_risks_setuid && seen->stat->has_not_execed && !seen->stat->is_thread;
+    if (may_exec || (state == STATE_RUNNING &&
+                     restarted_wait_spares(&next.restarted, SUSPICIOUS_RESTARTS, seen->now_ns)))
+        return skip(next, state, SKIP_MISSED);
+    next.state = state;
+    next.has_stack = true;
+    ask(&next);
+    return (struct decision){.action = ACTION_TAKE_RUNNING, .next = next};
+}
+
+// For a thread whose stat could not be read, or shows it to be dead.
+static struct decision skip_departed(struct knowledge next, const struct evidence *seen)
+{
+    return has_good(seen, READ_STAT) ? skip(next, STATE_UNKNOWN, SKIP_EXITED)
+                                     : skip_unreadable(next);
+}
+
+static bool has_departed(const struct evidence *seen)
+{
+    return !has_good(seen, READ_STAT) || proc_stat_is_dead(seen->stat);
+}
+
+static struct decision decide_blocked(struct knowledge next, const struct evidence *seen)
+{
+    // The stat tells which kind of wait it is, unless it is from before the thread blocked.
+    bool stat_says_running = seen->stat->state == 'R';
+    if (!has(seen, READ_STAT) || (stat_says_running && is_newer(seen, READ_CALL, READ_STAT)))
+        return read_first(READ_STAT);
+    if (has_departed(seen))
+        return skip_departed(next, seen);
+    if (!has(seen, READ_WAIT))
+        return read_first(READ_WAIT);
+
+    // It may have woken since the look, or have stopped for pmp.
+    enum thread_state state = proc_stat_state(seen->stat);
+    if (stat_says_running || (is_asked(&next) && seen->stat->state == 't'))
+        state = seen->call.call.number < 0 ? STATE_DISK : STATE_SLEEPING;
+    next.blocked_state = state;
+    next.call.call.number = seen->real_call;
+    next.last_wait = next.call;
+
+    enum skip why;
+    if (needs_no_stack(seen, state, &why)) {
+        // If it ran before its schedstat was read, that reading proves nothing of this wait.
+        if (is_newer(seen, READ_CALL, READ_SCHEDSTAT) || !stat_says_running)
+            prove_blocked(&next);
+        return skip(next, state, why);
+    }
+    if (seen->stops_all && state != STATE_DISK && seen->stop_is_harmless)
+        return take_unless_harmful(next, seen, state);
+    return read_blocked(next, state);
+}
+
+static struct decision decide_by_call(struct knowledge next, const struct evidence *seen)
+{
+    next.call = seen->call;
+    if (!seen->call.is_running)
+        return decide_blocked(next, seen);
+    enum skip why;
+    return needs_no_stack(seen, STATE_RUNNING, &why)
+               ? skip(next, STATE_RUNNING, why)
+               : take_unless_harmful(next, seen, STATE_RUNNING);
+}
+
+// Where /proc does not show what a thread waits in, every thread is stopped. A timeout that started
+// again at every stop would never fire, so one that was caught in a wait is not stopped in it
+// again.
+static struct decision decide_without_call(struct knowledge next, const struct evidence *seen)
+{
+    enum thread_state state = proc_stat_state(seen->stat);
+    next.call = (struct proc_syscall){.is_running = true, .call.number = -1};
+    enum skip why;
+    if (needs_no_stack(seen, state, &why))
+        return skip(next, state, why);
+    if (state != STATE_SLEEPING)
+        return take_unless_harmful(next, seen, state);
+    if (!has(seen, READ_SWITCHES))
+        return read_first(READ_SWITCHES);
+
+    // Stopping for pmp and going back to sleep are two switches.
+    if (seen->switches && next.restarted.times && seen->switches <= next.switches + 2)
+        return repeat(next, state);
+    if (!seen->switches && restarted_wait_spares(&next.restarted, 1, seen->now_ns))
+        return skip(next, state, SKIP_UNREADABLE);
+    next.restarted.times = seen->switches ? 0 : next.restarted.times;
+    next.switches = seen->switches;
+    return take_unless_harmful(next, seen, state);
+}
+
+static struct decision decide_by_refusal(struct knowledge next, const struct evidence *seen)
+{
+    switch (seen->refusal) {
+    case REFUSED_WHILE_EXITING:
+        return skip(next, STATE_RUNNING, SKIP_MISSED);
+    case REFUSED_MEMORY_TOO:
+        return skip(next, proc_stat_state(seen->stat), SKIP_UNREADABLE);
+    case REFUSED_BRIEFLY:
+        return skip(next, proc_stat_state(seen->stat), SKIP_MISSED);
+    case REFUSED_CALLS_ONLY:
+        break;
+    }
+    return decide_without_call(next, seen);
+}
+
+// For a thread that is new, in a young process, or out of the ordinary in any other way.
+static struct decision decide_after_survey(struct knowledge next, const struct evidence *seen)
+{
+    if (has_departed(seen))
+        return skip_departed(next, seen);
+    // Until it answers it runs none of the program's code, so the stack to come holds for this
+    // tick. Only in an uninterruptible wait may that take so long that it is read where it is.
+    if (is_asked(&next) && (seen->stat->state != 'D' || seen->hides_calls))
+        return repeat(next, seen->stat->state == 't' ? next.state : proc_stat_state(seen->stat));
+    if (seen->hides_calls)
+        return decide_without_call(next, seen);
+    if (!is_newer(seen, READ_CALL, READ_SURVEY))
+        return read_first(READ_CALL);
+    if (has_good(seen, READ_CALL))
+        return decide_by_call(next, seen);
+    if (!seen->call_is_forbidden)
+        return skip_unreadable(next);
+    return has(seen, READ_REFUSAL) ? decide_by_refusal(next, seen) : read_first(READ_REFUSAL);
+}
+
+static bool is_ordinary(const struct knowledge *known, const struct evidence *seen)
+{
+    return known->phase != PHASE_UNSEEN && !is_asked(known) && !seen->hides_calls &&
+           !seen->is_young;
+}
+
+// For a thread whose last sample is of no use.
+static struct decision decide_afresh(struct knowledge next, const struct evidence *seen)
+{
+    bool needs_survey = !is_ordinary(&next, seen) || seen->made[READ_CALL].has_failed;
+    drop_proof(&next);
+    if (has(seen, READ_SURVEY))
+        return decide_after_survey(next, seen);
+    if (needs_survey)
+        return read_first(READ_SURVEY);
+    return has(seen, READ_CALL) ? decide_by_call(next, seen) : read_first(READ_CALL);
+}
+
+// schedstat proves the stack but not the state: it does not move when a thread is woken, only when
+// the thread gets a CPU.
+static bool needs_call_first(const struct knowledge *known, const struct evidence *seen)
+{
+    if (thread_is_proven_blocked(known))
+        return seen->may_be_queued;
+    return known->phase == PHASE_UNPROVEN && is_ordinary(known, seen);
+}
+
+// For a thread that has not had a CPU since its last look.
+static struct decision decide_unmoved(const struct knowledge *known, const struct evidence *seen)
+{
+    bool is_proven = thread_is_proven_blocked(known) || known->phase == PHASE_QUEUED;
+    if ((is_asked(known) && known->state == STATE_RUNNING) ||
+        (is_proven && !has_good(seen, READ_CALL)))
+        return repeat(*known, known->state);
+    enum thread_state state = seen->call.is_running ? STATE_RUNNING : known->blocked_state;
+    if (is_proven && (known->has_stack || !wants(seen->wanted_states, state)))
+        return repeat(*known, state);
+    return decide_afresh(*known, seen);
+}
+
+struct decision thread_decide(const struct knowledge *known, const struct evidence *seen)
+{
+    if (!seen->has_schedstat_files)
+        return decide_afresh(*known, seen);
+    if (!has(seen, READ_SCHEDSTAT))
+        return read_first(!has(seen, READ_CALL) && needs_call_first(known, seen) ? READ_CALL
+                                                                                 : READ_SCHEDSTAT);
+    if (!has_good(seen, READ_SCHEDSTAT))
+        return skip_unreadable(*known);
+    if (known->has_schedstat && !thread_has_run(known, seen))
+        return decide_unmoved(known, seen);
+
+    struct knowledge next = *known;
+    restarted_wait_note_run(&next.restarted, known->schedstat, seen->schedstat);
+    next.has_schedstat = true;
+    next.schedstat = seen->schedstat;
+    return decide_afresh(next, seen);
+}
+
+struct decision thread_after_blocked_read(const struct knowledge *known,
+                                          struct blocked_evidence seen)
+{
+    struct knowledge next = *known;
+    next.schedstat = seen.schedstat;
+    if (seen.is_confirmed)
+        prove_blocked(&next);
+    if (!seen.is_confirmed || !seen.stop_would_help || next.state == STATE_DISK || is_asked(known))
+        return repeat(next, next.state);
+    ask(&next);
+    return (struct decision){.action = ACTION_TAKE_RUNNING, .next = next};
+}
+
+bool stop_is_late(const struct stop_evidence *seen)
+{
+    return seen->now_ns - seen->asked_ns > 200 * NS_PER_US;
+}
+
+// That is for a thread that competes for a CPU, and for a blocked one whose registers are to be
+// used again.
+bool stop_wants_schedstat(const struct knowledge *known, const struct stop_evidence *seen)
+{
+    return !seen->is_together && (stop_is_late(seen) || known->state != STATE_RUNNING);
+}
+
+// Under --stop-all the sample is of the instant of the stop, and the thread may have woken or gone
+// to sleep since the look.
+static void correct_state(struct stop_decision *decision, const struct stop_evidence *seen)
+{
+    struct knowledge *next = &decision->next;
+    struct proc_syscall now = {.call = seen->cpu->call,
+                               .sp = seen->cpu->registers.value[REGISTER_SP],
+                               .pc = seen->cpu->registers.value[REGISTER_PC]};
+    if (!next->call.is_running && now.pc == next->call.pc && now.sp == next->call.sp)
+        return;
+    // After the last stop, it has been sent back to make its call again and has got no further.
+    bool is_rewound =
+        now.sp == next->last_wait.sp && now.pc + SYSCALL_INSTRUCTION_SIZE == next->last_wait.pc;
+    next->state = seen->is_group_stop                              ? STATE_STOPPED
+                  : is_rewound || cpu_state_was_waiting(seen->cpu) ? STATE_SLEEPING
+                                                                   : STATE_RUNNING;
+    decision->is_corrected = true;
+    decision->wait = is_rewound ? next->last_wait : now;
+}
+
+// A thread that was slow to stop was waiting for a CPU, or in the kernel, and would have anyway.
+static int64_t held_since_ns(const struct knowledge *known, const struct stop_evidence *seen)
+{
+    if (!seen->has_schedstat || !stop_is_late(seen))
+        return seen->asked_ns;
+    int64_t scheduled_ns =
+        seen->asked_ns + (int64_t)(seen->schedstat.wait_ns - known->queued_ns_when_asked);
+    return known->state == STATE_RUNNING && scheduled_ns < seen->now_ns ? scheduled_ns
+                                                                        : seen->now_ns;
+}
+
+struct stop_decision thread_after_stop(const struct knowledge *known,
+                                       const struct stop_evidence *seen)
+{
+    const struct cpu_state *cpu = seen->cpu;
+    bool has_execed = syscall_is_exec(cpu->call.number) && cpu->outcome == CALL_SUCCEEDED;
+    struct stop_decision decision = {.next = *known,
+                                     .has_stack = !cpu->is_32_bit && !has_execed,
+                                     .held_since_ns = held_since_ns(known, seen)};
+    struct knowledge *next = &decision.next;
+    restarted_wait_note_stop(&next->restarted, seen->restarted_place, seen->now_ns);
+    bool is_queued = seen->has_schedstat && known->state == STATE_RUNNING && decision.has_stack;
+    next->phase = is_queued ? PHASE_QUEUED : PHASE_UNPROVEN;
+    if (seen->has_schedstat)
+        next->schedstat = seen->schedstat;
+    if (seen->is_together)
+        correct_state(&decision, seen);
+    return decision;
+}
+
+struct decision thread_after_no_answer(const struct knowledge *known, bool is_refused)
+{
+    struct knowledge next = *known;
+    bool stays_proven = is_refused && thread_is_proven_blocked(known);
+    next.phase = stays_proven ? PHASE_BLOCKED : PHASE_UNPROVEN;
+    // As under another tracer, with --stop-all.
+    if (is_refused && !stays_proven && !known->call.is_running)
+        return read_blocked(next, next.state);
+    return repeat(next, next.state);
+}
+
+struct knowledge thread_after_stat(const struct knowledge *known, const struct proc_stat *stat,
+                                   unsigned wanted_states)
+{
+    struct knowledge next = *known;
+    if (stat->state != 'R' && (proc_stat_state(stat) != known->blocked_state ||
+                               (!known->has_stack && wants(wanted_states, known->state))))
+        drop_proof(&next);
+    return next;
+}

@@ -1,0 +1,160 @@
+// Decides how one thread is sampled: from what is known of it and what has just been read, to what
+// is known then and what to do. These functions have no effects. docs/architecture.md draws the
+// phases, and look.c and answer.c carry the decisions out.
+#pragma once
+
+#include "pmp/arch/registers.h"
+#include "pmp/sample/restarted_wait.h"
+
+// What the thread's last sample is worth now. A thread's schedstat changes whenever it gets a CPU,
+// so for as long as that stands still, so does its stack.
+enum thread_phase {
+    PHASE_UNSEEN,        // it has no sample: it is new, or dead
+    PHASE_UNPROVEN,      // the sample says nothing of the next tick
+    PHASE_BLOCKED,       // read where it waits, and true until its schedstat moves
+    PHASE_QUEUED,        // taken while it waited for a CPU, and true until then too
+    PHASE_ASKED,         // its registers have been asked for, and have yet to come
+    PHASE_ASKED_BLOCKED, // that, and meanwhile it has been read where it waits
+};
+
+// What the sampler knows of a thread. Only this file's functions make one; all zeros is a new one.
+struct knowledge {
+    enum thread_phase phase;
+    enum thread_state state;         // of its last sample
+    enum thread_state blocked_state; // of its last wait
+    bool has_stack;                // the last sample has one or awaits one; a filtered one has not
+    struct proc_syscall call;      // what the last look found
+    struct proc_syscall last_wait; // and the last that found it blocked
+    bool has_schedstat;
+    struct proc_schedstat schedstat;
+    uint64_t queued_ns_when_asked;
+    struct restarted_wait restarted;
+    uint64_t switches; // voluntary ones, before its last stop; only where calls are hidden
+};
+
+// The things that can be read of a thread, each at a price.
+enum reading {
+    READ_CALL,      // its syscall file: running, or the call that it waits in and where
+    READ_SCHEDSTAT, // whether it has run
+    READ_STAT,      // its state, name and flags
+    READ_SURVEY,    // its stat, after checking its program and any request that is open
+    READ_WAIT,      // the real call behind a restart_syscall, and whether a stop would be harmless
+    READ_SWITCHES,  // how often it has gone to sleep
+    READ_REFUSAL,   // why its syscall file is forbidden
+    READING_COUNT,
+};
+
+enum refusal_cause {
+    REFUSED_WHILE_EXITING,
+    REFUSED_MEMORY_TOO,
+    REFUSED_BRIEFLY,
+    REFUSED_CALLS_ONLY, // `hides_calls` is then set
+};
+
+// All that a decision goes by on one tick.
+struct evidence {
+    // Known without reading anything.
+    int64_t now_ns;
+    unsigned wanted_states; // a bit for each in which its stack is wanted
+    bool stops_all;
+    bool has_schedstat_files; // this kernel has them
+    bool hides_calls;         // /proc does not show where this process's threads wait
+    bool is_young;            // its process may exec, load libraries or exit at any moment
+    bool is_32_bit;
+    bool may_be_queued;     // it could be woken, and then wait for a CPU for long enough to matter
+    bool stop_risks_setuid; // its process is newly forked, and pmp has no CAP_SYS_PTRACE
+
+    // The readings of this tick. `turn` counts from 1 in the order made, and is 0 before.
+    unsigned turns;
+    struct {
+        unsigned turn;
+        bool has_failed;
+    } made[READING_COUNT];
+    struct proc_syscall call;
+    bool call_is_forbidden;
+    struct proc_schedstat schedstat;
+    const struct proc_stat *stat; // from an earlier tick, until it is read on this one
+    long real_call;
+    bool stop_is_harmless;
+    uint64_t switches; // 0 if unknown
+    enum refusal_cause refusal;
+};
+
+// Call it with each reading, once its result is in place.
+void evidence_note_reading(struct evidence *seen, enum reading reading, bool is_good);
+// Whether a reading of schedstat has shown the thread to have had a CPU.
+bool thread_has_run(const struct knowledge *known, const struct evidence *seen);
+
+enum action {
+    ACTION_READ,         // make `reading`, and decide again; nothing else has changed
+    ACTION_REPEAT,       // the last stack stands, perhaps in another state
+    ACTION_READ_BLOCKED, // read its stack where it waits
+    ACTION_TAKE_RUNNING, // ask for its registers, as for a running thread
+    ACTION_SKIP,         // count the tick without a stack of its own, for `skip`
+};
+
+enum skip {
+    SKIP_FILTERED,
+    SKIP_EXITED,
+    SKIP_UNREADABLE,    // lost
+    SKIP_32_BIT,        // lost
+    SKIP_MISSED,        // a truncated sample: it is exiting, or a stop could harm it
+    SKIP_KERNEL_WORKER, // a whole sample, since it has no stack of the program's
+};
+
+struct decision {
+    enum action action;
+    enum reading reading;
+    enum skip skip;
+    struct knowledge next;
+};
+
+struct decision thread_decide(const struct knowledge *known, const struct evidence *seen);
+
+// What came of ACTION_READ_BLOCKED.
+struct blocked_evidence {
+    bool is_confirmed;    // the thread did not move while its stack was read
+    bool stop_would_help; // only a stop can complete the stack, and it would do no harm
+    struct proc_schedstat schedstat;
+};
+
+// ACTION_TAKE_RUNNING, or ACTION_REPEAT if the stack that was read is to stand.
+struct decision thread_after_blocked_read(const struct knowledge *known,
+                                          struct blocked_evidence seen);
+
+// What came of ACTION_TAKE_RUNNING: the thread is held.
+struct stop_evidence {
+    const struct cpu_state *cpu;
+    int64_t asked_ns, now_ns;
+    bool is_together;         // with all the others, as --stop-all does
+    bool is_group_stop;       // job control has stopped its process
+    uint64_t restarted_place; // for restarted_wait_note_stop
+    bool has_schedstat;
+    struct proc_schedstat schedstat;
+};
+
+struct stop_decision {
+    struct knowledge next;
+    bool has_stack;    // false if the program in which it was seen has been replaced
+    bool is_corrected; // the sample's state is now `next.state`, and its call `wait`
+    struct proc_syscall wait;
+    int64_t held_since_ns; // before that it would have waited anyway
+};
+
+// Whether it took so long to stop that it must have been waiting for a CPU.
+bool stop_is_late(const struct stop_evidence *seen);
+// Reading schedstat lengthens the hold, so it is wanted only where it can save a later stop.
+bool stop_wants_schedstat(const struct knowledge *known, const struct stop_evidence *seen);
+struct stop_decision thread_after_stop(const struct knowledge *known,
+                                       const struct stop_evidence *seen);
+
+// For a request that was refused, or whose thread has ended, or that pmp has given up.
+// ACTION_READ_BLOCKED if the thread can be read where it waits instead; otherwise ACTION_REPEAT.
+struct decision thread_after_no_answer(const struct knowledge *known, bool is_refused);
+
+// Whether its last sample is of a wait, and true until its schedstat moves.
+bool thread_is_proven_blocked(const struct knowledge *known);
+// For a thread that is proven blocked, and whose stat has been read outside a look. Freezing or
+// renaming it changes its sample without waking it; it is then no longer proven.
+struct knowledge thread_after_stat(const struct knowledge *known, const struct proc_stat *stat,
+                                   unsigned wanted_states);

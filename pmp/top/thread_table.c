@@ -1,0 +1,122 @@
+#include "collapse/analysis/plumbing.h"
+#include "collapse/base/clock.h"
+#include "pmp/proc/procfs.h"
+#include "pmp/top/tables.h"
+
+#include <string.h>
+
+enum { NAME_COLUMNS = 15 };
+
+struct sighting {
+    struct thread_key key;
+    const char *name, *state;
+    const struct run *last; // NULL once it no longer tells what the thread is doing
+    int64_t cpu_ns;
+};
+
+typedef VEC(struct sighting) sighting_list;
+
+// One for each id: a thread that has changed its name is several in a profile.
+static void gather(const struct profile *profile, sighting_list *sightings)
+{
+    CLEANUP(int_map_deinit) struct int_map row_by_tid = {0};
+    vec_reserve(sightings, profile->threads.len + 1);
+    vec_each(thread, &profile->threads) {
+        if (!thread->runs.len)
+            continue;
+        size_t row = int_map_get(&row_by_tid, thread->key.tid);
+        if (!row) {
+            sightings->data[sightings->len++] = (struct sighting){0};
+            int_map_set(&row_by_tid, thread->key.tid, row = sightings->len);
+        }
+        struct sighting *seen = &sightings->data[row - 1];
+        const struct run *last = vec_last(&thread->runs);
+        for (const struct run *run = thread->runs.data; run <= last; run++)
+            seen->cpu_ns += run->cpu_ns;
+        if (!seen->last || last->end_ns >= seen->last->end_ns)
+            *seen = (struct sighting){thread->key, profile_text(profile, thread->key.name),
+                                      thread_state_name(last->state), last, seen->cpu_ns};
+    }
+}
+
+static bool is_alive(struct thread_key key)
+{
+    char text[PROC_STAT_SIZE];
+    struct proc_stat stat;
+    return proc_read(text, sizeof(text), "/proc/%d/task/%d/stat", key.pid, key.tid) &&
+           proc_parse_stat(text, &stat) && !proc_stat_is_dead(&stat);
+}
+
+// A thread without a sample on the last tick has exited, or its stack is still to come.
+static void retire_if_stale(const struct profile *profile, bool all_exited, struct sighting *seen)
+{
+    int64_t age_ns = profile->info.duration_ns - seen->last->end_ns;
+    if (!all_exited && age_ns <= profile->info.interval_ns)
+        return;
+    bool lives = !all_exited && is_alive(seen->key);
+    if (lives && age_ns < NS_PER_S + profile->info.interval_ns)
+        return;
+    seen->state = lives ? "unknown" : "exited";
+    seen->last = NULL;
+}
+
+static int compare(const void *left, const void *right, void *context)
+{
+    const struct sighting *a = left, *b = right;
+    enum thread_order order = *(enum thread_order *)context;
+    int first = order == BY_CPU     ? COMPARE(b->cpu_ns, a->cpu_ns)
+                : order == BY_NAME  ? strcmp(a->name, b->name)
+                : order == BY_STATE ? COMPARE(!a->last, !b->last) ?: strcmp(a->state, b->state)
+                                    : 0;
+    return first ?: COMPARE(a->key.tid, b->key.tid);
+}
+
+static struct row row_of(const struct profile *profile, const struct sighting *seen)
+{
+    stack_id stack = seen->last ? seen->last->stack : 0;
+    bool waits = seen->last && seen->last->state != STATE_RUNNING;
+    if (waits)
+        stack = stack_outside_plumbing(profile, stack);
+    int bytes = NAME_COLUMNS;
+    for (const char *at = seen->name; *at; at++)
+        bytes += (*at & 0xc0) == 0x80;
+    double cpu = 100.0 * (double)seen->cpu_ns / (double)(profile->info.duration_ns ?: 1);
+    struct row row = {
+        .cells = mem_printf("%7d  %-*s  %-8s  %5.1f%%  ", seen->key.tid, bytes, seen->name,
+                            seen->state, cpu),
+        .name = mem_strdup(profile_text(profile, profile_leaf(profile, stack)->name)),
+        .tid = seen->key.tid,
+    };
+    if (waits)
+        remark_on_wait(profile, seen->last, &row.remark);
+    return row;
+}
+
+struct sheet table_of_threads(const struct profile *profile, enum thread_order order,
+                              bool all_exited)
+{
+    static const char *const headings[THREAD_ORDER_COUNT] = {
+        [BY_CPU] = "    TID  NAME             STATE       CPU*  NOW",
+        [BY_TID] = "   TID*  NAME             STATE        CPU  NOW",
+        [BY_NAME] = "    TID  NAME*            STATE        CPU  NOW",
+        [BY_STATE] = "    TID  NAME             STATE*       CPU  NOW",
+    };
+    CLEANUP(vec_deinit) sighting_list sightings = {0};
+    gather(profile, &sightings);
+    size_t by_state[STATE_COUNT] = {0};
+    vec_each(seen, &sightings) {
+        retire_if_stale(profile, all_exited, seen);
+        by_state[seen->last ? seen->last->state : STATE_UNKNOWN]++;
+    }
+    qsort_r(sightings.data, sightings.len, sizeof(*sightings.data), compare, &order);
+
+    struct sheet sheet = {.sections[0].heading = headings[order]};
+    struct section *section = &sheet.sections[0];
+    text_printf(&section->title, "Threads: %zu running", by_state[STATE_RUNNING]);
+    for (enum thread_state state = STATE_SLEEPING; state < STATE_COUNT; state++)
+        if (by_state[state])
+            text_printf(&section->title, ", %zu %s", by_state[state], thread_state_name(state));
+    vec_each(seen, &sightings)
+        vec_push(&section->rows, row_of(profile, seen));
+    return sheet;
+}
