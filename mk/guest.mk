@@ -3,7 +3,14 @@
 
 IN_GUEST = BUILD=$(BUILD) scripts/run-in-guest $(GUEST_ARGS)
 
-.PHONY: guest-tools guest-unit guest-e2e
+.PHONY: test-guest test-guest-short guest-tools guest-unit guest-e2e
+
+test-guest:
+	@+$(SUBMAKE) guest-unit
+	@+$(SUBMAKE) guest-e2e
+
+test-guest-short:
+	@+$(SUBMAKE) guest-e2e MARKERS=yama
 
 guest-tools:
 	@scripts/install-deps build test guest

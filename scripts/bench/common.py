@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any, NoReturn, Sequence
 
 ROOT = Path(__file__).resolve().parents[2]
-PMP = os.environ.get("PMP", str(ROOT / "build/bin/pmp"))
-SCRATCH = ROOT / "build/bench"
+BUILD = ROOT / os.environ.get("BUILD", "build")
+PMP = os.environ.get("PMP", str(BUILD / "bin/pmp"))
+SCRATCH = BUILD / "bench"
 SCRATCH.mkdir(parents=True, exist_ok=True)
 os.environ.pop("DEBUGINFOD_URLS", None)
 

@@ -86,6 +86,7 @@ def test_rust_lock_cycle(processes, tmp_path):
     assert verdict[1] == "  waiting for 2 different locks"
 
 
+@pytest.mark.yama
 def test_script_behind_a_nested_flock(processes, tmp_path):
     target = processes.start("bash", "-c", "timeout 500 flock x flock x true; true", ready=False,
                              cwd=tmp_path, with_children=True)

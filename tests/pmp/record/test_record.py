@@ -17,6 +17,7 @@ def tid_of(target, name):
     return next(tid for tid, s in thread_statuses(target.pid).items() if s["Name"] == name)
 
 
+@pytest.mark.yama
 @MODES
 def test_every_thread_gives_a_sample_on_every_tick(steady, mode):
     done = record("-p", steady.pid, "-d", 0.5, "-F", 100, *mode)

@@ -62,6 +62,7 @@ def test_children_present_and_future(processes, tmp_path, mode):
     assert [name for name in names if name != "sh"] == ["early"] * 3 + ["late"]
 
 
+@pytest.mark.yama
 def test_orphans_are_followed_as_an_ordinary_user():
     with PublicFolder() as folder:
         orphan = folder.add(build("until_sampled.c"), "orphan")
@@ -84,6 +85,7 @@ def test_several_pids_and_a_thread_id(processes, tmp_path):
     assert done.stats["threads"] == 2 and f"--tid {tid}" in done.stderr
 
 
+@pytest.mark.yama
 def test_a_process_name(processes, tmp_path):
     name = f"a-long-name-{os.getpid()}-x"
     shell = shutil.copy("/bin/sh", tmp_path / name)

@@ -3,9 +3,10 @@ import subprocess
 
 import pytest
 
-from harness import TARGETS, build, count_with, pmp, run
+from harness import PMP, TARGETS, assert_unharmed, build, count_with, pmp, read_line, run
 from recording import (MODES, NO_LEAK_CHECK, NOBODY, PublicFolder, expect_clean_exit, needs_root,
                        record, wait_until_asleep)
+from tracing_rights import only_ancestors_may_trace
 
 AS_NOBODY = ["setpriv", "--reuid", "65534", "--regid", "65534", "--clear-groups"]
 ONLY_PTRACE = [*AS_NOBODY, "--inh-caps", "+sys_ptrace", "--ambient-caps", "+sys_ptrace"]
@@ -37,6 +38,18 @@ def test_root_without_the_capability_is_not_told_to_use_sudo(processes, public):
     message = refusal("setpriv", "--bounding-set", "-sys_ptrace", public.pmp, "-p", target.pid)
     assert "lacks CAP_SYS_PTRACE" in message and "--cap-add SYS_PTRACE" in message
     assert "sudo" not in message
+
+
+@pytest.mark.yama
+def test_a_sibling_that_allows_no_tracer_is_refused_only_under_yama():
+    with subprocess.Popen([build("named.c")], stdin=subprocess.PIPE,
+                          stdout=subprocess.PIPE) as target:
+        read_line(target)
+        if only_ancestors_may_trace():
+            assert "Yama lets a user trace only descendants" in refusal(PMP, "-p", target.pid)
+        else:
+            assert record("-p", target.pid, "-d", 0.1).samples > 0
+        assert_unharmed(target)
 
 
 def test_not_dumpable(processes, public):

@@ -35,7 +35,9 @@ def test_self_checking_targets(processes, name, mode):
 @pytest.mark.parametrize("name", ["waits", "churn"])
 def test_frame_pointer_builds(processes, name, mode):
     target = processes.start(build(f"safety/{name}.c", "-O0"))
-    assert record("-p", target.pid, "-d", 1, "-F", 1000, *mode).stats["stops"] > 0
+    # On a shared CPU, pmp can go for a second without finding one of these threads at work.
+    wait_until(lambda: record("-p", target.pid, "-d", 1, "-F", 1000, *mode).stats["stops"] > 0,
+               "a thread has been stopped")
     expect_clean_exit(target)
 
 
@@ -115,6 +117,7 @@ def test_ctrl_z_lets_go_of_the_target(processes, mode):
     assert done.samples + done.stats["lost"] == 6 * done.ticks
 
 
+@pytest.mark.yama
 @MODES
 def test_the_parent_gets_the_status_of_a_target_that_exits_at_once(processes, mode):
     script = f"read go; for i in $(seq 20); do {build('brief.c')} ${{i}}000 || exit; done; exit 42"
