@@ -61,7 +61,8 @@ static void refresh_lists(struct idle_threads *threads)
 
 // Gives what the clock, less the active threads' run time, may be; and returns how many values.
 // A running thread's time can move while the clock is being read, and the clock then holds either
-// its value before or its value after. Each such thread doubles the candidates.
+// its value before or its value after. Each such thread doubles the candidates. A wrong one can
+// match only by chance, to the nanosecond, and the next tick then shows that.
 static size_t measure(const struct idle_threads *threads, uint64_t *sums)
 {
     const struct idle_readers *readers = &threads->readers;

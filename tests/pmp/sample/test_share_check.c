@@ -1,0 +1,58 @@
+#include "collapse/base/clock.h"
+#include "pmp/sample/share_check.h"
+#include "tests/support/unit.h"
+
+static const int64_t interval_ns = 10 * NS_PER_MS;
+
+struct thread_life {
+    int ticks, percent_sampled, percent_counted, turns_per_tick;
+    int percent_held, intervals_per_tick;
+};
+
+static bool is_told(struct thread_life life, struct running_shares *shares)
+{
+    struct share_check check = {0};
+    int64_t step_ns = interval_ns * (life.intervals_per_tick ?: 1);
+    for (int tick = 0; tick <= life.ticks; tick++) {
+        uint64_t runnable_ns = tick * step_ns * life.percent_counted / 100;
+        struct proc_schedstat schedstat = {runnable_ns / 2, runnable_ns / 2,
+                                           (uint64_t)tick * life.turns_per_tick};
+        share_check_note_look(&check,
+                              (struct share_point){tick, NS_PER_S + tick * step_ns, schedstat},
+                              tick % 100 < life.percent_sampled);
+        share_check_note_hold(&check, step_ns * life.percent_held / 100);
+    }
+    return share_check_fails(&check, interval_ns, shares);
+}
+
+TEST(a_difference_beyond_chance_is_told_either_way)
+{
+    struct running_shares shares;
+    assert_true(is_told((struct thread_life){3000, 21, 68, .turns_per_tick = 100}, &shares));
+    assert_float_equal(shares.sampled, 0.21, 1e-6);
+    assert_float_equal(shares.counted, 0.68, 1e-6);
+    assert_true(is_told((struct thread_life){3000, 78, 68, .turns_per_tick = 100}, &shares));
+}
+
+TEST(one_that_has_another_explanation_is_not)
+{
+    static const struct thread_life lives[] = {
+        {3000, 72, 68, .turns_per_tick = 100},
+        {100, 85, 68, .turns_per_tick = 100},
+        {300, 21, 68, .turns_per_tick = 1},
+        {3000, 100, 85, .turns_per_tick = 1, .percent_held = 15},
+        {3000, 21, 68, .turns_per_tick = 100, .intervals_per_tick = 2},
+    };
+    struct running_shares shares;
+    for (size_t i = 0; i < ARRAY_LEN(lives); i++)
+        assert_false(is_told(lives[i], &shares));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_difference_beyond_chance_is_told_either_way),
+        cmocka_unit_test(one_that_has_another_explanation_is_not),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,464 @@
+// The per-thread state machine, as a table: what is known and how the thread really is, against
+// what is read, in which order, and what is then done.
+#include "collapse/base/clock.h"
+#include "pmp/sample/thread_state.h"
+#include "tests/support/unit.h"
+
+#include <string.h>
+
+enum { ALL_STATES = (1 << STATE_COUNT) - 1, PC = 0x1000, SP = 0x7000 };
+static const int64_t now_ns = 100 * NS_PER_S;
+static const struct proc_schedstat earlier = {5000, 100, 7}, later = {6000, 100, 8};
+
+// Members that are left out give an ordinary thread in a small, settled process.
+struct row {
+    const char *name;
+
+    // What is known.
+    enum thread_phase phase;
+    enum thread_state state;
+    bool was_filtered;
+    unsigned times_restarted;
+
+    // The circumstances.
+    unsigned unwanted_states;
+    bool stops_all, lacks_files, hides_calls, is_young, is_32_bit, is_in_quiet_pool,
+        is_newly_forked;
+
+    // How the thread is. `stats` has the state letter of each read of its stat, in turn.
+    bool has_run, is_running, is_outside_call, stop_is_harmless, is_exiting, is_io_worker;
+    const char *stats;
+    unsigned failing; // a bit for each reading
+    bool call_is_forbidden;
+    enum refusal_cause refusal;
+    uint64_t switches;
+
+    // What must come of it.
+    const char *readings;
+    enum action action;
+    enum skip skip;
+    enum thread_phase next_phase;
+    enum thread_state next_state;
+};
+
+#define KNOWN(its_phase, its_state) .phase = PHASE_##its_phase, .state = STATE_##its_state
+#define THEN(its_phase, its_state) .next_phase = PHASE_##its_phase, .next_state = STATE_##its_state
+#define DOES(its_readings, its_action) .readings = its_readings, .action = ACTION_##its_action
+#define SKIPS(its_readings, why) DOES(its_readings, SKIP), .skip = SKIP_##why
+
+// clang-format off
+static const struct row rows[] = {
+    {"a new running thread is surveyed before the look", KNOWN(UNSEEN, UNKNOWN), .stats = "R",
+     .is_running = true, DOES("schedstat survey call", TAKE_RUNNING), THEN(ASKED, RUNNING)},
+    {"a new sleeper is not stopped", KNOWN(UNSEEN, UNKNOWN), .stats = "S",
+     DOES("schedstat survey call wait", READ_BLOCKED), THEN(UNPROVEN, SLEEPING)},
+    {"one that blocks during the survey has its stat read again", KNOWN(UNSEEN, UNKNOWN),
+     .stats = "RD", DOES("schedstat survey call stat wait", READ_BLOCKED), THEN(UNPROVEN, DISK)},
+    {"a young process is surveyed on every tick", KNOWN(UNPROVEN, RUNNING), .is_young = true,
+     .has_run = true, .stats = "R", .is_running = true,
+     DOES("schedstat survey call", TAKE_RUNNING), THEN(ASKED, RUNNING)},
+
+    {"a busy thread is looked at first, and stopped at once", KNOWN(UNPROVEN, RUNNING),
+     .has_run = true, .is_running = true, DOES("call schedstat", TAKE_RUNNING), THEN(ASKED, RUNNING)},
+    {"schedstat lags, so it proves nothing of a running thread", KNOWN(UNPROVEN, RUNNING),
+     .is_running = true, DOES("call schedstat", TAKE_RUNNING), THEN(ASKED, RUNNING)},
+    {"a thread that has gone to sleep is read there", KNOWN(UNPROVEN, RUNNING), .has_run = true,
+     .stats = "S", DOES("call schedstat stat wait", READ_BLOCKED), THEN(UNPROVEN, SLEEPING)},
+    {"the first look stands if it wakes straight after", KNOWN(UNPROVEN, RUNNING), .has_run = true,
+     .stats = "R", DOES("call schedstat stat wait", READ_BLOCKED), THEN(UNPROVEN, SLEEPING)},
+    {"and a wait outside any call was a page fault", KNOWN(UNPROVEN, RUNNING), .has_run = true,
+     .stats = "R", .is_outside_call = true,
+     DOES("call schedstat stat wait", READ_BLOCKED), THEN(UNPROVEN, DISK)},
+    {"job control shows as stopped", KNOWN(UNPROVEN, RUNNING), .has_run = true, .stats = "T",
+     DOES("call schedstat stat wait", READ_BLOCKED), THEN(UNPROVEN, STOPPED)},
+
+    {"a sleeper in a quiet pool costs one read", KNOWN(BLOCKED, SLEEPING), .is_in_quiet_pool = true,
+     DOES("schedstat", REPEAT), THEN(BLOCKED, SLEEPING)},
+    {"elsewhere it is checked for having been woken", KNOWN(BLOCKED, SLEEPING),
+     DOES("call schedstat", REPEAT), THEN(BLOCKED, SLEEPING)},
+    {"woken but without a CPU, it runs with the same stack", KNOWN(BLOCKED, SLEEPING),
+     .is_running = true, DOES("call schedstat", REPEAT), THEN(BLOCKED, RUNNING)},
+    {"unless that stack was filtered and never read", KNOWN(BLOCKED, SLEEPING), .was_filtered = true,
+     .unwanted_states = 1 << STATE_SLEEPING, .is_running = true,
+     DOES("call schedstat", TAKE_RUNNING), THEN(ASKED, RUNNING)},
+    {"a sleeper that has run is read again", KNOWN(BLOCKED, SLEEPING), .is_in_quiet_pool = true,
+     .has_run = true, .stats = "S",
+     DOES("schedstat call stat wait", READ_BLOCKED), THEN(UNPROVEN, SLEEPING)},
+    {"a thread that still waits for a CPU is not stopped again", KNOWN(QUEUED, RUNNING),
+     .is_running = true, DOES("schedstat", REPEAT), THEN(QUEUED, RUNNING)},
+    {"but is once it has had one", KNOWN(QUEUED, RUNNING), .has_run = true, .is_running = true,
+     DOES("schedstat call", TAKE_RUNNING), THEN(ASKED, RUNNING)},
+
+    {"a thread that has yet to answer is not asked twice", KNOWN(ASKED, RUNNING),
+     DOES("schedstat", REPEAT), THEN(ASKED, RUNNING)},
+    {"pmp's own stop is not the thread's state", KNOWN(ASKED, RUNNING), .has_run = true,
+     .stats = "t", DOES("schedstat survey", REPEAT), THEN(ASKED, RUNNING)},
+    {"one that enters D state instead of answering is read there", KNOWN(ASKED, RUNNING),
+     .has_run = true, .stats = "D", DOES("schedstat survey call wait", READ_BLOCKED), THEN(ASKED, DISK)},
+    {"and then repeated", KNOWN(ASKED_BLOCKED, DISK),
+     DOES("call schedstat", REPEAT), THEN(ASKED_BLOCKED, DISK)},
+
+    {"a running thread that is filtered is not stopped", KNOWN(UNPROVEN, RUNNING), .has_run = true,
+     .is_running = true, .unwanted_states = ALL_STATES,
+     SKIPS("call schedstat", FILTERED), THEN(UNPROVEN, RUNNING)},
+    {"a sleeper that is filtered is not read, and stays so", KNOWN(UNPROVEN, RUNNING),
+     .has_run = true, .stats = "S", .unwanted_states = 1 << STATE_SLEEPING,
+     SKIPS("call schedstat stat wait", FILTERED), THEN(BLOCKED, SLEEPING)},
+    {"unless it may have run between the two readings", KNOWN(UNPROVEN, RUNNING), .has_run = true,
+     .stats = "R", .unwanted_states = 1 << STATE_SLEEPING,
+     SKIPS("call schedstat stat wait", FILTERED), THEN(UNPROVEN, SLEEPING)},
+    {"io_uring's worker has no stack", KNOWN(UNPROVEN, RUNNING), .is_running = true,
+     .is_io_worker = true, SKIPS("call schedstat", KERNEL_WORKER), THEN(UNPROVEN, RUNNING)},
+    {"nor has a thread that is exiting", KNOWN(UNPROVEN, RUNNING), .is_running = true,
+     .is_exiting = true, SKIPS("call schedstat", MISSED), THEN(UNPROVEN, RUNNING)},
+    {"a 32-bit program is lost", KNOWN(UNPROVEN, RUNNING), .is_running = true, .is_32_bit = true,
+     SKIPS("call schedstat", 32_BIT), THEN(UNPROVEN, RUNNING)},
+    {"a dead leader counts no more", KNOWN(UNPROVEN, RUNNING), .has_run = true, .stats = "Z",
+     SKIPS("call schedstat stat", EXITED), THEN(UNSEEN, UNKNOWN)},
+    {"an unreadable thread is lost, in its last state", KNOWN(BLOCKED, DISK),
+     .failing = 1 << READ_CALL | 1 << READ_SCHEDSTAT,
+     SKIPS("call schedstat", UNREADABLE), THEN(UNPROVEN, DISK)},
+
+    {"a new fork may be about to execute a setuid program", KNOWN(UNSEEN, UNKNOWN), .stats = "R",
+     .is_running = true, .is_newly_forked = true,
+     SKIPS("schedstat survey call", MISSED), THEN(UNPROVEN, RUNNING)},
+    {"being caught in one wait twice is chance", KNOWN(UNPROVEN, RUNNING), .is_running = true,
+     .times_restarted = 2, DOES("call schedstat", TAKE_RUNNING), THEN(ASKED, RUNNING)},
+    {"three times, and its timeout is given time to fire", KNOWN(UNPROVEN, RUNNING),
+     .is_running = true, .times_restarted = 3, SKIPS("call schedstat", MISSED), THEN(UNPROVEN, RUNNING)},
+
+    {"--stop-all stops a sleeper if that is harmless", KNOWN(UNPROVEN, SLEEPING), .stops_all = true,
+     .stats = "S", .stop_is_harmless = true,
+     DOES("call schedstat stat wait", TAKE_RUNNING), THEN(ASKED, SLEEPING)},
+    {"and not otherwise", KNOWN(UNPROVEN, SLEEPING), .stops_all = true, .stats = "S",
+     DOES("call schedstat stat wait", READ_BLOCKED), THEN(UNPROVEN, SLEEPING)},
+    {"nor in D state, where it cannot answer", KNOWN(UNPROVEN, SLEEPING), .stops_all = true,
+     .stats = "D", .stop_is_harmless = true,
+     DOES("call schedstat stat wait", READ_BLOCKED), THEN(UNPROVEN, DISK)},
+
+#define FORBIDDEN(cause) KNOWN(UNPROVEN, SLEEPING), .failing = 1 << READ_CALL, .stats = "S", \
+                         .call_is_forbidden = true, .refusal = REFUSED_##cause
+    {"a thread that has given up its memory", FORBIDDEN(WHILE_EXITING),
+     SKIPS("call schedstat survey call refusal", MISSED), THEN(UNPROVEN, RUNNING)},
+    {"a process that pmp may no longer read", FORBIDDEN(MEMORY_TOO),
+     SKIPS("call schedstat survey call refusal", UNREADABLE), THEN(UNPROVEN, SLEEPING)},
+    {"one that was changing its credentials", FORBIDDEN(BRIEFLY),
+     SKIPS("call schedstat survey call refusal", MISSED), THEN(UNPROVEN, SLEEPING)},
+    {"where only the call is forbidden, a sleeper is stopped", FORBIDDEN(CALLS_ONLY), .switches = 9,
+     DOES("call schedstat survey call refusal switches", TAKE_RUNNING), THEN(ASKED, SLEEPING)},
+    {"but only once in a wait whose timeout that restarted", KNOWN(UNPROVEN, SLEEPING),
+     .hides_calls = true, .stats = "S", .times_restarted = 1, .switches = 52,
+     DOES("schedstat survey switches", REPEAT), THEN(UNPROVEN, SLEEPING)},
+    {"and again in the next", KNOWN(UNPROVEN, SLEEPING), .hides_calls = true, .stats = "S",
+     .times_restarted = 1, .switches = 53,
+     DOES("schedstat survey switches", TAKE_RUNNING), THEN(ASKED, SLEEPING)},
+    {"in a sandbox that counts no switches, it is spared for a time", KNOWN(UNPROVEN, SLEEPING),
+     .lacks_files = true, .hides_calls = true, .stats = "S", .times_restarted = 1,
+     SKIPS("survey switches", UNREADABLE), THEN(UNPROVEN, SLEEPING)},
+    {"and a running thread is stopped as anywhere", KNOWN(UNPROVEN, SLEEPING), .lacks_files = true,
+     .hides_calls = true, .stats = "R", DOES("survey", TAKE_RUNNING), THEN(ASKED, RUNNING)},
+};
+// clang-format on
+
+static struct proc_syscall wait_at(uint64_t pc)
+{
+    return (struct proc_syscall){.call.number = syscall_number("futex"), .sp = SP, .pc = pc};
+}
+
+static const struct proc_syscall running = {.is_running = true, .call.number = -1};
+
+static struct knowledge knowledge_of(enum thread_phase phase, enum thread_state state)
+{
+    bool waits = state != STATE_RUNNING && state != STATE_UNKNOWN;
+    return (struct knowledge){
+        .phase = phase,
+        .state = state,
+        .blocked_state = waits ? state : STATE_SLEEPING,
+        .has_stack = phase != PHASE_UNSEEN,
+        .call = waits ? wait_at(PC) : running,
+        .last_wait = wait_at(PC),
+        .has_schedstat = phase != PHASE_UNSEEN,
+        .schedstat = earlier,
+        .queued_ns_when_asked = earlier.wait_ns,
+    };
+}
+
+// Plays the part of look.c. `readings` gets the name of each that the machine asks for.
+static struct decision play(const struct row *row, struct text *readings)
+{
+    static const char *const names[READING_COUNT] = {"call", "schedstat", "stat",   "survey",
+                                                     "wait", "switches",  "refusal"};
+    struct knowledge known = knowledge_of(row->phase, row->state);
+    known.has_stack &= !row->was_filtered;
+    known.restarted = (struct restarted_wait){row->times_restarted, 1, now_ns, NS_PER_MS};
+    known.switches = 50;
+    struct proc_stat stat = {.state = '?',
+                             .is_exiting = row->is_exiting,
+                             .is_io_worker = row->is_io_worker,
+                             .has_not_execed = true};
+    struct evidence seen = {
+        .now_ns = now_ns,
+        .wanted_states = ALL_STATES & ~row->unwanted_states,
+        .stops_all = row->stops_all,
+        .has_schedstat_files = !row->lacks_files,
+        .hides_calls = row->hides_calls,
+        .is_young = row->is_young,
+        .is_32_bit = row->is_32_bit,
+        .may_be_queued = !row->is_in_quiet_pool,
+        .stop_risks_setuid = row->is_newly_forked,
+        .stat = &stat,
+    };
+    const char *stats = row->stats ?: "";
+    for (int steps = 0; steps < 20; steps++) {
+        struct decision decision = thread_decide(&known, &seen);
+        enum reading reading = decision.reading;
+        if (decision.action != ACTION_READ)
+            return decision;
+        text_printf(readings, "%s%s", steps ? " " : "", names[reading]);
+        evidence_note_reading(&seen, reading, !(row->failing >> reading & 1));
+        if (reading == READ_CALL) {
+            seen.call = row->is_running ? running : wait_at(PC);
+            seen.call.call.number = row->is_outside_call ? -1 : seen.call.call.number;
+            seen.call_is_forbidden = row->call_is_forbidden;
+        } else if (reading == READ_SCHEDSTAT) {
+            seen.schedstat = row->has_run ? later : earlier;
+        } else if (reading == READ_STAT || reading == READ_SURVEY) {
+            stat.state = *stats ? *stats++ : '?';
+        } else if (reading == READ_WAIT) {
+            seen.real_call = seen.call.call.number;
+            seen.stop_is_harmless = row->stop_is_harmless;
+        } else if (reading == READ_SWITCHES) {
+            seen.switches = row->switches;
+        } else {
+            seen.refusal = row->refusal;
+            seen.hides_calls = row->refusal == REFUSED_CALLS_ONLY;
+        }
+    }
+    return (struct decision){.action = ACTION_READ};
+}
+
+TEST(each_row_of_the_table)
+{
+    for (const struct row *row = rows; row < rows + ARRAY_LEN(rows); row++) {
+        CLEANUP(text_deinit) struct text readings = {0};
+        struct decision got = play(row, &readings);
+        if (strcmp(text_str(&readings), row->readings) != 0 || got.action != row->action ||
+            got.skip != row->skip || got.next.phase != row->next_phase ||
+            got.next.state != row->next_state)
+            fail_msg("%s: read \"%s\"; action %d, skip %d, phase %d, state %d", row->name,
+                     text_str(&readings), got.action, got.skip, got.next.phase, got.next.state);
+    }
+}
+
+static bool is_asked(enum thread_phase phase)
+{
+    return phase == PHASE_ASKED || phase == PHASE_ASKED_BLOCKED;
+}
+
+static struct row row_of_number(unsigned number)
+{
+#define DIGIT(base) (digit = number % (base), number /= (base), digit)
+    static const char *const stats[] = {"SS", "RR", "RS", "DD", "tt", "TT", "RZ"};
+    unsigned digit;
+    struct row row = {.refusal = REFUSED_MEMORY_TOO, .call_is_forbidden = true};
+    row.phase = DIGIT(PHASE_ASKED_BLOCKED + 1);
+    row.state = row.phase == PHASE_UNSEEN ? STATE_UNKNOWN : STATE_RUNNING + DIGIT(3);
+    row.stats = stats[DIGIT(ARRAY_LEN(stats))];
+    row.unwanted_states = DIGIT(4) << STATE_RUNNING;
+    row.failing = DIGIT(1 << (READ_SURVEY + 1));
+    bool *flags[] = {&row.was_filtered, &row.stops_all,        &row.hides_calls,
+                     &row.is_young,     &row.is_in_quiet_pool, &row.has_run,
+                     &row.is_running,   &row.stop_is_harmless};
+    for (size_t i = 0; i < ARRAY_LEN(flags); i++)
+        *flags[i] = DIGIT(2);
+    return row;
+}
+
+// The promises that no combination of circumstances may break.
+TEST(whatever_the_circumstances)
+{
+    enum { COMBINATIONS = 6 * 3 * 7 * 4 * 16 << 8, STRIDE = 5 };
+    CLEANUP(text_deinit) struct text readings = {0};
+    for (unsigned number = 0; number < COMBINATIONS; number += STRIDE) {
+        struct row row = row_of_number(number);
+        text_clear(&readings);
+        struct decision got = play(&row, &readings);
+        assert_int_not_equal(got.action, ACTION_READ);
+        bool takes_stack = got.action == ACTION_TAKE_RUNNING || got.action == ACTION_READ_BLOCKED;
+        // What a filter leaves out is never touched.
+        assert_false(takes_stack && row.unwanted_states >> got.next.state & 1);
+        // A sleeper whose call can be seen is stopped only by --stop-all, and only harmlessly.
+        if (got.action == ACTION_TAKE_RUNNING && !row.hides_calls && !row.is_running)
+            assert_true(row.stops_all && row.stop_is_harmless && got.next.state != STATE_DISK);
+        // A stack is repeated only if the thread has not run, or its answer is still to come.
+        if (got.action == ACTION_REPEAT)
+            assert_true(is_asked(row.phase) || (!row.has_run && (row.phase == PHASE_BLOCKED ||
+                                                                 row.phase == PHASE_QUEUED)));
+        // An open request is never forgotten, nor one made up.
+        if (got.next.phase != PHASE_UNSEEN)
+            assert_int_equal(is_asked(got.next.phase),
+                             is_asked(row.phase) || got.action == ACTION_TAKE_RUNNING);
+    }
+}
+
+TEST(after_a_blocked_read)
+{
+    static const struct {
+        enum thread_phase phase;
+        enum thread_state state;
+        bool is_confirmed, stop_would_help;
+        enum action action;
+        enum thread_phase next_phase;
+    } cases[] = {
+        {PHASE_UNPROVEN, STATE_SLEEPING, true, false, ACTION_REPEAT, PHASE_BLOCKED},
+        {PHASE_UNPROVEN, STATE_SLEEPING, false, false, ACTION_REPEAT, PHASE_UNPROVEN},
+        {PHASE_UNPROVEN, STATE_SLEEPING, true, true, ACTION_TAKE_RUNNING, PHASE_ASKED_BLOCKED},
+        {PHASE_UNPROVEN, STATE_DISK, true, true, ACTION_REPEAT, PHASE_BLOCKED},
+        {PHASE_ASKED, STATE_SLEEPING, true, true, ACTION_REPEAT, PHASE_ASKED_BLOCKED},
+        {PHASE_ASKED, STATE_DISK, false, false, ACTION_REPEAT, PHASE_ASKED},
+    };
+    for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+        struct knowledge known = knowledge_of(cases[i].phase, cases[i].state);
+        struct decision got = thread_after_blocked_read(
+            &known,
+            (struct blocked_evidence){cases[i].is_confirmed, cases[i].stop_would_help, later});
+        assert_int_equal(got.action, cases[i].action);
+        assert_int_equal(got.next.phase, cases[i].next_phase);
+        assert_int_equal(got.next.state, cases[i].state);
+        assert_true(proc_schedstat_equal(got.next.schedstat, later));
+    }
+}
+
+static struct cpu_state cpu_at(uint64_t pc, const char *call, enum call_outcome outcome)
+{
+    struct cpu_state cpu = {.call.number = syscall_number(call), .outcome = outcome};
+    registers_set(&cpu.registers, REGISTER_PC, pc);
+    registers_set(&cpu.registers, REGISTER_SP, SP);
+    return cpu;
+}
+
+TEST(a_prompt_stop_is_all_pmps_doing_and_proves_nothing)
+{
+    struct knowledge known = knowledge_of(PHASE_ASKED, STATE_RUNNING);
+    // Even if it has come straight back to where it last waited, the look stands.
+    struct cpu_state cpu = cpu_at(PC, "futex", CALL_FAILED);
+    struct stop_evidence seen = {&cpu, .asked_ns = now_ns, .now_ns = now_ns + 20 * NS_PER_US};
+    assert_false(stop_wants_schedstat(&known, &seen));
+    struct stop_decision got = thread_after_stop(&known, &seen);
+    assert_true(got.has_stack && !got.is_corrected);
+    assert_int_equal(got.next.phase, PHASE_UNPROVEN);
+    assert_int_equal(got.next.state, STATE_RUNNING);
+    assert_int_equal(got.held_since_ns, now_ns);
+}
+
+TEST(a_late_stop_holds_only_from_when_the_thread_got_a_cpu)
+{
+    struct knowledge known = knowledge_of(PHASE_ASKED, STATE_RUNNING);
+    struct cpu_state cpu = cpu_at(PC, "", CALL_NONE);
+    struct stop_evidence seen = {&cpu, .asked_ns = now_ns, .now_ns = now_ns + 4 * NS_PER_MS};
+    assert_true(stop_wants_schedstat(&known, &seen));
+    seen.has_schedstat = true;
+    seen.schedstat = (struct proc_schedstat){6000, earlier.wait_ns + 3 * NS_PER_MS, 8};
+    struct stop_decision got = thread_after_stop(&known, &seen);
+    assert_int_equal(got.next.phase, PHASE_QUEUED);
+    assert_int_equal(got.held_since_ns, now_ns + 3 * NS_PER_MS);
+
+    cpu = cpu_at(PC, "execve", CALL_SUCCEEDED);
+    got = thread_after_stop(&known, &seen);
+    assert_false(got.has_stack);
+    assert_int_equal(got.next.phase, PHASE_UNPROVEN);
+}
+
+TEST(stop_all_samples_the_instant_of_the_stop)
+{
+    static const struct {
+        enum thread_state at_look;
+        uint64_t pc;
+        enum call_outcome outcome;
+        bool is_group_stop, is_corrected;
+        enum thread_state state;
+    } cases[] = {
+        {STATE_SLEEPING, PC, CALL_RESUMES, false, false, STATE_SLEEPING},
+        {STATE_SLEEPING, PC + 100, CALL_NONE, false, true, STATE_RUNNING},
+        {STATE_RUNNING, PC + 100, CALL_GIVES_EINTR, false, true, STATE_SLEEPING},
+        {STATE_RUNNING, PC - SYSCALL_INSTRUCTION_SIZE, CALL_NONE, false, true, STATE_SLEEPING},
+        {STATE_RUNNING, PC + 100, CALL_NONE, true, true, STATE_STOPPED},
+    };
+    for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+        struct knowledge known = knowledge_of(PHASE_ASKED, cases[i].at_look);
+        struct cpu_state cpu = cpu_at(cases[i].pc, "futex", cases[i].outcome);
+        struct stop_evidence seen = {&cpu, .is_together = true,
+                                     .is_group_stop = cases[i].is_group_stop};
+        struct stop_decision got = thread_after_stop(&known, &seen);
+        assert_int_equal(got.is_corrected, cases[i].is_corrected);
+        assert_int_equal(got.next.state, cases[i].state);
+    }
+}
+
+TEST(without_an_answer)
+{
+    static const struct {
+        enum thread_phase phase;
+        enum thread_state state;
+        bool is_refused;
+        enum action action;
+        enum thread_phase next_phase;
+    } cases[] = {
+        {PHASE_ASKED, STATE_RUNNING, true, ACTION_REPEAT, PHASE_UNPROVEN},
+        {PHASE_ASKED, STATE_SLEEPING, true, ACTION_READ_BLOCKED, PHASE_UNPROVEN},
+        {PHASE_ASKED, STATE_SLEEPING, false, ACTION_REPEAT, PHASE_UNPROVEN},
+        {PHASE_ASKED_BLOCKED, STATE_SLEEPING, true, ACTION_REPEAT, PHASE_BLOCKED},
+        {PHASE_ASKED_BLOCKED, STATE_DISK, false, ACTION_REPEAT, PHASE_UNPROVEN},
+    };
+    for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+        struct knowledge known = knowledge_of(cases[i].phase, cases[i].state);
+        struct decision got = thread_after_no_answer(&known, cases[i].is_refused);
+        assert_int_equal(got.action, cases[i].action);
+        assert_int_equal(got.next.phase, cases[i].next_phase);
+    }
+}
+
+TEST(a_sleeper_that_is_frozen_or_newly_wanted_loses_its_proof)
+{
+    struct knowledge known = knowledge_of(PHASE_BLOCKED, STATE_SLEEPING);
+    const struct proc_stat asleep = {.state = 'S'}, frozen = {.state = 'D'}, woken = {.state = 'R'};
+    assert_int_equal(thread_after_stat(&known, &asleep, ALL_STATES).phase, PHASE_BLOCKED);
+    assert_int_equal(thread_after_stat(&known, &woken, ALL_STATES).phase, PHASE_BLOCKED);
+    assert_int_equal(thread_after_stat(&known, &frozen, ALL_STATES).phase, PHASE_UNPROVEN);
+    known.has_stack = false;
+    assert_int_equal(thread_after_stat(&known, &asleep, 0).phase, PHASE_BLOCKED);
+    assert_int_equal(thread_after_stat(&known, &asleep, ALL_STATES).phase, PHASE_UNPROVEN);
+}
+
+// The thread is caught in the same wait whenever it is stopped, which restarts its timeout.
+TEST(any_timeout_outlasts_the_stops)
+{
+    for (int64_t timeout_ns = 5 * NS_PER_MS; timeout_ns < 1000 * NS_PER_S; timeout_ns *= 7) {
+        struct restarted_wait wait = {0};
+        int64_t time_ns = 0, restarted_ns = 0;
+        for (; time_ns - restarted_ns < timeout_ns; time_ns += NS_PER_MS) {
+            assert_true(time_ns < 3 * timeout_ns + 10 * NS_PER_MS);
+            if (!restarted_wait_spares(&wait, 3, time_ns))
+                restarted_wait_note_stop(&wait, 1, restarted_ns = time_ns);
+        }
+        assert_true(restarted_wait_spares(&wait, 3, restarted_ns));
+        restarted_wait_note_run(&wait, earlier, (struct proc_schedstat){NS_PER_MS, 100, 8});
+        assert_false(restarted_wait_spares(&wait, 3, restarted_ns));
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_row_of_the_table),
+        cmocka_unit_test(whatever_the_circumstances),
+        cmocka_unit_test(after_a_blocked_read),
+        cmocka_unit_test(a_prompt_stop_is_all_pmps_doing_and_proves_nothing),
+        cmocka_unit_test(a_late_stop_holds_only_from_when_the_thread_got_a_cpu),
+        cmocka_unit_test(stop_all_samples_the_instant_of_the_stop),
+        cmocka_unit_test(without_an_answer),
+        cmocka_unit_test(a_sleeper_that_is_frozen_or_newly_wanted_loses_its_proof),
+        cmocka_unit_test(any_timeout_outlasts_the_stops),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

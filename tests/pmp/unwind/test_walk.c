@@ -1,0 +1,320 @@
+// The walk, on a fake target. Its program is this test's own file, loaded at an address of the
+// test's choosing; its stacks are written word by word. None of the code below is ever run.
+#include "pmp/target/fake.h"
+#include "pmp/unwind/unwinder.h"
+#include "tests/support/unit.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+// Each function has a label, NAME_at, at the place where a stack has it.
+#define FUNCTION(name, before, after) \
+    extern const char name##_at[];    \
+    __asm__(".text; .p2align 4; .skip 16, 0xcc; " before "; " #name "_at: " after)
+#define WITH_TABLE(name, before, after) \
+    FUNCTION(name, ".cfi_startproc; " before, after "; .cfi_endproc")
+#define LINKS_FRAME                                                             \
+    "push %rbp; .cfi_def_cfa_offset 16; .cfi_offset rbp, -16; mov %rsp, %rbp; " \
+    ".cfi_def_cfa_register rbp; "
+
+WITH_TABLE(root, ".cfi_undefined rip; call *%rax", "ud2");
+WITH_TABLE(takes_24, "sub $24, %rsp; .cfi_def_cfa_offset 32; call *%rax", "ud2");
+WITH_TABLE(leaf, "nop; syscall", "ret");
+WITH_TABLE(linked, LINKS_FRAME "sub $16, %rsp; call *%rax", "leave; ret");
+WITH_TABLE(variable, LINKS_FRAME "sub %rax, %rsp; call *%rax", "leave; ret");
+FUNCTION(tableless, "push %rbx; call *%rax", "pop %rbx; ret");
+FUNCTION(endless, "1: call *%rax", "jmp 1b");
+FUNCTION(trampoline, "nop", "mov $15, %eax; syscall");
+
+// The linker puts it at the file's first byte.
+extern const char __ehdr_start[];
+
+#define PROGRAM UINT64_C(0x500000000000)
+#define GENERATED UINT64_C(0x600000000000)
+#define STACK UINT64_C(0x700000000000)
+#define AT(name) (PROGRAM + (name##_at - __ehdr_start))
+#define SLOT(index) (STACK + 8 * (uint64_t)(index))
+
+enum { STACK_WORDS = 8192, RANDOM_SLOT = STACK_WORDS - 2, MAX_DEPTH = 20, IMAGE_SIZE = 4 << 20 };
+
+struct fixture {
+    struct fake_target fake;
+    struct object_store *store;
+    struct address_space space;
+    struct unwinder *unwinder;
+    uint64_t stack[STACK_WORDS];
+    uint8_t image[IMAGE_SIZE], generated[1 << 16];
+};
+
+static void refresh_maps(struct fixture *it)
+{
+    address_space_update(&it->space, &it->fake.target, SPACE_OTHER_PROGRAM);
+}
+
+// The file's start, and its code from the page in which that begins, as the kernel would map them.
+static void map_program(struct fixture *it, const char *path)
+{
+    CLEANUP(close_fd) int fd = open(path, O_RDONLY);
+    CLEANUP(elf_file_close_at_exit) struct elf_file *file = NULL;
+    assert_null(elf_file_open(fd, &file));
+    assert_true(pread(fd, it->image, IMAGE_SIZE, 0) > 0);
+    size_t page = it->fake.target.page_size;
+    vec_each(segment, &file->segments) {
+        if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X))
+            continue;
+        uint64_t offset = segment->p_offset / page * page;
+        assert_true(segment->p_offset + segment->p_filesz <= IMAGE_SIZE);
+        if (offset)
+            fake_target_map(&it->fake,
+                            (struct fake_region){PROGRAM, {it->image, offset}, .path = path});
+        struct bytes code = {it->image + offset, segment->p_offset + segment->p_filesz - offset};
+        fake_target_map(&it->fake,
+                        (struct fake_region){PROGRAM + offset, code, true, path, offset});
+    }
+    refresh_maps(it);
+}
+
+static struct fixture *start_with(size_t page_size)
+{
+    struct fixture *it = mem_zeroed(1, sizeof(*it));
+    fake_target_init(&it->fake, page_size);
+    it->fake.start.random_addr = SLOT(RANDOM_SLOT);
+    fake_target_map(&it->fake, (struct fake_region){
+                                   STACK, .content = {(uint8_t *)it->stack, sizeof(it->stack)}});
+    it->store = object_store_create(100, NULL);
+    address_space_init(&it->space, it->store, page_size);
+    it->unwinder = unwinder_create((struct debug_search){.root_fd = -1}, MAX_DEPTH);
+    map_program(it, "/proc/self/exe");
+    return it;
+}
+
+static void end(struct fixture **it)
+{
+    unwinder_destroy((*it)->unwinder);
+    address_space_deinit(&(*it)->space);
+    object_store_destroy((*it)->store);
+    fake_target_deinit(&(*it)->fake);
+    free(*it);
+}
+
+#define FIXTURE CLEANUP(end) struct fixture *it = start_with(4096)
+
+static struct registers running_at(uint64_t pc, size_t sp_slot, uint64_t fp)
+{
+    struct registers registers = {.known = ALL_REGISTERS};
+    registers.value[REGISTER_PC] = pc;
+    registers.value[REGISTER_SP] = SLOT(sp_slot);
+    registers.value[REGISTER_FP] = fp;
+    return registers;
+}
+
+// As /proc shows it: without its frame pointer.
+static struct registers blocked_in_leaf(void)
+{
+    return registers_of_blocked(&(struct syscall){syscall_number("futex"), {0}}, SLOT(0), AT(leaf));
+}
+
+static const struct stack *walk_copy(struct fixture *it, struct registers registers, size_t words)
+{
+    struct stack_memory memory;
+    stack_memory_init(&memory, (struct stack_copy){STACK, {(uint8_t *)it->stack, 8 * words}});
+    return unwinder_walk(it->unwinder, &it->fake.target, &it->space, &registers, &memory);
+}
+
+static const struct stack *walk(struct fixture *it, struct registers registers)
+{
+    return walk_copy(it, registers, STACK_WORDS);
+}
+
+struct expected_frame {
+    uint64_t runtime_addr;
+    size_t sp_slot;
+};
+
+// A caller is reported inside its call, one byte before its return address.
+#define CALLER(name, sp_slot) \
+    {                         \
+        AT(name) - 1, sp_slot \
+    }
+
+static void assert_frames(const struct stack *stack, enum stack_end end,
+                          const struct expected_frame *expected, size_t count)
+{
+    assert_int_equal(stack->frames.len, count);
+    for (size_t i = 0; i < count; i++) {
+        const struct stack_frame *frame = &stack->frames.data[i];
+        assert_int_equal(frame->address + (frame->object->is_jit ? 0 : PROGRAM),
+                         expected[i].runtime_addr);
+        assert_int_equal(frame->sp, SLOT(expected[i].sp_slot));
+    }
+    assert_int_equal(stack->end, end);
+}
+
+#define ASSERT_STACK(stack, end, ...)                             \
+    do {                                                          \
+        const struct expected_frame expected[] = {__VA_ARGS__};   \
+        assert_frames(stack, end, expected, ARRAY_LEN(expected)); \
+    } while (0)
+
+TEST(tables_lead_to_the_root_whatever_the_page_size)
+{
+    for (size_t page_size = 4 << 10; page_size <= 64 << 10; page_size *= 4) {
+        CLEANUP(end) struct fixture *it = start_with(page_size);
+        it->stack[0] = AT(takes_24);
+        it->stack[2] = AT(linked); // left over from an earlier call
+        it->stack[4] = AT(root);
+        ASSERT_STACK(walk(it, running_at(AT(leaf), 0, 0)), STACK_COMPLETE, {AT(leaf), 0},
+                     CALLER(takes_24, 1), CALLER(root, 5));
+    }
+}
+
+TEST(a_short_copy_is_marked_and_a_blocked_thread_is_read_further)
+{
+    FIXTURE;
+    it->stack[0] = AT(takes_24);
+    it->stack[4] = AT(root);
+    struct registers registers = blocked_in_leaf();
+    ASSERT_STACK(walk_copy(it, registers, 4), STACK_UNREADABLE, CALLER(leaf, 0),
+                 CALLER(takes_24, 1));
+
+    struct stack_memory memory;
+    stack_memory_init_blocked(&memory, (struct stack_copy){STACK, {(uint8_t *)it->stack, 32}},
+                              &it->fake.target);
+    ASSERT_STACK(unwinder_walk(it->unwinder, &it->fake.target, &it->space, &registers, &memory),
+                 STACK_COMPLETE, CALLER(leaf, 0), CALLER(takes_24, 1), CALLER(root, 5));
+    assert_true(memory.went_beyond);
+}
+
+TEST(deep_recursion_keeps_the_innermost_frames)
+{
+    FIXTURE;
+    for (size_t slot = 0; slot < 400; slot += 4)
+        it->stack[slot] = AT(takes_24);
+    const struct stack *stack = walk(it, running_at(AT(leaf), 0, 0));
+    assert_int_equal(stack->end, STACK_TOO_DEEP);
+    assert_int_equal(stack->frames.len, MAX_DEPTH);
+    assert_int_equal(stack->frames.data[0].address, AT(leaf) - PROGRAM);
+}
+
+TEST(a_missing_frame_pointer_comes_from_the_code_or_is_asked_for)
+{
+    FIXTURE;
+    it->stack[0] = AT(linked);
+    it->stack[4] = AT(root);
+    ASSERT_STACK(walk(it, blocked_in_leaf()), STACK_COMPLETE, CALLER(leaf, 0), CALLER(linked, 1),
+                 CALLER(root, 5));
+    it->stack[0] = AT(variable);
+    ASSERT_STACK(walk(it, blocked_in_leaf()), STACK_NEEDS_REGISTERS, CALLER(leaf, 0),
+                 CALLER(variable, 1));
+    ASSERT_STACK(walk(it, running_at(AT(leaf), 0, SLOT(3))), STACK_COMPLETE, {AT(leaf), 0},
+                 CALLER(variable, 1), CALLER(root, 5));
+}
+
+TEST(without_a_table_a_step_must_land_after_a_call)
+{
+    FIXTURE;
+    it->stack[0] = AT(tableless);
+    it->stack[2] = AT(root);
+    ASSERT_STACK(walk(it, running_at(AT(leaf), 0, 0)), STACK_COMPLETE, {AT(leaf), 0},
+                 CALLER(tableless, 1), CALLER(root, 3));
+    const uint64_t not_return_addresses[] = {AT(leaf), SLOT(9), 0};
+    for (size_t i = 0; i < ARRAY_LEN(not_return_addresses); i++) {
+        it->stack[2] = not_return_addresses[i];
+        ASSERT_STACK(walk(it, running_at(AT(leaf), 0, 0)), STACK_NO_UNWIND_INFO, {AT(leaf), 0},
+                     CALLER(tableless, 1));
+    }
+}
+
+TEST(the_stack_is_never_searched_for_a_caller)
+{
+    FIXTURE;
+    it->stack[0] = AT(endless);
+    for (size_t slot = 1; slot < 100; slot++)
+        it->stack[slot] = AT(root);
+    ASSERT_STACK(walk(it, running_at(AT(leaf), 0, SLOT(5))), STACK_NO_UNWIND_INFO, {AT(leaf), 0},
+                 CALLER(endless, 1));
+}
+
+TEST(a_signal_frame_leads_to_the_interrupted_instruction)
+{
+    FIXTURE;
+    it->stack[0] = AT(trampoline);
+    uint64_t *saved = &it->stack[1 + offsetof(ucontext_t, uc_mcontext.gregs) / 8];
+    saved[REG_RIP] = AT(leaf);
+    saved[REG_RSP] = SLOT(500);
+    it->stack[500] = AT(root);
+    ASSERT_STACK(walk(it, running_at(AT(leaf), 0, 0)), STACK_COMPLETE, {AT(leaf), 0},
+                 {AT(trampoline), 1}, {AT(leaf), 500}, CALLER(root, 501));
+}
+
+// Two frames of it, linked by their frame pointers. The outer one has no caller's frame pointer.
+static struct registers enter_generated_code(struct fixture *it, uint64_t outer_return_address)
+{
+    memset(it->generated, 0x90, sizeof(it->generated)); // nop
+    fake_target_map(&it->fake, (struct fake_region){GENERATED,
+                                                    {it->generated, sizeof(it->generated)},
+                                                    .is_executable = true});
+    it->stack[2] = SLOT(6);
+    it->stack[3] = GENERATED + 0x200;
+    it->stack[7] = outer_return_address;
+    return running_at(GENERATED + 0x100, 0, SLOT(2));
+}
+
+TEST(code_that_is_generated_later_is_found_and_walked_by_its_frame_pointers)
+{
+    FIXTURE;
+    ASSERT_STACK(walk(it, enter_generated_code(it, AT(root))), STACK_COMPLETE,
+                 {GENERATED + 0x100, 0}, {GENERATED + 0x1ff, 4}, CALLER(root, 8));
+}
+
+TEST(a_runtime_takes_steps_only_in_a_process_that_has_it_loaded)
+{
+    FIXTURE;
+    struct registers registers = enter_generated_code(it, GENERATED + 0x300);
+    const struct stack *stack = walk(it, registers);
+    assert_int_equal(stack->frames.len, 3);
+    assert_int_equal(stack->end, STACK_NO_UNWIND_INFO);
+
+    // To Erlang, a return address that follows no call, with no frame pointer, is a root.
+    char folder[] = "/tmp/pmp-test-XXXXXX";
+    CLEANUP(free_ptr) char *beam = mem_printf("%s/beam.smp", mkdtemp(folder));
+    assert_int_equal(symlink("/proc/self/exe", beam), 0);
+    CLEANUP(end) struct fixture *erlang = start_with(4096);
+    object_store_sweep(erlang->store);
+    map_program(erlang, beam);
+    stack = walk(erlang, enter_generated_code(erlang, GENERATED + 0x300));
+    assert_true(unlink(beam) == 0 && rmdir(folder) == 0);
+    assert_int_equal(stack->frames.len, 3);
+    assert_int_equal(stack->end, STACK_COMPLETE);
+}
+
+TEST(an_exec_and_a_swapped_library_are_noticed)
+{
+    FIXTURE;
+    it->stack[0] = AT(root);
+    walk(it, running_at(AT(leaf), 0, 0));
+    assert_int_equal(address_space_check(&it->space, &it->fake.target), SPACE_SAME);
+    it->image[100] ^= 1;
+    assert_int_equal(address_space_check(&it->space, &it->fake.target), SPACE_OTHER_LIBRARIES);
+    it->stack[RANDOM_SLOT]++;
+    assert_int_equal(address_space_check(&it->space, &it->fake.target), SPACE_OTHER_PROGRAM);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(tables_lead_to_the_root_whatever_the_page_size),
+        cmocka_unit_test(a_short_copy_is_marked_and_a_blocked_thread_is_read_further),
+        cmocka_unit_test(deep_recursion_keeps_the_innermost_frames),
+        cmocka_unit_test(a_missing_frame_pointer_comes_from_the_code_or_is_asked_for),
+        cmocka_unit_test(without_a_table_a_step_must_land_after_a_call),
+        cmocka_unit_test(the_stack_is_never_searched_for_a_caller),
+        cmocka_unit_test(a_signal_frame_leads_to_the_interrupted_instruction),
+        cmocka_unit_test(code_that_is_generated_later_is_found_and_walked_by_its_frame_pointers),
+        cmocka_unit_test(a_runtime_takes_steps_only_in_a_process_that_has_it_loaded),
+        cmocka_unit_test(an_exec_and_a_swapped_library_are_noticed),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
