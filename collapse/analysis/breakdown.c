@@ -5,6 +5,7 @@
 #include "collapse/base/text.h"
 #include "collapse/profile/copier.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 static uint64_t call_key(const struct profile *profile, stack_id callee)
@@ -90,12 +91,12 @@ unsigned group_labels(unsigned labels)
     return labels & (LABEL_PROCESS | LABEL_PID | LABEL_THREAD | LABEL_TID);
 }
 
-static void append_owner(struct text *title, const char *name, const char *id_kind, int32_t id,
+static void append_owner(struct text *title, const char *name, const char *id_kind, int64_t id,
                          bool show_id)
 {
     text_printf(title, "%s%s", title->len ? " / " : "", *name ? name : "[unnamed]");
     if (id && (show_id || !*name))
-        text_printf(title, " (%s %d)", id_kind, id);
+        text_printf(title, " (%s %" PRId64 ")", id_kind, id);
 }
 
 static int compare_groups(const void *left, const void *right)

@@ -3,6 +3,7 @@
 #include "collapse/base/text.h"
 #include "collapse/profile/copier.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 unsigned label_by_name(const char *name)
@@ -109,12 +110,12 @@ static stack_id append_stack(struct labeller *labeller, stack_id root, stack_id 
 }
 
 static stack_id append_owner(struct profile *to, stack_id parent, const char *name,
-                             const char *id_kind, int32_t id, bool show_id)
+                             const char *id_kind, int64_t id, bool show_id)
 {
     CLEANUP(free_ptr)
-    char *label = !*name && id    ? mem_printf("%s %d (unnamed)", id_kind, id)
+    char *label = !*name && id    ? mem_printf("%s %" PRId64 " (unnamed)", id_kind, id)
                   : !*name        ? mem_strdup("[unnamed]")
-                  : show_id && id ? mem_printf("%s (%s %d)", name, id_kind, id)
+                  : show_id && id ? mem_printf("%s (%s %" PRId64 ")", name, id_kind, id)
                                   : mem_strdup(name);
     return profile_stack(to, parent, profile_named_frame(to, FRAME_LABEL, label));
 }

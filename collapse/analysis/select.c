@@ -52,7 +52,7 @@ bool selection_keeps_state(const struct selection *selection, enum thread_state 
 }
 
 // With both --tid and --thread, a thread that either names is kept.
-bool selection_keeps_thread(const struct selection *selection, int32_t tid, const char *name)
+bool selection_keeps_thread(const struct selection *selection, int64_t tid, const char *name)
 {
     vec_each(wanted, &selection->tids)
         if (*wanted == tid)

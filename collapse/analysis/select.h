@@ -13,7 +13,7 @@ typedef VEC(regex_t) pattern_list;
 struct selection {
     unsigned states; // a bit for each enum thread_state to keep
     pattern_list threads, focus, ignore, hide;
-    VEC(int32_t) tids;
+    VEC(int64_t) tids;
     bool has_time;
     int64_t from_ns, to_ns; // from <= time < to
 };
@@ -26,7 +26,7 @@ bool pattern_list_matches(const pattern_list *patterns, const char *text);
 
 bool selection_keeps_all(const struct selection *selection);
 bool selection_keeps_state(const struct selection *selection, enum thread_state state);
-bool selection_keeps_thread(const struct selection *selection, int32_t tid, const char *name);
+bool selection_keeps_thread(const struct selection *selection, int64_t tid, const char *name);
 
 // Fails if the selection asks about something that the profile does not record.
 MUST_USE struct error *selection_check(const struct selection *selection,

@@ -3,6 +3,7 @@
 #include "collapse/base/clock.h"
 #include "collapse/format/firefox.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 // However long a run is, it takes at most this many rows: enough for a selection in the viewer's
@@ -277,7 +278,8 @@ static void write_identity(struct json_writer *json, const struct profile *profi
 {
     struct thread_key key = thread->key;
     CLEANUP(free_ptr) char *pid = mem_printf("%d", key.pid);
-    CLEANUP(free_ptr) char *stand_in = key.tid ? mem_printf("tid %d", key.tid) : mem_strdup("all");
+    CLEANUP(free_ptr)
+    char *stand_in = key.tid ? mem_printf("tid %" PRId64, key.tid) : mem_strdup("all");
     json_put_string(json, "name", key.name ? profile_text(profile, key.name) : stand_in);
     if (key.process_name)
         json_put_string(json, "processName", profile_text(profile, key.process_name));
@@ -285,7 +287,8 @@ static void write_identity(struct json_writer *json, const struct profile *profi
     json_put_string(json, "processType", "default");
     json_put_string(json, "pid", pid);
     // The viewer needs distinct ids.
-    CLEANUP(free_ptr) char *tid = mem_printf(life ? "\"%d.%ju\"" : "%d", key.tid, (uintmax_t)life);
+    CLEANUP(free_ptr)
+    char *tid = mem_printf(life ? "\"%" PRId64 ".%ju\"" : "%" PRId64, key.tid, (uintmax_t)life);
     json_put_raw(json, "tid", tid);
     json_put_int(json, "processStartupTime", 0);
     json_put_null(json, "processShutdownTime");

@@ -69,7 +69,7 @@ static bool is_cpu(struct perf_word word)
     return word.text[0] == '[' && word.text[word.len - 1] == ']';
 }
 
-// "815" or "812/815". A task that has gone is -1.
+// "815" or "812/815". A thread that has gone is -1.
 static bool parse_ids(struct perf_word word, struct perf_header *header)
 {
     uint64_t ids[2] = {0};

@@ -114,7 +114,8 @@ static void begin_sample(struct perf *perf, const struct perf_header *header)
     if (!perf->has_event)
         adopt_event(perf, header);
     string_id name = profile_string_n(profile, header->command.text, header->command.len);
-    perf->thread = profile_thread(profile, (struct thread_key){header->pid, header->tid, 0, name});
+    perf->thread = profile_thread(
+        profile, (struct thread_key){.tid = header->tid, .pid = header->pid, .name = name});
     // Only a clock's period says how long a sample lasts.
     int64_t length_ns = perf->period_is_ns && header->has_period ? reader_ns(header->period) : 1;
     perf->run = (struct run){.weight = header->has_period ? header->period : 1,

@@ -6,6 +6,7 @@
 #include "collapse/base/json_writer.h"
 #include "collapse/format/format.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 struct speedscope {
@@ -60,7 +61,7 @@ static void write_identity(struct speedscope *out, struct thread_key key)
                 : key.tid ? "thread"
                           : "all");
     if (key.tid)
-        text_printf(&title, " (tid %d)", key.tid);
+        text_printf(&title, " (tid %" PRId64 ")", key.tid);
     json_put_string(&out->json, "name", title.data);
 
     // What the format has no place for.

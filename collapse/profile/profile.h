@@ -78,10 +78,18 @@ struct run {
     enum thread_state state;
 };
 
+// What gave a thread's samples.
+enum thread_kind {
+    THREAD_OF_KERNEL, // what the kernel schedules
+    THREAD_IS_TASK,   // what a runtime does, such as a goroutine; its id is the runtime's
+};
+
 // 0 where unknown. After an exec or a rename, a thread goes on as another one with the same ids.
+// It has no padding, since it is hashed and compared as bytes.
 struct thread_key {
+    int64_t tid;
     int32_t pid;
-    int32_t tid;
+    enum thread_kind kind;
     string_id process_name;
     string_id name;
 };

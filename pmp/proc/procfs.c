@@ -134,7 +134,7 @@ bool proc_parse_stat(const char *text, struct proc_stat *stat)
 
 bool proc_read_stat(pid_t id, struct proc_stat *stat)
 {
-    // The file in the task folder does not add up every thread, as the one above it does.
+    // The file under /proc/PID/task does not add up every thread, as the one above it does.
     char text[PROC_STAT_SIZE];
     return proc_read(text, sizeof(text), "/proc/%d/task/%d/stat", id, id) &&
            proc_parse_stat(text, stat);

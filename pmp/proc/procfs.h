@@ -25,7 +25,7 @@ bool proc_read_all(struct text *text, size_t limit, const char *fmt, ...) PRINTF
 bool proc_errno_is_gone(void);
 
 typedef VEC(pid_t) pid_list;
-// Replaces `ids` with the numbered entries of an open directory: /proc, or a task folder.
+// Replaces `ids` with the numbered entries of an open directory: /proc, or /proc/PID/task.
 bool proc_list_ids(int dir_fd, pid_list *ids);
 
 enum { PROC_NAME_SIZE = 64, PROC_STAT_SIZE = 1024, PROC_STATUS_SIZE = 8192 };

@@ -209,8 +209,11 @@ bool ledger_name(struct ledger *ledger, struct account *account, pid_t pid, pid_
     turn_page(ledger, account);
     struct entry *open = &account->open;
     open->key = (struct thread_key){
-        ledger->config.keeps.pids ? pid : 0, ledger->config.keeps.tids ? tid : 0,
-        profile_string(profile, process_name), profile_string(profile, name)};
+        .tid = ledger->config.keeps.tids ? tid : 0,
+        .pid = ledger->config.keeps.pids ? pid : 0,
+        .process_name = profile_string(profile, process_name),
+        .name = profile_string(profile, name),
+    };
     open->is_kept = selection_keeps_thread(ledger->config.selection, tid,
                                            profile_text(profile, open->key.name));
     return open->is_kept;

@@ -8,7 +8,7 @@ struct row {
     char *cells; // the columns before the name
     char *name;  // of a function
     struct text remark;
-    int32_t tid; // in a table of threads
+    int64_t tid; // in a table of threads
 };
 
 struct section {

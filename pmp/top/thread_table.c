@@ -3,6 +3,7 @@
 #include "pmp/proc/procfs.h"
 #include "pmp/top/tables.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 enum { NAME_COLUMNS = 15 };
@@ -43,7 +44,7 @@ static bool is_alive(struct thread_key key)
 {
     char text[PROC_STAT_SIZE];
     struct proc_stat stat;
-    return proc_read(text, sizeof(text), "/proc/%d/task/%d/stat", key.pid, key.tid) &&
+    return proc_read(text, sizeof(text), "/proc/%d/task/%d/stat", key.pid, (pid_t)key.tid) &&
            proc_parse_stat(text, &stat) && !proc_stat_is_dead(&stat);
 }
 
@@ -82,7 +83,7 @@ static struct row row_of(const struct profile *profile, const struct sighting *s
         bytes += (*at & 0xc0) == 0x80;
     double cpu = 100.0 * (double)seen->cpu_ns / (double)(profile->info.duration_ns ?: 1);
     struct row row = {
-        .cells = mem_printf("%7d  %-*s  %-8s  %5.1f%%  ", seen->key.tid, bytes, seen->name,
+        .cells = mem_printf("%7" PRId64 "  %-*s  %-8s  %5.1f%%  ", seen->key.tid, bytes, seen->name,
                             seen->state, cpu),
         .name = mem_strdup(profile_text(profile, profile_leaf(profile, stack)->name)),
         .tid = seen->key.tid,

@@ -38,7 +38,7 @@ static struct sheet sheet_of(const struct view *view, const struct page *page)
         return table_of_threads(view->recent, view->thread_order, view->has_exited);
 
     struct selection selection = *view->selection;
-    int32_t tid = page->tid;
+    int64_t tid = page->tid;
     if (tid) {
         selection.tids.data = &tid;
         selection.tids.len = 1;
@@ -63,7 +63,7 @@ static void write_title(struct view *view, const struct page *page)
         string_id name = 0;
         vec_each(thread, &recent->threads)
             name = thread->key.tid == page->tid ? thread->key.name : name;
-        text_printf(title, ", thread %d%s%s", page->tid, name ? " " : "",
+        text_printf(title, ", thread %" PRId64 "%s%s", page->tid, name ? " " : "",
                     profile_text(recent, name));
     }
     if (!view->has_samples) {

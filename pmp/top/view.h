@@ -33,13 +33,13 @@ enum page_kind { PAGE_FUNCTIONS, PAGE_CALLS, PAGE_THREADS, PAGE_HELP };
 
 struct page {
     enum page_kind kind;
-    int32_t tid;            // the picked thread, or 0 for all
+    int64_t tid;            // the picked thread, or 0 for all
     char *function;         // of PAGE_CALLS
     enum activity activity; // of PAGE_CALLS
     size_t section, row;    // the cursor
     // Once it has been moved, the cursor stays with its function or thread as the rows reorder.
     char *followed_name;
-    int32_t followed_tid;
+    int64_t followed_tid;
 };
 
 struct view {

@@ -36,7 +36,7 @@ static void make_stacks(struct profile *profile, stack_id *stacks)
 static void add_thread(struct profile *profile, const stack_id *stacks, int32_t number)
 {
     CLEANUP(free_ptr) char *name = mem_printf("%c-pool-%d", 'a' + number % 10, number / 10);
-    struct thread_key key = {100, 100 + number, profile->info.command,
+    struct thread_key key = {100 + number, 100, THREAD_OF_KERNEL, profile->info.command,
                              profile_string(profile, name)};
     thread_id thread = profile_thread(profile, key);
     stack_id stack = 0;

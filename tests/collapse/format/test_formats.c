@@ -4,6 +4,7 @@
 #include "collapse/format/load.h"
 #include "tests/support/unit.h"
 
+#include <inttypes.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -58,7 +59,8 @@ static struct profile *any_profile(bool whole_weights)
         .filtered = below(99) / 7.0L,
     };
     for (int32_t tid = below(5); tid > 0; tid--) {
-        struct thread_key key = {below(3), tid, any_string(profile), any_string(profile)};
+        struct thread_key key = {tid, below(3), THREAD_OF_KERNEL, any_string(profile),
+                                 any_string(profile)};
         thread_id thread = profile_thread(profile, key);
         struct run run = {0};
         for (uint64_t runs = 1 + below(40); runs; runs--) {
@@ -112,7 +114,7 @@ static char *describe(const struct profile *profile)
                 info.lost, info.filtered);
     vec_each(thread, &profile->threads) {
         struct thread_key key = thread->key;
-        text_printf(&out, "%d %d %s|%s\n", key.pid, key.tid,
+        text_printf(&out, "%d %" PRId64 " %s|%s\n", key.pid, key.tid,
                     profile_text(profile, key.process_name), profile_text(profile, key.name));
         vec_each(run, &thread->runs) {
             text_printf(&out, "%La %ld %ld %ld %d ", run->weight, run->start_ns, run->end_ns,

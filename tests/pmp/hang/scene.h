@@ -173,7 +173,7 @@ static inline void add_samples(struct snapshot_thread *thread, unsigned count,
 {
     scene->watched_ns = 1000000000;
     thread_id row =
-        profile_thread(scene->profile, (struct thread_key){thread->pid, thread->tid, 0, 0});
+        profile_thread(scene->profile, (struct thread_key){.tid = thread->tid, .pid = thread->pid});
     int64_t start_ns = (int64_t)scene->profile->threads.data[row].runs.len * 1000;
     profile_add_run(
         scene->profile, row,

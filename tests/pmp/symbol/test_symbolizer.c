@@ -1,5 +1,6 @@
 // The symbolizer, and the ELF and unwind tables under it, on this test's own program.
 #include "pmp/object/frame_table.h"
+#include "pmp/object/object.h"
 #include "pmp/symbol/advice.h"
 #include "pmp/symbol/owned_elf.h"
 #include "pmp/symbol/symbolizer.h"
