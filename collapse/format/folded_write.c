@@ -43,7 +43,7 @@ struct entry {
     uint32_t is_callees;
 };
 
-struct folder {
+struct folded_writer {
     struct name_tree tree;
     struct column columns[2];
     size_t column_count;
@@ -63,49 +63,50 @@ static int compare_entries(const void *left, const void *right, void *tree)
            (*y ? (uint8_t)*y : ';' * (int)b->is_callees);
 }
 
-static bool has_weight(const struct folder *folder, node_id node)
+static bool has_weight(const struct folded_writer *writer, node_id node)
 {
-    return folder->columns[0].weights[node] ||
-           folder->columns[folder->column_count - 1].weights[node];
+    return writer->columns[0].weights[node] ||
+           writer->columns[writer->column_count - 1].weights[node];
 }
 
-static void list_entries(struct folder *folder)
+static void list_entries(struct folded_writer *writer)
 {
-    size_t count = folder->tree.nodes.len;
-    const struct name_node *nodes = folder->tree.nodes.data;
+    size_t count = writer->tree.nodes.len;
+    const struct name_node *nodes = writer->tree.nodes.data;
     CLEANUP(free_ptr) uint32_t *sizes = mem_zeroed(count, sizeof(*sizes));
     for (node_id id = count - 1; id > 0; id--)
-        sizes[nodes[id].parent] += has_weight(folder, id) + (sizes[id] > 0);
+        sizes[nodes[id].parent] += has_weight(writer, id) + (sizes[id] > 0);
 
-    uint32_t *starts = folder->starts = mem_zeroed(count + 1, sizeof(*starts));
+    uint32_t *starts = writer->starts = mem_zeroed(count + 1, sizeof(*starts));
     for (node_id id = 0; id < count; id++)
         starts[id + 1] = starts[id] + sizes[id];
-    folder->entries = mem_zeroed(starts[count], sizeof(struct entry));
+    writer->entries = mem_zeroed(starts[count], sizeof(struct entry));
     for (node_id id = 1; id < count; id++) {
         node_id parent = nodes[id].parent;
-        if (has_weight(folder, id))
-            folder->entries[starts[parent] + --sizes[parent]] = (struct entry){id, false};
+        if (has_weight(writer, id))
+            writer->entries[starts[parent] + --sizes[parent]] = (struct entry){id, false};
         if (starts[id + 1] > starts[id])
-            folder->entries[starts[parent] + --sizes[parent]] = (struct entry){id, true};
+            writer->entries[starts[parent] + --sizes[parent]] = (struct entry){id, true};
     }
     for (node_id id = 0; id < count; id++)
         if (starts[id + 1] - starts[id] > 1)
-            qsort_r(folder->entries + starts[id], starts[id + 1] - starts[id], sizeof(struct entry),
-                    compare_entries, &folder->tree);
+            qsort_r(writer->entries + starts[id], starts[id + 1] - starts[id], sizeof(struct entry),
+                    compare_entries, &writer->tree);
 }
 
-static void write_line(struct folder *folder, const struct text *stack, node_id node, FILE *out)
+static void write_line(struct folded_writer *writer, const struct text *stack, node_id node,
+                       FILE *out)
 {
     weight_t counts[2] = {0};
-    for (size_t i = 0; i < folder->column_count; i++) {
-        struct column *column = &folder->columns[i];
+    for (size_t i = 0; i < writer->column_count; i++) {
+        struct column *column = &writer->columns[i];
         counts[i] = rounder_next(&column->rounder, column->weights[node]);
-        folder->rounded |= weight_has_fraction(column->weights[node] * column->rounder.scale);
+        writer->rounded |= weight_has_fraction(column->weights[node] * column->rounder.scale);
     }
     if (!counts[0] && !counts[1])
         return;
     fwrite_unlocked(stack->data, 1, stack->len, out);
-    for (size_t i = 0; i < folder->column_count; i++) {
+    for (size_t i = 0; i < writer->column_count; i++) {
         if (counts[i] < 0x1p63L)
             fprintf(out, " %" PRId64, (int64_t)counts[i]);
         else
@@ -114,7 +115,7 @@ static void write_line(struct folder *folder, const struct text *stack, node_id 
     putc_unlocked('\n', out);
 }
 
-static void write_lines(struct folder *folder, FILE *out)
+static void write_lines(struct folded_writer *writer, FILE *out)
 {
     struct level {
         uint32_t next, end;
@@ -122,23 +123,23 @@ static void write_lines(struct folder *folder, FILE *out)
     };
     CLEANUP(vec_deinit) VEC(struct level) levels = {0};
     CLEANUP(text_deinit) struct text stack = {0};
-    vec_push(&levels, (struct level){0, folder->starts[1], 0});
+    vec_push(&levels, (struct level){0, writer->starts[1], 0});
     while (levels.len) {
         struct level *level = vec_last(&levels);
         if (level->next == level->end) {
             levels.len--;
             continue;
         }
-        struct entry entry = folder->entries[level->next++];
-        const char *name = name_tree_name(&folder->tree, entry.node);
+        struct entry entry = writer->entries[level->next++];
+        const char *name = name_tree_name(&writer->tree, entry.node);
         stack.len = level->prefix_len;
         text_append(&stack, name, strlen(name));
         if (entry.is_callees) {
             text_append(&stack, ";", 1);
-            const uint32_t *range = &folder->starts[entry.node];
+            const uint32_t *range = &writer->starts[entry.node];
             vec_push(&levels, (struct level){range[0], range[1], stack.len});
         } else {
-            write_line(folder, &stack, entry.node, out);
+            write_line(writer, &stack, entry.node, out);
         }
     }
 }
@@ -162,30 +163,30 @@ static struct rounder choose_unit(const struct profile *const *profiles, size_t 
 static void write_columns(const struct profile *const *profiles, size_t count, FILE *out,
                           struct notes *notes)
 {
-    struct folder folder = {.column_count = count};
-    name_tree_init(&folder.tree);
-    folder.tree.spell = spell;
+    struct folded_writer writer = {.column_count = count};
+    name_tree_init(&writer.tree);
+    writer.tree.spell = spell;
     node_id *nodes[2];
     for (size_t i = 0; i < count; i++)
-        nodes[i] = name_tree_add(&folder.tree, profiles[i]);
+        nodes[i] = name_tree_add(&writer.tree, profiles[i]);
     struct rounder rounder = choose_unit(profiles, count, notes);
     for (size_t i = 0; i < count; i++) {
         CLEANUP(free_ptr) weight_t *weights = stack_weights(profiles[i], 0);
-        folder.columns[i] = (struct column){
-            name_tree_weights(&folder.tree, profiles[i], nodes[i], weights), rounder};
+        writer.columns[i] = (struct column){
+            name_tree_weights(&writer.tree, profiles[i], nodes[i], weights), rounder};
         free(nodes[i]);
     }
 
-    list_entries(&folder);
-    write_lines(&folder, out);
-    if (folder.rounded)
+    list_entries(&writer);
+    write_lines(&writer, out);
+    if (writer.rounded)
         notes_add(notes, "folded counts are whole numbers, so fractions were rounded in a way that "
                          "keeps the total");
-    free(folder.columns[0].weights);
-    free(folder.columns[1].weights);
-    free(folder.entries);
-    free(folder.starts);
-    name_tree_deinit(&folder.tree);
+    free(writer.columns[0].weights);
+    free(writer.columns[1].weights);
+    free(writer.entries);
+    free(writer.starts);
+    name_tree_deinit(&writer.tree);
 }
 
 struct error *folded_write(const struct profile *profile, FILE *out, struct notes *notes)

@@ -95,7 +95,7 @@ static struct error *record(struct recording *recording, const pid_list *pids,
         .context = recording,
         .on_period = write_period,
         .on_save = write_so_far,
-        .on_idle = show_progress,
+        .on_progress = show_progress,
         .before_suspending = print_progress_clear,
     };
     TRY(supervise(&how, &recording->ending));

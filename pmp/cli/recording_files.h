@@ -27,7 +27,7 @@ void recording_files_deinit(struct recording_files *files);
 void recording_files_configure(const struct recording_files *files, struct recorder_config *config);
 bool recording_files_use_stdout(const struct recording_files *files);
 
-// Both may change the chunk, which comes from recorder_recent.
+// Both may change the chunk, which comes from recorder_name_recent.
 void recording_files_write_period(struct recording_files *files, struct chunk *period);
 // Writes only to regular files, and prints the summary so far.
 void recording_files_write_so_far(struct recording_files *files, struct chunk *so_far);

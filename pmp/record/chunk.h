@@ -1,4 +1,4 @@
-// A chunk: a stretch of a recording, with its samples and its accounts. It comes from the ledger
+// A chunk: a stretch of a recording, with its samples and its counts. It comes from the ledger
 // with addresses but no names.
 #pragma once
 
@@ -32,5 +32,5 @@ struct chunk *chunk_create(int64_t start_ns, struct profile *profile);
 void chunk_destroy(struct chunk *chunk);
 DEFINE_CLEANUP(struct chunk, chunk_destroy)
 
-// Adds the samples and the accounts of the chunk that follows it.
+// Adds the samples and the counts of the chunk that follows it.
 void chunk_append(struct chunk *into, const struct chunk *later);

@@ -24,8 +24,8 @@ struct entry {
 
 struct account {
     size_t index;
-    struct entry open;
-    VEC(struct entry) owed;
+    struct entry open;          // it gains a tick whenever one is taken
+    VEC(struct entry) owed;     // ended, but with a claim that has not been settled
     uint64_t counted_in_period; // from 1
 };
 
@@ -142,7 +142,9 @@ static void turn_page(struct ledger *ledger, struct account *account)
             book(ledger, account, open);
         open->cpu_ns = 0;
     }
-    book_owed(ledger, account, account->owed.len > MOST_OWED);
+    // The oldest claim is given up, and its ticks keep the stack that they came with.
+    if (account->owed.len > MOST_OWED)
+        book_owed(ledger, account, 1);
     open->first_tick = ledger->ticks_taken;
     open->start_ns = ledger->tick_start_ns;
 }

@@ -1,4 +1,4 @@
-// The accounts: what each thread was doing on each tick.
+// An account for each thread: what it was doing on each tick.
 //
 // What is said of a thread holds for every later tick until something else is said, so a thread
 // that sleeps costs nothing. The ledger has a lock of its own, never held across a system call, so
@@ -42,6 +42,7 @@ void ledger_close(struct ledger *ledger, struct account *account);
 bool ledger_name(struct ledger *ledger, struct account *account, pid_t pid, pid_t tid,
                  const char *process_name, const char *name);
 
+// Says what the thread does from the tick under way on.
 void ledger_observe(struct ledger *ledger, struct account *account, struct observation seen);
 // The same stack in another state.
 void ledger_restate(struct ledger *ledger, struct account *account, enum thread_state state);

@@ -2,7 +2,6 @@
 
 #include "collapse/base/clock.h"
 #include "pmp/record/sampler_thread.h"
-#include "pmp/record/window.h"
 #include "pmp/runtime/plumbing.h"
 #include "pmp/trace/reaper.h"
 
@@ -167,7 +166,7 @@ struct collected recorder_collect(struct recorder *recorder)
     return collected;
 }
 
-struct chunk *recorder_recent(struct recorder *recorder, int64_t span_ns)
+struct chunk *recorder_name_recent(struct recorder *recorder, int64_t span_ns)
 {
     return window_recent(&recorder->window, span_ns);
 }

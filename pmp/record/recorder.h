@@ -7,6 +7,7 @@
 #pragma once
 
 #include "pmp/record/tick_loop.h"
+#include "pmp/record/window.h"
 #include "pmp/symbol/symbolizer.h"
 
 struct recorder_config {
@@ -56,8 +57,9 @@ struct collected {
 
 // Moves the chunks that have been cut into the window, up to the first that ends a period.
 struct collected recorder_collect(struct recorder *recorder);
-// What window_recent gives. The caller frees it.
-struct chunk *recorder_recent(struct recorder *recorder, int64_t span_ns);
+// The last `span_ns` of the window, or WHOLE_WINDOW, as a new chunk with names. Naming starts child
+// processes and may download debug files, so this can take long.
+struct chunk *recorder_name_recent(struct recorder *recorder, int64_t span_ns);
 // Empties the window, for the next period.
 void recorder_forget(struct recorder *recorder);
 

@@ -8,7 +8,8 @@ void supervise_periods(const struct supervision *how)
 {
     while (how->on_period && recorder_collect(how->recorder).ends_period) {
         signals_begin_slow_work();
-        CLEANUP(chunk_destroy_at_exit) struct chunk *period = recorder_recent(how->recorder, 0);
+        CLEANUP(chunk_destroy_at_exit)
+        struct chunk *period = recorder_name_recent(how->recorder, WHOLE_WINDOW);
         recorder_forget(how->recorder);
         how->on_period(how->context, period);
         signals_end_slow_work();
@@ -19,7 +20,8 @@ static void save_so_far(const struct supervision *how)
 {
     recorder_cut(how->recorder);
     supervise_periods(how);
-    CLEANUP(chunk_destroy_at_exit) struct chunk *so_far = recorder_recent(how->recorder, 0);
+    CLEANUP(chunk_destroy_at_exit)
+    struct chunk *so_far = recorder_name_recent(how->recorder, WHOLE_WINDOW);
     if (so_far->end_ns)
         how->on_save(how->context, so_far);
 }
@@ -64,8 +66,8 @@ struct error *supervise(const struct supervision *how, struct caught_signal *end
             (how->give_up_ns && recorder_elapsed_ns(how->recorder) > how->give_up_ns))
             return NULL;
         supervise_periods(how);
-        if (how->on_idle)
-            how->on_idle(how->context);
+        if (how->on_progress)
+            how->on_progress(how->context);
     }
 }
 

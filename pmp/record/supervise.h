@@ -14,7 +14,7 @@ struct supervision {
     void *context;
     void (*on_period)(void *context, struct chunk *period);
     void (*on_save)(void *context, struct chunk *so_far); // the period in hand, on SIGUSR1
-    void (*on_idle)(void *context);                       // at least ten times a second
+    void (*on_progress)(void *context);                   // at least ten times a second
     void (*before_suspending)(void);
 };
 

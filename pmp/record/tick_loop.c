@@ -64,12 +64,12 @@ static bool advance(struct tick_loop *loop)
     int64_t deadline_ns = schedule->duration_ns < 0 ? INT64_MAX : schedule->duration_ns;
     int64_t boundary_ns =
         schedule->period_ns ? earliest(loop->period_end_ns, deadline_ns) : deadline_ns;
-    // A single look is taken however late it is.
+    // A single tick is taken however late it is.
     bool may_miss = loop->ticks || !schedule->max_ticks;
 
     if (due_ns >= boundary_ns) {
         if (now_ns < boundary_ns)
-            sampler_idle(loop->sampler, loop->start_ns + boundary_ns);
+            sampler_wait(loop->sampler, loop->start_ns + boundary_ns);
         else if (boundary_ns == deadline_ns)
             return false;
         else
@@ -78,7 +78,7 @@ static bool advance(struct tick_loop *loop)
         ticker_advance(&loop->ticker);
         ledger_miss_until(loop->ledger, loop->ticker.index);
     } else if (now_ns < allowed_ns) {
-        sampler_idle(loop->sampler,
+        sampler_wait(loop->sampler,
                      loop->start_ns + earliest(allowed_ns, latest(deadline_ns, too_late_ns)));
     } else {
         take_tick(loop, now_ns);

@@ -53,7 +53,7 @@ void window_clear(struct window *window)
     vec_deinit(&window->chunks);
 }
 
-static void write_accounts(struct chunk *chunk, int64_t recording_unix_ns)
+static void write_counts(struct chunk *chunk, int64_t recording_unix_ns)
 {
     struct profile_info *info = &chunk->profile->info;
     info->start_unix_ns = recording_unix_ns + chunk->start_ns;
@@ -91,7 +91,7 @@ struct chunk *window_recent(const struct window *window, int64_t span_ns)
         window->config.span_ns ? profile_copy(oldest->profile) : named_copy(window, oldest);
     for (size_t i = first + 1; i < window->chunks.len; i++)
         chunk_append(recent, window->chunks.data[i]);
-    write_accounts(recent, window->start_unix_ns);
+    write_counts(recent, window->start_unix_ns);
     count_times_from_start(recent);
     return recent;
 }

@@ -1,14 +1,17 @@
 // The recent chunks of a recording, and the one place where they become a profile with names,
-// accounts and times of its own.
+// counts and times of its own.
 #pragma once
 
 #include "pmp/record/chunk.h"
 
+// As a span of time: all that there is.
+enum { WHOLE_WINDOW = 0 };
+
 struct window_config {
     // How far back it reaches. Older chunks are forgotten, which bounds its memory; and each is
     // named as it comes, so that the window can be shown at any moment.
-    // With 0 it keeps all until it is cleared, and names them only when asked: a JIT may write its
-    // map late.
+    // With WHOLE_WINDOW it keeps all until it is cleared, and names them only when asked: a JIT may
+    // write its map late.
     int64_t span_ns;
     // Gives a copy of the profile with names.
     struct profile *(*name)(void *context, const struct profile *unnamed);
@@ -27,6 +30,6 @@ void window_add(struct window *window, struct chunk *chunk);
 // Forgets every chunk, and frees all that it holds.
 void window_clear(struct window *window);
 
-// A new chunk for about the last `span_ns`, and at least the newest chunk; with 0, for all. Its
-// profile has names and accounts, and times that count from its own start.
+// A new chunk for about the last `span_ns`, and at least the newest chunk. Its profile has names
+// and counts, and times that count from its own start.
 struct chunk *window_recent(const struct window *window, int64_t span_ns);

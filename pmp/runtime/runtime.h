@@ -1,7 +1,7 @@
 // All that pmp knows of one language's runtime, as a row of the table in runtimes.h.
 //
-// To add a language, write a file that defines its row, and list that in runtimes.c. Any member but
-// `name` may be left out.
+// To add a language, write a file that defines its row, and list that in rows.h and runtimes.c. Any
+// member but `name` may be left out.
 #pragma once
 
 #include "collapse/base/text.h"

@@ -44,7 +44,7 @@ static int64_t answered(struct running_request *request, const struct running_an
     struct stop_decision decision = thread_after_stop(&thread->known, &seen);
     thread->known = decision.next;
     thread->last_stop = (struct last_stop){answer->cpu.registers, seen.schedstat.times_scheduled};
-    sampling->holds.last_was_late = stop_is_late(&seen);
+    sampling->pace.last_was_late = stop_is_late(&seen);
 
     if (decision.is_corrected)
         correct_sample(thread, &decision);
@@ -52,7 +52,7 @@ static int64_t answered(struct running_request *request, const struct running_an
         stack_walker_miss_held(sampling->walker, &thread->stack);
         return decision.held_since_ns;
     }
-    stack_walker_verify(sampling->walker, &thread->stack, request->asked_ns);
+    stack_walker_refresh_maps(sampling->walker, &thread->stack, request->asked_ns);
     if (answer->is_together)
         stack_walker_walk_held(sampling->walker, &thread->stack, &answer->cpu);
     else
@@ -68,9 +68,9 @@ static void released(struct running_request *request, int64_t held_since_ns, int
     thread->stops++;
     share_check_note_hold(&thread->shares, hold_ns);
     OBSERVER_CALL(sampling->observer, note_hold, hold_ns);
-    sampling->holds.last_released_ns = released_ns;
-    if (hold_ns > sampling->holds.longest_ns)
-        sampling->holds.longest_ns = hold_ns;
+    sampling->pace.last_released_ns = released_ns;
+    if (hold_ns > sampling->pace.longest_hold_ns)
+        sampling->pace.longest_hold_ns = hold_ns;
 }
 
 static void failed(struct running_request *request, enum no_answer why)

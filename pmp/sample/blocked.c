@@ -45,7 +45,7 @@ static const struct stack *read_confirmed(struct stack_walker *walker,
                                           struct blocked_thread *thread)
 {
     struct thread_stack *stack = thread->stack;
-    stack_walker_verify(walker, stack, clock_now_ns());
+    stack_walker_refresh_maps(walker, stack, clock_now_ns());
     struct stack_memory memory;
     stack_memory_init_blocked(&memory, stack_walker_copy(walker, stack, thread->wait->sp),
                               &stack->live.target);
@@ -81,7 +81,7 @@ static bool read_kernel_frames(struct blocked_thread thread)
 
 struct blocked_result blocked_read(struct stack_walker *walker, struct blocked_thread thread)
 {
-    stack_walker_verify(walker, thread.stack, clock_now_ns());
+    stack_walker_refresh_maps(walker, thread.stack, clock_now_ns());
     // In the middle of an exec, the registers are the old program's and the memory the new one's.
     if (!thread.stack->program->space.start.random_addr &&
         syscall_is_exec(thread.wait->call.number))

@@ -29,14 +29,14 @@ void holds_withdraw(struct running_reader *reader, struct running_request *reque
 {
     // If it has made an exec, this has it stop under its new id, so that it can be let go.
     if (why == NO_ANSWER_ENDED)
-        tracer_is_attached(request->tid, request->pid);
+        tracer_interrupt_if_attached(request->tid, request->pid);
     forget(holds_of(reader), request);
     holds_of(reader)->client.failed(request, why);
 }
 
 void holds_check(struct running_reader *reader, struct running_request *request)
 {
-    if (!tracer_is_attached(request->tid, request->pid))
+    if (!tracer_interrupt_if_attached(request->tid, request->pid))
         holds_withdraw(reader, request, NO_ANSWER_ENDED);
 }
 
@@ -46,7 +46,7 @@ void holds_interrupt(struct holds *holds, struct running_request *request)
     struct running_request *earlier = request_of(holds, request->tid);
     if (earlier)
         holds_withdraw(&holds->reader, earlier, NO_ANSWER_ENDED);
-    int code = tracer_interrupt(request->tid, request->pid, &holds->tids);
+    int code = tracer_attach_and_interrupt(request->tid, request->pid, &holds->tids);
     request->is_open = !code;
     if (code) {
         holds->client.failed(request, code == ESRCH ? NO_ANSWER_ENDED : NO_ANSWER_REFUSED);

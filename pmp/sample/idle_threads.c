@@ -29,7 +29,8 @@ void idle_threads_add(struct idle_threads *threads, struct idle_record *record, 
                       int64_t born_ns)
 {
     vec_push(&threads->all, record);
-    *record = (struct idle_record){.owner = owner, .index = threads->all.len, .ran_ns = born_ns};
+    *record =
+        (struct idle_record){.owner = owner, .index = threads->all.len, .last_ran_ns = born_ns};
     threads->active_is_stale = true;
 }
 
@@ -118,7 +119,9 @@ static bool no_idle_thread_has_run(struct idle_threads *threads, int64_t now_ns)
 static void set_idle(struct idle_threads *threads, struct idle_record *record, bool is_idle)
 {
     record->is_idle = is_idle;
-    record->is_busy = record->waits_for_cpu = !is_idle && record->waits_for_cpu;
+    // Of what it did before it slept, only a long wait for a CPU is likely to happen again.
+    record->waits_for_cpu &= !is_idle;
+    record->is_busy = record->waits_for_cpu;
     threads->active_is_stale = true;
     for (size_t i = 0; i < threads->sum_count; i++)
         threads->sums[i] += is_idle ? record->run_ns : -record->run_ns;
@@ -140,20 +143,20 @@ static void activate_expected(struct idle_threads *threads, int64_t now_ns)
     }
 }
 
-static void note_run(const struct idle_threads *threads, struct idle_record *record,
-                     uint64_t queued_ns, int64_t now_ns)
+static void note_activity(const struct idle_threads *threads, struct idle_record *record,
+                          uint64_t queued_ns, int64_t now_ns)
 {
     enum { NOTICEABLE_SHARE = 200, BUSY_TICKS = 10 };
-    int64_t since_ns = now_ns - record->ran_ns;
+    int64_t since_ns = now_ns - record->last_ran_ns;
     bool was_busy = record->is_busy;
     record->waits_for_cpu = queued_ns > (uint64_t)since_ns / NOTICEABLE_SHARE;
     record->is_busy = since_ns < BUSY_TICKS * threads->interval_ns;
     // One wake can show on two ticks.
-    if (record->ran_ns && since_ns > 3 * threads->interval_ns)
+    if (record->last_ran_ns && since_ns > 3 * threads->interval_ns)
         record->slept_ns = since_ns;
     else if (was_busy)
         record->slept_ns = 0;
-    record->ran_ns = now_ns;
+    record->last_ran_ns = now_ns;
 }
 
 static void distrust(struct idle_threads *threads, uint64_t burst_ns, bool is_over, int64_t now_ns)
@@ -175,7 +178,7 @@ static int64_t watch_from_ns(const struct idle_threads *threads, const struct id
     enum { TICKS_EARLY = 3, FEWEST_TICKS_ASLEEP = 20 };
     return record->slept_ns < FEWEST_TICKS_ASLEEP * threads->interval_ns
                ? 0
-               : record->ran_ns + record->slept_ns - TICKS_EARLY * threads->interval_ns;
+               : record->last_ran_ns + record->slept_ns - TICKS_EARLY * threads->interval_ns;
 }
 
 // Turns the thread idle or active after a look.
@@ -185,9 +188,9 @@ static void review(struct idle_threads *threads, struct idle_record *record,
     int64_t from_ns = watch_from_ns(threads, record);
     bool is_in_crowd = threads->all.len > FEW_THREADS;
     bool is_early = now_ns < from_ns && is_in_crowd;
-    bool is_overdue = !record->ran_ns || (now_ns - record->ran_ns > idle_after_ns &&
-                                          now_ns - from_ns > idle_after_ns / 8);
-    bool is_idle = found->is_resting && record->ran_ns != now_ns && (is_early || is_overdue);
+    bool is_overdue = !record->last_ran_ns || (now_ns - record->last_ran_ns > idle_after_ns &&
+                                               now_ns - from_ns > idle_after_ns / 8);
+    bool is_idle = found->is_resting && record->last_ran_ns != now_ns && (is_early || is_overdue);
     if (is_idle == record->is_idle)
         return;
     set_idle(threads, record, is_idle);
@@ -211,7 +214,7 @@ void idle_threads_look_at(struct idle_threads *threads, struct idle_record *reco
     }
     uint64_t burst_ns = found.run_ns - record->run_ns;
     if (found.has_run)
-        note_run(threads, record, found.queued_ns - record->queued_ns, now_ns);
+        note_activity(threads, record, found.queued_ns - record->queued_ns, now_ns);
     record->looked_ns = now_ns;
     record->run_ns = found.run_ns;
     record->queued_ns = found.queued_ns;

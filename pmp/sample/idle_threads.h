@@ -1,9 +1,14 @@
 // Chooses which threads of a process get a look on each tick, so that a tick's cost follows
 // activity instead of the number of threads. It reads nothing itself, not even the time.
 //
-// A thread that has long been blocked, or whose timeout is not due yet, is *idle*; the others are
-// *active*. A process's CPU clock is the sum of its threads' run times, to the nanosecond. Less the
-// run times of the active threads, it can only stand still if no idle thread has run.
+// A blocked thread is *idle* if it has not run since the recording began, or for some seconds, or
+// if it wakes at regular times and the next is not near. The others are *active*, and always get a
+// look. A process's CPU clock is the sum of its threads' run times, to the nanosecond. Less the run
+// times of the active threads, it can only stand still if no idle thread has run; then those get
+// none.
+//
+// The clock lags, so once an idle thread has woken unexpectedly, the shortcut is not taken for up
+// to ten seconds.
 #pragma once
 
 #include "collapse/base/vec.h"
@@ -19,10 +24,10 @@ struct idle_record {
     bool waits_for_cpu; // long enough after waking for that to matter
     size_t index;       // in the list of all, from 1; 0 once it is forgotten
     int64_t looked_ns;
-    int64_t ran_ns;      // when it was last seen to have run; 0 if not since the start
-    int64_t slept_ns;    // the last time that it slept for several ticks
-    int64_t expected_ns; // when an idle one is to turn active, or 0
-    uint64_t run_ns, queued_ns;
+    int64_t last_ran_ns;        // when it was last seen to have run; 0 if not since the start
+    int64_t slept_ns;           // the last time that it slept for several ticks
+    int64_t expected_ns;        // when an idle one is to turn active, or 0
+    uint64_t run_ns, queued_ns; // its totals at the last look
 };
 
 // What a look has found.

@@ -50,7 +50,7 @@ static bool survey(struct sampled_thread *thread)
     struct sampling *sampling = thread->group->sampling;
     if (thread->request.is_open)
         sampling->reader->check(sampling->reader, &thread->request);
-    stack_walker_verify(sampling->walker, &thread->stack, clock_now_ns());
+    stack_walker_refresh_maps(sampling->walker, &thread->stack, clock_now_ns());
     bool has_stat = read_stat(thread);
     if (has_stat && thread->stat.state == 'R' && thread->wanted_states >> STATE_RUNNING & 1)
         stack_walker_read_tables(sampling->walker, &thread->stack);
@@ -137,7 +137,7 @@ static void skip(struct sampled_thread *thread, enum skip why)
     thread_observe(thread, observation_of(&thread->known, stack, 0));
 }
 
-static void ask(struct sampled_thread *thread)
+static void request_registers(struct sampled_thread *thread)
 {
     struct sampling *sampling = thread->group->sampling;
     struct running_request *request = &thread->request;
@@ -149,12 +149,12 @@ static void ask(struct sampled_thread *thread)
     if (!request->is_open)
         return;
     // The thread needs about this long to stop anyway.
-    stack_walker_verify(sampling->walker, &thread->stack, request->asked_ns);
+    stack_walker_refresh_maps(sampling->walker, &thread->stack, request->asked_ns);
     sampling->reader->await_briefly(sampling->reader, request);
 }
 
 // Returns whether the thread must be asked for its registers after all.
-static bool read_blocked(struct sampled_thread *thread, bool wait_is_newer, bool may_stop)
+static bool sample_blocked(struct sampled_thread *thread, bool wait_is_newer, bool may_stop)
 {
     struct sampling *sampling = thread->group->sampling;
     const struct proc_syscall *wait = &thread->known.call;
@@ -185,7 +185,7 @@ static bool read_blocked(struct sampled_thread *thread, bool wait_is_newer, bool
 
 void look_without_stop(struct sampled_thread *thread)
 {
-    read_blocked(thread, false, false);
+    sample_blocked(thread, false, false);
 }
 
 static void act(struct sampled_thread *thread, const struct decision *decision,
@@ -202,13 +202,13 @@ static void act(struct sampled_thread *thread, const struct decision *decision,
                           thread->known.state);
         break;
     case ACTION_READ_BLOCKED:
-        if (read_blocked(thread, seen->made[READ_CALL].turn > seen->made[READ_SCHEDSTAT].turn,
-                         true))
-            ask(thread);
+        if (sample_blocked(thread, seen->made[READ_CALL].turn > seen->made[READ_SCHEDSTAT].turn,
+                           true))
+            request_registers(thread);
         break;
     case ACTION_TAKE_RUNNING:
         thread_observe(thread, observation_of(&thread->known, NULL, CLAIM_ON_ANSWER));
-        ask(thread);
+        request_registers(thread);
         break;
     case ACTION_SKIP:
         skip(thread, decision->skip);

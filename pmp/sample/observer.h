@@ -1,5 +1,11 @@
-// Where the sampler reports what it sees. The ledger in pmp/record is the observer, and ledger.h
-// describes each call.
+// Where the sampler reports what it sees. The observer is the ledger: `open` is ledger_open in
+// pmp/record/ledger.h, and so on.
+//
+// A tick must be counted at once, but its stack may come later. The observation then carries a
+// *claim*, a number that says which stack it waits for. Say that a thread is seen running on tick
+// 7, and gets a CPU to stop on only after tick 9. It is observed on tick 7 with no stack and
+// CLAIM_ON_ANSWER, which holds for ticks 8 and 9 too. When its stack has been walked, `settle` with
+// that claim gives it to all three.
 #pragma once
 
 #include "collapse/base/text.h"

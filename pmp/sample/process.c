@@ -131,7 +131,7 @@ static void add_new_threads(struct sampled_process *process)
     }
 }
 
-// One sleeper a tick, in turn.
+// One thread a tick, in turn. Only a blocked one can be out of date.
 static void reread_one_thread(struct sampled_process *process)
 {
     if (!process->threads.len)

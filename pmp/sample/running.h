@@ -37,8 +37,8 @@ enum no_answer {
 // Each request that is opened ends in one call of `answered` or of `failed`. These must not call
 // the reader.
 struct running_client {
-    // The thread stays as it is during this call, so its stack can be read. Returns since when it
-    // has been held up by pmp.
+    // The thread is in a ptrace stop during this call, and the client copies or walks its stack
+    // then. Returns since when it has been held up by pmp.
     int64_t (*answered)(struct running_request *request, const struct running_answer *answer);
     // Follows `answered` once the thread runs again.
     void (*released)(struct running_request *request, int64_t held_since_ns, int64_t released_ns);

@@ -198,7 +198,7 @@ static void close_unneeded_files(struct sampler *sampler)
 
 static int64_t rest_ns(const struct sampler *sampler)
 {
-    int64_t held_ns = sampler->sampling.holds.longest_ns;
+    int64_t held_ns = sampler->sampling.pace.longest_hold_ns;
     if (!sampler->config.stop_all && held_ns > NS_PER_MS)
         held_ns = NS_PER_MS;
     // At real-time priority, pmp takes no more than half of a CPU.
@@ -213,7 +213,7 @@ int64_t sampler_tick(struct sampler *sampler)
     if (sampling->reader->attentive_ns)
         sampling->reader->collect(sampling->reader);
     sampling->now_ns = clock_now_ns();
-    sampling->holds.longest_ns = 0;
+    sampling->pace.longest_hold_ns = 0;
     tick_processes(sampler, 0);
     if (sampler->config.children) {
         size_t known = sampler->processes.len;
@@ -241,8 +241,8 @@ static bool any_target_lives(const struct sampler *sampler)
 // CPU anyway is not worth another wake-up.
 static int64_t unwind_time_ns(const struct sampler *sampler)
 {
-    int64_t released_ns = sampler->sampling.holds.last_released_ns;
-    if (sampler->sampling.holds.last_was_late)
+    int64_t released_ns = sampler->sampling.pace.last_released_ns;
+    if (sampler->sampling.pace.last_was_late)
         return released_ns;
     vec_each(process, &sampler->processes)
         if ((*process)->group.found_ns && program_is_young(&(*process)->group.program, released_ns))
@@ -250,7 +250,7 @@ static int64_t unwind_time_ns(const struct sampler *sampler)
     return released_ns + unwind_delay_ns;
 }
 
-void sampler_idle(struct sampler *sampler, int64_t until_ns)
+void sampler_wait(struct sampler *sampler, int64_t until_ns)
 {
     struct running_reader *reader = sampler->sampling.reader;
     reader->collect(reader);

@@ -20,7 +20,7 @@ struct sampler_config {
     const pid_list *inherited_children;
     bool stop_all;
     // Walk every running thread while it is held. That holds it longer, and spares a thread with
-    // an unusual stack its one truncated sample: for a look of a few ticks.
+    // an unusual stack its one truncated sample: for a recording of a few ticks.
     bool walks_live;
     bool wants_kernel_frames;
     size_t max_depth;
@@ -43,12 +43,12 @@ void sampler_end(struct sampler *sampler);
 // Takes a tick, and returns for how long the targets must then be left alone.
 int64_t sampler_tick(struct sampler *sampler);
 // Does the work between ticks. It returns at `until_ns` on the monotonic clock, or earlier.
-void sampler_idle(struct sampler *sampler, int64_t until_ns);
+void sampler_wait(struct sampler *sampler, int64_t until_ns);
 // Whether a tick, or a long wait between two, has shown every process to have exited.
 bool sampler_targets_are_gone(const struct sampler *sampler);
 
 // Any thread may call these four.
-// Makes sampler_idle return in the sampler's thread.
+// Makes sampler_wait return in the sampler's thread.
 void sampler_wake(pthread_t thread);
 // When it last saw to the threads that it may be holding up; 0 while there are none.
 int64_t sampler_attentive_ns(const struct sampler *sampler);

@@ -1,7 +1,5 @@
 #include "pmp/sample/stack_walker.h"
 
-#include "collapse/base/clock.h"
-
 enum { MAX_COPY_SIZE = 128 << 10, MOST_WAITING = 32, ABOVE_OUTERMOST = 64 };
 
 struct waiting_copy {
@@ -16,12 +14,6 @@ struct stack_walker {
     VEC(struct waiting_copy *) waiting, spare;
     uint8_t scratch[MAX_COPY_SIZE];
 };
-
-bool program_is_young(const struct program *program, int64_t now_ns)
-{
-    const int64_t youth_ns = 100 * NS_PER_MS;
-    return !program->space.start.random_addr || now_ns - program->space.program_seen_ns < youth_ns;
-}
 
 struct stack_walker *stack_walker_create(struct stack_walker_config config)
 {
@@ -40,33 +32,23 @@ void stack_walker_destroy(struct stack_walker *walker)
     free(walker);
 }
 
-void stack_walker_verify(struct stack_walker *walker, struct thread_stack *stack, int64_t as_of_ns)
+void stack_walker_refresh_maps(struct stack_walker *walker, struct thread_stack *stack,
+                               int64_t as_of_ns)
 {
-    // Less than it takes to unload one library and load another.
-    const int64_t trusted_ns = 100 * NS_PER_US;
-    struct program *program = stack->program;
-    if (as_of_ns - program->verified_ns < trusted_ns)
+    enum space_change change = program_check(stack->program, &stack->live.target, as_of_ns);
+    if (change == SPACE_SAME)
         return;
-    int64_t checked_ns = clock_now_ns();
-    enum space_change change = address_space_check(&program->space, &stack->live.target);
-    if (change != SPACE_SAME) {
-        stack_walker_finish_copies(walker);
-        address_space_update(&program->space, &stack->live.target, change);
-    }
+    stack_walker_finish_copies(walker);
+    program_update(stack->program, &stack->live.target, change);
     if (change == SPACE_OTHER_PROGRAM) {
-        program->hides_calls = false;
         stack->top = 0;
         stack->needs_live_walk = false;
     }
-    program->verified_ns = program->space.start.random_addr ? checked_ns : 0;
 }
 
 void stack_walker_read_tables(struct stack_walker *walker, struct thread_stack *stack)
 {
-    struct program *program = stack->program;
-    if (program->prepared_for_ns != program->space.read_ns)
-        unwinder_prepare(walker->config.unwinder, &program->space);
-    program->prepared_for_ns = program->space.read_ns;
+    program_read_tables(stack->program, walker->config.unwinder);
 }
 
 // Page faults in a fresh buffer would lengthen the hold, so it is written to first.
@@ -177,7 +159,7 @@ void stack_walker_take_held(struct stack_walker *walker, struct thread_stack *st
 void stack_walker_miss_held(struct stack_walker *walker, struct thread_stack *stack)
 {
     OBSERVER_CALL(walker->config.observer, settle, stack->account, CLAIM_ON_ANSWER, MISSED_STACK);
-    stack->program->verified_ns = 0;
+    program_doubt(stack->program);
 }
 
 bool stack_walker_has_copies(const struct stack_walker *walker)

@@ -2,17 +2,8 @@
 #pragma once
 
 #include "pmp/sample/observer.h"
+#include "pmp/sample/program.h"
 #include "pmp/target/live.h"
-
-// The program that one process runs. An exec replaces it, and all that is known of it.
-struct program {
-    struct address_space space;
-    bool hides_calls; // its threads' syscall files are forbidden; whoever finds that sets it
-    int64_t verified_ns, prepared_for_ns;
-};
-
-// Whether it is new or has just been executed, and so may exit or load libraries at once.
-bool program_is_young(const struct program *program, int64_t now_ns);
 
 // One thread's stack. Set the first three members, and leave the rest zero.
 struct thread_stack {
@@ -36,14 +27,16 @@ struct stack_walker;
 struct stack_walker *stack_walker_create(struct stack_walker_config config);
 void stack_walker_destroy(struct stack_walker *walker);
 
-// Makes sure of the maps for a stack that the thread had at that time, unless it has just done so.
-void stack_walker_verify(struct stack_walker *walker, struct thread_stack *stack, int64_t as_of_ns);
-// Reads all the unwind tables of its program, so that no held thread waits for that.
+// Brings the maps up to date for a stack that the thread had at that time. If they have changed,
+// all the copies that wait are first walked with the old ones.
+void stack_walker_refresh_maps(struct stack_walker *walker, struct thread_stack *stack,
+                               int64_t as_of_ns);
+// program_read_tables, with the walker's unwinder.
 void stack_walker_read_tables(struct stack_walker *walker, struct thread_stack *stack);
 // Does beforehand whatever would lengthen a hold of this thread.
 void stack_walker_expect_hold(struct stack_walker *walker, struct thread_stack *stack);
 
-// Copies the stack in use at `sp`. The copy lasts until the next call of any kind.
+// Copies the stack in use at `sp`. The copy lasts until the next one is made.
 struct stack_copy stack_walker_copy(struct stack_walker *walker, const struct thread_stack *stack,
                                     uint64_t sp);
 // The result lasts until the next walk.

@@ -27,10 +27,10 @@ struct sampling {
 
     // answer.c keeps these, for the sampler to pace itself by.
     struct {
-        int64_t longest_ns; // the sampler clears it
+        int64_t longest_hold_ns; // the sampler clears it
         int64_t last_released_ns;
         bool last_was_late;
-    } holds;
+    } pace;
 };
 
 // What the threads of one process share. The process owns it.

@@ -1,6 +1,14 @@
-// One read of the syscall file decides between running and blocked. It comes before any other work,
-// since pmp's own turn on a CPU soon changes what the target does. Nothing overturns it: with a
-// second look, threads that switch often would seem to run more than they do.
+// Start at thread_decide. The usual readings are:
+//
+//     a busy thread               call, schedstat              -> take it running
+//     one that has gone to sleep  call, schedstat, stat, wait  -> read it blocked
+//     one that sleeps on          (call,) schedstat            -> repeat
+//     a new or unusual one        schedstat, survey, call, ... -> any of those
+//
+// One reading of the call decides between running and blocked. Where it can, it comes first, since
+// pmp's own turn on a CPU soon changes what the target does. Later readings do not overturn it, or
+// threads that switch often would seem to run more than they do. Only --stop-all goes by the
+// instant of its stop instead.
 #include "pmp/sample/thread_state.h"
 
 #include "collapse/base/clock.h"
@@ -25,7 +33,7 @@ static void drop_proof(struct knowledge *known)
     known->phase = is_asked(known) ? PHASE_ASKED : PHASE_UNPROVEN;
 }
 
-static void ask(struct knowledge *known)
+static void mark_asked(struct knowledge *known)
 {
     if (!is_asked(known))
         known->queued_ns_when_asked = known->schedstat.wait_ns;
@@ -91,7 +99,7 @@ static struct decision skip_unreadable(struct knowledge next)
     return skip(next, next.state ?: STATE_SLEEPING, SKIP_UNREADABLE);
 }
 
-static struct decision read_blocked(struct knowledge next, enum thread_state state)
+static struct decision choose_blocked_read(struct knowledge next, enum thread_state state)
 {
     next.state = state;
     next.has_stack = true;
@@ -127,7 +135,7 @@ static struct decision take_unless_harmful(struct knowledge next, const struct e
         return skip(next, state, SKIP_MISSED);
     next.state = state;
     next.has_stack = true;
-    ask(&next);
+    mark_asked(&next);
     return (struct decision){.action = ACTION_TAKE_RUNNING, .next = next};
 }
 
@@ -171,7 +179,7 @@ static struct decision decide_blocked(struct knowledge next, const struct eviden
     }
     if (seen->stops_all && state != STATE_DISK && seen->stop_is_harmless)
         return take_unless_harmful(next, seen, state);
-    return read_blocked(next, state);
+    return choose_blocked_read(next, state);
 }
 
 static struct decision decide_by_call(struct knowledge next, const struct evidence *seen)
@@ -313,7 +321,7 @@ struct decision thread_after_blocked_read(const struct knowledge *known,
         prove_blocked(&next);
     if (!seen.is_confirmed || !seen.stop_would_help || next.state == STATE_DISK || is_asked(known))
         return repeat(next, next.state);
-    ask(&next);
+    mark_asked(&next);
     return (struct decision){.action = ACTION_TAKE_RUNNING, .next = next};
 }
 
@@ -386,7 +394,7 @@ struct decision thread_after_no_answer(const struct knowledge *known, bool is_re
     next.phase = stays_proven ? PHASE_BLOCKED : PHASE_UNPROVEN;
     // As under another tracer, with --stop-all.
     if (is_refused && !stays_proven && !known->call.is_running)
-        return read_blocked(next, next.state);
+        return choose_blocked_read(next, next.state);
     return repeat(next, next.state);
 }
 

@@ -1,5 +1,5 @@
 // One process's memory, maps and files, wherever they come from: a live process (live.h) or a
-// fake one (fake.h). Code that takes a target reads nothing else, and so works on any form.
+// fake one (fake.h). Code that reads a process only through these functions works on any form.
 //
 // A target can change or vanish between any two reads, so a failed read is no error.
 #pragma once

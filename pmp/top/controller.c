@@ -290,7 +290,7 @@ static struct recorder *create_recorder(const struct top_config *config,
 static struct profile *read_recent(void *recorder, int seconds)
 {
     CLEANUP(chunk_destroy_at_exit)
-    struct chunk *recent = recorder_recent(recorder, seconds * NS_PER_S);
+    struct chunk *recent = recorder_name_recent(recorder, seconds * NS_PER_S);
     struct profile *profile = recent->profile;
     recent->profile = NULL;
     return profile;

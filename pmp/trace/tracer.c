@@ -70,7 +70,7 @@ void tracer_end(void)
         timer_delete(watchdog);
 }
 
-int tracer_interrupt(pid_t tid, pid_t pid, const pid_list *attached)
+int tracer_attach_and_interrupt(pid_t tid, pid_t pid, const pid_list *attached)
 {
     watchdog_tids = attached;
     if (attached->len)
@@ -78,10 +78,12 @@ int tracer_interrupt(pid_t tid, pid_t pid, const pid_list *attached)
     int code = ptrace(PTRACE_SEIZE, tid, 0, 0) < 0 ? errno : 0;
     if (attached->len)
         mask_watchdog(SIG_BLOCK);
-    return code ? code : tracer_is_attached(tid, pid) ? 0 : ESRCH;
+    if (code)
+        return code;
+    return tracer_interrupt_if_attached(tid, pid) ? 0 : ESRCH;
 }
 
-bool tracer_is_attached(pid_t tid, pid_t pid)
+bool tracer_interrupt_if_attached(pid_t tid, pid_t pid)
 {
     if (ptrace(PTRACE_INTERRUPT, tid, 0, 0) == 0)
         return true;

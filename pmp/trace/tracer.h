@@ -32,9 +32,10 @@ void tracer_end(void);
 
 // Attaches, and asks thread `tid` of process `pid` to stop. Returns 0 or an errno.
 // `attached` lists the threads that are attached already.
-int tracer_interrupt(pid_t tid, pid_t pid, const pid_list *attached);
-// Whether a thread that has not stopped yet is still ours. Its process's exec can take it away.
-bool tracer_is_attached(pid_t tid, pid_t pid);
+int tracer_attach_and_interrupt(pid_t tid, pid_t pid, const pid_list *attached);
+// Asks an attached thread to stop, which does nothing new if it has been asked before. False if it
+// is no longer attached, as after an exec in its process.
+bool tracer_interrupt_if_attached(pid_t tid, pid_t pid);
 
 // The next thread that has stopped or died, without waiting. A dead one is handed on to its parent.
 // A stopped one is reported again and again until it is released.

@@ -37,7 +37,7 @@ static bool read_from(struct stack_copy copy, uint64_t addr, uint64_t *word)
     return true;
 }
 
-static bool read_blocked(struct stack_memory *memory, uint64_t addr, uint64_t *word)
+static bool read_beyond_copy(struct stack_memory *memory, uint64_t addr, uint64_t *word)
 {
     const size_t size = sizeof(memory->block);
     uint64_t block_addr = addr / size * size;
@@ -56,5 +56,5 @@ bool stack_memory_read(struct stack_memory *memory, uint64_t addr, uint64_t *wor
     memory->went_beyond = true;
     if (memory->held_by_ptrace)
         return _UPT_access_mem(NULL, addr, word, 0, memory->held_by_ptrace) == 0;
-    return memory->blocked_in && read_blocked(memory, addr, word);
+    return memory->blocked_in && read_beyond_copy(memory, addr, word);
 }

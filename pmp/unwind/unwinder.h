@@ -19,7 +19,7 @@ enum stack_end {
 struct stack_frame {
     const struct object *object;
     uint64_t address; // as a profile wants it: from the object's base, and inside a caller's call
-    uint64_t sp;      // in that frame, by which a runtime can place frames of its own among these
+    uint64_t sp;      // the stack pointer in that frame
 };
 
 struct stack {

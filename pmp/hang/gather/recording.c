@@ -85,7 +85,8 @@ static void identify_futexes(struct snapshot *snapshot, struct recorder *recorde
 void recording_add(struct snapshot *snapshot, struct recorder *recorder,
                    const thread_view_list *views)
 {
-    CLEANUP(chunk_destroy_at_exit) struct chunk *watch = recorder_recent(recorder, 0);
+    CLEANUP(chunk_destroy_at_exit)
+    struct chunk *watch = recorder_name_recent(recorder, WHOLE_WINDOW);
     profile_destroy(snapshot->profile);
     snapshot->profile = watch->profile;
     watch->profile = NULL;

@@ -1,0 +1,41 @@
+#include "pmp/sample/program.h"
+
+#include "collapse/base/clock.h"
+
+bool program_is_young(const struct program *program, int64_t now_ns)
+{
+    const int64_t youth_ns = 100 * NS_PER_MS;
+    return !program->space.start.random_addr || now_ns - program->space.program_seen_ns < youth_ns;
+}
+
+enum space_change program_check(struct program *program, const struct target *target,
+                                int64_t as_of_ns)
+{
+    // Less than it takes to unload one library and load another.
+    const int64_t trusted_ns = 100 * NS_PER_US;
+    if (as_of_ns - program->checked_ns < trusted_ns)
+        return SPACE_SAME;
+    program->checked_ns = clock_now_ns();
+    return address_space_check(&program->space, target);
+}
+
+void program_update(struct program *program, const struct target *target, enum space_change change)
+{
+    address_space_update(&program->space, target, change);
+    if (change == SPACE_OTHER_PROGRAM)
+        program->hides_calls = false;
+    if (!program->space.start.random_addr)
+        program_doubt(program);
+}
+
+void program_doubt(struct program *program)
+{
+    program->checked_ns = 0;
+}
+
+void program_read_tables(struct program *program, struct unwinder *unwinder)
+{
+    if (program->tables_read_for_ns != program->space.read_ns)
+        unwinder_prepare(unwinder, &program->space);
+    program->tables_read_for_ns = program->space.read_ns;
+}

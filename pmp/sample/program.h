@@ -1,0 +1,26 @@
+// The program that one process runs, and how far its maps can be trusted. An exec replaces it, and
+// all that is known of it.
+#pragma once
+
+#include "pmp/unwind/unwinder.h"
+
+// Initialise `space`, and leave the rest zero.
+struct program {
+    struct address_space space;
+    bool hides_calls; // its threads' syscall files are forbidden; whoever finds that sets it
+    int64_t checked_ns, tables_read_for_ns;
+};
+
+// Whether it is new or has just been executed, and so may exit or load libraries at once.
+bool program_is_young(const struct program *program, int64_t now_ns);
+
+// Whether the maps still hold for a stack from that time. It reads nothing if it has just done so.
+enum space_change program_check(struct program *program, const struct target *target,
+                                int64_t as_of_ns);
+// Call it if the check has found a change.
+void program_update(struct program *program, const struct target *target, enum space_change change);
+// Makes the next check a real one.
+void program_doubt(struct program *program);
+
+// Reads all its unwind tables now, so that no held thread waits for that.
+void program_read_tables(struct program *program, struct unwinder *unwinder);
