@@ -1,6 +1,7 @@
 #include "pmp/hang/gather/recording.h"
 
-#include "pmp/hang/gather/stacks.h"
+#include "pmp/hang/gather/futex_use.h"
+#include "pmp/hang/gather/shown_stack.h"
 
 // A thread that was renamed has several rows in the profile. This keeps the latest.
 static void find_samples(struct snapshot *snapshot, struct int_map *row_by_tid)
@@ -33,7 +34,7 @@ static void add_watches(struct snapshot *snapshot, struct recorder *recorder,
         uint64_t leaf_offset = 0;
         if (!thread->blocked.is_running && view->times_scheduled)
             recorder_locate(recorder, view->pid, thread->blocked.pc, &module, &leaf_offset);
-        stack_choose(snapshot->profile, thread, leaf_offset, view->state == STATE_RUNNING);
+        shown_stack_choose(snapshot->profile, thread, leaf_offset, view->state == STATE_RUNNING);
     }
 }
 
@@ -66,7 +67,7 @@ static void identify_futexes(struct snapshot *snapshot, struct recorder *recorde
         struct wait *wait = &thread->wait;
         if (wait->object != ON_FUTEX)
             continue;
-        stack_identify_futex(snapshot, thread);
+        futex_use_identify(snapshot, thread);
         uint64_t key = hash_u64(wait->futex.address) ^ thread->pid;
         const struct snapshot_thread *first =
             snapshot_thread(snapshot, (pid_t)int_map_get(&first_waiter, key));

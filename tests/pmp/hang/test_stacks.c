@@ -1,5 +1,6 @@
 // Which of a thread's samples is shown, and what its frames say of a futex.
-#include "pmp/hang/gather/stacks.h"
+#include "pmp/hang/gather/futex_use.h"
+#include "pmp/hang/gather/shown_stack.h"
 #include "tests/pmp/hang/scene.h"
 
 enum { CALL_OFFSET = 0x500 };
@@ -17,7 +18,7 @@ static struct snapshot_thread *caught_awake(void)
 TEST(a_thread_that_is_back_in_its_usual_wait_is_shown_there)
 {
     struct snapshot_thread *thread = caught_awake();
-    stack_choose(scene->profile, thread, CALL_OFFSET + 1, true);
+    shown_stack_choose(scene->profile, thread, CALL_OFFSET + 1, true);
     assert_int_equal(thread->stack, stack_at("main;nanosleep", CALL_OFFSET));
     assert_int_equal(thread->wait.kind, WAITS_SLEEP);
 }
@@ -25,7 +26,7 @@ TEST(a_thread_that_is_back_in_its_usual_wait_is_shown_there)
 TEST(a_thread_that_now_waits_elsewhere_is_shown_as_it_ran)
 {
     struct snapshot_thread *thread = caught_awake();
-    stack_choose(scene->profile, thread, CALL_OFFSET + 0x100, true);
+    shown_stack_choose(scene->profile, thread, CALL_OFFSET + 0x100, true);
     assert_int_equal(thread->stack, stack_at("main;tick", 0));
     assert_int_equal(thread->state, STATE_RUNNING);
     assert_int_equal(thread->wait.kind, WAITS_NOT);
@@ -35,7 +36,7 @@ TEST(a_running_thread_does_not_get_the_stack_of_an_earlier_wait)
 {
     struct snapshot_thread *thread = app_thread(APP, "app", "");
     add_samples(thread, 5, STATE_SLEEPING, stack_at("main;read", 0));
-    stack_choose(scene->profile, thread, 0, true);
+    shown_stack_choose(scene->profile, thread, 0, true);
     assert_int_equal(thread->stack, 0);
 }
 
@@ -68,7 +69,7 @@ TEST(frames_confirm_or_overrule_what_a_futex_looked_like)
         struct wait *wait = waits_on_futex(thread, cases[i].by_memory, "");
         if (cases[i].by_memory == WAITS_MUTEX)
             held_by(wait, APP, APP)->is_certain = true;
-        stack_identify_futex(scene, thread);
+        futex_use_identify(scene, thread);
         bool keeps_owner = cases[i].by_memory == WAITS_MUTEX && cases[i].expected == WAITS_MUTEX;
         if (wait->kind != cases[i].expected || wait->is_certain != keeps_owner ||
             wait->holders.len != keeps_owner)

@@ -1,8 +1,7 @@
-#include "pmp/hang/gather/stacks.h"
+#include "pmp/hang/gather/shown_stack.h"
 
 #include "pmp/arch/machine.h"
 #include "pmp/hang/program_frames.h"
-#include "pmp/runtime/waits.h"
 
 // The last sample of a thread that wakes now and then may by chance catch it awake, or with its
 // stack unread. If it is back in the call where it spent the watch, that is the stack to show.
@@ -28,8 +27,8 @@ static const struct run *run_to_show(const struct profile *profile, const struct
     return there >= total * 0.8 ? usual : last;
 }
 
-void stack_choose(const struct profile *profile, struct snapshot_thread *thread,
-                  uint64_t leaf_offset, bool was_running)
+void shown_stack_choose(const struct profile *profile, struct snapshot_thread *thread,
+                        uint64_t leaf_offset, bool was_running)
 {
     if (!thread->watch.has_samples)
         return;
@@ -43,33 +42,4 @@ void stack_choose(const struct profile *profile, struct snapshot_thread *thread,
         thread->blocked = NOT_BLOCKED;
         wait_deinit(&thread->wait);
     }
-}
-
-static bool may_be_glibc(const struct profile *profile, stack_id stack)
-{
-    return !stack || runtimes_allow_glibc_lock(
-                         profile, profile_leaf(profile, stack_real_frame(profile, stack)));
-}
-
-void stack_identify_futex(struct snapshot *snapshot, struct snapshot_thread *thread)
-{
-    static const enum wait_kind kinds[] = {
-        [USE_UNKNOWN] = WAITS_FUTEX,       [USE_MUTEX] = WAITS_MUTEX,
-        [USE_RWLOCK] = WAITS_RWLOCK,       [USE_STDIO_LOCK] = WAITS_STDIO_LOCK,
-        [USE_LOCK] = WAITS_LOCK,           [USE_NAMED_LOCK] = WAITS_RUNTIME_LOCK,
-        [USE_JOIN] = WAITS_JOIN,           [USE_CONDITION] = WAITS_CONDITION,
-        [USE_SEMAPHORE] = WAITS_SEMAPHORE, [USE_BARRIER] = WAITS_BARRIER,
-        [USE_ONCE] = WAITS_ONCE,
-    };
-    struct wait *wait = &thread->wait;
-    // Any lock that glibc did not wait for only happens to look like one of its own.
-    if (wait->kind != WAITS_FUTEX && may_be_glibc(snapshot->profile, thread->stack))
-        return;
-    struct futex_reading reading = runtimes_read_futex(snapshot->profile, thread->stack);
-    wait->kind = kinds[reading.use];
-    if (reading.use == USE_NAMED_LOCK)
-        wait->futex.runtime = snapshot_string(snapshot, reading.runtime->name);
-    wait->futex.address = thread->blocked.call.arguments[0];
-    wait->holders.len = wait->futex.readers = 0;
-    wait->is_certain = wait->owner_is_gone = false;
 }
