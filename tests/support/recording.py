@@ -1,12 +1,13 @@
 """Records with pmp, and checks the accounts of every recording."""
 import json
 import os
+import re
 import shutil
 import subprocess
 import tempfile
 import time
 from pathlib import Path
-from signal import SIGINT
+from signal import SIGINT, SIGUSR1
 
 import pytest
 
@@ -41,6 +42,14 @@ class Recording:
         wait_until(has_ticked, "pmp is sampling")
         return self
 
+    def threads_so_far(self):
+        """From the summary that SIGUSR1 asks for."""
+        self.process.send_signal(SIGUSR1)
+        for line in self.process.stderr:
+            if found := re.search(r"samples? from ([\d,]+) thread", line):
+                return int(found[1].replace(",", ""))
+        raise AssertionError("pmp has ended")
+
     def finish(self, signal=None, status=0, timeout=60):
         if signal:
             self.process.send_signal(signal)
@@ -62,7 +71,15 @@ class Recording:
 
 
 def record(*args, status=0, timeout=60, **options):
-    return Recording(*args, **options).finish(status=status, timeout=timeout)
+    """On a crowded machine a short recording can end before pmp has had a CPU for one tick.
+
+    That says nothing about pmp or the target, so such a recording of a live process is made again.
+    """
+    def attempt():
+        done = Recording(*args, **options).finish(status=status, timeout=timeout)
+        had_no_turn = "--" not in args and done.ticks == 0 and done.stats["missed_ticks"] > 0
+        return None if had_no_turn else done
+    return wait_until(attempt, "pmp gets a CPU")
 
 
 def assert_running_share(target, *args, slack, **options):

@@ -202,10 +202,15 @@ def test_a_rate_that_cannot_be_met_spares_the_worker(processes, mode):
 
 def test_descriptors_do_not_grow_under_churn(processes):
     target = processes.start(build("safety/churn.c"), with_children=True)
-    recording = Recording("-p", target.pid, "--children", "-F", 1000).wait_for_ticks(1000)
+    recording = Recording("-p", target.pid, "--children", "-F", 1000).wait_for_ticks(20)
+
+    def has_seen_many():
+        time.sleep(0.3)
+        return recording.threads_so_far() > 200
+    wait_until(has_seen_many, "200 threads have come and gone", timeout=120)
     assert len(os.listdir(f"/proc/{recording.process.pid}/fd")) < 60
     done = recording.finish(signal.SIGINT)
-    assert done.stats["threads"] > 60 and done.stats["lost"] <= 3
+    assert done.stats["threads"] > 200 and done.stats["lost"] <= 3
 
 
 @MODES

@@ -42,7 +42,7 @@ def assert_chain(done, chain):
     """Every stack is whole and holds the chain, in which * stands for one frame."""
     pattern = re.compile(";" + ";".join("[^;]+" if f == "*" else f for f in chain) + "(;|$)")
     right = done.count(lambda s: s[0] != "[truncated]" and pattern.search(";".join(s)))
-    assert right == done.samples > 0, done.stdout
+    assert right == done.samples > 0, done.stdout + done.stderr
 
 
 @ACTIVITIES
