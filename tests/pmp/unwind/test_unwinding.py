@@ -94,7 +94,9 @@ def test_a_coroutine_starts_at_its_own_entry(processes, activity):
 @pytest.mark.parametrize("shape", ["vdso", "plt"])
 def test_the_vdso_and_plt_stubs(processes, shape, flags, mode):
     target = start(processes, build("stacks/shapes.c", *flags), shape, "run")
-    done = record("-p", target.pid, "-d", 0.2, "-F", 2000, "--show", "module", *mode)
+    # A thread that waits in a page fault shows no frame pointer, which the vdso's tables need.
+    done = record("-p", target.pid, "-d", 0.2, "-F", 2000, "--state", "running", "--show", "module",
+                  *mode)
     assert_chain(done, ("shapes`main", f"shapes`{shape}"))
     if shape == "vdso":
         assert done.count(lambda stack: stack[-1].startswith("[vdso]")) > done.samples / 4
