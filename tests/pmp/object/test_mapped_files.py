@@ -77,7 +77,8 @@ def test_libraries_that_take_turns_at_one_address(processes, flags, mode):
     right = [count_with(done.stacks, caller, "plugin_run", work)
              for caller, work in (("use_first", "work_a"), ("use_second", "work_b"))]
     assert min(right) > done.samples / 4
-    assert sum(right) == count_with(done.stacks, "work_a") + count_with(done.stacks, "work_b")
+    in_either = count_with(done.stacks, "work_a") + count_with(done.stacks, "work_b")
+    assert sum(right) == in_either, done.stdout
 
 
 @needs_root
