@@ -70,9 +70,16 @@ static void read_program(struct address_space *space, const struct target *targe
     space->start = target_read_start(target);
     if (!space->start.random_addr)
         return;
-    if (!target_read(target, space->start.random_addr, space->random, PROGRAM_RANDOM_SIZE) ||
-        !read_mappings(space, target, true))
+    uint8_t random[PROGRAM_RANDOM_SIZE];
+    if (!target_read_all(target, space->start.random_addr, random, sizeof(random)) ||
+        !read_mappings(space, target, true)) {
         space->start.random_addr = 0;
+        return;
+    }
+    // The check fails through a thread that has just exited, too.
+    if (space->program_seen_ns && memcmp(random, space->random, sizeof(random)) == 0)
+        return;
+    memcpy(space->random, random, sizeof(random));
     space->program_seen_ns = clock_now_ns();
     space->jit = NULL;
     memset(space->watched, 0, sizeof(space->watched));

@@ -50,11 +50,14 @@ static bool survey(struct sampled_thread *thread)
     struct sampling *sampling = thread->group->sampling;
     if (thread->request.is_open)
         sampling->reader->check(sampling->reader, &thread->request);
-    stack_walker_refresh_maps(sampling->walker, &thread->stack, clock_now_ns());
-    bool has_stat = read_stat(thread);
-    if (has_stat && thread->stat.state == 'R' && thread->wanted_states >> STATE_RUNNING & 1)
+    // Nothing can be read through a leader that has exited before the others.
+    if (!thread->stat.is_exiting)
+        stack_walker_refresh_maps(sampling->walker, &thread->stack, clock_now_ns());
+    if (!read_stat(thread))
+        return false;
+    if (thread->stat.state == 'R' && thread->wanted_states >> STATE_RUNNING & 1)
         stack_walker_read_tables(sampling->walker, &thread->stack);
-    return has_stat;
+    return true;
 }
 
 static enum refusal_cause find_refusal_cause(struct sampled_thread *thread)
@@ -216,6 +219,14 @@ static void act(struct sampled_thread *thread, const struct decision *decision,
     }
 }
 
+static void note_share(struct sampled_thread *thread)
+{
+    const struct sampling *sampling = thread->group->sampling;
+    struct share_point now = {sampling->ticks, sampling->now_ns, thread->known.schedstat,
+                              thread->group->program.space.program_seen_ns};
+    share_check_note_look(&thread->shares, now, thread->known.state == STATE_RUNNING);
+}
+
 struct look_result look_at(struct sampled_thread *thread, bool may_be_queued)
 {
     struct sampling *sampling = thread->group->sampling;
@@ -238,10 +249,7 @@ struct look_result look_at(struct sampled_thread *thread, bool may_be_queued)
     if (decision.action != ACTION_REPEAT || ran)
         thread_book_cpu(thread);
     if (known->has_schedstat && !thread->files.is_gone)
-        share_check_note_look(
-            &thread->shares,
-            (struct share_point){sampling->ticks, sampling->now_ns, known->schedstat},
-            known->state == STATE_RUNNING);
+        note_share(thread);
     return (struct look_result){
         .is_gone = thread->files.is_gone,
         .has_run = ran,

@@ -5,7 +5,7 @@
 bool program_is_young(const struct program *program, int64_t now_ns)
 {
     const int64_t youth_ns = 100 * NS_PER_MS;
-    return !program->space.start.random_addr || now_ns - program->space.program_seen_ns < youth_ns;
+    return !program->checked_ns || now_ns - program->space.program_seen_ns < youth_ns;
 }
 
 enum space_change program_check(struct program *program, const struct target *target,

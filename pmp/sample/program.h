@@ -11,7 +11,7 @@ struct program {
     int64_t checked_ns, tables_read_for_ns;
 };
 
-// Whether it is new or has just been executed, and so may exit or load libraries at once.
+// Whether it is in doubt, or new, and so may exit or load libraries at once.
 bool program_is_young(const struct program *program, int64_t now_ns);
 
 // Whether the maps still hold for a stack from that time. It reads nothing if it has just done so.

@@ -4,9 +4,9 @@
 
 void share_check_note_look(struct share_check *check, struct share_point now, bool is_running)
 {
-    // What a look finds holds until the next one.
-    if (!check->first.at_ns)
-        check->first = now;
+    // An exec can give the leader's id to another thread, which has a schedstat of its own.
+    if (!check->first.at_ns || now.program != check->first.program)
+        *check = (struct share_check){.first = now};
     else if (check->was_running)
         check->ticks_running += now.tick - check->last.tick;
     check->last = now;
@@ -26,23 +26,24 @@ static double runnable_ns(struct proc_schedstat schedstat)
 bool share_check_fails(const struct share_check *check, int64_t interval_ns,
                        struct running_shares *shares)
 {
+    const double tolerated = 0.03, standard_errors = 4;
     // schedstat lags by up to a kernel tick, and by any wait for a CPU that is not over yet.
-    const double shortest_span_ns = 200e6, tolerated = 0.05, standard_errors = 4;
+    const double lag_ns = 20e6, shortest_span_ns = 10 * lag_ns;
     enum { FEWEST_TURNS = 1000 };
     const struct share_point *first = &check->first, *last = &check->last;
     uint64_t turns = last->schedstat.times_scheduled - first->schedstat.times_scheduled;
     double ticks = (double)(last->tick - first->tick),
            span_ns = (double)(last->at_ns - first->at_ns);
-    // Missed ticks part the two for a reason that the summary gives.
-    if (span_ns < shortest_span_ns || turns < FEWEST_TURNS ||
-        ticks * (double)interval_ns < 0.9 * span_ns)
+    double missed = fmax(1 - ticks * (double)interval_ns / span_ns, 0);
+    if (span_ns < shortest_span_ns || turns < FEWEST_TURNS || !ticks)
         return false;
 
     double counted =
         fmin((runnable_ns(last->schedstat) - runnable_ns(first->schedstat)) / span_ns, 1);
     *shares = (struct running_shares){(double)check->ticks_running / ticks, counted};
-    // No tick falls while pmp holds the thread, so that time is in only one of the two.
-    double bound = tolerated + (double)check->held_ns / span_ns +
+    // No tick falls while pmp holds the thread, so that time is in only one of the two. Nor is the
+    // time of missed ticks, which the summary tells of.
+    double bound = tolerated + missed + (lag_ns + (double)check->held_ns) / span_ns +
                    standard_errors * sqrt(counted * (1 - counted) / ticks);
     return fabs(shares->sampled - counted) > bound;
 }

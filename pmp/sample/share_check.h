@@ -10,6 +10,7 @@ struct share_point {
     uint64_t tick; // among those taken
     int64_t at_ns;
     struct proc_schedstat schedstat;
+    int64_t program; // anything that changes at an exec
 };
 
 // All zeros is a thread that has had no look.

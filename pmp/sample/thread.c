@@ -2,6 +2,8 @@
 
 #include "pmp/trace/refusal.h"
 
+#include <unistd.h>
+
 void thread_init(struct sampled_thread *thread, struct thread_group *group, pid_t tid)
 {
     *thread = (struct sampled_thread){
@@ -82,6 +84,9 @@ bool thread_explain_refusal(struct sampled_thread *thread)
     struct thread_group *group = thread->group;
     pid_t tracer_id = (pid_t)thread_files_read_status(&thread->files, "TracerPid");
     if (!thread_read_stat(thread) || thread->stat.is_exiting)
+        return false;
+    // A thread that was attached has made an exec and taken this id. It is let go when it stops.
+    if (tracer_id == gettid())
         return false;
     if (group->is_refused)
         return true;

@@ -37,7 +37,7 @@ enum reading {
     READ_CALL,      // its syscall file: running, or the call that it waits in and where
     READ_SCHEDSTAT, // whether it has run
     READ_STAT,      // its state, name and flags
-    READ_SURVEY,    // its stat, after checking its program and any request that is open
+    READ_SURVEY,    // its stat, and a check of its program and of any request that is open
     READ_WAIT,      // the real call behind a restart_syscall, and whether a stop would be harmless
     READ_SWITCHES,  // how often it has gone to sleep
     READ_REFUSAL,   // why its syscall file is forbidden

@@ -6,7 +6,7 @@ static const int64_t interval_ns = 10 * NS_PER_MS;
 
 struct thread_life {
     int ticks, percent_sampled, percent_counted, turns_per_tick;
-    int percent_held, intervals_per_tick;
+    int percent_held, intervals_per_tick, exec_at_tick;
 };
 
 static bool is_told(struct thread_life life, struct running_shares *shares)
@@ -17,9 +17,10 @@ static bool is_told(struct thread_life life, struct running_shares *shares)
         uint64_t runnable_ns = tick * step_ns * life.percent_counted / 100;
         struct proc_schedstat schedstat = {runnable_ns / 2, runnable_ns / 2,
                                            (uint64_t)tick * life.turns_per_tick};
-        share_check_note_look(&check,
-                              (struct share_point){tick, NS_PER_S + tick * step_ns, schedstat},
-                              tick % 100 < life.percent_sampled);
+        bool has_execed = life.exec_at_tick && tick >= life.exec_at_tick;
+        schedstat.run_ns += has_execed ? 10 * NS_PER_S : 0;
+        struct share_point now = {tick, NS_PER_S + tick * step_ns, schedstat, has_execed};
+        share_check_note_look(&check, now, tick % 100 < life.percent_sampled);
         share_check_note_hold(&check, step_ns * life.percent_held / 100);
     }
     return share_check_fails(&check, interval_ns, shares);
@@ -31,13 +32,14 @@ TEST(a_difference_beyond_chance_is_told_either_way)
     assert_true(is_told((struct thread_life){3000, 21, 68, .turns_per_tick = 100}, &shares));
     assert_float_equal(shares.sampled, 0.21, 1e-6);
     assert_float_equal(shares.counted, 0.68, 1e-6);
-    assert_true(is_told((struct thread_life){3000, 78, 68, .turns_per_tick = 100}, &shares));
+    assert_true(is_told((struct thread_life){3000, 10, 4, .turns_per_tick = 100}, &shares));
 }
 
 TEST(one_that_has_another_explanation_is_not)
 {
     static const struct thread_life lives[] = {
         {3000, 72, 68, .turns_per_tick = 100},
+        {3000, 20, 20, .turns_per_tick = 100, .exec_at_tick = 1000},
         {100, 85, 68, .turns_per_tick = 100},
         {300, 21, 68, .turns_per_tick = 1},
         {3000, 100, 85, .turns_per_tick = 1, .percent_held = 15},

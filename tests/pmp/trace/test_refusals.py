@@ -1,11 +1,13 @@
 """Each refusal names its own cause, and reduced rights still give what they can."""
+import select
+import signal
 import subprocess
 
 import pytest
 
 from harness import PMP, TARGETS, assert_unharmed, build, count_with, pmp, read_line, run
-from recording import (MODES, NO_LEAK_CHECK, NOBODY, PublicFolder, expect_clean_exit, needs_root,
-                       record, wait_until_asleep)
+from recording import (MODES, NO_LEAK_CHECK, NOBODY, PublicFolder, Recording, expect_clean_exit,
+                       needs_root, record, wait_until_asleep)
 from tracing_rights import only_ancestors_may_trace
 
 AS_NOBODY = ["setpriv", "--reuid", "65534", "--regid", "65534", "--clear-groups"]
@@ -78,6 +80,20 @@ def test_a_32_bit_program(processes, tmp_path):
     assert "32-bit" in pmp("-p", target.pid, status=1).stderr
     done = record("--thread", "pause32", "--", "timeout", 0.3, tmp_path / "pause32", status=124)
     assert "pause32 is a 32-bit program" in done.stderr and done.stats["lost"] > 0
+
+
+@MODES
+def test_an_exec_into_a_32_bit_program(processes, tmp_path, mode):
+    run("as", "--32", TARGETS / "safety/spin32.s", "-o", tmp_path / "spin.o")
+    run("ld", "-m", "elf_i386", tmp_path / "spin.o", "-o", tmp_path / "spin32")
+    target = processes.start("sh", "-c", f"echo ready; read go; exec {tmp_path / 'spin32'}")
+    # A young program is checked on every tick, and this is about one that has settled.
+    recording = Recording("-p", target.pid, *mode).wait_for_ticks(20)
+    target.stdin.close()
+    assert select.select([recording.process.stderr], [], [], 20)[0]
+    assert "spin32 is a 32-bit program" in recording.process.stderr.readline()
+    recording.finish(signal.SIGINT)
+    assert_unharmed(target)
 
 
 @needs_root

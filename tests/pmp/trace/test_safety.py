@@ -56,6 +56,7 @@ def test_a_timeout_fires_in_a_thread_that_wakes_in_vain(processes, mode):
 def test_one_exec_after_another(mode, execs):
     done = record("-F", 1000, *mode, "--", build("safety/reexec.c"), execs)
     assert count_with(done.stacks, "main") > 0
+    assert "already traced" not in done.stderr
 
 
 @MODES

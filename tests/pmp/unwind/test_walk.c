@@ -302,6 +302,21 @@ TEST(an_exec_and_a_swapped_library_are_noticed)
     assert_int_equal(address_space_check(&it->space, &it->fake.target), SPACE_OTHER_PROGRAM);
 }
 
+TEST(generated_code_keeps_its_object_until_an_exec)
+{
+    FIXTURE;
+    const struct object *jit = walk(it, enter_generated_code(it, AT(root)))->frames.data[0].object;
+    // As when it is read through a thread that has just exited.
+    it->fake.start.random_addr = 0;
+    refresh_maps(it);
+    it->fake.start.random_addr = SLOT(RANDOM_SLOT);
+    refresh_maps(it);
+    assert_ptr_equal(address_space_jit(&it->space, &it->fake.target), jit);
+    it->stack[RANDOM_SLOT]++;
+    refresh_maps(it);
+    assert_ptr_not_equal(address_space_jit(&it->space, &it->fake.target), jit);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -315,6 +330,7 @@ int main(void)
         cmocka_unit_test(code_that_is_generated_later_is_found_and_walked_by_its_frame_pointers),
         cmocka_unit_test(a_runtime_takes_steps_only_in_a_process_that_has_it_loaded),
         cmocka_unit_test(an_exec_and_a_swapped_library_are_noticed),
+        cmocka_unit_test(generated_code_keeps_its_object_until_an_exec),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
