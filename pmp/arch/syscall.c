@@ -205,17 +205,21 @@ enum stop_effect syscall_stop_effect(const struct syscall *call)
 enum resumable { AS_FUTEX, AS_CLOCK_NANOSLEEP, AS_POLL, AS_NANOSLEEP, RESUMABLE_COUNT };
 static const char *const resumable_names[] = {"futex", "clock_nanosleep", "poll", "nanosleep"};
 
-static bool arguments_fit(enum resumable call, const uint64_t *arguments)
+static bool arguments_fit(enum resumable call, const uint64_t *arguments,
+                          const struct code_reader *memory)
 {
     enum { LOWEST_ADDRESS = 4096, MOST_POLLED = 1 << 24 };
     bool first_is_pointer = arguments[0] >= LOWEST_ADDRESS && arguments[0] >> 56 == 0;
     int operation = (int)arguments[1] & FUTEX_CMD_MASK;
+    char byte;
     switch (call) {
     case AS_FUTEX:
         return first_is_pointer && (operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET) &&
                arguments[3] >= LOWEST_ADDRESS;
     case AS_CLOCK_NANOSLEEP:
-        return !first_is_pointer && arguments[1] <= 1 && arguments[2] >= LOWEST_ADDRESS;
+        // A poll of no descriptors has its timeout where this has an address.
+        return !first_is_pointer && arguments[1] <= 1 &&
+               (arguments[2] > INT32_MAX || memory->read(memory->context, arguments[2], &byte, 1));
     case AS_NANOSLEEP:
         return first_is_pointer && (!arguments[1] || arguments[1] >= LOWEST_ADDRESS);
     case AS_POLL:
@@ -227,12 +231,17 @@ static bool arguments_fit(enum resumable call, const uint64_t *arguments)
     return false;
 }
 
-long syscall_before_restart(const struct syscall *call, const uint8_t *code, size_t code_size)
+long syscall_real_number(const struct syscall *call, uint64_t pc, const struct code_reader *memory)
 {
+    if (!syscall_is_restart(call->number))
+        return call->number;
+    uint8_t code[48];
+    size_t code_size = memory->read(memory->context, pc - sizeof(code), code, sizeof(code));
     long first_fit = -1;
     for (enum resumable each = 0; each < RESUMABLE_COUNT; each++) {
-        long number =
-            arguments_fit(each, call->arguments) ? syscall_number(resumable_names[each]) : -1;
+        long number = arguments_fit(each, call->arguments, memory)
+                          ? syscall_number(resumable_names[each])
+                          : -1;
         if (number >= 0 && code_loads_syscall_number((struct bytes){code, code_size}, number))
             return number;
         first_fit = first_fit < 0 ? number : first_fit;

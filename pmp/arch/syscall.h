@@ -83,9 +83,11 @@ enum syscall_repeat {
 
 enum syscall_repeat syscall_repeat(long number);
 
-// A timed wait that was ever stopped shows as restart_syscall, with its arguments intact. This
-// gives the real number, from those and from the code up to the end of the syscall instruction.
-// It gives restart_syscall's if they leave a doubt.
-enum { SYSCALL_CODE_SIZE = 48 };
 bool syscall_is_restart(long number);
-long syscall_before_restart(const struct syscall *call, const uint8_t *code, size_t code_size);
+
+struct code_reader;
+
+// The number of the call that a thread waits in at `pc`. A timed wait that was ever stopped shows
+// as restart_syscall, with its arguments intact; this sees through that, by those and by the
+// process's memory. It gives restart_syscall's number if they fit no call.
+long syscall_real_number(const struct syscall *call, uint64_t pc, const struct code_reader *memory);

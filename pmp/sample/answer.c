@@ -48,12 +48,11 @@ static int64_t answered(struct running_request *request, const struct running_an
 
     if (decision.is_corrected)
         correct_sample(thread, &decision);
-    if (!decision.has_stack) {
+    // After an exec that the look did not see, the ticks that wait bear the old program's name.
+    if (!decision.has_stack ||
+        stack_walker_refresh_maps(sampling->walker, &thread->stack, request->asked_ns))
         stack_walker_miss_held(sampling->walker, &thread->stack);
-        return decision.held_since_ns;
-    }
-    stack_walker_refresh_maps(sampling->walker, &thread->stack, request->asked_ns);
-    if (answer->is_together)
+    else if (answer->is_together)
         stack_walker_walk_held(sampling->walker, &thread->stack, &answer->cpu);
     else
         stack_walker_take_held(sampling->walker, &thread->stack, &answer->cpu);

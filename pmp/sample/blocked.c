@@ -7,11 +7,8 @@ enum { ATTEMPTS = 3 };
 
 long blocked_real_call(const struct target *target, const struct proc_syscall *wait)
 {
-    if (!syscall_is_restart(wait->call.number))
-        return wait->call.number;
-    uint8_t code[SYSCALL_CODE_SIZE];
-    size_t size = target_read(target, wait->pc - sizeof(code), code, sizeof(code));
-    return syscall_before_restart(&wait->call, code, size);
+    struct code_reader memory = target_code(target);
+    return syscall_real_number(&wait->call, wait->pc, &memory);
 }
 
 // Whether the thread has stayed off the CPU since its schedstat was last read.

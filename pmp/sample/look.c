@@ -24,6 +24,7 @@ static struct evidence first_evidence(const struct sampled_thread *thread, bool 
         .stops_all = sampling->stops_all,
         .has_schedstat_files = sampling->has_schedstat_files,
         .is_young = program_is_young(&group->program, sampling->now_ns),
+        .has_new_name = thread->has_new_name,
         .may_be_queued = may_be_queued,
         .stop_risks_setuid = !sampling->is_privileged && group->found_ns &&
                              sampling->now_ns - group->found_ns < newly_forked_ns,
@@ -151,8 +152,9 @@ static void request_registers(struct sampled_thread *thread)
     sampling->reader->ask(sampling->reader, request);
     if (!request->is_open)
         return;
-    // The thread needs about this long to stop anyway.
-    stack_walker_refresh_maps(sampling->walker, &thread->stack, request->asked_ns);
+    // The thread needs about this long to stop anyway. An exec has changed its name too.
+    if (stack_walker_refresh_maps(sampling->walker, &thread->stack, request->asked_ns))
+        thread_read_stat(thread);
     sampling->reader->await_briefly(sampling->reader, request);
 }
 
@@ -162,10 +164,14 @@ static bool sample_blocked(struct sampled_thread *thread, bool wait_is_newer, bo
     struct sampling *sampling = thread->group->sampling;
     const struct proc_syscall *wait = &thread->known.call;
     struct text *kernel = sampling->wants_kernel_frames ? &sampling->kernel_frames : NULL;
+    int64_t program_seen_ns = thread->group->program.space.program_seen_ns;
     struct blocked_result read =
         blocked_read(sampling->walker,
                      (struct blocked_thread){&thread->files, &thread->stack, &thread->last_stop,
                                              wait, thread->known.schedstat, wait_is_newer, kernel});
+    // An exec has changed its name too.
+    if (thread->group->program.space.program_seen_ns != program_seen_ns)
+        thread_read_stat(thread);
     bool is_confirmed = read.outcome == BLOCKED_CONFIRMED;
     struct decision decision = thread_after_blocked_read(
         &thread->known,
@@ -242,9 +248,8 @@ struct look_result look_at(struct sampled_thread *thread, bool may_be_queued)
         thread->first_schedstat = decision.next.schedstat;
     act(thread, &decision, &seen);
 
-    // A running thread's name and CPU could wait until its stack was taken.
     if (decision.action != ACTION_REPEAT && !seen.made[READ_STAT].turn)
-        thread_read_stat(thread);
+        thread_read_stat_for_next_look(thread);
     const struct knowledge *known = &thread->known;
     if (decision.action != ACTION_REPEAT || ran)
         thread_book_cpu(thread);

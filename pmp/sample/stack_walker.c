@@ -32,18 +32,21 @@ void stack_walker_destroy(struct stack_walker *walker)
     free(walker);
 }
 
-void stack_walker_refresh_maps(struct stack_walker *walker, struct thread_stack *stack,
+bool stack_walker_refresh_maps(struct stack_walker *walker, struct thread_stack *stack,
                                int64_t as_of_ns)
 {
-    enum space_change change = program_check(stack->program, &stack->live.target, as_of_ns);
+    struct program *program = stack->program;
+    enum space_change change = program_check(program, &stack->live.target, as_of_ns);
     if (change == SPACE_SAME)
-        return;
+        return false;
     stack_walker_finish_copies(walker);
-    program_update(stack->program, &stack->live.target, change);
+    int64_t seen_before_ns = program->space.program_seen_ns;
+    program_update(program, &stack->live.target, change);
     if (change == SPACE_OTHER_PROGRAM) {
         stack->top = 0;
         stack->needs_live_walk = false;
     }
+    return program->space.program_seen_ns != seen_before_ns;
 }
 
 void stack_walker_read_tables(struct stack_walker *walker, struct thread_stack *stack)

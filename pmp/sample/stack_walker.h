@@ -28,8 +28,8 @@ struct stack_walker *stack_walker_create(struct stack_walker_config config);
 void stack_walker_destroy(struct stack_walker *walker);
 
 // Brings the maps up to date for a stack that the thread had at that time. If they have changed,
-// all the copies that wait are first walked with the old ones.
-void stack_walker_refresh_maps(struct stack_walker *walker, struct thread_stack *stack,
+// all the copies that wait are first walked with the old ones. Returns whether it found an exec.
+bool stack_walker_refresh_maps(struct stack_walker *walker, struct thread_stack *stack,
                                int64_t as_of_ns);
 // program_read_tables, with the walker's unwinder.
 void stack_walker_read_tables(struct stack_walker *walker, struct thread_stack *stack);

@@ -49,6 +49,7 @@ bool thread_read_stat(struct sampled_thread *thread)
     struct thread_group *group = thread->group;
     bool is_renamed = strcmp(thread->stat.name, stat.name) != 0;
     thread->stat = stat;
+    thread->has_new_name = false;
     if (thread->files.tid == group->pid && strcmp(group->name, stat.name) != 0) {
         memcpy(group->name, stat.name, PROC_NAME_SIZE);
         group->is_renamed = true;
@@ -56,6 +57,16 @@ bool thread_read_stat(struct sampled_thread *thread)
     if (is_renamed)
         thread_book_name(thread);
     return true;
+}
+
+void thread_read_stat_for_next_look(struct sampled_thread *thread)
+{
+    struct proc_stat stat;
+    if (!thread_files_read_stat(&thread->files, &stat))
+        return;
+    thread->has_new_name = strcmp(thread->stat.name, stat.name) != 0;
+    if (!thread->has_new_name)
+        thread->stat = stat;
 }
 
 void thread_book_cpu(struct sampled_thread *thread)

@@ -47,7 +47,8 @@ struct thread_group {
 
 struct sampled_thread {
     struct thread_group *group;
-    struct proc_stat stat;  // as last read
+    struct proc_stat stat; // as last read
+    bool has_new_name;
     unsigned wanted_states; // a bit for each; none if --thread or --tid leaves it out
     struct proc_schedstat first_schedstat;
     uint64_t booked_cpu_ns, stops; // since then
@@ -65,6 +66,9 @@ void thread_deinit(struct sampled_thread *thread);
 
 // Reads `thread->stat`, and follows a change of name.
 bool thread_read_stat(struct sampled_thread *thread);
+// For a thread that has run on since its sample was taken. A new name is not that sample's, so it
+// only sets `has_new_name`, until thread_read_stat.
+void thread_read_stat_for_next_look(struct sampled_thread *thread);
 // Tells the observer its name and its process's.
 void thread_book_name(struct sampled_thread *thread);
 // Tells the observer the CPU time that `known` has gained.

@@ -256,7 +256,7 @@ static struct decision decide_after_survey(struct knowledge next, const struct e
 static bool is_ordinary(const struct knowledge *known, const struct evidence *seen)
 {
     return known->phase != PHASE_UNSEEN && !is_asked(known) && !seen->hides_calls &&
-           !seen->is_young;
+           !seen->is_young && !seen->has_new_name;
 }
 
 // For a thread whose last sample is of no use.

@@ -3,13 +3,19 @@
 #include "pmp/unwind/generated_code.h"
 #include "pmp/unwind/rules.h"
 
+// Where a stack enters another library, or generated code.
+struct crossing {
+    uint64_t addr;
+    size_t depth; // how many frames lie before it
+};
+
 struct unwinder {
     struct cfi *cfi;
     struct rules *rules;
     struct generated_code generated_code;
     size_t max_depth;
     struct stack stack;
-    VEC(uint64_t) to_check; // an address in each library, and in generated code
+    VEC(struct crossing) crossings;
     uint64_t unmapped_pc;
 };
 
@@ -40,7 +46,7 @@ void unwinder_destroy(struct unwinder *unwinder)
     cfi_destroy(unwinder->cfi);
     generated_code_deinit(&unwinder->generated_code);
     vec_deinit(&unwinder->stack.frames);
-    vec_deinit(&unwinder->to_check);
+    vec_deinit(&unwinder->crossings);
     free(unwinder);
 }
 
@@ -253,7 +259,7 @@ static void walk_once(struct walk walk, const struct registers *registers)
 {
     struct unwinder *unwinder = walk.unwinder;
     struct stack *stack = &unwinder->stack;
-    stack->frames.len = unwinder->to_check.len = unwinder->unmapped_pc = 0;
+    stack->frames.len = unwinder->crossings.len = unwinder->unmapped_pc = 0;
     restart_at(&walk, registers, false);
     struct rule rule;
     do {
@@ -265,7 +271,8 @@ static void walk_once(struct walk walk, const struct registers *registers)
             return;
         }
         if (walk.mapping != previous)
-            vec_push(&unwinder->to_check, walk.pc - walk.is_return);
+            vec_push(&unwinder->crossings,
+                     (struct crossing){walk.pc - walk.is_return, stack->frames.len});
         rule = rule_here(&walk);
         bool is_past =
             stack->frames.len ? walk.is_return && !rule.is_entered : registers->in_syscall;
@@ -273,18 +280,26 @@ static void walk_once(struct walk walk, const struct registers *registers)
     } while (step(&walk, rule));
 }
 
-// Whether the walk showed that the maps were out of date, and they have been read again.
-static bool maps_were_stale(struct unwinder *unwinder, const struct target *target,
-                            struct address_space *space)
+// The first library of the walk that is no longer there, if any; the maps have then been read
+// again.
+static const struct crossing *find_replaced(const struct walk *walk)
 {
-    vec_each(addr, &unwinder->to_check) {
-        bool is_generated = !address_space_find(space, *addr)->object;
-        if (is_generated ? address_space_reconsider(space, target, *addr)
-                         : !address_space_watch(space, target, *addr))
+    vec_each(crossing, &walk->unwinder->crossings)
+        if (!address_space_watch(walk->space, walk->target, crossing->addr))
+            return crossing;
+    return NULL;
+}
+
+// Whether the walk met code that may have been mapped lately, and the maps have been read again.
+static bool found_new_code(const struct walk *walk)
+{
+    const struct unwinder *unwinder = walk->unwinder;
+    vec_each(crossing, &unwinder->crossings)
+        if (!address_space_find(walk->space, crossing->addr)->object &&
+            address_space_reconsider(walk->space, walk->target, crossing->addr))
             return true;
-    }
     return unwinder->stack.end != STACK_COMPLETE && unwinder->unmapped_pc &&
-           address_space_reconsider(space, target, unwinder->unmapped_pc);
+           address_space_reconsider(walk->space, walk->target, unwinder->unmapped_pc);
 }
 
 const struct stack *unwinder_walk(struct unwinder *unwinder, const struct target *target,
@@ -294,11 +309,16 @@ const struct stack *unwinder_walk(struct unwinder *unwinder, const struct target
     struct walk walk = {.unwinder = unwinder, .target = target, .space = space, .memory = memory};
     rules_set_hurry(unwinder->rules, memory->held_by_ptrace);
     walk_once(walk, registers);
-    if (maps_were_stale(unwinder, target, space)) {
+    const struct crossing *replaced = find_replaced(&walk);
+    if (replaced && !memory->held_by_ptrace && !memory->blocked_in) {
+        // The thread has run on, so either library may have been there when its stack was copied.
+        unwinder->stack.frames.len = replaced->depth;
+        unwinder->stack.end = STACK_MISSED;
+    } else if (replaced || found_new_code(&walk)) {
         walk_once(walk, registers);
         // Start watching whatever was found.
-        vec_each(addr, &unwinder->to_check)
-            address_space_watch(space, target, *addr);
+        vec_each(crossing, &unwinder->crossings)
+            address_space_watch(space, target, crossing->addr);
     }
     return &unwinder->stack;
 }

@@ -84,12 +84,9 @@ bool thread_read_call(const struct snapshot_thread *thread, struct proc_syscall 
     if (!proc_read(text, sizeof(text), "/proc/%d/task/%d/syscall", thread->pid, thread->tid) ||
         !proc_parse_syscall(text, call))
         return false;
-    if (syscall_is_restart(call->call.number)) {
-        struct live_target live = guarded_target(thread->pid, thread->tid);
-        uint8_t code[SYSCALL_CODE_SIZE];
-        size_t size = target_read(&live.target, call->pc - sizeof(code), code, sizeof(code));
-        call->call.number = syscall_before_restart(&call->call, code, size);
-    }
+    struct live_target live = guarded_target(thread->pid, thread->tid);
+    struct code_reader memory = target_code(&live.target);
+    call->call.number = syscall_real_number(&call->call, call->pc, &memory);
     return true;
 }
 

@@ -1,13 +1,11 @@
 // The instruction decoder against objdump, and frame analysis on code assembled here.
 #include "collapse/base/memory.h"
 #include "pmp/arch/code.h"
-#include "pmp/arch/syscall.h"
 #include "pmp/arch/x86_64/instruction.h"
 #include "tests/support/unit.h"
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/syscall.h>
 
 // Lines read "  26380:<tab>48 83 ec 08 <tab>sub $0x8,%rsp".
 static void compare_with_objdump(char *line, size_t *compared)
@@ -107,25 +105,12 @@ TEST(ways_to_a_return)
     assert_false(FOLLOW(endless, true, &layout));
 }
 
-TEST(the_call_behind_restart_syscall)
-{
-    const uint64_t pointer = 0x7ffc12345000;
-    const uint8_t loads_poll[] = {0xb8, SYS_poll, 0, 0, 0, 0x0f, 0x05};
-    struct syscall futex = {SYS_restart_syscall, {pointer, 0x189, 0, pointer}};
-    struct syscall sleep = {SYS_restart_syscall, {0, 0, pointer, pointer}};
-    struct syscall poll_nine = {SYS_restart_syscall, {pointer, 9, 500, pointer}};
-    assert_int_equal(syscall_before_restart(&futex, loads_poll, 0), SYS_futex);
-    assert_int_equal(syscall_before_restart(&sleep, loads_poll, 0), SYS_clock_nanosleep);
-    assert_int_equal(syscall_before_restart(&poll_nine, loads_poll, sizeof(loads_poll)), SYS_poll);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_instruction_of_libc_decodes_as_objdump_says),
         cmocka_unit_test(frame_sizes),
         cmocka_unit_test(ways_to_a_return),
-        cmocka_unit_test(the_call_behind_restart_syscall),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,6 @@
 // The table of system calls' traits.
 #include "pmp/arch/syscall.h"
+#include "pmp/target/fake.h"
 #include "tests/support/unit.h"
 
 #include <linux/futex.h>
@@ -58,12 +59,32 @@ TEST(timeouts_are_found_with_their_clocks)
     assert_timeout(CALL(read, POINTER, POINTER, POINTER), TIMEOUT_NONE, 0);
 }
 
+TEST(the_call_behind_restart_syscall)
+{
+    enum { CODE = 0x400000, SHARED_WRAPPER = CODE + 64, POLL_WRAPPER = CODE + 128, STATIC = CODE };
+    const uint64_t on_stack = 0x7ffc12345000;
+    const uint8_t code[128] = {[121] = 0xb8, SYS_poll, 0, 0, 0, 0x0f, 0x05};
+    CLEANUP(fake_target_deinit) struct fake_target fake;
+    fake_target_init(&fake, 4096);
+    fake_target_map(&fake, (struct fake_region){CODE, .content = {code, sizeof(code)}});
+    struct code_reader memory = target_code(&fake.target);
+#define REAL(pc, ...) syscall_real_number(CALL(restart_syscall, __VA_ARGS__), pc, &memory)
+    assert_int_equal(REAL(SHARED_WRAPPER, on_stack, 0x189, 0, on_stack), SYS_futex);
+    assert_int_equal(REAL(POLL_WRAPPER, on_stack, 9, 500, on_stack), SYS_poll);
+    // From glibc 2.41, one instruction makes all the calls that can be cancelled.
+    assert_int_equal(REAL(SHARED_WRAPPER, 0, 0, on_stack, on_stack), SYS_clock_nanosleep);
+    assert_int_equal(REAL(SHARED_WRAPPER, 0, 0, STATIC), SYS_clock_nanosleep);
+    assert_int_equal(REAL(SHARED_WRAPPER, 0, 0, 3600 * UINT64_C(1000)), SYS_poll);
+    assert_int_equal(syscall_real_number(CALL(read, 0), POLL_WRAPPER, &memory), SYS_read);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(names_and_numbers_are_the_kernels),
         cmocka_unit_test(a_stop_is_harmless_only_where_no_timeout_starts_again),
         cmocka_unit_test(timeouts_are_found_with_their_clocks),
+        cmocka_unit_test(the_call_behind_restart_syscall),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

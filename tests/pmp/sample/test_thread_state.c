@@ -22,7 +22,7 @@ struct row {
 
     // The circumstances.
     unsigned unwanted_states;
-    bool stops_all, lacks_files, hides_calls, is_young, is_32_bit, is_in_quiet_pool,
+    bool stops_all, lacks_files, hides_calls, is_young, has_new_name, is_32_bit, is_in_quiet_pool,
         is_newly_forked;
 
     // How the thread is. `stats` has the state letter of each read of its stat, in turn.
@@ -56,6 +56,9 @@ static const struct row rows[] = {
      .stats = "RD", DOES("schedstat survey call stat wait", READ_BLOCKED), THEN(UNPROVEN, DISK)},
     {"a young process is surveyed on every tick", KNOWN(UNPROVEN, RUNNING), .is_young = true,
      .has_run = true, .stats = "R", .is_running = true,
+     DOES("schedstat survey call", TAKE_RUNNING), THEN(ASKED, RUNNING)},
+    {"and so, once, is a thread that has been renamed", KNOWN(UNPROVEN, RUNNING),
+     .has_new_name = true, .has_run = true, .stats = "R", .is_running = true,
      DOES("schedstat survey call", TAKE_RUNNING), THEN(ASKED, RUNNING)},
 
     {"a busy thread is looked at first, and stopped at once", KNOWN(UNPROVEN, RUNNING),
@@ -203,6 +206,7 @@ static struct decision play(const struct row *row, struct text *readings)
         .has_schedstat_files = !row->lacks_files,
         .hides_calls = row->hides_calls,
         .is_young = row->is_young,
+        .has_new_name = row->has_new_name,
         .is_32_bit = row->is_32_bit,
         .may_be_queued = !row->is_in_quiet_pool,
         .stop_risks_setuid = row->is_newly_forked,

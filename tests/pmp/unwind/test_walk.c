@@ -302,6 +302,16 @@ TEST(an_exec_and_a_swapped_library_are_noticed)
     assert_int_equal(address_space_check(&it->space, &it->fake.target), SPACE_OTHER_PROGRAM);
 }
 
+TEST(a_copy_is_not_named_from_a_library_that_came_after_it)
+{
+    FIXTURE;
+    it->stack[0] = AT(root);
+    it->image[100] ^= 1;
+    const struct stack *stack = walk(it, running_at(AT(leaf), 0, 0));
+    assert_int_equal(stack->end, STACK_MISSED);
+    assert_int_equal(stack->frames.len, 0);
+}
+
 TEST(generated_code_keeps_its_object_until_an_exec)
 {
     FIXTURE;
@@ -330,6 +340,7 @@ int main(void)
         cmocka_unit_test(code_that_is_generated_later_is_found_and_walked_by_its_frame_pointers),
         cmocka_unit_test(a_runtime_takes_steps_only_in_a_process_that_has_it_loaded),
         cmocka_unit_test(an_exec_and_a_swapped_library_are_noticed),
+        cmocka_unit_test(a_copy_is_not_named_from_a_library_that_came_after_it),
         cmocka_unit_test(generated_code_keeps_its_object_until_an_exec),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
