@@ -5,13 +5,11 @@ import re
 import shutil
 import subprocess
 import tempfile
-import time
 from pathlib import Path
-from signal import SIGINT, SIGUSR1
 
 import pytest
 
-from harness import PMP, assert_share, parse_folded, thread_statuses, wait_until
+from harness import PMP, parse_folded, thread_statuses, wait_until
 
 MODES = pytest.mark.parametrize("mode", [[], ["--stop-all"]], ids=["default", "stop-all"])
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
@@ -80,20 +78,6 @@ def record(*args, status=0, timeout=60, **options):
         had_no_turn = "--" not in args and done.ticks == 0 and done.stats["missed_ticks"] > 0
         return None if had_no_turn else done
     return wait_until(attempt, "pmp gets a CPU")
-
-
-def assert_running_share(target, *args, slack, **options):
-    """Against the kernel's account of the main thread's time on a CPU or waiting for one."""
-    def runnable_ns():
-        return sum(map(int, Path(f"/proc/{target.pid}/schedstat").read_text().split()[:2]))
-    recording = Recording("-p", target.pid, "--tid", target.pid, "-s", *args, **options)
-    recording.wait_for_ticks(0)
-    start, before = time.monotonic_ns(), runnable_ns()
-    time.sleep(2.5)
-    truth = (runnable_ns() - before) / (time.monotonic_ns() - start)
-    done = recording.finish(SIGINT)
-    assert_share(done.count(lambda stack: stack[-1] == "[running]"), done.samples, truth, slack)
-    return done
 
 
 def wait_until_asleep(process, count):

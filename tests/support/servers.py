@@ -20,10 +20,11 @@ class Redis:
         wait_until(lambda: succeeds("redis-cli", "-s", self.socket, "ping"), "Redis answers")
 
     def load(self):
-        """Keeps it busy until the test ends."""
-        self.processes.start("redis-benchmark", "-s", self.socket, "-n", 100_000_000, "-c", 20,
-                             "-r", 10000, "-t", "set", "-q", **QUIET)
+        """Keeps it busy until the test ends, and returns the client."""
+        client = self.processes.start("redis-benchmark", "-s", self.socket, "-n", 100_000_000,
+                                      "-c", 20, "-r", 10000, "-t", "set", "-q", **QUIET)
         wait_until(lambda: int(run("redis-cli", "-s", self.socket, "dbsize")), "the load arrives")
+        return client
 
 
 class MariaDB:

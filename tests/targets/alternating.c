@@ -1,4 +1,4 @@
-// alternating WORK_US SLEEP_US [SLACK_NS]: the main thread works and sleeps in turn.
+// alternating WORK_US SLEEP_US: the main thread works and sleeps in turn.
 // With SLEEP_US 0, it instead works and then waits while a second thread works, over pipes.
 #include "tests/targets/target.h"
 
@@ -34,7 +34,6 @@ int main(int argc, char **argv)
 {
     work_ns = argument_or(argc, argv, 1, 200) * 1000;
     long sleep_us = argument_or(argc, argv, 2, 800);
-    CHECK(prctl(PR_SET_TIMERSLACK, argument_or(argc, argv, 3, 50000)) == 0);
     CHECK(pipe(there) == 0 && pipe(back) == 0);
     if (!sleep_us)
         start_thread_with(partner, NULL);

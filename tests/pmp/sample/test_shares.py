@@ -1,12 +1,15 @@
 """Shares of samples against what a target is built, or measured, to do."""
 import os
+import re
 import shutil
+import signal
 import time
+from pathlib import Path
 
 import pytest
 
 from harness import assert_share, assert_unharmed, build, count_with, read_line
-from recording import MODES, Recording, assert_running_share, record, wait_until_asleep
+from recording import MODES, Recording, record, wait_until_asleep
 from servers import Redis
 
 pytestmark = [pytest.mark.full, pytest.mark.timing]
@@ -17,6 +20,33 @@ def pinned(cpu):
     return dict(preexec_fn=lambda: os.sched_setaffinity(0, {cpu}))
 
 
+def record_beside_kernel(target, *args, **options):
+    """Adds `running`, and `truth`: the share in which the kernel had the main thread runnable."""
+    def runnable_ns():
+        return sum(map(int, Path(f"/proc/{target.pid}/schedstat").read_text().split()[:2]))
+    recording = Recording("-p", target.pid, "--tid", target.pid, "-s", *args, **options)
+    recording.wait_for_ticks(0)
+    start, before = time.monotonic_ns(), runnable_ns()
+    time.sleep(2.5)
+    truth = (runnable_ns() - before) / (time.monotonic_ns() - start)
+    done = recording.finish(signal.SIGINT)
+    done.running, done.truth = done.count(lambda stack: stack[-1] == "[running]"), truth
+    return done
+
+
+def warned_shares(done, name):
+    """The sampled share and the kernel's, as the warning about that thread gives them."""
+    found = re.search(name + r" \(tid \d+\) was seen running on (\d+)% of the ticks, "
+                      r"but the kernel counts (\d+)%: .* taskset", done.stderr)
+    assert found, done.stderr
+    return int(found[1]) / 100, int(found[2]) / 100
+
+
+def assert_warned(done, name):
+    assert warned_shares(done, name) == pytest.approx((done.running / done.samples, done.truth),
+                                                      abs=0.05)
+
+
 @MODES
 def test_seventy_and_thirty(processes, mode):
     target = processes.start(build("steady.c"), 1, 0)
@@ -25,15 +55,49 @@ def test_seventy_and_thirty(processes, mode):
     assert_share(count_with(done.stacks, "busy", "thirty"), done.samples, 0.3)
 
 
-@pytest.mark.parametrize("pmp_cpu", [0, -1], ids=["same-cpu", "other-cpu"])
-@pytest.mark.parametrize("work_us, sleep_us", [(200, 800), (2000, 8000), (100, 0)])
+@pytest.mark.parametrize("work_us, sleep_us, pmp_cpu", [
+    (200, 800, -1), (2000, 8000, -1), (2000, 8000, 0), (100, 0, -1), (100, 0, 0)])
 def test_work_and_sleep_in_turn(processes, work_us, sleep_us, pmp_cpu):
     target = processes.start(build("alternating.c"), work_us, sleep_us, **pinned(CPUS[0]))
+    done = record_beside_kernel(target, "-F", 499, **pinned(CPUS[pmp_cpu]))
     # pmp's own turn on the CPU counts in the truth, and can never be sampled.
-    done = assert_running_share(target, "-F", 499, slack=0.02, **pinned(CPUS[pmp_cpu]))
+    assert_share(done.running, done.samples, done.truth, 0.02)
     assert done.stats["truncated"] <= done.samples / 100
     assert done.count(lambda stack: "work" in stack and stack[-1] == "[sleeping]") == 0
     assert_unharmed(target)
+
+
+def test_on_pmps_cpu_each_wake_adds_no_more_than_the_stated_limit(processes):
+    target = processes.start(build("alternating.c"), 200, 800, **pinned(CPUS[0]))
+    done = record_beside_kernel(target, "-F", 499, **pinned(CPUS[0]))
+    # From nothing to 0.1 ms in each millisecond.
+    assert_share(done.running, done.samples, done.truth + 0.05, 0.05)
+    assert done.count(lambda stack: "work" in stack and stack[-1] == "[sleeping]") == 0
+
+
+def test_short_sleeps_on_pmps_cpu_are_warned_of(processes):
+    target = processes.start(build("alternating.c"), 20, 100, **pinned(CPUS[0]))
+    assert_warned(record_beside_kernel(target, "-F", 499, **pinned(CPUS[0])), "alternating")
+
+
+def test_the_warning_covers_a_thread_that_has_exited():
+    script = f"timeout 2 {build('alternating.c')} 20 100 >/dev/null; sleep 0.2"
+    done = record("-F", 499, "--", "sh", "-c", script, **pinned(CPUS[0]))
+    sampled, counted = warned_shares(done, "alternating")
+    assert sampled > counted
+
+
+def test_a_loop_that_polls_where_it_once_waited_is_running(processes):
+    target = processes.start(build("busy_poll.c"), **pinned(CPUS[0]))
+    wait_until_asleep(target, 1)
+    recording = Recording("-p", target.pid, "-s", "-F", 499, **pinned(CPUS[0])).wait_for_ticks(10)
+    started = time.monotonic()
+    target.stdin.close()
+    time.sleep(1)
+    ticks_since = 499 * (time.monotonic() - started)
+    done = recording.finish(signal.SIGINT)
+    running = done.count(lambda stack: stack[-1] == "[running]")
+    assert running >= 0.95 * ticks_since - done.stats["missed_ticks"]
 
 
 def test_sleepers_get_nothing_with_state_running(processes):
@@ -79,7 +143,21 @@ def test_short_children_get_their_true_share(tmp_path):
     assert done.stats["lost"] == 0
 
 
-def test_a_fast_exchange_keeps_its_running_share(processes, tmp_path):
-    redis = Redis(processes, tmp_path)
-    redis.load()
-    assert_running_share(redis.process, "-F", 199, slack=0.05)
+def exchange(processes, folder, server_cpu, client_cpu):
+    """Redis under its benchmark: they take turns every few microseconds."""
+    redis = Redis(processes, folder)
+    os.sched_setaffinity(redis.process.pid, {server_cpu})
+    os.sched_setaffinity(redis.load().pid, {client_cpu})
+    return redis.process
+
+
+def test_a_fast_exchange_keeps_its_running_share_if_pmp_has_its_own_cpu(processes, tmp_path):
+    server = exchange(processes, tmp_path, CPUS[0], CPUS[0])
+    done = record_beside_kernel(server, "-F", 199, **pinned(CPUS[-1]))
+    assert_share(done.running, done.samples, done.truth, 0.05)
+
+
+@pytest.mark.parametrize("pmp_cpu", [0, -1], ids=["servers-cpu", "clients-cpu"])
+def test_a_fast_exchange_that_pmp_gets_in_the_way_of_is_warned_of(processes, tmp_path, pmp_cpu):
+    server = exchange(processes, tmp_path, CPUS[0], CPUS[-1])
+    assert_warned(record_beside_kernel(server, "-F", 499, **pinned(CPUS[pmp_cpu])), "redis-server")
