@@ -22,13 +22,6 @@ static struct worker {
 } workers[MOST_BUSY];
 static long wake_ms;
 
-static long voluntary_switches(void)
-{
-    struct rusage usage;
-    getrusage(RUSAGE_THREAD, &usage);
-    return usage.ru_nvcsw;
-}
-
 FRAME void measure(struct worker *worker)
 {
     long switches = voluntary_switches();

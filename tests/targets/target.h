@@ -51,7 +51,7 @@ __attribute__((always_inline)) static inline void spin_ns(int64_t duration_ns)
 static inline long voluntary_switches(void)
 {
     struct rusage usage;
-    CHECK(getrusage(RUSAGE_SELF, &usage) == 0);
+    CHECK(getrusage(RUSAGE_THREAD, &usage) == 0);
     return usage.ru_nvcsw;
 }
 
