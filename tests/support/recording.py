@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import tempfile
 from pathlib import Path
+from signal import SIGUSR1
 
 import pytest
 
