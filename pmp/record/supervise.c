@@ -51,7 +51,7 @@ static struct caught_signal wait_for_anything(const struct supervision *how)
 
 struct error *supervise(const struct supervision *how, struct caught_signal *ending)
 {
-    *ending = (struct caught_signal){SIGNAL_NONE};
+    *ending = (struct caught_signal){.meaning = SIGNAL_NONE};
     TRY(recorder_resume(how->recorder));
     for (;;) {
         struct caught_signal signal = wait_for_anything(how);

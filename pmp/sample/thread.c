@@ -8,8 +8,9 @@ void thread_init(struct sampled_thread *thread, struct thread_group *group, pid_
 {
     *thread = (struct sampled_thread){
         .group = group,
-        .stack = {live_target(group->pid, tid), &group->program,
-                  OBSERVER_CALL(group->sampling->observer, open)},
+        .stack = {.live = live_target(group->pid, tid),
+                  .program = &group->program,
+                  .account = OBSERVER_CALL(group->sampling->observer, open)},
         .request = {.owner = thread, .pid = group->pid, .tid = tid},
     };
     thread_files_init(&thread->files, &group->folder, tid);

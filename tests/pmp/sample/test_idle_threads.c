@@ -78,7 +78,7 @@ static int64_t read_cpu_clock_ns(void *process)
 // Returns how many threads' files the tick read. It fails if any thread has run and had no look.
 static uint64_t tick(struct simulation *simulation)
 {
-    bool has_run[THREADS];
+    bool has_run[THREADS] = {0};
     simulation->now_ns += interval_ns;
     simulation->reads = 0;
     for (size_t i = 0; i < simulation->count; i++) {

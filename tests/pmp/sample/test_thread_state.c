@@ -11,6 +11,7 @@ static const int64_t now_ns = 100 * NS_PER_S;
 static const struct proc_schedstat earlier = {5000, 100, 7}, later = {6000, 100, 8};
 
 // Members that are left out give an ordinary thread in a small, settled process.
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order in which a row reads
 struct row {
     const char *name;
 
@@ -375,6 +376,7 @@ TEST(a_late_stop_holds_only_from_when_the_thread_got_a_cpu)
 
 TEST(stop_all_samples_the_instant_of_the_stop)
 {
+    // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order in which a row reads
     static const struct {
         enum thread_state at_look;
         uint64_t pc;
