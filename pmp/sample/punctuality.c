@@ -75,11 +75,20 @@ void punctuality_review(struct punctuality *punctuality)
     outrank(punctuality, punctuality->crowded_share > 0.1);
 }
 
+// The kernel kills a real-time thread that runs for that long without sleeping. It counts in its
+// own ticks, so even a short burst can be charged more than a limit that looks ample.
+static bool real_time_is_limited(void)
+{
+    struct rlimit limit;
+    return getrlimit(RLIMIT_RTTIME, &limit) < 0 || limit.rlim_cur != RLIM_INFINITY;
+}
+
 void punctuality_init(struct punctuality *punctuality)
 {
     int policy = sched_getscheduler(0);
     *punctuality = (struct punctuality){
-        .may_outrank = policy == SCHED_OTHER && getpriority(PRIO_PROCESS, 0) <= 0,
+        .may_outrank =
+            policy == SCHED_OTHER && getpriority(PRIO_PROCESS, 0) <= 0 && !real_time_is_limited(),
         .outranks = policy == SCHED_FIFO || policy == SCHED_RR,
         .loadavg_fd = proc_open("/proc/loadavg"),
         .cpu_count = CPU_SETSIZE,
