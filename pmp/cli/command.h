@@ -3,7 +3,7 @@
 
 #include "pmp/cli/options.h"
 
-enum { EXIT_FAILED = 1, EXIT_USAGE = 2, EXIT_DEADLOCK = 3 };
+enum { EXIT_FAILED = 1, EXIT_USAGE = 2, EXIT_DEADLOCK = 3, EXIT_SIGNALLED = 128 };
 
 struct command {
     const char *name;
@@ -11,7 +11,8 @@ struct command {
     const char *summary;
     const char *usage;    // what follows "pmp NAME"
     const char *examples; // whole lines of up to 80 columns
-    // Warnings go to `notes`; main prints those that are left. `status` starts as 0.
+    // Warnings go to `notes`; main prints those that are left. `status` starts as 0; -N has pmp die
+    // of signal N.
     struct error *(*run)(const struct options *options, struct notes *notes, int *status);
 };
 

@@ -2,6 +2,7 @@
 #include "pmp/cli/command.h"
 #include "pmp/cli/help.h"
 #include "pmp/cli/print.h"
+#include "pmp/record/signals.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -59,9 +60,8 @@ static void reserve_standard_descriptors(void)
             return;
 }
 
-int main(int argc, char **argv)
+static int run(int argc, char **argv)
 {
-    reserve_standard_descriptors();
     CLEANUP(notes_destroy_at_exit) struct notes *notes = notes_create();
     int status = 0;
     CLEANUP(error_destroy_at_exit) struct error *err = dispatch(argc, argv, notes, &status);
@@ -71,5 +71,15 @@ int main(int argc, char **argv)
     if (!err)
         return status;
     print_message("%s", err->message);
-    return err->usage ? EXIT_USAGE : status ? status : EXIT_FAILED;
+    return err->usage ? EXIT_USAGE : status > 0 ? status : EXIT_FAILED;
+}
+
+int main(int argc, char **argv)
+{
+    reserve_standard_descriptors();
+    int status = run(argc, argv);
+    if (status >= 0)
+        return status;
+    signals_die_of(-status);
+    return EXIT_SIGNALLED - status;
 }

@@ -9,6 +9,8 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 static struct error *check_usage(const struct options *options)
@@ -36,6 +38,7 @@ struct recording {
     struct recording_files files;
     struct recorder *recorder;
     int signal_fd;
+    struct job job; // if pmp has started a command
     bool shows_progress;
     struct caught_signal ending;
 };
@@ -92,6 +95,7 @@ static struct error *record(struct recording *recording, const pid_list *pids,
         .recorder = recording->recorder,
         .notes = recording->files.notes,
         .signal_fd = recording->signal_fd,
+        .job = inherited_children ? &recording->job : NULL,
         .context = recording,
         .on_period = write_period,
         .on_save = write_so_far,
@@ -139,6 +143,19 @@ static void say_why_pmp_waits(void *pid)
     print_message("the profile is written; waiting for the command (pid %d)", *(pid_t *)pid);
 }
 
+// The shell sees only pmp, so pmp says what the shell would have said of the command.
+static int pass_on_status(int wait_status)
+{
+    if (WIFEXITED(wait_status))
+        return WEXITSTATUS(wait_status);
+    int number = WTERMSIG(wait_status);
+    if (number != SIGINT && number != SIGPIPE)
+        print_message("the command died of signal %d (%s)%s", number, strsignal(number),
+                      WCOREDUMP(wait_status) ? " and dumped core" : "");
+    // A shell ends a loop or a script only if the key has killed its child.
+    return number == SIGINT || number == SIGQUIT ? -number : EXIT_SIGNALLED + number;
+}
+
 // Closes the recording, and gives the command's status unless pmp leaves it running.
 static void await_command(struct recording *recording, pid_t pid, int *status)
 {
@@ -149,9 +166,12 @@ static void await_command(struct recording *recording, pid_t pid, int *status)
     recording_deinit(recording);
     if (gives_up_stdout)
         dup2(STDERR_FILENO, STDOUT_FILENO);
-    if (must_leave || !supervise_command(recording->signal_fd, recording->ending,
-                                         is_quiet ? NULL : say_why_pmp_waits, &pid, status))
+    int wait_status;
+    if (must_leave || !supervise_command(&recording->job, recording->signal_fd, recording->ending,
+                                         is_quiet ? NULL : say_why_pmp_waits, &pid, &wait_status))
         print_message("the command (pid %d) is left running", pid);
+    else
+        *status = pass_on_status(wait_status);
 }
 
 static struct error *record_command_line(const struct options *options, struct notes *notes,
@@ -183,6 +203,8 @@ static struct error *record_command_line(const struct options *options, struct n
         *status = err->code == ENOENT ? 127 : 126;
         return err;
     }
+    recording.job.command = pid;
+    signals_share_with(pid, signal_fd);
     int own_status = EXIT_FAILED;
     err = record(&recording, &(pid_list){&pid, 1, 1}, &inherited_children, &own_status);
     await_command(&recording, pid, status);

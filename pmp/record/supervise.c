@@ -26,6 +26,31 @@ static void save_so_far(const struct supervision *how)
         how->on_save(how->context, so_far);
 }
 
+// A command may ignore the terminal's Ctrl-Z, or restore its screen first, so pmp only takes note
+// of that signal, and stops when the command does.
+static bool must_suspend(struct job *job, struct caught_signal signal)
+{
+    bool suspends = signal.meaning == SIGNAL_SUSPENDS;
+    if (!job)
+        return suspends;
+    if (signal.meaning == SIGNAL_CONTINUES)
+        job->is_asked_to_stop = false;
+    job->is_asked_to_stop |= suspends && signal.reached_command;
+    return (suspends && !signal.reached_command) || job_stop_signal(job);
+}
+
+// No thread may be attached.
+static void suspend_now(struct job *job, struct caught_signal signal)
+{
+    int stop_signal = job ? job_take_stop_signal(job) : 0;
+    if (stop_signal) {
+        signals_suspend_like_command(stop_signal);
+        job_continue(job);
+    } else if (signal.meaning == SIGNAL_SUSPENDS && !signal.reached_command) {
+        signals_suspend(signal);
+    }
+}
+
 // A suspended tracer would keep any thread that it holds stopped. False if sampling cannot go on.
 static bool suspend(const struct supervision *how, struct caught_signal signal)
 {
@@ -33,7 +58,7 @@ static bool suspend(const struct supervision *how, struct caught_signal signal)
         return false;
     if (how->before_suspending)
         how->before_suspending();
-    signals_suspend(signal);
+    suspend_now(how->job, signal);
     CLEANUP(error_destroy_at_exit) struct error *err = recorder_resume(how->recorder);
     if (err)
         notes_add(how->notes, "%s", err->message);
@@ -61,7 +86,7 @@ struct error *supervise(const struct supervision *how, struct caught_signal *end
         }
         if (signal.meaning == SIGNAL_SAVES && how->on_save)
             save_so_far(how);
-        if ((signal.meaning == SIGNAL_SUSPENDS && !suspend(how, signal)) ||
+        if ((must_suspend(how->job, signal) && !suspend(how, signal)) ||
             recorder_is_over(how->recorder) ||
             (how->give_up_ns && recorder_elapsed_ns(how->recorder) > how->give_up_ns))
             return NULL;
@@ -73,15 +98,15 @@ struct error *supervise(const struct supervision *how, struct caught_signal *end
 
 // A signal from the terminal has reached the command too, so pmp waits to see what it makes of
 // that; one sent to pmp alone means that pmp should leave.
-bool supervise_command(int signal_fd, struct caught_signal ending, void (*on_delay)(void *context),
-                       void *context, int *status)
+bool supervise_command(struct job *job, int signal_fd, struct caught_signal ending,
+                       void (*on_delay)(void *context), void *context, int *status)
 {
     enum { STEP_MS = 10, STEPS_BEFORE_LEAVING = 100 };
     struct caught_signal signal = ending;
     for (int steps = 0, leaving = -1; reaper_collect(), !reaper_command_status(status); steps++) {
-        if (signal.meaning == SIGNAL_SUSPENDS)
-            signals_suspend(signal);
-        else if (signal.meaning == SIGNAL_ENDS && !signal.from_terminal && leaving < 0)
+        if (must_suspend(job, signal))
+            suspend_now(job, signal);
+        if (signal.meaning == SIGNAL_ENDS && !signal.from_terminal && leaving < 0)
             leaving = steps + STEPS_BEFORE_LEAVING;
         if (steps == leaving)
             return false;

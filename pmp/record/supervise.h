@@ -4,6 +4,7 @@
 
 #include "pmp/record/recorder.h"
 #include "pmp/record/signals.h"
+#include "pmp/trace/job.h"
 
 // Any of the functions may be NULL. Each chunk is the caller's only for the call.
 struct supervision {
@@ -11,6 +12,7 @@ struct supervision {
     struct notes *notes;
     int signal_fd;      // from signals_catch
     int64_t give_up_ns; // 0, or how long to wait for a recording that has no deadline
+    struct job *job;    // NULL unless pmp has started a command
     void *context;
     void (*on_period)(void *context, struct chunk *period);
     void (*on_save)(void *context, struct chunk *so_far); // the period in hand, on SIGUSR1
@@ -24,8 +26,8 @@ MUST_USE struct error *supervise(const struct supervision *how, struct caught_si
 // Hands over the periods that have ended: after recorder_finish, the last.
 void supervise_periods(const struct supervision *how);
 
-// Waits for the command that pmp has started, which pmp never kills, and gives its status as a
-// shell would. `ending` is as above. Returns false if a signal says that pmp should leave instead.
+// Waits for the command that pmp has started, which pmp never kills, and gives its status as
+// waitpid does. `ending` is as above. Returns false if a signal says that pmp should leave instead.
 // `on_delay` is called once if the wait lasts.
-bool supervise_command(int signal_fd, struct caught_signal ending, void (*on_delay)(void *context),
-                       void *context, int *status);
+bool supervise_command(struct job *job, int signal_fd, struct caught_signal ending,
+                       void (*on_delay)(void *context), void *context, int *status);

@@ -160,6 +160,7 @@ static struct error *obey_signal(struct top *top)
     case SIGNAL_ENDS:
         top->must_quit = true;
         break;
+    case SIGNAL_CONTINUES:
     case SIGNAL_NONE:
         break;
     }

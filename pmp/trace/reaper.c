@@ -4,14 +4,20 @@
 #include <sys/wait.h>
 
 static atomic_int command_pid;
-static atomic_int command_status = -1;
+static atomic_int command_status = -1; // as waitpid gives it
+
+static int wait_status_of(const siginfo_t *info)
+{
+    if (info->si_code == CLD_EXITED)
+        return W_EXITCODE(info->si_status, 0);
+    return W_EXITCODE(0, info->si_status) | (info->si_code == CLD_DUMPED ? WCOREFLAG : 0);
+}
 
 void reaper_reap(const siginfo_t *info)
 {
     int none = -1;
     if (info->si_pid == command_pid)
-        atomic_compare_exchange_strong(&command_status, &none,
-                                       info->si_status + (info->si_code == CLD_EXITED ? 0 : 128));
+        atomic_compare_exchange_strong(&command_status, &none, wait_status_of(info));
     siginfo_t reaped;
     waitid(P_PID, info->si_pid, &reaped, WEXITED | WNOHANG | __WALL);
 }

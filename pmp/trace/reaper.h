@@ -13,5 +13,5 @@ void reaper_reap(const siginfo_t *info);
 void reaper_collect(void);
 
 void reaper_watch(pid_t command);
-// Whether the watched command has ended, and its status as a shell gives it.
+// Whether the watched command has ended, and its status as waitpid gives it.
 bool reaper_command_status(int *status);
