@@ -35,7 +35,7 @@ static struct error *watch(struct recorder *recorder, bool is_single_look, struc
                               .give_up_ns = is_single_look ? longest_look_ns : 0};
     struct caught_signal ending;
     TRY(supervise(&how, &ending));
-    recorder_finish(recorder);
+    supervise_finish(&how);
     recorder_collect(recorder);
     signals_release();
     return NULL;

@@ -105,7 +105,7 @@ static struct error *record(struct recording *recording, const pid_list *pids,
     TRY(supervise(&how, &recording->ending));
     if (!inherited_children && !options->quiet && recorder_targets_are_gone(recording->recorder))
         print_message("the process has exited");
-    recorder_finish(recording->recorder);
+    supervise_finish(&how);
     if (!options->quiet)
         print_progress("naming frames...");
     supervise_periods(&how);

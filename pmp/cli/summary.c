@@ -110,6 +110,11 @@ static void explain_emptiness(const struct summary *summary, const struct option
                       text_str(&seen), text_str(&wanted));
     else if (counts->filtered_by_thread)
         print_message("0 samples: no thread matched --thread or --tid; 'ps -L -p PID' lists them");
+    else if (counts->ends_stuck)
+        print_message("0 samples: the first tick never ended");
+    else if (!counts->ticks && counts->missed_ticks)
+        print_message("0 samples: every tick was missed, since pmp was short of CPU or was "
+                      "suspended; record for longer");
     else
         print_message("0 samples: it was over before the first tick; raise the rate with -F, or "
                       "record for longer");
@@ -151,17 +156,42 @@ static void print_hints(const struct summary *summary, const struct options *opt
                       counts->new_threads);
 }
 
-void summary_print(const struct summary *summary, const struct options *options)
+enum { MANY_PERCENT = 5 };
+
+static void explain_missed_ticks(const struct summary *summary, const struct options *options)
 {
-    enum { MANY_PERCENT = 5, FEWEST_MISSED = 3 };
+    enum { FEWEST_MISSED = 3 };
     const struct counts *counts = &summary->counts;
-    if (!options->quiet)
-        print_totals(summary);
-    double missed = percent(counts->missed_ticks, counts->ticks + counts->missed_ticks);
-    if (missed > MANY_PERCENT && counts->missed_ticks >= FEWEST_MISSED)
+    uint64_t due = counts->ticks + counts->missed_ticks;
+    double missed = percent(counts->missed_ticks, due);
+    // A stuck sampler and a recording without a tick have messages of their own.
+    if (missed <= MANY_PERCENT || counts->missed_ticks < FEWEST_MISSED || counts->ends_stuck ||
+        !counts->ticks)
+        return;
+    const char *last_remedy = options->stop_all ? ", or leave out --stop-all" : "";
+    double missed_ns = (double)summary->duration_ns * missed / 100;
+    if ((double)counts->overrun_ns > missed_ns / 2)
+        print_message("%.0f%% of the ticks were missed: reading every thread once took up to %.*f "
+                      "ms; %s%s",
+                      missed,
+                      counts->longest_tick_ns<1e7, (double)counts->longest_tick_ns / 1e6,
+                                              counts->longest_tick_ns>
+                                  summary->duration_ns /
+                              4
+                          ? "record for longer"
+                          : "lower -F",
+                      last_remedy);
+    else
         print_message("%.0f%% of the ticks were missed: pmp was short of CPU, was suspended, or "
                       "spared the target; lower -F%s",
-                      missed, options->stop_all ? ", or leave out --stop-all" : "");
+                      missed, last_remedy);
+}
+
+void summary_print(const struct summary *summary, const struct options *options)
+{
+    if (!options->quiet)
+        print_totals(summary);
+    explain_missed_ticks(summary, options);
     if (!summary->samples) {
         explain_emptiness(summary, options);
         return;

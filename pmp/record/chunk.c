@@ -17,6 +17,10 @@ void counts_add(struct counts *into, const struct counts *from)
     into->new_threads += from->new_threads;
     histogram_merge(&into->hold, &from->hold);
     histogram_merge(&into->late, &from->late);
+    into->overrun_ns += from->overrun_ns;
+    if (from->longest_tick_ns > into->longest_tick_ns)
+        into->longest_tick_ns = from->longest_tick_ns;
+    into->ends_stuck |= from->ends_stuck;
 }
 
 uint64_t counts_filtered(const struct counts *counts)

@@ -15,6 +15,9 @@ struct counts {
     uint64_t threads;                 // that gave their first sample of the period
     uint64_t new_threads;             // that gave their first sample of all
     struct histogram hold, late;
+    // Why ticks were missed: the time by which others outlasted their interval, or a stuck sampler.
+    int64_t overrun_ns, longest_tick_ns;
+    bool ends_stuck;
 };
 
 void counts_add(struct counts *into, const struct counts *from);

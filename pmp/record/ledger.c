@@ -37,7 +37,7 @@ struct ledger {
     struct unnamed_stacks stacks;
     VEC(struct chunk *) ready;
     bool is_closed;
-    uint64_t period, ticks_taken, ticks_missed, earlier_samples;
+    uint64_t period, ticks_taken, ticks_missed, earlier_samples, observations;
     int64_t tick_start_ns; // of the tick under way; between ticks, the same as the next
     int64_t last_end_ns;
 };
@@ -176,6 +176,21 @@ void ledger_miss_until(struct ledger *ledger, uint64_t count)
     ledger->ticks_missed = count - ledger->ticks_taken;
 }
 
+void ledger_note_long_tick(struct ledger *ledger, int64_t tick_ns)
+{
+    LOCK(ledger);
+    struct counts *counts = &ledger->current->counts;
+    counts->overrun_ns += tick_ns - ledger->config.interval_ns;
+    if (tick_ns > counts->longest_tick_ns)
+        counts->longest_tick_ns = tick_ns;
+}
+
+void ledger_note_stuck(struct ledger *ledger)
+{
+    LOCK(ledger);
+    ledger->current->counts.ends_stuck = true;
+}
+
 void ledger_note_hold(struct ledger *ledger, int64_t hold_ns)
 {
     LOCK(ledger);
@@ -224,6 +239,7 @@ bool ledger_name(struct ledger *ledger, struct account *account, pid_t pid, pid_
 void ledger_observe(struct ledger *ledger, struct account *account, struct observation seen)
 {
     LOCK(ledger);
+    ledger->observations++;
     struct entry *open = &account->open;
     stack_id stack = seen.stack ? unnamed_stacks_add(&ledger->stacks, seen.stack) : 0;
     stack_id wait = unnamed_stacks_add_wait(&ledger->stacks, seen.syscall, seen.kernel);
@@ -263,6 +279,7 @@ void ledger_settle(struct ledger *ledger, struct account *account, uint64_t clai
                    const struct stack *stack)
 {
     LOCK(ledger);
+    ledger->observations++;
     stack_id id = 0;
     size_t kept = 0;
     vec_each(entry, &account->owed) {
@@ -335,6 +352,12 @@ struct chunk *ledger_take(struct ledger *ledger)
     struct chunk *oldest = ledger->ready.data[0];
     memmove(ledger->ready.data, ledger->ready.data + 1, --ledger->ready.len * sizeof(oldest));
     return oldest;
+}
+
+uint64_t ledger_observations(struct ledger *ledger)
+{
+    LOCK(ledger);
+    return ledger->observations;
 }
 
 struct progress ledger_progress(struct ledger *ledger)

@@ -33,6 +33,9 @@ void ledger_begin_tick(struct ledger *ledger, uint64_t index, int64_t late_ns);
 void ledger_end_tick(struct ledger *ledger);
 // Each of the first `count` ticks that has not been taken is missed.
 void ledger_miss_until(struct ledger *ledger, uint64_t count);
+// How long a tick took, if that was longer than its interval.
+void ledger_note_long_tick(struct ledger *ledger, int64_t tick_ns);
+void ledger_note_stuck(struct ledger *ledger);
 void ledger_note_hold(struct ledger *ledger, int64_t hold_ns);
 
 // It counts nothing until its first observation.
@@ -65,3 +68,5 @@ struct progress {
 };
 
 struct progress ledger_progress(struct ledger *ledger);
+// Counts up whenever the sampler says what a thread does, so also in the middle of a tick.
+uint64_t ledger_observations(struct ledger *ledger);

@@ -94,12 +94,14 @@ void recorder_finish(struct recorder *recorder)
 {
     const struct schedule *schedule = &recorder->config.schedule;
     int64_t end_ns = recorder_elapsed_ns(recorder);
-    if (recorder_pause(recorder))
+    if (recorder_pause(recorder)) {
         end_ns = recorder->loop.ended_ns;
-    else
+    } else {
+        ledger_note_stuck(recorder->ledger);
         notes_add(recorder->notes,
                   "the sampler is stuck in the kernel, on the target's memory or on a file that it "
                   "maps; the profile ends where that began");
+    }
     if (schedule->duration_ns > 0 && end_ns > schedule->duration_ns)
         end_ns = schedule->duration_ns;
     if (!schedule->max_ticks)

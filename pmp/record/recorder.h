@@ -33,7 +33,8 @@ MUST_USE struct error *recorder_resume(struct recorder *recorder);
 // Lets go of every thread. Call it before pmp is suspended. False if the sampler is stuck in the
 // kernel and may still hold one: then do not suspend, and do not resume.
 bool recorder_pause(struct recorder *recorder);
-// Ends sampling, within a second whatever the targets do, and cuts the last chunk.
+// Ends sampling after the tick in hand, and cuts the last chunk. A sampler that a target blocks is
+// given up within a second.
 void recorder_finish(struct recorder *recorder);
 // After that: whether a stuck sampler is still attached to a thread, so that pmp must exit soon.
 bool recorder_may_hold_threads(const struct recorder *recorder);

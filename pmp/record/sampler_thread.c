@@ -6,7 +6,9 @@
 #include <signal.h>
 #include <unistd.h>
 
-static const int64_t stuck_after_ns = 600 * NS_PER_MS, longest_neglect_ns = 2 * NS_PER_S;
+// How long the sampler may be blocked, or may compute, without getting any further.
+static const int64_t longest_block_ns = 600 * NS_PER_MS, longest_work_ns = 3 * NS_PER_S;
+static const int64_t check_ns = 50 * NS_PER_MS, longest_neglect_ns = 2 * NS_PER_S;
 
 static void *run(void *context)
 {
@@ -21,9 +23,51 @@ struct error *sampler_thread_start(struct sampler_thread *thread)
 {
     sampler_block_signals();
     thread->loop->must_stop = false;
+    thread->tid = 0;
     errno = pthread_create(&thread->handle, NULL, run, thread);
     thread->exists = !errno;
     return errno ? error_errno("cannot start the sampler") : NULL;
+}
+
+// Whether it has got any further since `seen`, which this brings up to date.
+static bool has_progressed(const struct sampler_thread *thread, struct sampler_progress *seen)
+{
+    struct sampler_progress before = *seen;
+    *seen = (struct sampler_progress){sampler_attentive_ns(thread->loop->sampler),
+                                      ledger_observations(thread->loop->ledger)};
+    return seen->attentive_ns != before.attentive_ns || seen->observations != before.observations;
+}
+
+static int64_t cpu_time_ns(const struct sampler_thread *thread)
+{
+    clockid_t clock;
+    return pthread_getcpuclockid(thread->handle, &clock) == 0 ? clock_read_ns(clock) : -1;
+}
+
+// One that has no id yet has never had a CPU.
+static bool is_blocked(const struct sampler_thread *thread)
+{
+    struct proc_stat stat;
+    return thread->tid && (!proc_read_stat(thread->tid, &stat) || stat.state != 'R');
+}
+
+// Time that the sampler spends waiting for a CPU, or stopped with all of pmp, does not count.
+static bool join_unless_stuck(const struct sampler_thread *thread)
+{
+    struct sampler_progress seen = {0};
+    for (int64_t blocked_ns = 0, cpu_before_ns = cpu_time_ns(thread);;) {
+        struct timespec next_check = timespec_from_ns(clock_now_ns() + check_ns);
+        if (pthread_clockjoin_np(thread->handle, NULL, CLOCK_MONOTONIC, &next_check) == 0)
+            return true;
+        if (has_progressed(thread, &seen)) {
+            blocked_ns = 0;
+            cpu_before_ns = cpu_time_ns(thread);
+        } else if (is_blocked(thread)) {
+            blocked_ns += check_ns;
+        }
+        if (blocked_ns >= longest_block_ns || cpu_time_ns(thread) - cpu_before_ns > longest_work_ns)
+            return false;
+    }
 }
 
 bool sampler_thread_stop(struct sampler_thread *thread)
@@ -32,10 +76,9 @@ bool sampler_thread_stop(struct sampler_thread *thread)
         return true;
     thread->loop->must_stop = true;
     sampler_wake(thread->handle);
-    int64_t deadline_ns = clock_now_ns() + stuck_after_ns;
-    struct timespec deadline = timespec_from_ns(deadline_ns);
-    thread->exists = pthread_clockjoin_np(thread->handle, NULL, CLOCK_MONOTONIC, &deadline);
+    thread->exists = !join_unless_stuck(thread);
     // The join returns a moment before the kernel detaches that thread's tracees.
+    int64_t deadline_ns = clock_now_ns() + longest_block_ns;
     while (!thread->exists && tgkill(getpid(), thread->tid, 0) == 0 && clock_now_ns() < deadline_ns)
         usleep(50);
     return !thread->exists;
@@ -45,10 +88,8 @@ bool sampler_thread_stop(struct sampler_thread *thread)
 bool sampler_thread_neglects_a_thread(struct sampler_thread *thread)
 {
     enum { PATIENT_CALLS = 20 };
-    int64_t attentive_ns = sampler_attentive_ns(thread->loop->sampler);
-    bool is_same = attentive_ns && attentive_ns == thread->attentive_ns;
-    thread->attentive_ns = attentive_ns;
+    bool is_same = !has_progressed(thread, &thread->seen) && thread->seen.attentive_ns;
     thread->calls_in_neglect = is_same ? thread->calls_in_neglect + 1 : 0;
     return thread->calls_in_neglect >= PATIENT_CALLS &&
-           clock_now_ns() - attentive_ns >= longest_neglect_ns;
+           clock_now_ns() - thread->seen.attentive_ns >= longest_neglect_ns;
 }

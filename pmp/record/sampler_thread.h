@@ -10,12 +10,16 @@ struct sampler_thread {
     bool exists;
     pthread_t handle;
     atomic_int tid;
-    int64_t attentive_ns;
+    struct sampler_progress {
+        int64_t attentive_ns;
+        uint64_t observations;
+    } seen; // by sampler_thread_neglects_a_thread
     unsigned calls_in_neglect;
 };
 
 MUST_USE struct error *sampler_thread_start(struct sampler_thread *thread);
-// Returns once it has let go of every thread; or false, within a second, if it is stuck.
+// Returns once it has finished its tick, however long that takes, and let go of every thread; or
+// false if it is stuck, which takes under a second to tell if it is blocked.
 bool sampler_thread_stop(struct sampler_thread *thread);
 
 // Whether it has been stuck for seconds with a thread attached, which only pmp's exit can free.

@@ -96,6 +96,14 @@ struct error *supervise(const struct supervision *how, struct caught_signal *end
     }
 }
 
+void supervise_finish(const struct supervision *how)
+{
+    // A tick of very many threads can take seconds.
+    signals_begin_slow_work();
+    recorder_finish(how->recorder);
+    signals_end_slow_work();
+}
+
 // A signal from the terminal has reached the command too, so pmp waits to see what it makes of
 // that; one sent to pmp alone means that pmp should leave.
 bool supervise_command(struct job *job, int signal_fd, struct caught_signal ending,

@@ -23,7 +23,9 @@ struct supervision {
 // Starts the recorder, and returns when it should be finished. `ending` is the signal that asked
 // for that, if one did.
 MUST_USE struct error *supervise(const struct supervision *how, struct caught_signal *ending);
-// Hands over the periods that have ended: after recorder_finish, the last.
+// Finishes the recorder; meanwhile a second Ctrl-C ends pmp.
+void supervise_finish(const struct supervision *how);
+// Hands over the periods that have ended: after that, the last.
 void supervise_periods(const struct supervision *how);
 
 // Waits for the command that pmp has started, which pmp never kills, and gives its status as

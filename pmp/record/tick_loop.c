@@ -43,7 +43,10 @@ static void take_tick(struct tick_loop *loop, int64_t now_ns)
     int64_t rest_ns = sampler_tick(loop->sampler);
     ledger_end_tick(loop->ledger);
     loop->ticks++;
-    loop->rest_until_ns = tick_loop_elapsed_ns(loop) + rest_ns;
+    int64_t end_ns = tick_loop_elapsed_ns(loop);
+    if (end_ns - now_ns > loop->ticker.interval_ns)
+        ledger_note_long_tick(loop->ledger, end_ns - now_ns);
+    loop->rest_until_ns = end_ns + rest_ns;
     ticker_advance(&loop->ticker);
 }
 
