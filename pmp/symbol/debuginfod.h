@@ -5,9 +5,11 @@
 
 #include <stdint.h>
 
-// How long all downloads together may take: DEBUGINFOD_MAXTIME or a default. Without
-// DEBUGINFOD_URLS it is 0.
+// How long all downloads together may take: DEBUGINFOD_MAXTIME, where 0 is for ever, or a default.
+// Without DEBUGINFOD_URLS it is 0.
 int64_t debuginfod_time_limit_ns(void);
 
-// The descriptor of the debug file with that build id, or -1. Gives up at `deadline_ns`.
+// The descriptor of the debug file with that build id, or -1. Gives up at `deadline_ns`, or on
+// SIGINT, SIGTERM or SIGHUP, which the caller must have blocked; nothing partial stays in the
+// cache.
 int debuginfod_fetch(const char *build_id, int64_t deadline_ns, struct notes *notes);
