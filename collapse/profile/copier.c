@@ -45,6 +45,7 @@ frame_id copier_frame(struct copier *copier, frame_id id)
         module.name = copier_string(copier, module.name);
         module.path = copier_string(copier, module.path);
         module.build_id = copier_string(copier, module.build_id);
+        module.handle = copier->drops_handles ? 0 : module.handle;
         frame.module = profile_module(copier->to, module);
         frame.name = copier_string(copier, frame.name);
         frame.file = copier_string(copier, frame.file);

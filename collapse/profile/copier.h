@@ -15,6 +15,7 @@ struct copier {
     struct profile *to;
     copier_rewrite *rewrite; // NULL copies each frame as it is
     void *context;           // for `rewrite`
+    bool drops_handles;      // so that a file is one module, however often it was opened
 
     uint32_t *strings, *frames, *stacks; // ids in `to`, plus one
     VEC(stack_id) path;

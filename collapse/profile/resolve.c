@@ -40,8 +40,10 @@ static void resolve_frame(struct copier *copier, struct resolver resolver, frame
     frame_id copy = copier_frame(copier, id);
     struct frame frame = to->frames.data[copy];
     struct module module = to->modules.data[frame.module];
+    const struct profile *from = copier->from;
+    uint32_t handle = from->modules.data[from->frames.data[id].module].handle;
     struct module_ref ref = {profile_text(to, module.name), profile_text(to, module.path),
-                             profile_text(to, module.build_id), module.handle};
+                             profile_text(to, module.build_id), handle};
     struct resolution found = resolver.resolve(resolver.context, ref, frame.address);
 
     replacements->spans[id] = (struct span){replacements->frames.len, found.count ?: 1};
@@ -83,6 +85,7 @@ struct profile *profile_resolve(const struct profile *profile, struct resolver r
     copier_init(&copier, profile, profile_create());
     copier.rewrite = replace_frame;
     copier.context = &replacements;
+    copier.drops_handles = true;
     copier_info(&copier);
 
     CLEANUP(vec_deinit) frame_list unnamed = {0};

@@ -33,5 +33,5 @@ struct resolver {
 bool profile_has_unnamed_frames(const struct profile *profile);
 
 // A copy with every name that the resolver knows. Frames that stay FRAME_UNNAMED keep the name
-// they had; one that had none becomes "module+0xSTART".
+// they had; one that had none becomes "module+0xSTART". Its modules have no handles.
 struct profile *profile_resolve(const struct profile *profile, struct resolver resolver);
