@@ -12,7 +12,13 @@ int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t space, unw_word_t ip, un
 // whatever section and version it came from, and served from addresses that no process has.
 #define TABLES_ADDR UINT64_C(0xffff800000000000)
 #define FUNCTION_ADDR UINT64_C(0x10000)
-enum { MAX_TABLES_SIZE = 64 << 20 };
+
+// libunwind's state for one address. Its expressions point into the tables that it was made from,
+// so if it has any, a copy of those follows it.
+struct cfi_rule {
+    size_t state_size, tables_size;
+    uint8_t bytes[];
+};
 
 struct cfi {
     unw_addr_space_t space;
@@ -21,11 +27,12 @@ struct cfi {
     struct stack_memory *memory;
     int missing_register;
 
-    VEC(uint8_t) tables; // the entry in hand, after those that rules point into
+    VEC(uint8_t) tables; // of the entry in hand
+    struct bytes served; // at TABLES_ADDR
     struct {
-        bool is_active;
-        uint64_t ip, table_addr, function_size;
-        void *rule;
+        bool is_active, has_expressions;
+        uint64_t ip, function_size;
+        struct cfi_rule *rule;
     } making;
 };
 
@@ -64,7 +71,7 @@ static void end_record(struct cfi *cfi, size_t start)
 // A search table of one row, a CIE and an FDE.
 static void write_tables(struct cfi *cfi, const struct frame_entry *entry)
 {
-    size_t row = cfi->tables.len;
+    cfi->tables.len = 0;
     put_uint(cfi, 0, 8);
 
     size_t cie = cfi->tables.len;
@@ -83,7 +90,8 @@ static void write_tables(struct cfi *cfi, const struct frame_entry *entry)
     put_uint(cfi, entry->end - entry->start, 8);
     put(cfi, entry->instructions.data, entry->instructions.size);
     end_record(cfi, fde);
-    set_uint32(cfi, row + 4, fde - row);
+    set_uint32(cfi, 4, fde);
+    cfi->served = (struct bytes){cfi->tables.data, cfi->tables.len};
 }
 
 static int find_proc_info(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t *info,
@@ -96,9 +104,7 @@ static int find_proc_info(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t
         .start_ip = FUNCTION_ADDR,
         .end_ip = FUNCTION_ADDR + cfi->making.function_size,
         .format = UNW_INFO_FORMAT_IP_OFFSET,
-        .u.rti = {.segbase = cfi->making.table_addr,
-                  .table_data = cfi->making.table_addr,
-                  .table_len = 1}, // in words
+        .u.rti = {.segbase = TABLES_ADDR, .table_data = TABLES_ADDR, .table_len = 1}, // in words
     };
     return UNW_OBJ(dwarf_search_unwind_table)(space, ip, &table, info, needs_unwind_info, arg);
 }
@@ -124,8 +130,7 @@ static int access_mem(unw_addr_space_t space, unw_word_t addr, unw_word_t *word,
     if (addr < TABLES_ADDR)
         return !cfi->making.is_active && stack_memory_read(cfi->memory, addr, word) ? 0
                                                                                     : -UNW_EINVAL;
-    struct cursor in =
-        cursor_at((struct bytes){cfi->tables.data, cfi->tables.len}, addr - TABLES_ADDR);
+    struct cursor in = cursor_at(cfi->served, addr - TABLES_ADDR);
     *word = cursor_uint(&in, sizeof(*word));
     return in.failed ? -UNW_EINVAL : 0;
 }
@@ -167,12 +172,17 @@ void cfi_destroy(struct cfi *cfi)
     free(cfi);
 }
 
-static int keep_covering_row(void *arg, void *rule, size_t size, unw_word_t start, unw_word_t end)
+static int keep_covering_row(void *arg, void *state, size_t size, unw_word_t start, unw_word_t end)
 {
     struct cfi *cfi = arg;
     if (cfi->making.ip < start || cfi->making.ip >= end || cfi->making.rule)
         return 0;
-    cfi->making.rule = mem_copy(rule, size);
+    size_t tables_size = cfi->making.has_expressions ? cfi->tables.len : 0;
+    struct cfi_rule *rule = mem_resize(NULL, sizeof(*rule) + size + tables_size, 1);
+    *rule = (struct cfi_rule){size, tables_size};
+    memcpy(rule->bytes, state, size);
+    memcpy(rule->bytes + size, cfi->tables.data, tables_size);
+    cfi->making.rule = rule;
     return -UNW_ESTOPUNWIND;
 }
 
@@ -182,14 +192,12 @@ void *cfi_make_rule(struct cfi *cfi, const struct frame_entry *entry, uint64_t e
     if (!cfi->space || entry->return_column >= REGISTER_COUNT ||
         entry->end - entry->start > INT32_MAX || entry->code_alignment > INT32_MAX ||
         !cfi_is_safe(entry->initial_instructions, &has_expressions) ||
-        !cfi_is_safe(entry->instructions, &has_expressions) ||
-        (has_expressions && cfi->tables.len > MAX_TABLES_SIZE))
+        !cfi_is_safe(entry->instructions, &has_expressions))
         return NULL;
-    size_t kept = cfi->tables.len;
     write_tables(cfi, entry);
     cfi->making.is_active = true;
     cfi->making.ip = FUNCTION_ADDR + (elf_vaddr - entry->start);
-    cfi->making.table_addr = TABLES_ADDR + kept;
+    cfi->making.has_expressions = has_expressions;
     cfi->making.function_size = entry->end - entry->start;
     cfi->making.rule = NULL;
 
@@ -198,9 +206,13 @@ void *cfi_make_rule(struct cfi *cfi, const struct frame_entry *entry, uint64_t e
     if (unw_init_remote(&scratch, cfi->space, cfi) == 0)
         unw_reg_states_iterate(&scratch, keep_covering_row, cfi);
     cfi->making.is_active = false;
-    if (!has_expressions || !cfi->making.rule)
-        cfi->tables.len = kept;
     return cfi->making.rule;
+}
+
+size_t cfi_rule_size(const void *rule)
+{
+    const struct cfi_rule *made = rule;
+    return made ? sizeof(*made) + made->state_size + made->tables_size : 0;
 }
 
 void cfi_start(struct cfi *cfi, const struct registers *registers, struct stack_memory *memory)
@@ -213,7 +225,10 @@ void cfi_start(struct cfi *cfi, const struct registers *registers, struct stack_
 enum cfi_result cfi_apply(struct cfi *cfi, void *rule)
 {
     cfi->missing_register = -1;
-    int result = unw_apply_reg_state(&cfi->cursor, rule);
+    struct cfi_rule *made = rule;
+    cfi->served = (struct bytes){made->bytes + made->state_size, made->tables_size};
+    int result = unw_apply_reg_state(&cfi->cursor, made->bytes);
+    cfi->served = (struct bytes){0};
     if (result < 0)
         return cfi->missing_register == REGISTER_FP ? CFI_NEEDS_FP
                : cfi->missing_register >= 0         ? CFI_NEEDS_REGISTER

@@ -15,8 +15,10 @@ struct cfi *cfi_create(void);
 void cfi_destroy(struct cfi *cfi);
 
 // The rule at an address of the entry, or NULL; free it with free(). It holds wherever the file is
-// loaded, for as long as `cfi` lives.
+// loaded.
 void *cfi_make_rule(struct cfi *cfi, const struct frame_entry *entry, uint64_t elf_vaddr);
+// How many bytes a rule takes. Accepts NULL.
+size_t cfi_rule_size(const void *rule);
 
 // Starts at a frame. `memory` must outlive the walk.
 void cfi_start(struct cfi *cfi, const struct registers *registers, struct stack_memory *memory);
