@@ -6,84 +6,46 @@ enum { MOST_MAPPINGS = 1 << 17, MOST_UNMAPPED_PAGES = 4096 };
 
 void address_space_init(struct address_space *space, struct object_store *store, size_t page_size)
 {
-    *space = (struct address_space){.store = store, .page_size = page_size, .root_fd = -1};
+    *space = (struct address_space){.store = store, .page_size = page_size};
 }
 
 void address_space_deinit(struct address_space *space)
 {
+    address_space_drop_all(space);
+    int_map_deinit(&space->unmapped_pages);
+}
+
+static void release_mappings(struct address_space *space)
+{
+    vec_each(mapping, &space->mappings)
+        object_store_release(space->store, mapping->object);
     vec_deinit(&space->mappings);
-    int_map_deinit(&space->unmapped_pages);
 }
 
-// A file's segments follow its first one closely.
-static const struct map_row *find_head_row(const struct maps *maps, const struct map_row *row)
+static void release_jit(struct address_space *space)
 {
-    enum { MOST_ROWS_BACK = 16 };
-    for (ptrdiff_t back = 0; row->inode && back < MOST_ROWS_BACK && back <= row - maps->rows.data;
-         back++)
-        if (row[-back].inode == row->inode && row[-back].device == row->device &&
-            !row[-back].file_offset)
-            return row[-back].is_readable ? &row[-back] : NULL;
-    return NULL;
-}
-
-static void add_mapping(struct address_space *space, const struct target *target,
-                        const struct maps *maps, const struct map_row *row, bool recheck)
-{
-    const struct map_row *head = find_head_row(maps, row);
-    struct object *object =
-        object_store_find(space->store, target, space->root_fd, maps, row, head, recheck);
-    bool is_program = head && space->start.headers_addr - head->start < head->end - head->start;
-    space->has_generated_code |= !object;
-    vec_push(&space->mappings, (struct mapping){
-                                   .start = row->start,
-                                   .end = row->end,
-                                   .file_offset = row->file_offset,
-                                   .object = object,
-                                   .head_addr = object && head && !is_program ? head->start : 0,
-                               });
-}
-
-// A process that has gone keeps its last maps, for the stacks already taken.
-static bool read_mappings(struct address_space *space, const struct target *target, bool recheck)
-{
-    int64_t start_ns = clock_now_ns();
-    CLEANUP(maps_deinit) struct maps maps = {0};
-    if (!target_read_maps(target, &maps))
-        return false;
-    space->read_cost_ns = clock_now_ns() - start_ns;
-    int root_fd = object_store_root(space->store, target);
-    space->root_fd = root_fd >= 0 ? root_fd : space->root_fd;
-    space->mappings.len = 0;
-    space->has_generated_code = false;
-    vec_each(row, &maps.rows)
-        if (row->is_executable && strcmp(row->path, "[vsyscall]") != 0 &&
-            strcmp(row->path, "[stack]") != 0 && space->mappings.len < MOST_MAPPINGS)
-            add_mapping(space, target, &maps, row, recheck);
-    space->read_ns = clock_now_ns();
-    return true;
-}
-
-// The random bytes are read first, so that an exec at any later moment shows as a change in them.
-static void read_program(struct address_space *space, const struct target *target)
-{
-    space->start = target_read_start(target);
-    if (!space->start.random_addr)
-        return;
-    uint8_t random[PROGRAM_RANDOM_SIZE];
-    if (!target_read_all(target, space->start.random_addr, random, sizeof(random)) ||
-        !read_mappings(space, target, true)) {
-        space->start.random_addr = 0;
-        return;
-    }
-    // The check fails through a thread that has just exited, too.
-    if (space->program_seen_ns && memcmp(random, space->random, sizeof(random)) == 0)
-        return;
-    memcpy(space->random, random, sizeof(random));
-    space->program_seen_ns = clock_now_ns();
+    object_store_release(space->store, space->jit);
     space->jit = NULL;
-    memset(space->watched, 0, sizeof(space->watched));
-    int_map_deinit(&space->unmapped_pages);
+}
+
+void address_space_drop_all(struct address_space *space)
+{
+    release_mappings(space);
+    release_jit(space);
+    space->has_gaps = true;
+}
+
+void address_space_drop_stale(struct address_space *space)
+{
+    size_t kept = 0;
+    vec_each(mapping, &space->mappings) {
+        if (mapping->is_stale)
+            object_store_release(space->store, mapping->object);
+        else
+            space->mappings.data[kept++] = *mapping;
+    }
+    space->mappings.len = kept;
+    space->has_gaps = true;
 }
 
 static struct mapping *search(const struct address_space *space, uint64_t addr)
@@ -102,6 +64,97 @@ static struct mapping *search(const struct address_space *space, uint64_t addr)
     return NULL;
 }
 
+// A file's segments follow its first one closely.
+static const struct map_row *find_head_row(const struct maps *maps, const struct map_row *row)
+{
+    enum { MOST_ROWS_BACK = 16 };
+    for (ptrdiff_t back = 0; row->inode && back < MOST_ROWS_BACK && back <= row - maps->rows.data;
+         back++)
+        if (row[-back].inode == row->inode && row[-back].device == row->device &&
+            !row[-back].file_offset)
+            return row[-back].is_readable ? &row[-back] : NULL;
+    return NULL;
+}
+
+enum reading {
+    FOR_NEW_CODE, // what is known is taken to be unchanged
+    FOR_CHANGED_CODE,
+    FOR_NEW_PROGRAM,
+};
+
+static struct mapping make_mapping(const struct address_space *space, struct object_query query,
+                                   enum reading reading)
+{
+    const struct map_row *row = query.row, *head = find_head_row(query.maps, row);
+    const struct mapping *previous = reading == FOR_NEW_PROGRAM ? NULL : search(space, row->start);
+    query.head_row = head;
+    query.previous = previous ? previous->object : NULL;
+    query.recheck = reading != FOR_NEW_CODE;
+    struct object *object = object_store_find(space->store, &query);
+    bool is_program = head && space->start.headers_addr - head->start < head->end - head->start;
+    return (struct mapping){
+        .start = row->start,
+        .end = row->end,
+        .file_offset = row->file_offset,
+        .object = object,
+        .head_addr = object && head && !is_program ? head->start : 0,
+        .is_program = is_program,
+        .head_hash = previous && previous->object == object ? previous->head_hash : 0,
+    };
+}
+
+// A process that has gone keeps its last maps, for the stacks already taken.
+static bool read_mappings(struct address_space *space, const struct target *target,
+                          enum reading reading)
+{
+    CLEANUP(root_deinit) struct root root = root_of_target(target);
+    int64_t start_ns = clock_now_ns();
+    CLEANUP(maps_deinit) struct maps maps = {0};
+    if (!target_read_maps(target, &maps))
+        return false;
+    space->read_cost_ns = clock_now_ns() - start_ns;
+    mapping_list mappings = {0};
+    space->has_generated_code = false;
+    vec_each(row, &maps.rows) {
+        if (!row->is_executable || strcmp(row->path, "[vsyscall]") == 0 ||
+            strcmp(row->path, "[stack]") == 0 || mappings.len == MOST_MAPPINGS)
+            continue;
+        struct object_query query = {target, root, &maps, .row = row};
+        vec_push(&mappings, make_mapping(space, query, reading));
+        space->has_generated_code |= !vec_last(&mappings)->object;
+    }
+    release_mappings(space);
+    space->mappings = mappings;
+    space->has_gaps = false;
+    space->read_ns = clock_now_ns();
+    return true;
+}
+
+// The random bytes are read first, so that an exec at any later moment shows as a change in them.
+static void read_program(struct address_space *space, const struct target *target)
+{
+    space->start = target_read_start(target);
+    if (!space->start.random_addr)
+        return;
+    uint8_t random[PROGRAM_RANDOM_SIZE];
+    bool is_read = target_read_all(target, space->start.random_addr, random, sizeof(random));
+    // The check fails through a thread that has just exited, too.
+    bool is_same =
+        is_read && space->program_seen_ns && memcmp(random, space->random, sizeof(random)) == 0;
+    if (!is_read || !read_mappings(space, target, is_same ? FOR_CHANGED_CODE : FOR_NEW_PROGRAM)) {
+        space->start.random_addr = 0;
+        return;
+    }
+    if (is_same)
+        return;
+    memcpy(space->random, random, sizeof(random));
+    space->random_addr = space->start.random_addr;
+    space->program_seen_ns = clock_now_ns();
+    release_jit(space);
+    memset(space->watched, 0, sizeof(space->watched));
+    int_map_deinit(&space->unmapped_pages);
+}
+
 enum space_change address_space_check(const struct address_space *space,
                                       const struct target *target)
 {
@@ -109,7 +162,7 @@ enum space_change address_space_check(const struct address_space *space,
         {(void *)space->start.random_addr, PROGRAM_RANDOM_SIZE}};
     const struct object *expected[MOST_WATCHED];
     size_t count = 0;
-    bool same = true;
+    bool same = !space->has_gaps;
     for (const struct watched *slot = space->watched; slot < space->watched + MOST_WATCHED;
          slot++) {
         const struct mapping *mapping = slot->addr ? search(space, slot->addr) : NULL;
@@ -140,7 +193,7 @@ void address_space_update(struct address_space *space, const struct target *targ
     enum { MOST_TIMES_EMPTY = 8 };
     if (change == SPACE_OTHER_PROGRAM)
         read_program(space, target);
-    if (change != SPACE_OTHER_LIBRARIES || !read_mappings(space, target, true))
+    if (change != SPACE_OTHER_LIBRARIES || !read_mappings(space, target, FOR_CHANGED_CODE))
         return;
     for (struct watched *slot = space->watched; slot < space->watched + MOST_WATCHED; slot++) {
         const struct mapping *mapping = search(space, slot->addr);
@@ -163,7 +216,7 @@ bool address_space_watch(struct address_space *space, const struct target *targe
     if (target_read(target, mapping->head_addr, head, sizeof(head)) == sizeof(head) &&
         memcmp(head, mapping->object->head, sizeof(head)) == 0)
         return true;
-    return !read_mappings(space, target, true);
+    return !read_mappings(space, target, FOR_CHANGED_CODE);
 }
 
 bool address_space_reconsider(struct address_space *space, const struct target *target,
@@ -178,7 +231,7 @@ bool address_space_reconsider(struct address_space *space, const struct target *
         return false;
     if (space->read_cost_ns > cheap_ns && since_ns < rest_per_read * space->read_cost_ns)
         return false;
-    if (!read_mappings(space, target, false))
+    if (!read_mappings(space, target, FOR_NEW_CODE))
         return false;
     if (space->unmapped_pages.count > MOST_UNMAPPED_PAGES)
         int_map_deinit(&space->unmapped_pages);
@@ -218,7 +271,7 @@ struct mapping *address_space_find(struct address_space *space, uint64_t addr)
 struct object *address_space_jit(struct address_space *space, const struct target *target)
 {
     if (!space->jit)
-        space->jit = object_store_add_jit(space->store, target, space->root_fd);
+        space->jit = object_store_add_jit(space->store, target);
     return space->jit;
 }
 

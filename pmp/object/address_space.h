@@ -11,26 +11,34 @@ struct mapping {
     uint64_t start, end, file_offset;
     struct object *object; // NULL for generated code
     uint64_t head_addr;    // where the object's first bytes lie; 0 if they need no watching
+    bool is_program;
+
+    // For stale_mappings.h.
+    uint64_t head_hash; // of what lay in place of the object's head while it was mapped; or 0
+    bool is_stale;
 
     bool is_placed;
     bool has_bias; // false for a file that cannot be read
     uint64_t bias; // run-time address less ELF virtual address
 };
 
+typedef VEC(struct mapping) mapping_list;
+
 enum { MOST_WATCHED = 12, PROGRAM_RANDOM_SIZE = 16 };
 
 struct address_space {
     struct object_store *store;
     size_t page_size;
-    VEC(struct mapping) mappings;
+    mapping_list mappings;
+    bool has_gaps;      // mappings have been dropped since the maps were read
     struct object *jit; // once generated code has been met
     bool has_generated_code;
-    int root_fd;
 
     // The kernel puts random bytes on the stack of each program that it starts, so an exec changes
     // them. Nothing else here is known while `start.random_addr` is 0.
     struct program_start start;
     uint8_t random[PROGRAM_RANDOM_SIZE];
+    uint64_t random_addr; // where those were last found
     int64_t program_seen_ns;
 
     // Libraries that recent stacks went through. Another may take their addresses at any time.
@@ -61,6 +69,11 @@ enum space_change address_space_check(const struct address_space *space,
 // Reads again what the check found to have changed.
 void address_space_update(struct address_space *space, const struct target *target,
                           enum space_change change);
+
+// These give up objects, and leave it to the next check to have the maps read again. The first
+// drops the mappings with `is_stale`, and the second all of them, and the generated code's object.
+void address_space_drop_stale(struct address_space *space);
+void address_space_drop_all(struct address_space *space);
 
 // Call for each library that a stack went through. Returns false if it was no longer there, after
 // reading the maps again.

@@ -107,6 +107,12 @@ void elf_file_close(struct elf_file *file)
     free(file);
 }
 
+void elf_file_detach(struct elf_file *file)
+{
+    elf_cntl(file->elf, ELF_C_FDDONE);
+    file->fd = -1;
+}
+
 static bool has_content(const struct elf_file *file, const GElf_Shdr *header)
 {
     return header->sh_type != SHT_NOBITS && header->sh_size && header->sh_offset <= file->size &&

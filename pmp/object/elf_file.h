@@ -22,6 +22,8 @@ struct elf_file {
 MUST_USE struct error *elf_file_open(int fd, struct elf_file **out);
 void elf_file_close(struct elf_file *file);
 DEFINE_CLEANUP(struct elf_file, elf_file_close)
+// Ends all reading, so that the caller may close the descriptor. What has been read stays valid.
+void elf_file_detach(struct elf_file *file);
 
 // The section of that name, if it has content that lies within the file; otherwise NULL.
 Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header);

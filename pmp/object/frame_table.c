@@ -213,6 +213,13 @@ static bool index_from_header(const struct elf_file *file, struct section *secti
     return true;
 }
 
+static void load_to_segment_end(struct frame_table *table, struct section *section)
+{
+    uint64_t size = elf_file_loaded_size(table->file, section->vaddr);
+    section->whole = load(table->file, section->vaddr, size < MAX_SCAN_SIZE ? size : MAX_SCAN_SIZE,
+                          &table->scanned);
+}
+
 static void index_eh_frame(struct frame_table *table, struct section *section)
 {
     const struct elf_file *file = table->file;
@@ -223,9 +230,7 @@ static void index_eh_frame(struct frame_table *table, struct section *section)
         section->vaddr = header.sh_addr;
         section->whole = elf_file_section_bytes(file, ".eh_frame");
     } else if (section->vaddr) {
-        uint64_t size = elf_file_loaded_size(file, section->vaddr);
-        section->whole = load(file, section->vaddr, size < MAX_SCAN_SIZE ? size : MAX_SCAN_SIZE,
-                              &table->scanned);
+        load_to_segment_end(table, section);
     }
     index_by_scanning(table, section);
 }
@@ -261,6 +266,13 @@ void frame_table_destroy(struct frame_table *table)
     vec_deinit(&table->cie);
     vec_deinit(&table->fde);
     free(table);
+}
+
+void frame_table_read_all(struct frame_table *table)
+{
+    struct section *eh_frame = &table->sections[0];
+    if (eh_frame->rows.len && !eh_frame->whole.size)
+        load_to_segment_end(table, eh_frame);
 }
 
 size_t frame_table_count(const struct frame_table *table)

@@ -22,6 +22,9 @@ struct frame_table *frame_table_create(const struct elf_file *file);
 void frame_table_destroy(struct frame_table *table);
 DEFINE_CLEANUP(struct frame_table, frame_table_destroy)
 
+// Reads now what look-ups would read from the file later.
+void frame_table_read_all(struct frame_table *table);
+
 // How many entries it has.
 size_t frame_table_count(const struct frame_table *table);
 

@@ -1,10 +1,16 @@
 // The files that targets run code from, held open from the moment they are seen: by the time names
 // are needed the process may be gone, or the file replaced. Processes share them.
+//
+// An object that no process maps is *retired* as retirement.h decides. It then passes from the
+// sampler thread to the thread that names frames, which takes what it needs and closes it.
 #pragma once
 
 #include "collapse/base/notes.h"
 #include "pmp/object/elf_file.h"
-#include "pmp/target/target.h"
+#include "pmp/object/retirement.h"
+#include "pmp/object/roots.h"
+
+#include <sys/stat.h>
 
 // The module of code outside any file, and the one frame for all such code that has no name.
 #define JIT_NAME "[jit]"
@@ -13,28 +19,28 @@
 enum { OBJECT_HEAD_SIZE = 1024 };
 
 struct object {
-    uint32_t handle; // from 1
+    uint32_t handle; // from 1; a file that is opened again gets a new one
     char *path;
-    int fd; // -1 if it could not be opened
-    int root_fd;
+    int fd;      // -1 if it could not be opened
+    int root_fd; // -1 for pmp's own root
     uint8_t head[OBJECT_HEAD_SIZE];
+    struct stat when_opened;
 
     bool is_jit; // stands for all the generated code of one process
+    struct perf_map_file *perf_map;
 
     // The rest is for the sampler thread alone.
     dev_t device;
     uint64_t inode;
-    bool is_pinned;
     struct object *next_with_inode;
-    bool is_in_a_stack, is_mapped; // see object_store_sweep
+    struct file_place root;
+    struct pins pins;
+    unsigned stakes; // as pins_stakes gives them
+    size_t users;
+    uint64_t last_use;
+    int64_t links_read_ns;
     bool is_parsed;
     struct elf_file *elf; // after object_parse, unless it is no ELF file
-};
-
-// The descriptors of an object, for the thread that names frames.
-struct object_files {
-    int fd, root_fd;
-    bool is_jit;
 };
 
 struct object_store;
@@ -43,27 +49,53 @@ struct object_store;
 struct object_store *object_store_create(size_t most_open, struct notes *notes);
 void object_store_destroy(struct object_store *store);
 
-// A descriptor, which the store owns, for the root directory of a target; or -1.
-int object_store_root(struct object_store *store, const struct target *target);
+// One executable row of a process's maps.
+struct object_query {
+    const struct target *target;
+    struct root root;
+    const struct maps *maps;
+    const struct map_row *row;
+    const struct map_row *head_row; // maps the start of the same file; or NULL
+    struct object *previous;        // what the same program had at this address; or NULL
+    bool recheck; // compare even that with the process's memory: it may have been overwritten
+};
 
-// The object behind an executable row, or NULL if the row holds generated code.
-// `head_row` maps the start of the same file, or is NULL. With `recheck`, a known file is first
-// compared with the process's memory, in case it was overwritten in place.
-struct object *object_store_find(struct object_store *store, const struct target *target,
-                                 int root_fd, const struct maps *maps, const struct map_row *row,
-                                 const struct map_row *head_row, bool recheck);
+// The object behind the row, or NULL if the row holds generated code. The caller becomes one of its
+// users.
+struct object *object_store_find(struct object_store *store, const struct object_query *query);
+// A new object for the generated code of a process, with its perf map, and the caller as its user.
+struct object *object_store_add_jit(struct object_store *store, const struct target *target);
+// Ends one use. Accepts NULL.
+void object_store_release(struct object_store *store, struct object *object);
 
-// A new object for the generated code of a process, with its perf map.
-struct object *object_store_add_jit(struct object_store *store, const struct target *target,
-                                    int root_fd);
+// Looks for files that have been deleted. Returns whether any object in use has stakes.
+bool object_store_review(struct object_store *store, int64_t now_ns);
 
-// A build can run any number of programs once. When this says so, set `is_mapped` in every object
-// that is still mapped and sweep: files that are neither mapped nor in a stack are closed.
-bool object_store_wants_sweep(const struct object_store *store);
-void object_store_sweep(struct object_store *store);
+// Who must forget an object that retires. `forget` may be NULL.
+struct object_witness {
+    void (*forget)(void *context, const struct object *object);
+    void *context;
+};
 
-// Any thread may call this. A JIT's map is looked for afresh, since it may be written late.
+// Retires what has to go, and without `keeps_spare` all that has no user. Returns whether there
+// was any.
+bool object_store_sweep(struct object_store *store, bool keeps_spare,
+                        struct object_witness witness);
+
+// The descriptors of an object.
+struct object_files {
+    int fd, root_fd;
+    bool is_jit;
+};
+
+typedef VEC(uint32_t) handle_list;
+
+// These three are for the thread that names frames.
+// A JIT's map is looked for afresh, since it may be written late. A closed object has no files.
 struct object_files object_store_files(struct object_store *store, uint32_t handle);
+// The objects that have retired since the last call. The caller frees the list, and closes each.
+handle_list object_store_take_retired(struct object_store *store);
+void object_store_close(struct object_store *store, uint32_t handle);
 
 // Its ELF file, or NULL.
 const struct elf_file *object_parse(struct object *object);

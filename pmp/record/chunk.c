@@ -55,3 +55,14 @@ void chunk_append(struct chunk *into, const struct chunk *later)
     into->end_ns = later->end_ns;
     into->ends_period = later->ends_period;
 }
+
+void chunk_list_handles(const struct chunk *chunk, struct int_map *handles)
+{
+    vec_each(module, &chunk->profile->modules)
+        int_map_set(handles, module->handle, true);
+}
+
+void chunk_show_frames(const struct chunk *chunk, struct frame_visitor visitor)
+{
+    visitor.visit(visitor.context, chunk->profile, 0, chunk->profile->frames.len);
+}

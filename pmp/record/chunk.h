@@ -37,3 +37,14 @@ DEFINE_CLEANUP(struct chunk, chunk_destroy)
 
 // Adds the samples and the counts of the chunk that follows it.
 void chunk_append(struct chunk *into, const struct chunk *later);
+
+// Makes the handle of each of its modules a key of `handles`.
+void chunk_list_handles(const struct chunk *chunk, struct int_map *handles);
+
+// Is shown the frames of a profile from `first` up to `end`.
+struct frame_visitor {
+    void (*visit)(void *context, const struct profile *profile, frame_id first, frame_id end);
+    void *context;
+};
+
+void chunk_show_frames(const struct chunk *chunk, struct frame_visitor visitor);

@@ -35,6 +35,7 @@ struct ledger {
     VEC(struct account *) accounts;
     struct chunk *current;
     struct unnamed_stacks stacks;
+    frame_id carried_frames; // the first so many came over from the chunk before
     VEC(struct chunk *) ready;
     bool is_closed;
     uint64_t period, ticks_taken, ticks_missed, earlier_samples, observations;
@@ -55,7 +56,7 @@ static void begin_chunk(struct ledger *ledger, int64_t start_ns)
 {
     ledger->stacks.profile = profile_create();
     ledger->current = chunk_create(start_ns, ledger->stacks.profile);
-    int_map_deinit(&ledger->stacks.modules);
+    unnamed_stacks_deinit(&ledger->stacks);
     struct profile_info *info = &ledger->stacks.profile->info;
     info->interval_ns = ledger->config.interval_ns;
     info->has_times = ledger->config.keeps.times;
@@ -83,7 +84,7 @@ void ledger_destroy(struct ledger *ledger)
     chunk_destroy(ledger->current);
     vec_deinit(&ledger->accounts);
     vec_deinit(&ledger->ready);
-    int_map_deinit(&ledger->stacks.modules);
+    unnamed_stacks_deinit(&ledger->stacks);
     pthread_mutex_destroy(&ledger->lock);
     free(ledger);
 }
@@ -342,6 +343,7 @@ void ledger_cut(struct ledger *ledger, enum cut kind, int64_t now_ns)
         vec_each(entry, &(*account)->owed)
             carry_over(&copier, entry);
     }
+    ledger->carried_frames = ledger->stacks.profile->frames.len;
 }
 
 struct chunk *ledger_take(struct ledger *ledger)
@@ -358,6 +360,33 @@ uint64_t ledger_observations(struct ledger *ledger)
 {
     LOCK(ledger);
     return ledger->observations;
+}
+
+bool ledger_is_drained(struct ledger *ledger)
+{
+    LOCK(ledger);
+    return ledger->is_closed && !ledger->ready.len;
+}
+
+// The sampler may be waiting for the lock, so the bulk of a long recording is passed over.
+void ledger_show_frames(struct ledger *ledger, const struct int_map *handles,
+                        struct frame_visitor visitor)
+{
+    LOCK(ledger);
+    vec_each(chunk, &ledger->ready)
+        chunk_show_frames(*chunk, visitor);
+    const struct profile *current = ledger->stacks.profile;
+    visitor.visit(visitor.context, current, 0, ledger->carried_frames);
+    visitor.visit(visitor.context, current, unnamed_stacks_first_frame(&ledger->stacks, handles),
+                  current->frames.len);
+}
+
+void ledger_list_handles(struct ledger *ledger, struct int_map *handles)
+{
+    LOCK(ledger);
+    vec_each(chunk, &ledger->ready)
+        chunk_list_handles(*chunk, handles);
+    chunk_list_handles(ledger->current, handles);
 }
 
 struct progress ledger_progress(struct ledger *ledger)

@@ -62,6 +62,14 @@ enum cut { CUT_SO_FAR, CUT_PERIOD, CUT_LAST };
 void ledger_cut(struct ledger *ledger, enum cut kind, int64_t now_ns);
 // The oldest chunk not yet taken, or NULL.
 struct chunk *ledger_take(struct ledger *ledger);
+// Whether the last chunk has been cut and taken.
+bool ledger_is_drained(struct ledger *ledger);
+
+// These two cover all that has not been taken. The first shows at least the frames in the objects
+// whose handles are keys of `handles`, under the ledger's lock.
+void ledger_show_frames(struct ledger *ledger, const struct int_map *handles,
+                        struct frame_visitor visitor);
+void ledger_list_handles(struct ledger *ledger, struct int_map *handles);
 
 struct progress {
     uint64_t ticks, threads, samples;

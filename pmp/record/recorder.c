@@ -34,6 +34,47 @@ static struct profile *name_frames(void *context, const struct profile *unnamed)
     return named;
 }
 
+struct retiring {
+    struct symbolizer *symbolizer;
+    struct int_map handles;
+};
+
+static void want_frames(void *context, const struct profile *profile, frame_id first, frame_id end)
+{
+    struct retiring *retiring = context;
+    symbolizer_want(retiring->symbolizer, &retiring->handles, profile, first, end);
+}
+
+static void close_retired(struct recorder *recorder, bool needs_names)
+{
+    struct object_store *store = sampler_objects(recorder->sampler);
+    CLEANUP(vec_deinit) handle_list handles = object_store_take_retired(store);
+    if (!handles.len)
+        return;
+    struct retiring retiring = {.symbolizer = recorder->symbolizer};
+    vec_each(handle, &handles)
+        int_map_set(&retiring.handles, *handle, true);
+    if (needs_names) {
+        struct frame_visitor visitor = {want_frames, &retiring};
+        ledger_show_frames(recorder->ledger, &retiring.handles, visitor);
+        window_show_frames(&recorder->window, visitor);
+    }
+    sampler_toggle_helpers(recorder->sampler);
+    symbolizer_retire(recorder->symbolizer, &retiring.handles);
+    sampler_toggle_helpers(recorder->sampler);
+    int_map_deinit(&retiring.handles);
+    vec_each(handle, &handles)
+        object_store_close(store, *handle);
+}
+
+static void forget_unused_names(struct recorder *recorder)
+{
+    CLEANUP(int_map_deinit) struct int_map in_use = {0};
+    ledger_list_handles(recorder->ledger, &in_use);
+    window_list_handles(&recorder->window, &in_use);
+    symbolizer_forget(recorder->symbolizer, &in_use);
+}
+
 struct recorder *recorder_create(struct recorder_config config, const pid_list *pids,
                                  struct notes *notes)
 {
@@ -132,8 +173,14 @@ bool recorder_is_over(struct recorder *recorder)
         notes_add(recorder->notes, "the recording ends early, to free a thread that pmp holds");
         return true;
     }
-    return recorder->loop.is_over || recorder->loop.targets_are_gone ||
-           (duration_ns >= 0 && recorder_elapsed_ns(recorder) > duration_ns + grace_ns);
+    if (recorder->loop.is_over || recorder->loop.targets_are_gone ||
+        (duration_ns >= 0 && recorder_elapsed_ns(recorder) > duration_ns + grace_ns))
+        return true;
+    // The targets go on during a pause.
+    if (!recorder->thread.exists)
+        sampler_sweep(recorder->sampler);
+    close_retired(recorder, true);
+    return false;
 }
 
 bool recorder_targets_are_gone(const struct recorder *recorder)
@@ -164,6 +211,8 @@ struct collected recorder_collect(struct recorder *recorder)
         // A tick that waited for its stack was booked after later ones.
         profile_sort_runs(chunk->profile);
         window_add(&recorder->window, chunk);
+        if (recorder->config.window_ns)
+            forget_unused_names(recorder);
     }
     return collected;
 }
@@ -173,9 +222,20 @@ struct chunk *recorder_name_recent(struct recorder *recorder, int64_t span_ns)
     return window_recent(&recorder->window, span_ns);
 }
 
+void recorder_close_files(struct recorder *recorder)
+{
+    if (!recorder->thread.exists)
+        sampler_retire_all(recorder->sampler);
+    close_retired(recorder, false);
+}
+
 void recorder_forget(struct recorder *recorder)
 {
     window_clear(&recorder->window);
+    if (ledger_is_drained(recorder->ledger))
+        recorder_close_files(recorder);
+    else
+        forget_unused_names(recorder);
 }
 
 struct symbolizer *recorder_symbolizer(const struct recorder *recorder)

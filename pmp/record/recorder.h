@@ -39,10 +39,11 @@ void recorder_finish(struct recorder *recorder);
 // After that: whether a stuck sampler is still attached to a thread, so that pmp must exit soon.
 bool recorder_may_hold_threads(const struct recorder *recorder);
 
-// Readable when a period or the recording is over; recorder_is_over clears it.
+// Readable when a period or the recording is over, or a file is to be closed; recorder_is_over
+// clears it.
 int recorder_event_fd(const struct recorder *recorder);
 // Whether the deadline has passed or the targets are gone. Call it at least ten times a second: it
-// also reaps pmp's children.
+// also reaps pmp's children, and names and closes the files that the targets have given up.
 bool recorder_is_over(struct recorder *recorder);
 bool recorder_targets_are_gone(const struct recorder *recorder);
 int64_t recorder_elapsed_ns(const struct recorder *recorder);
@@ -61,8 +62,10 @@ struct collected recorder_collect(struct recorder *recorder);
 // The last `span_ns` of the window, or WHOLE_WINDOW, as a new chunk with names. Naming starts child
 // processes and may download debug files, so this can take long.
 struct chunk *recorder_name_recent(struct recorder *recorder, int64_t span_ns);
-// Empties the window, for the next period.
+// Empties the window, for the next period. After the last one it does recorder_close_files.
 void recorder_forget(struct recorder *recorder);
+// Closes all the targets' files. Call it after recorder_finish, when nothing more is to be named.
+void recorder_close_files(struct recorder *recorder);
 
 // The one that names the recording's frames, and knows its modules.
 struct symbolizer *recorder_symbolizer(const struct recorder *recorder);

@@ -86,6 +86,8 @@ static bool advance(struct tick_loop *loop)
     } else {
         take_tick(loop, now_ns);
     }
+    if (sampler_has_retired(loop->sampler))
+        eventfd_write(loop->event_fd, 1);
     if (sampler_targets_are_gone(loop->sampler))
         loop->targets_are_gone = true;
     return !loop->targets_are_gone && (!schedule->max_ticks || loop->ticks < schedule->max_ticks);

@@ -21,7 +21,7 @@ struct tick_loop {
     struct sampler *sampler;
     struct ledger *ledger;
     int64_t start_ns; // set it before the first run
-    int event_fd;     // counts up when a period or a run has ended
+    int event_fd;     // counts up when a period or a run has ended, or an object has retired
 
     struct ticker ticker;
     uint64_t ticks;                       // taken

@@ -2,6 +2,24 @@
 
 #include <stdio.h>
 
+void unnamed_stacks_deinit(struct unnamed_stacks *stacks)
+{
+    int_map_deinit(&stacks->modules);
+    int_map_deinit(&stacks->first_frames);
+}
+
+frame_id unnamed_stacks_first_frame(const struct unnamed_stacks *stacks,
+                                    const struct int_map *handles)
+{
+    frame_id first = stacks->profile->frames.len;
+    for (size_t i = 0; i < handles->capacity; i++) {
+        struct int_entry entry = handles->entries[i];
+        frame_id own = entry.value ? int_map_get(&stacks->first_frames, entry.key) : 0;
+        first = own && own < first ? own : first;
+    }
+    return first;
+}
+
 static module_id module_of(struct unnamed_stacks *stacks, const struct object *object)
 {
     module_id id = int_map_get(&stacks->modules, object->handle);
@@ -15,6 +33,7 @@ static module_id module_of(struct unnamed_stacks *stacks, const struct object *o
     };
     id = profile_module(stacks->profile, module);
     int_map_set(&stacks->modules, object->handle, id);
+    int_map_set(&stacks->first_frames, object->handle, stacks->profile->frames.len);
     return id;
 }
 

@@ -7,10 +7,18 @@
 
 struct unnamed_stacks {
     struct profile *profile;
-    struct int_map modules; // by object handle
+    struct int_map modules;      // by object handle
+    struct int_map first_frames; // the same; no frame of that object was added here before this one
 };
+
+// Frees all but the profile.
+void unnamed_stacks_deinit(struct unnamed_stacks *stacks);
 
 stack_id unnamed_stacks_add(struct unnamed_stacks *stacks, const struct stack *stack);
 // `syscall` is a number or -1. `kernel` is from proc_read_kernel_stack, or NULL.
 stack_id unnamed_stacks_add_wait(struct unnamed_stacks *stacks, long syscall,
                                  const struct text *kernel);
+
+// Where the frames that were added for some objects begin. Their handles are the keys of `handles`.
+frame_id unnamed_stacks_first_frame(const struct unnamed_stacks *stacks,
+                                    const struct int_map *handles);

@@ -53,6 +53,18 @@ void window_clear(struct window *window)
     vec_deinit(&window->chunks);
 }
 
+void window_show_frames(const struct window *window, struct frame_visitor visitor)
+{
+    if (!window->config.span_ns && window->chunks.len)
+        chunk_show_frames(window->chunks.data[0], visitor);
+}
+
+void window_list_handles(const struct window *window, struct int_map *handles)
+{
+    if (!window->config.span_ns && window->chunks.len)
+        chunk_list_handles(window->chunks.data[0], handles);
+}
+
 static void write_counts(struct chunk *chunk, int64_t recording_unix_ns)
 {
     struct profile_info *info = &chunk->profile->info;

@@ -30,6 +30,10 @@ void window_add(struct window *window, struct chunk *chunk);
 // Forgets every chunk, and frees all that it holds.
 void window_clear(struct window *window);
 
+// As ledger_show_frames and ledger_list_handles, for the chunks that have no names yet.
+void window_show_frames(const struct window *window, struct frame_visitor visitor);
+void window_list_handles(const struct window *window, struct int_map *handles);
+
 // A new chunk for about the last `span_ns`, and at least the newest chunk. Its profile has names
 // and counts, and times that count from its own start.
 struct chunk *window_recent(const struct window *window, int64_t span_ns);

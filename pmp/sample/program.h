@@ -8,7 +8,7 @@
 struct program {
     struct address_space space;
     bool hides_calls; // its threads' syscall files are forbidden; whoever finds that sets it
-    int64_t checked_ns, tables_read_for_ns;
+    int64_t checked_ns, tables_read_for_ns, swept_ns;
 };
 
 // Whether it is in doubt, or new, and so may exit or load libraries at once.

@@ -3,6 +3,7 @@
 #include "collapse/base/clock.h"
 #include "pmp/sample/answer.h"
 #include "pmp/sample/children.h"
+#include "pmp/sample/file_sweep.h"
 #include "pmp/sample/process.h"
 #include "pmp/sample/stop.h"
 #include "pmp/sample/stop_all.h"
@@ -14,7 +15,7 @@
 // A released thread often wakes on pmp's own CPU, so unwinding waits until it has had its turn.
 static const int64_t unwind_delay_ns = 500 * NS_PER_US;
 // At a low rate, the targets' exit is looked for between ticks.
-static const int64_t longest_sleep_ns = 200 * NS_PER_MS;
+static const int64_t long_wait_ns = 200 * NS_PER_MS;
 static const int64_t last_answers_ns = 200 * NS_PER_MS;
 // Whatever the rate, a thread runs this many times as long as it is held.
 enum { REST_PER_HOLD = 4 };
@@ -28,6 +29,7 @@ struct sampler {
     struct unwinder *unwinder;
     struct punctuality punctuality;
     struct children children;
+    struct file_sweep sweep;
     VEC(struct sampled_process *) processes;
     struct int_map process_by_pid;
     bool targets_are_gone;
@@ -97,6 +99,8 @@ struct sampler *sampler_create(struct sampler_config config, const pid_list *pid
             sampler->unwinder, &sampler->observer, config.walks_live || config.stop_all}),
         .reader = (config.stop_all ? stop_all_reader_create : stop_reader_create)(answer_client),
     };
+    sampler->sweep =
+        (struct file_sweep){sampler->store, sampler->unwinder, .walker = sampler->sampling.walker};
     if (!sampler->sampling.has_schedstat_files)
         notes_add(notes, "this kernel or sandbox lacks /proc/PID/schedstat or /proc/PID/syscall, "
                          "so sleeping threads are stopped too");
@@ -185,15 +189,9 @@ static void tick_processes(struct sampler *sampler, size_t first)
     sampler->processes.len = kept;
 }
 
-static void close_unneeded_files(struct sampler *sampler)
+static void sweep_files(struct sampler *sampler, bool is_busy)
 {
-    if (!object_store_wants_sweep(sampler->store))
-        return;
-    vec_each(process, &sampler->processes)
-        vec_each(mapping, &(*process)->group.program.space.mappings)
-            if (mapping->object)
-                mapping->object->is_mapped = true;
-    object_store_sweep(sampler->store);
+    file_sweep_run(&sampler->sweep, sampler->processes.data, sampler->processes.len, is_busy);
 }
 
 static int64_t rest_ns(const struct sampler *sampler)
@@ -220,7 +218,7 @@ int64_t sampler_tick(struct sampler *sampler)
         children_find(&sampler->children, &sampler->process_by_pid, add_process, sampler);
         tick_processes(sampler, known);
     }
-    close_unneeded_files(sampler);
+    sweep_files(sampler, true);
     sampling->ticks++;
     sampler->targets_are_gone = !sampler->processes.len;
     int64_t rest = rest_ns(sampler);
@@ -256,6 +254,9 @@ void sampler_wait(struct sampler *sampler, int64_t until_ns)
     reader->collect(reader);
     if (!reader->attentive_ns)
         unwinder_catch_up(sampler->unwinder);
+    sweep_files(sampler, reader->attentive_ns || stack_walker_has_copies(sampler->sampling.walker));
+    if (sampler->sweep.has_retired)
+        return;
     int64_t now_ns = clock_now_ns();
     if (stack_walker_has_copies(sampler->sampling.walker)) {
         int64_t unwind_ns = unwind_time_ns(sampler);
@@ -265,10 +266,9 @@ void sampler_wait(struct sampler *sampler, int64_t until_ns)
         }
         until_ns = unwind_ns < until_ns ? unwind_ns : until_ns;
     }
-    if (until_ns - now_ns <= longest_sleep_ns)
-        reader->sleep(reader, until_ns - now_ns);
-    else if (any_target_lives(sampler))
-        reader->sleep(reader, longest_sleep_ns);
+    int64_t sweep_ns = file_sweep_deadline_ns(&sampler->sweep);
+    if (until_ns - now_ns <= long_wait_ns || any_target_lives(sampler))
+        reader->sleep(reader, (sweep_ns < until_ns ? sweep_ns : until_ns) - now_ns);
     else
         sampler->targets_are_gone = true;
 }
@@ -276,6 +276,23 @@ void sampler_wait(struct sampler *sampler, int64_t until_ns)
 bool sampler_targets_are_gone(const struct sampler *sampler)
 {
     return sampler->targets_are_gone;
+}
+
+bool sampler_has_retired(struct sampler *sampler)
+{
+    bool has_retired = sampler->sweep.has_retired;
+    sampler->sweep.has_retired = false;
+    return has_retired;
+}
+
+void sampler_sweep(struct sampler *sampler)
+{
+    sweep_files(sampler, false);
+}
+
+void sampler_retire_all(struct sampler *sampler)
+{
+    file_sweep_all(&sampler->sweep, sampler->processes.data, sampler->processes.len);
 }
 
 void sampler_wake(pthread_t thread)

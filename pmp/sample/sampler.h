@@ -46,6 +46,8 @@ int64_t sampler_tick(struct sampler *sampler);
 void sampler_wait(struct sampler *sampler, int64_t until_ns);
 // Whether a tick, or a long wait between two, has shown every process to have exited.
 bool sampler_targets_are_gone(const struct sampler *sampler);
+// Whether objects have retired since the last call. They wait in sampler_objects to be closed.
+bool sampler_has_retired(struct sampler *sampler);
 
 // Any thread may call these four.
 // Makes sampler_wait return in the sampler's thread.
@@ -70,7 +72,10 @@ struct thread_view {
 
 typedef VEC(struct thread_view) thread_view_list;
 
-// These two are for when no thread is between sampler_begin and sampler_end.
+// The rest are for when no thread is between sampler_begin and sampler_end.
+// Retires the objects that the targets have given up, as sampling does by itself.
+void sampler_sweep(struct sampler *sampler);
+void sampler_retire_all(struct sampler *sampler);
 void sampler_threads(const struct sampler *sampler, thread_view_list *threads);
 // The object whose code or data lies at a run-time address, and the offset into it; or NULL.
 const struct object *sampler_locate(struct sampler *sampler, pid_t pid, uint64_t addr,

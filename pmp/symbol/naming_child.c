@@ -2,6 +2,7 @@
 
 #include "collapse/base/clock.h"
 #include "collapse/base/text.h"
+#include "pmp/proc/procfs.h"
 #include "pmp/symbol/naming_protocol.h"
 
 #include <fcntl.h>
@@ -88,21 +89,34 @@ static void put_notes(struct replies *replies, enum message_type type, struct no
     }
 }
 
-// Keeps only these descriptors, so that no pipe of pmp's stays open on this process's account.
+static void close_from(int first)
+{
+#ifdef SYS_close_range
+    if (syscall(SYS_close_range, first, ~0u, 0) == 0)
+        return;
+#endif
+    CLEANUP(close_fd) int folder_fd = proc_open("/proc/self/fd");
+    CLEANUP(vec_deinit) pid_list fds = {0};
+    proc_list_ids(folder_fd, &fds);
+    vec_each(fd, &fds)
+        if (*fd >= first && *fd != folder_fd)
+            close(*fd);
+}
+
+// Keeps only these descriptors, so that no pipe or file of pmp's stays open on this process's
+// account. One that is -1 stays so, and its number is filled with /dev/null.
 static void keep_only(int *const fds[], int count)
 {
-    int first = STDERR_FILENO + 1;
+    int first = NAMING_CHILD_FIRST_OWN_FD - count;
     for (int i = 0; i < count; i++)
-        *fds[i] = fcntl(*fds[i], F_DUPFD, first + count);
-    for (int i = 0; i < count; i++)
-        if ((*fds[i] = dup3(*fds[i], first + i, O_CLOEXEC)) < 0)
-            close(first + i);
+        *fds[i] = fcntl(*fds[i], F_DUPFD, NAMING_CHILD_FIRST_OWN_FD);
     int null_fd = open("/dev/null", O_RDWR);
-    for (int fd = 0; fd < first; fd++)
-        dup2(null_fd, fd);
-#ifdef SYS_close_range
-    syscall(SYS_close_range, first + count, ~0u, 0);
-#endif
+    for (int fd = 0; fd < NAMING_CHILD_FIRST_OWN_FD; fd++)
+        if (dup2(null_fd, fd) < 0 && fd >= first)
+            close(fd);
+    for (int i = 0; i < count; i++)
+        *fds[i] = dup3(*fds[i], first + i, O_CLOEXEC);
+    close_from(NAMING_CHILD_FIRST_OWN_FD);
 }
 
 // Allows a quarter of the machine's memory, beyond what came with the fork. If memory runs out all

@@ -71,6 +71,11 @@ void naming_process_destroy(struct naming_process *process)
     free(process);
 }
 
+pid_t naming_process_id(const struct naming_process *process)
+{
+    return process->pid;
+}
+
 static bool send_all(int fd, const void *bytes, size_t size)
 {
     for (size_t done = 0; done < size;) {

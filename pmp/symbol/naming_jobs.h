@@ -11,6 +11,7 @@ struct naming_process;
 
 // Ends it and waits for it. Accepts NULL.
 void naming_process_destroy(struct naming_process *process);
+pid_t naming_process_id(const struct naming_process *process);
 
 struct naming_job {
     struct module_source source;

@@ -1,33 +1,24 @@
 #include "pmp/symbol/symbolizer.h"
 
 #include "collapse/base/clock.h"
-#include "collapse/base/text.h"
 #include "pmp/object/object.h"
 #include "pmp/symbol/debuginfod.h"
-#include "pmp/symbol/naming_jobs.h"
+#include "pmp/symbol/kept_files.h"
+#include "pmp/symbol/known_modules.h"
 #include "pmp/symbol/perf_map.h"
 
-#include <inttypes.h>
 #include <sys/stat.h>
 
 // A module is shared among processes only if each gets enough to repay opening it again.
 enum { MIN_SHARE = 400, MAX_SHARES = 4, MAX_KEPT_PROCESSES = 8, DOWNLOAD_WIDTH = 4 };
 
-struct known_module {
-    struct module_ref ref; // its strings are the symbolizer's
-    struct address_names code, data;
-    VEC(uint64_t) wanted; // during one call
-    struct naming_process *process;
-    struct stat map_status; // of the perf map that `code` came from
-    bool has_note, has_crashed;
-};
+typedef VEC(struct known_module *) module_list;
 
 struct symbolizer {
     struct symbolizer_config config;
     struct notes *notes;
-    struct strings keys; // key N is that of modules.data[N - 1]
-    struct strings texts;
-    VEC(struct known_module *) modules;
+    struct known_modules modules;
+    module_list wanting; // those with wanted addresses
     size_t kept_processes;
     int64_t download_limit_ns;
 
@@ -53,40 +44,25 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
 {
     if (!symbolizer)
         return;
-    vec_each(module, &symbolizer->modules) {
-        naming_process_destroy((*module)->process);
-        address_names_deinit(&(*module)->code);
-        address_names_deinit(&(*module)->data);
-        vec_deinit(&(*module)->wanted);
-        free(*module);
-    }
-    vec_deinit(&symbolizer->modules);
-    strings_deinit(&symbolizer->keys);
-    strings_deinit(&symbolizer->texts);
+    known_modules_deinit(&symbolizer->modules);
+    vec_deinit(&symbolizer->wanting);
     free(symbolizer);
 }
 
-static const char *keep_clean(struct symbolizer *symbolizer, const char *text)
+static struct known_module *module_in(struct symbolizer *symbolizer, const struct profile *profile,
+                                      module_id id)
 {
-    CLEANUP(text_deinit) struct text clean = {0};
-    text_append_clean(&clean, text ?: "", strlen(text ?: ""));
-    return strings_text(&symbolizer->texts,
-                        strings_intern(&symbolizer->texts, text_str(&clean), clean.len));
+    struct module module = profile->modules.data[id];
+    struct module_ref ref = {profile_text(profile, module.name), profile_text(profile, module.path),
+                             profile_text(profile, module.build_id), module.handle};
+    return known_modules_get(&symbolizer->modules, ref);
 }
 
-static struct known_module *module_of(struct symbolizer *symbolizer, struct module_ref ref)
+static void want(struct symbolizer *symbolizer, struct known_module *module, uint64_t address)
 {
-    CLEANUP(free_ptr)
-    char *key = mem_printf("%" PRIu32 "\n%s\n%s", ref.handle, ref.build_id, ref.path);
-    string_id id = strings_intern(&symbolizer->keys, key, strlen(key));
-    if (id > symbolizer->modules.len) {
-        struct known_module *module = mem_zeroed(1, sizeof(*module));
-        module->ref =
-            (struct module_ref){keep_clean(symbolizer, ref.name), keep_clean(symbolizer, ref.path),
-                                keep_clean(symbolizer, ref.build_id), ref.handle};
-        vec_push(&symbolizer->modules, module);
-    }
-    return symbolizer->modules.data[id - 1];
+    if (!module->wanted.len)
+        vec_push(&symbolizer->wanting, module);
+    vec_push(&module->wanted, address);
 }
 
 static int compare_addresses(const void *a, const void *b)
@@ -134,31 +110,84 @@ static void name_jit_code(struct known_module *module, int map_fd)
         perf_map_search(map_fd, wanted, keep_jit_name, module);
 }
 
-static size_t share_count(const struct symbolizer *symbolizer, size_t address_count)
+static size_t share_count(const struct symbolizer *symbolizer, size_t address_count,
+                          bool may_download)
 {
     // Shares would each download the debug file, or each have to be kept.
-    if (symbolizer->download_limit_ns || symbolizer->config.offline)
+    if (may_download || symbolizer->config.offline)
         return 1;
     size_t count = address_count / MIN_SHARE, cpus = naming_cpu_count();
     count = count < cpus ? count : cpus;
     return count < MAX_SHARES ? count ?: 1 : MAX_SHARES;
 }
 
-static void add_jobs(struct symbolizer *symbolizer, struct known_module *module,
-                     enum symbol_kind kind, job_list *jobs)
+static struct symbol_source files_of(const struct symbolizer *symbolizer,
+                                     const struct known_module *module)
 {
     struct symbolizer_config config = symbolizer->config;
-    struct symbol_source source = module->ref.handle && config.source_of
-                                      ? config.source_of(config.context, module->ref.handle)
-                                      : (struct symbol_source){.fd = -1, .root_fd = -1};
-    if (source.is_jit && kind == SYMBOL_CODE)
-        name_jit_code(module, source.fd);
-    if (source.is_jit || module->has_crashed || (source.fd < 0 && !*module->ref.build_id))
+    return module->ref.handle && config.source_of && !module->is_retired
+               ? config.source_of(config.context, module->ref.handle)
+               : (struct symbol_source){.fd = -1, .root_fd = -1};
+}
+
+static struct module_source source_for(const struct symbolizer *symbolizer,
+                                       const struct known_module *module,
+                                       struct symbol_source files)
+{
+    struct symbolizer_config config = symbolizer->config;
+    return (struct module_source){
+        module->ref, files.fd,
+        .search = {files.root_fd, config.debug_dirs, config.debug_dir_count, NULL},
+        .share_count = 1};
+}
+
+// A retired module is looked for by its build id, as that of a saved profile is.
+static void add_download_job(struct symbolizer *symbolizer, struct known_module *module,
+                             job_list *jobs)
+{
+    if (module->awaits_download.len)
+        vec_push(jobs, (struct naming_job){
+                           .source = source_for(symbolizer, module, files_of(symbolizer, module)),
+                           .kind = SYMBOL_CODE,
+                           .addresses = {module->awaits_download.data, module->awaits_download.len},
+                           .names = &module->downloaded,
+                           .owner = module,
+                       });
+}
+
+static bool has_source(struct resolution found)
+{
+    return found.count && found.frames->file && *found.frames->file;
+}
+
+// The debug file alone lacks some of the module's own names, such as those of its PLT.
+static void adopt_downloaded(struct known_module *module)
+{
+    vec_each(address, &module->awaits_download) {
+        struct resolution found = address_names_get(&module->downloaded, *address);
+        if (has_source(found) || (found.count && !address_names_get(&module->code, *address).count))
+            address_names_set(&module->code, *address, found);
+    }
+    address_names_deinit(&module->downloaded);
+    vec_deinit(&module->awaits_download);
+}
+
+static void add_jobs(struct symbolizer *symbolizer, struct known_module *module,
+                     enum symbol_kind kind, bool may_download, job_list *jobs)
+{
+    if (module->is_retired) {
+        if (may_download)
+            add_download_job(symbolizer, module, jobs);
+        return;
+    }
+    struct symbol_source files = files_of(symbolizer, module);
+    if (files.is_jit && kind == SYMBOL_CODE)
+        name_jit_code(module, files.fd);
+    if (files.is_jit || module->has_crashed || (files.fd < 0 && !*module->ref.build_id))
         return;
 
     struct naming_job job = {
-        .source = {module->ref, source.fd,
-                   .search = {source.root_fd, config.debug_dirs, config.debug_dir_count, NULL}},
+        .source = source_for(symbolizer, module, files),
         .kind = kind,
         .owner = module,
         .names = kind == SYMBOL_CODE ? &module->code : &module->data,
@@ -169,13 +198,25 @@ static void add_jobs(struct symbolizer *symbolizer, struct known_module *module,
         return;
     for (size_t i = 0; i < wanted.len; i++)
         address_names_set(job.names, wanted.data[i], (struct resolution){0});
-    job.may_keep_process =
-        job.process || (config.offline && symbolizer->kept_processes < MAX_KEPT_PROCESSES);
+    job.may_keep_process = job.process || (symbolizer->config.offline &&
+                                           symbolizer->kept_processes < MAX_KEPT_PROCESSES);
     symbolizer->kept_processes += job.may_keep_process && !job.process;
     job.addresses = wanted;
-    job.source.share_count = share_count(symbolizer, wanted.len);
+    job.source.share_count = share_count(symbolizer, wanted.len, may_download);
     for (; job.source.share < job.source.share_count; job.source.share++)
         vec_push(jobs, job);
+}
+
+// For a job that had no right to download. Trouble may be a missing part of the debug information.
+static void put_off_download(struct known_module *module, const struct naming_job *job)
+{
+    if (!*module->ref.build_id || module->awaits_download.len)
+        return;
+    for (size_t i = 0; !job->trouble && i < job->addresses.len; i++)
+        if (has_source(address_names_get(job->names, job->addresses.data[i])))
+            return;
+    for (size_t i = 0; i < job->addresses.len; i++)
+        vec_push(&module->awaits_download, job->addresses.data[i]);
 }
 
 static void close_job(struct symbolizer *symbolizer, const struct naming_job *job)
@@ -186,10 +227,12 @@ static void close_job(struct symbolizer *symbolizer, const struct naming_job *jo
     if (job->trouble && !module->has_note)
         notes_add(symbolizer->notes, "%s: %s",
                   *module->ref.path ? module->ref.path : module->ref.name,
-                  keep_clean(symbolizer, job->trouble));
+                  known_module_keep_text(module, job->trouble));
     module->has_note |= job->trouble != NULL;
     module->has_crashed |= job->has_crashed;
     free(job->trouble);
+    if (module->is_retired)
+        adopt_downloaded(module);
 }
 
 static int compare_jobs(const void *a, const void *b)
@@ -198,29 +241,50 @@ static int compare_jobs(const void *a, const void *b)
                    ((const struct naming_job *)a)->addresses.len);
 }
 
-// Looks up each module's `wanted` addresses.
-static void name_wanted(struct symbolizer *symbolizer, enum symbol_kind kind)
+// Looks up each module's `wanted` addresses. Downloads may take `limit_ns` in all.
+static void name_wanted(struct symbolizer *symbolizer, enum symbol_kind kind, int64_t limit_ns)
 {
     CLEANUP(vec_deinit) job_list jobs = {0};
-    vec_each(module, &symbolizer->modules) {
-        if ((*module)->wanted.len)
-            add_jobs(symbolizer, *module, kind, &jobs);
-        (*module)->wanted.len = 0;
-    }
+    vec_each(module, &symbolizer->wanting)
+        add_jobs(symbolizer, *module, kind, limit_ns, &jobs);
     vec_sort(&jobs, compare_jobs);
 
-    int64_t limit_ns = symbolizer->download_limit_ns;
     int64_t deadline_ns = limit_ns ? clock_now_ns() + limit_ns : 0;
     vec_each(job, &jobs)
         job->source.download_deadline_ns = deadline_ns;
     size_t width = naming_cpu_count();
     naming_jobs_run(jobs.data, jobs.len,
                     limit_ns && width < DOWNLOAD_WIDTH ? DOWNLOAD_WIDTH : width, symbolizer->notes);
-    vec_each(job, &jobs)
+    vec_each(job, &jobs) {
+        if (!limit_ns && symbolizer->download_limit_ns)
+            put_off_download(job->owner, job);
         close_job(symbolizer, job);
+    }
+    vec_each(module, &symbolizer->wanting)
+        vec_deinit(&(*module)->wanted);
+    symbolizer->wanting.len = 0;
     // A server that has used up its time is not asked again.
-    if (clock_now_ns() >= deadline_ns)
+    if (limit_ns && clock_now_ns() >= deadline_ns)
         symbolizer->download_limit_ns = 0;
+}
+
+static void end_process(struct symbolizer *symbolizer, struct known_module *module)
+{
+    symbolizer->kept_processes -= module->process != NULL;
+    naming_process_destroy(module->process);
+    module->process = NULL;
+}
+
+// No target holds a debug file, so nothing else tells when one is in the way.
+static void end_harmful_processes(struct symbolizer *symbolizer)
+{
+    vec_each(it, &symbolizer->modules.all) {
+        struct known_module *module = *it;
+        if (module->process &&
+            kept_files_do_harm(naming_process_id(module->process),
+                               source_for(symbolizer, module, files_of(symbolizer, module))))
+            end_process(symbolizer, module);
+    }
 }
 
 static struct resolution resolve(void *context, struct module_ref ref, uint64_t address)
@@ -228,9 +292,14 @@ static struct resolution resolve(void *context, struct module_ref ref, uint64_t 
     struct symbolizer *symbolizer = context;
     struct module_ref last = symbolizer->last_ref;
     if (ref.path != last.path || ref.build_id != last.build_id || ref.handle != last.handle)
-        symbolizer->last = module_of(symbolizer, ref);
+        symbolizer->last = known_modules_get(&symbolizer->modules, ref);
     symbolizer->last_ref = ref;
     return address_names_get(&symbolizer->last->code, address);
+}
+
+static bool needs_name(const struct frame *frame)
+{
+    return frame->kind == FRAME_UNNAMED && frame->has_address && frame->module;
 }
 
 struct profile *symbolizer_name(struct symbolizer *symbolizer, const struct profile *profile)
@@ -238,30 +307,56 @@ struct profile *symbolizer_name(struct symbolizer *symbolizer, const struct prof
     CLEANUP(free_ptr)
     struct known_module **modules = mem_zeroed(profile->modules.len, sizeof(*modules));
     vec_each(frame, &profile->frames) {
-        if (frame->kind != FRAME_UNNAMED || !frame->has_address || !frame->module)
+        if (!needs_name(frame))
             continue;
-        struct module module = profile->modules.data[frame->module];
         if (!modules[frame->module])
-            modules[frame->module] =
-                module_of(symbolizer, (struct module_ref){profile_text(profile, module.name),
-                                                          profile_text(profile, module.path),
-                                                          profile_text(profile, module.build_id),
-                                                          module.handle});
-        vec_push(&modules[frame->module]->wanted, frame->address);
+            modules[frame->module] = module_in(symbolizer, profile, frame->module);
+        want(symbolizer, modules[frame->module], frame->address);
     }
-    name_wanted(symbolizer, SYMBOL_CODE);
+    name_wanted(symbolizer, SYMBOL_CODE, symbolizer->download_limit_ns);
+    end_harmful_processes(symbolizer);
     symbolizer->last_ref = (struct module_ref){0};
     return profile_resolve(profile, (struct resolver){resolve, symbolizer});
+}
+
+void symbolizer_want(struct symbolizer *symbolizer, const struct int_map *handles,
+                     const struct profile *profile, frame_id first, frame_id end)
+{
+    for (frame_id id = first; id < end; id++) {
+        const struct frame *frame = &profile->frames.data[id];
+        if (needs_name(frame) && int_map_get(handles, profile->modules.data[frame->module].handle))
+            want(symbolizer, module_in(symbolizer, profile, frame->module), frame->address);
+    }
+}
+
+void symbolizer_retire(struct symbolizer *symbolizer, const struct int_map *handles)
+{
+    name_wanted(symbolizer, SYMBOL_CODE, 0);
+    for (size_t i = 0; i < handles->capacity; i++) {
+        struct int_entry entry = handles->entries[i];
+        struct known_module *module =
+            entry.value ? known_modules_find(&symbolizer->modules, entry.key) : NULL;
+        if (module) {
+            end_process(symbolizer, module);
+            module->is_retired = true;
+        }
+    }
+}
+
+void symbolizer_forget(struct symbolizer *symbolizer, const struct int_map *in_use)
+{
+    known_modules_forget(&symbolizer->modules, in_use);
 }
 
 struct data_symbol symbolizer_find_data(struct symbolizer *symbolizer, struct module_ref ref,
                                         uint64_t address)
 {
-    struct known_module *module = module_of(symbolizer, ref);
-    vec_push(&module->wanted, address);
-    name_wanted(symbolizer, SYMBOL_DATA);
+    struct known_module *module = known_modules_get(&symbolizer->modules, ref);
+    want(symbolizer, module, address);
+    name_wanted(symbolizer, SYMBOL_DATA, symbolizer->download_limit_ns);
     struct resolution found = address_names_get(&module->data, address);
-    return found.count ? (struct data_symbol){keep_clean(symbolizer, found.frames->function),
-                                              address - found.start}
-                       : (struct data_symbol){0};
+    return found.count
+               ? (struct data_symbol){known_module_keep_text(module, found.frames->function),
+                                      address - found.start}
+               : (struct data_symbol){0};
 }

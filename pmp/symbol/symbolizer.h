@@ -11,7 +11,8 @@
 struct symbol_source {
     // An ELF file that is known to be the mapped one (for the vdso, a copy), or -1.
     int fd;
-    // The process's root directory, inside which the module's path and its debug files lie, or -1.
+    // The process's root directory, inside which the module's path and its debug files lie;
+    // -1 for pmp's own.
     int root_fd;
 
     // Code outside any file. Its addresses are run-time addresses, and `fd` is the process's perf
@@ -39,8 +40,19 @@ DEFINE_CLEANUP(struct symbolizer, symbolizer_destroy)
 
 // A copy of `profile` with every name that can be found. Trouble with a file costs that module its
 // names and gives one note. Any child process that it starts is waited for, by its pid, before it
-// returns; with `offline`, a few live on until symbolizer_destroy, so that later calls are quick.
+// returns; with `offline`, a few live on until their modules retire, so that later calls are quick.
 struct profile *symbolizer_name(struct symbolizer *symbolizer, const struct profile *profile);
+
+// Before a recording closes the files of some modules, it shows every frame that may lie in them to
+// symbolizer_want, and then retires them. The keys of `handles` say which modules.
+// The first makes no system call, and looks at the frames from `first` up to `end`.
+void symbolizer_want(struct symbolizer *symbolizer, const struct int_map *handles,
+                     const struct profile *profile, frame_id first, frame_id end);
+// Names those frames without waiting for debuginfod, which a later symbolizer_name asks if need be.
+// Afterwards nothing holds the modules' files, and `source_of` is not asked for them.
+void symbolizer_retire(struct symbolizer *symbolizer, const struct int_map *handles);
+// Frees the names of every retired module whose handle is not a key of `in_use`.
+void symbolizer_forget(struct symbolizer *symbolizer, const struct int_map *in_use);
 
 struct data_symbol {
     const char *name; // demangled and clean, until symbolizer_destroy; NULL if there is none

@@ -91,6 +91,7 @@ static void finish(struct top *top, bool wants_last_chunk)
     recorder_finish(top->recorder);
     if (wants_last_chunk && collect(top) && !top->screen)
         queue_table(top);
+    recorder_close_files(top->recorder);
 }
 
 // The screen outlives the process, so that its last seconds can be studied and saved.

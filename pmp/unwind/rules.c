@@ -1,6 +1,6 @@
 #include "pmp/unwind/rules.h"
 
-enum { EPILOGUE_BUDGET = 4000, MAX_FUNCTION_SIZE = 1 << 20, MOST_RULES = 1 << 19 };
+enum { EPILOGUE_BUDGET = 4000, MAX_FUNCTION_SIZE = 1 << 20, MAX_RULES_SIZE = 128 << 20 };
 
 struct file_rules {
     const struct elf_file *elf;
@@ -8,18 +8,18 @@ struct file_rules {
     struct function_table functions;
 
     bool has_searched; // for a debug file, which may hold .debug_frame
-    int debug_fd;
     struct elf_file *debug_elf;
     struct frame_table *debug_table;
 
     struct int_map by_address; // twice the ELF virtual address, plus is_return
+    size_t size;               // of those rules, in bytes
 };
 
 struct rules {
     struct cfi *cfi;
     struct debug_search search;
-    VEC(struct file_rules *) files; // by object handle
-    size_t count;
+    struct int_map files; // by object handle
+    size_t size;          // of the rules of all
     bool in_a_hurry;
     VEC(const struct object *) put_off;
 };
@@ -40,52 +40,66 @@ static void forget_file_rules(struct rules *rules, struct file_rules *file)
             free(rule->cfi);
         free(rule);
     }
-    rules->count -= file->by_address.count;
+    rules->size -= file->size;
+    file->size = 0;
     int_map_deinit(&file->by_address);
 }
 
 static void forget_rules(struct rules *rules)
 {
-    vec_each(file, &rules->files)
-        if (*file)
-            forget_file_rules(rules, *file);
+    for (size_t i = 0; i < rules->files.capacity; i++)
+        if (rules->files.entries[i].value)
+            forget_file_rules(rules, (struct file_rules *)rules->files.entries[i].value);
+}
+
+static void destroy_file(struct rules *rules, struct file_rules *file)
+{
+    if (!file)
+        return;
+    forget_file_rules(rules, file);
+    frame_table_destroy(file->table);
+    function_table_close(&file->functions);
+    frame_table_destroy(file->debug_table);
+    elf_file_close(file->debug_elf);
+    free(file);
 }
 
 void rules_destroy(struct rules *rules)
 {
     if (!rules)
         return;
-    forget_rules(rules);
-    vec_each(file, &rules->files) {
-        if (!*file)
-            continue;
-        frame_table_destroy((*file)->table);
-        function_table_close(&(*file)->functions);
-        frame_table_destroy((*file)->debug_table);
-        elf_file_close((*file)->debug_elf);
-        close_fd(&(*file)->debug_fd);
-        free(*file);
-    }
-    vec_deinit(&rules->files);
+    for (size_t i = 0; i < rules->files.capacity; i++)
+        destroy_file(rules, (struct file_rules *)rules->files.entries[i].value);
+    int_map_deinit(&rules->files);
     vec_deinit(&rules->put_off);
     free(rules);
 }
 
-static struct file_rules *file_rules_of(struct rules *rules, const struct object *object)
+void rules_forget(struct rules *rules, const struct object *object)
 {
-    while (rules->files.len <= object->handle)
-        vec_push(&rules->files, NULL);
-    struct file_rules **file = &rules->files.data[object->handle];
-    if (!*file) {
-        *file = mem_zeroed(1, sizeof(**file));
-        (*file)->elf = object->elf;
-        (*file)->table = frame_table_create(object->elf);
-        (*file)->functions = function_table_open(object->elf);
-        (*file)->debug_fd = -1;
-    }
-    return *file;
+    destroy_file(rules, (struct file_rules *)int_map_get(&rules->files, object->handle));
+    int_map_remove(&rules->files, object->handle);
+    size_t kept = 0;
+    vec_each(other, &rules->put_off)
+        if (*other != object)
+            rules->put_off.data[kept++] = *other;
+    rules->put_off.len = kept;
 }
 
+static struct file_rules *file_rules_of(struct rules *rules, const struct object *object)
+{
+    struct file_rules *file = (struct file_rules *)int_map_get(&rules->files, object->handle);
+    if (!file) {
+        file = mem_zeroed(1, sizeof(*file));
+        file->elf = object->elf;
+        file->table = frame_table_create(object->elf);
+        file->functions = function_table_open(object->elf);
+        int_map_set(&rules->files, object->handle, (uintptr_t)file);
+    }
+    return file;
+}
+
+// No target holds the debug file open, so pmp takes its tables and closes it at once.
 static void search_debug_file(struct rules *rules, const struct object *object)
 {
     struct file_rules *file = file_rules_of(rules, object);
@@ -93,16 +107,18 @@ static void search_debug_file(struct rules *rules, const struct object *object)
         return;
     file->has_searched = true;
     rules->search.root_fd = object->root_fd;
-    file->debug_fd = debug_file_open(file->elf, object->path, rules->search);
-    if (file->debug_fd >= 0)
-        error_destroy(elf_file_open(file->debug_fd, &file->debug_elf));
+    CLEANUP(close_fd) int fd = debug_file_open(file->elf, object->path, rules->search);
+    if (fd >= 0)
+        error_destroy(elf_file_open(fd, &file->debug_elf));
     if (file->debug_elf)
         file->debug_table = frame_table_create(file->debug_elf);
-    if (file->debug_table && frame_table_count(file->debug_table))
+    if (file->debug_table && frame_table_count(file->debug_table)) {
+        frame_table_read_all(file->debug_table);
+        elf_file_detach(file->debug_elf);
         return;
+    }
     frame_table_destroy(file->debug_table);
     elf_file_close(file->debug_elf);
-    close_fd(&file->debug_fd);
     file->debug_table = NULL;
     file->debug_elf = NULL;
 }
@@ -217,10 +233,12 @@ struct rule *rules_find(struct rules *rules, const struct mapping *mapping, uint
     struct rule *rule = (struct rule *)int_map_get(&file->by_address, key);
     if (rule)
         return rule;
-    if (rules->count >= MOST_RULES)
+    if (rules->size >= MAX_RULES_SIZE)
         forget_rules(rules);
-    rules->count++;
     struct rule made = make_rule(rules, mapping->object, elf_vaddr, is_return);
+    size_t size = sizeof(made) + cfi_rule_size(made.cfi);
+    file->size += size;
+    rules->size += size;
     rule = mem_copy(&made, sizeof(made));
     int_map_set(&file->by_address, key, (uintptr_t)rule);
     return rule;

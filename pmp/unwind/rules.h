@@ -37,6 +37,9 @@ void rules_destroy(struct rules *rules);
 // Does the slow work for a file, which is otherwise done when an address in it is first met.
 void rules_prepare(struct rules *rules, struct object *object);
 
+// Frees all that is known of a file.
+void rules_forget(struct rules *rules, const struct object *object);
+
 // While `in_a_hurry`, no debug file is looked for, and rules_catch_up later does what was put off.
 void rules_set_hurry(struct rules *rules, bool in_a_hurry);
 void rules_catch_up(struct rules *rules);

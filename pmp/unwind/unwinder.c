@@ -62,6 +62,11 @@ void unwinder_catch_up(struct unwinder *unwinder)
     rules_catch_up(unwinder->rules);
 }
 
+void unwinder_forget(struct unwinder *unwinder, const struct object *object)
+{
+    rules_forget(unwinder->rules, object);
+}
+
 static bool end_as(struct walk *walk, enum stack_end end)
 {
     walk->unwinder->stack.end = end;
@@ -249,7 +254,6 @@ static struct stack_frame frame_at(struct walk *walk, uint64_t addr)
     const struct mapping *mapping = walk->mapping;
     if (!mapping->object)
         return (struct stack_frame){address_space_jit(walk->space, walk->target), addr, walk->sp};
-    mapping->object->is_in_a_stack = true;
     uint64_t base = mapping->has_bias ? mapping->bias + mapping->object->elf->base_vaddr
                                       : mapping->start - mapping->file_offset;
     return (struct stack_frame){mapping->object, addr - base, walk->sp};

@@ -38,6 +38,9 @@ void unwinder_prepare(struct unwinder *unwinder, struct address_space *space);
 // Does what walks of held threads have put off. Call it when no thread is held.
 void unwinder_catch_up(struct unwinder *unwinder);
 
+// Frees all that it knows of an object that no process maps.
+void unwinder_forget(struct unwinder *unwinder, const struct object *object);
+
 // `space` must be that of `target`, whose maps are read again if the walk shows them to be out of
 // date. The result is valid until the next walk.
 const struct stack *unwinder_walk(struct unwinder *unwinder, const struct target *target,

@@ -59,7 +59,8 @@ def test_files_that_go_during_the_recording(processes, who):
 def test_a_file_that_is_overwritten_in_place_gives_no_wrong_name(processes, tmp_path, flags):
     library = shutil.copy(plugin("genuine", *flags), tmp_path / "plugin.so")
     target = processes.start(build("stacks/host.c"), "keep", library)
-    other = processes.start(build("named.c"))
+    # While a target runs from the same mount, pmp has no reason to name the library early.
+    other = processes.start(shutil.copy(build("named.c"), tmp_path))
     recording = Recording("-p", target.pid, "-p", other.pid).wait_for_ticks(20)
     target.kill()
     target.wait()

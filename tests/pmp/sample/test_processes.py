@@ -30,6 +30,16 @@ def test_more_programs_than_descriptors(tmp_path):
     done = record("-F", 2000, "--", "sh", "-c", script, cwd=tmp_path,
                   preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (128, 128)))
     assert done.stats["lost"] == 0 and count_with(done.stacks, "main", "work") > 0
+
+
+def test_more_libraries_at_once_than_descriptors(processes, tmp_path):
+    library = build("stacks/plugin.c", "-shared", "-fPIC")
+    copies = [str(shutil.copy(library, tmp_path / f"{number}.so")) for number in range(150)]
+    target = processes.start(build("steady.c"), 1, 0,
+                             env={**os.environ, "LD_PRELOAD": ":".join(copies)})
+    done = record("-p", target.pid, "-d", 0.3,
+                  preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (128, 128)))
+    assert done.stats["lost"] == 0 and count_with(done.stacks, "busy") > 0
     assert "too many open files, so some programs lack" in done.stderr
 
 

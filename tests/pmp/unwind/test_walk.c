@@ -282,7 +282,8 @@ TEST(a_runtime_takes_steps_only_in_a_process_that_has_it_loaded)
     CLEANUP(free_ptr) char *beam = mem_printf("%s/beam.smp", mkdtemp(folder));
     assert_int_equal(symlink("/proc/self/exe", beam), 0);
     CLEANUP(end) struct fixture *erlang = start_with(4096);
-    object_store_sweep(erlang->store);
+    address_space_drop_all(&erlang->space);
+    object_store_sweep(erlang->store, false, (struct object_witness){0});
     map_program(erlang, beam);
     stack = walk(erlang, enter_generated_code(erlang, GENERATED + 0x300));
     assert_true(unlink(beam) == 0 && rmdir(folder) == 0);
