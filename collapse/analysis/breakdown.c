@@ -3,7 +3,6 @@
 #include "collapse/analysis/label.h"
 #include "collapse/analysis/plumbing.h"
 #include "collapse/base/text.h"
-#include "collapse/profile/copier.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -143,17 +142,16 @@ void groups_deinit(group_list *groups)
     vec_deinit(groups);
 }
 
-struct profile *group_profile(const struct profile *profile, const struct group *group)
+struct profile *group_profile(struct copier *copier, const struct group *group)
 {
-    CLEANUP(copier_deinit) struct copier copier;
-    copier_init(&copier, profile, profile_create());
-    copier_info(&copier);
-    copier.to->info.has_times = false;
+    copier_redirect(copier, profile_create());
+    copier_info(copier);
+    copier->to->info.has_times = false;
     vec_each(id, &group->threads) {
-        const struct thread *thread = &profile->threads.data[*id];
-        thread_id copy = copier_thread(&copier, thread);
+        const struct thread *thread = &copier->from->threads.data[*id];
+        thread_id copy = copier_thread(copier, thread);
         vec_each(run, &thread->runs)
-            profile_add_run(copier.to, copy, copier_run(&copier, *run));
+            profile_add_run(copier->to, copy, copier_run(copier, *run));
     }
-    return copier.to;
+    return copier->to;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collapse/analysis/totals.h"
+#include "collapse/profile/copier.h"
 
 // The samples of some states.
 struct section {
@@ -32,5 +33,5 @@ unsigned group_labels(unsigned labels);
 // Heaviest first. None if `labels` names no process or thread.
 group_list groups_of(const struct profile *profile, unsigned labels);
 void groups_deinit(group_list *groups);
-// A profile of that group alone.
-struct profile *group_profile(const struct profile *profile, const struct group *group);
+// A profile of that group alone. One copier from the whole profile serves all of its groups.
+struct profile *group_profile(struct copier *copier, const struct group *group);

@@ -63,10 +63,10 @@ unsigned labels_with_default(unsigned labels, const struct profile *profile)
 struct labeller {
     struct copier copier;
     unsigned labels;
-    frame_id *frames;      // each source frame with its labels
-    struct int_map stacks; // (root labels, source stack) to labelled stack
+    frame_id *frames;             // each source frame with its labels
+    struct int_map stacks, waits; // (root labels, source stack) to labelled stack
     frame_id states[STATE_COUNT];
-    frame_list path;
+    VEC(stack_id) path;
 };
 
 static frame_id label_frame(struct labeller *labeller, frame_id id)
@@ -93,20 +93,29 @@ static bool is_shown(const struct frame *frame, unsigned labels)
                                          : true;
 }
 
+// Starts from the nearest caller that has been labelled under this root, so that a deep recursion
+// costs each of its frames once.
 static stack_id append_stack(struct labeller *labeller, stack_id root, stack_id stack, bool is_wait)
 {
-    uint64_t key = (uint64_t)root << 32 | stack;
-    stack_id known = stack ? int_map_get(&labeller->stacks, key) : root;
-    if (known || !stack)
-        return known;
     const struct profile *from = labeller->copier.from;
-    profile_stack_frames(from, stack, &labeller->path);
-    vec_each(frame, &labeller->path)
-        if (!is_wait || is_shown(&from->frames.data[*frame], labeller->labels))
-            root = profile_stack(labeller->copier.to, root, label_frame(labeller, *frame));
-    if (root)
-        int_map_set(&labeller->stacks, key, root);
-    return root;
+    struct int_map *known = is_wait ? &labeller->waits : &labeller->stacks;
+    uint64_t root_key = (uint64_t)root << 32;
+    stack_id labelled = 0;
+    for (; stack && !(labelled = int_map_get(known, root_key | stack));
+         stack = profile_parent(from, stack))
+        vec_push(&labeller->path, stack);
+    labelled = labelled ?: root;
+    // To remember every step would take longer than it saves.
+    enum { STEPS_PER_MEMORY = 32 };
+    while (labeller->path.len) {
+        stack = labeller->path.data[--labeller->path.len];
+        frame_id frame = from->stacks.data[stack].frame;
+        if (!is_wait || is_shown(&from->frames.data[frame], labeller->labels))
+            labelled = profile_stack(labeller->copier.to, labelled, label_frame(labeller, frame));
+        if (labelled && labeller->path.len % STEPS_PER_MEMORY == 0)
+            int_map_set(known, root_key | stack, labelled);
+    }
+    return labelled;
 }
 
 static stack_id append_owner(struct profile *to, stack_id parent, const char *name,
@@ -169,6 +178,7 @@ struct profile *profile_label(const struct profile *profile, unsigned labels)
     copier_deinit(&labeller.copier);
     free(labeller.frames);
     int_map_deinit(&labeller.stacks);
+    int_map_deinit(&labeller.waits);
     vec_deinit(&labeller.path);
     return labelled;
 }

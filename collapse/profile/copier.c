@@ -1,15 +1,36 @@
 #include "collapse/profile/copier.h"
 
+#include <string.h>
+
 void copier_init(struct copier *copier, const struct profile *from, struct profile *to)
 {
     *copier = (struct copier){
         .from = from,
-        .to = to,
         .strings = mem_zeroed(strings_count(&from->strings), sizeof(uint32_t)),
         .frames = mem_zeroed(from->frames.len, sizeof(uint32_t)),
         .stacks = mem_zeroed(from->stacks.len, sizeof(uint32_t)),
     };
-    copier->stacks[0] = 1;
+    copier_redirect(copier, to);
+}
+
+void copier_redirect(struct copier *copier, struct profile *to)
+{
+    const struct profile *from = copier->from;
+    if (copier->highest > UINT32_MAX / 2) {
+        memset(copier->strings, 0, strings_count(&from->strings) * sizeof(uint32_t));
+        memset(copier->frames, 0, from->frames.len * sizeof(uint32_t));
+        memset(copier->stacks, 0, from->stacks.len * sizeof(uint32_t));
+        copier->highest = 0;
+    }
+    copier->to = to;
+    copier->stacks[0] = copier->base = ++copier->highest;
+}
+
+static void remember(struct copier *copier, uint32_t *entry, uint32_t id)
+{
+    *entry = copier->base + id;
+    if (*entry > copier->highest)
+        copier->highest = *entry;
 }
 
 void copier_deinit(struct copier *copier)
@@ -31,15 +52,16 @@ void copier_info(struct copier *copier)
 string_id copier_string(struct copier *copier, string_id id)
 {
     const struct strings *from = &copier->from->strings;
-    if (!copier->strings[id])
-        copier->strings[id] =
-            strings_intern(&copier->to->strings, strings_text(from, id), strings_len(from, id)) + 1;
-    return copier->strings[id] - 1;
+    if (copier->strings[id] < copier->base)
+        remember(
+            copier, &copier->strings[id],
+            strings_intern(&copier->to->strings, strings_text(from, id), strings_len(from, id)));
+    return copier->strings[id] - copier->base;
 }
 
 frame_id copier_frame(struct copier *copier, frame_id id)
 {
-    if (!copier->frames[id]) {
+    if (copier->frames[id] < copier->base) {
         struct frame frame = copier->from->frames.data[id];
         struct module module = copier->from->modules.data[frame.module];
         module.name = copier_string(copier, module.name);
@@ -49,22 +71,22 @@ frame_id copier_frame(struct copier *copier, frame_id id)
         frame.module = profile_module(copier->to, module);
         frame.name = copier_string(copier, frame.name);
         frame.file = copier_string(copier, frame.file);
-        copier->frames[id] = profile_frame(copier->to, frame) + 1;
+        remember(copier, &copier->frames[id], profile_frame(copier->to, frame));
     }
-    return copier->frames[id] - 1;
+    return copier->frames[id] - copier->base;
 }
 
 stack_id copier_stack(struct copier *copier, stack_id id)
 {
-    for (; !copier->stacks[id]; id = profile_parent(copier->from, id))
+    for (; copier->stacks[id] < copier->base; id = profile_parent(copier->from, id))
         vec_push(&copier->path, id);
-    stack_id copy = copier->stacks[id] - 1;
+    stack_id copy = copier->stacks[id] - copier->base;
     while (copier->path.len) {
         id = copier->path.data[--copier->path.len];
         frame_id frame = copier->from->stacks.data[id].frame;
         copy = copier->rewrite ? copier->rewrite(copier, copy, frame)
                                : profile_stack(copier->to, copy, copier_frame(copier, frame));
-        copier->stacks[id] = copy + 1;
+        remember(copier, &copier->stacks[id], copy);
     }
     return copy;
 }

@@ -17,12 +17,15 @@ struct copier {
     void *context;           // for `rewrite`
     bool drops_handles;      // so that a file is one module, however often it was opened
 
-    uint32_t *strings, *frames, *stacks; // ids in `to`, plus one
+    uint32_t *strings, *frames, *stacks; // ids in `to`, plus `base`; less is an id not yet copied
+    uint32_t base, highest;
     VEC(stack_id) path;
 };
 
 void copier_init(struct copier *copier, const struct profile *from, struct profile *to);
 void copier_deinit(struct copier *copier);
+// Goes on into another profile. Unlike a new copier, this costs nothing for the size of `from`.
+void copier_redirect(struct copier *copier, struct profile *to);
 
 // Gives `to` the unit, flags, times and accounts of `from`.
 void copier_info(struct copier *copier);

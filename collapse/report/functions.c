@@ -76,8 +76,10 @@ static void print_report(const struct profile *profile, const group_list *groups
     print_heading(&table, profile, weight);
     if (!groups->len)
         print_sections(&table, profile, weight);
+    CLEANUP(copier_deinit) struct copier copier;
+    copier_init(&copier, profile, NULL);
     vec_each(group, groups) {
-        CLEANUP(profile_destroy_at_exit) struct profile *part = group_profile(profile, group);
+        CLEANUP(profile_destroy_at_exit) struct profile *part = group_profile(&copier, group);
         table_end_line(&table);
         table_put(&table, INK_BOLD, "== %s: ", group->title);
         table_put_amount(&table, INK_BOLD, group->weight);
@@ -118,8 +120,10 @@ static void put_report(const struct profile *profile, const group_list *groups,
     struct json_writer json = report_json_begin(profile, profile_total(profile), style.out);
     put_functions(&json, profile, style);
     json_begin_array(&json, "groups");
+    CLEANUP(copier_deinit) struct copier copier;
+    copier_init(&copier, profile, NULL);
     vec_each(group, groups) {
-        CLEANUP(profile_destroy_at_exit) struct profile *part = group_profile(profile, group);
+        CLEANUP(profile_destroy_at_exit) struct profile *part = group_profile(&copier, group);
         json_begin_object(&json, NULL);
         json_put_string(&json, "name", group->title);
         json_put_number(&json, "samples", group->weight);

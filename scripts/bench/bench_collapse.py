@@ -125,9 +125,48 @@ def growth() -> None:
         target(name, large[name] / small[name], "<=", 16)
 
 
+def many_threads(scale: int) -> Path:
+    """A profile whose threads and distinct stacks both grow with `scale`, as a build's do."""
+    threads = 10000 * scale
+    with open(FOLDER / "text", "w") as file:
+        for number, stack in enumerate(make_stacks(threads)):
+            file.write(f"TID {100 + number}:\n")
+            file.writelines(f"#{i}  0x00007f12a4000000 {name}\n"
+                            for i, name in enumerate([*stack[-6:], "main"]))
+    path = FOLDER / f"threads-{scale}.json"
+    subprocess.run([PMP, "collapse", "-q", FOLDER / "text", "-o", path], check=True)
+    return path
+
+
+def deep_recursion(scale: int) -> Path:
+    """A profile with one sample at each depth of a recursion."""
+    depth = 10000 * scale
+    levels = list(range(depth))
+    path = FOLDER / f"recursion-{scale}.json"
+    path.write_text(json.dumps({"meta": {"preprocessedProfileVersion": 48}, "threads": [{
+        "tid": 100, "stringArray": ["descend"], "resourceTable": {"length": 0},
+        "funcTable": {"length": 1, "name": [0]}, "frameTable": {"length": 1, "func": [0]},
+        "stackTable": {"length": depth, "frame": [0] * depth, "prefix": [None, *levels[:-1]]},
+        "samples": {"length": depth, "stack": levels, "time": levels}}]}))
+    return path
+
+
+def query_growth(what: str, make: Callable[[int], Path], *queries: str) -> None:
+    heading(f"Time for ten times the {what}")
+    paths = make(1), make(10)
+    for query in queries:
+        small, large = [measure([PMP, *query.split(), *[path] * (1 + query.startswith("diff"))])[0]
+                        for path in paths]
+        target(query, large / small, "<=", 16)
+
+
 FOLDER.mkdir(exist_ok=True)
 throughput("perf script", perf_text, ["perl", "-e", PERL_COLLAPSE])
 throughput("folded", folded_text, ["awk", AWK_MERGE])
 growth()
+query_growth("threads and stacks", many_threads, "report --show tid --json", "report --show tid",
+             "report --tree --show tid", "report --invert --json", "lookup main --show tid --json",
+             "diff --show tid --json")
+query_growth("depth", deep_recursion, "report --tree --show tid --json", "diff --show tid --json")
 shutil.rmtree(FOLDER)
 finish()
