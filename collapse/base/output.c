@@ -204,12 +204,16 @@ const char *output_name(const struct output *output)
     return output->name;
 }
 
+static bool is_same_inode(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
 bool output_is_stdout(const struct output *output)
 {
     struct stat own, standard;
     return output->fd >= 0 && fstat(output->fd, &own) == 0 &&
-           fstat(STDOUT_FILENO, &standard) == 0 && own.st_dev == standard.st_dev &&
-           own.st_ino == standard.st_ino;
+           fstat(STDOUT_FILENO, &standard) == 0 && is_same_inode(&own, &standard);
 }
 
 bool output_is_terminal(const struct output *output)
@@ -220,6 +224,50 @@ bool output_is_terminal(const struct output *output)
 bool output_is_file(const struct output *output)
 {
     return output->replaced || output->rewinds;
+}
+
+// False unless it is a regular file that exists.
+static bool stat_file(const struct output *output, struct stat *status)
+{
+    return (output->replaced ? stat(output->replaced, status) : fstat(output->fd, status)) == 0 &&
+           S_ISREG(status->st_mode);
+}
+
+bool output_replaces(const struct output *output, const char *path)
+{
+    struct stat own, other;
+    return output_is_file(output) && stat_file(output, &own) &&
+           (strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, &other) : stat(path, &other)) == 0 &&
+           is_same_inode(&own, &other);
+}
+
+static bool stat_folder_of(const char *path, struct stat *status)
+{
+    CLEANUP(free_ptr) char *folder = mem_printf("%.*s.", (int)(path_basename(path) - path), path);
+    return stat(folder, status) == 0;
+}
+
+// For files that do not exist yet.
+static bool is_same_place(const char *a, const char *b)
+{
+    struct stat a_folder, b_folder;
+    return strcmp(path_basename(a), path_basename(b)) == 0 && stat_folder_of(a, &a_folder) &&
+           stat_folder_of(b, &b_folder) && is_same_inode(&a_folder, &b_folder);
+}
+
+static bool appends(const struct output *output)
+{
+    return fcntl(output->fd, F_GETFL) & O_APPEND;
+}
+
+bool outputs_collide(const struct output *first, const struct output *second)
+{
+    struct stat a, b;
+    if (!stat_file(first, &a) || !stat_file(second, &b))
+        return first->replaced && second->replaced &&
+               is_same_place(first->replaced, second->replaced);
+    return is_same_inode(&a, &b) && (output_is_file(first) || output_is_file(second) ||
+                                     (appends(first) && !appends(second)));
 }
 
 struct error *output_write(struct output *output, bool gzip, output_writer *write,

@@ -21,6 +21,11 @@ bool output_is_stdout(const struct output *output);
 bool output_is_terminal(const struct output *output);
 // Whether a second write replaces the first, instead of following it.
 bool output_is_file(const struct output *output);
+// Whether a write would replace the file at `path`, by whatever name or link. "-" is stdin.
+bool output_replaces(const struct output *output, const char *path);
+// Whether writing one after the other would lose what either wrote. Writes to a pipe or a device
+// only follow each other.
+bool outputs_collide(const struct output *first, const struct output *second);
 
 // Produces the content. It need not check its writes.
 typedef struct error *output_writer(FILE *out, const void *context);

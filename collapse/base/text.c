@@ -119,6 +119,12 @@ bool text_ends_with(const char *text, const char *suffix)
     return len >= suffix_len && strcmp(text + len - suffix_len, suffix) == 0;
 }
 
+bool path_has_suffix(const char *path, const char *suffix)
+{
+    size_t len = strlen(path), suffix_len = strlen(suffix);
+    return len >= suffix_len && strcasecmp(path + len - suffix_len, suffix) == 0;
+}
+
 const char *path_basename(const char *path)
 {
     const char *slash = strrchr(path, '/');

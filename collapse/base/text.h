@@ -31,6 +31,8 @@ static inline const char *text_str(const struct text *text)
 bool text_is_clean(const char *bytes, size_t len);
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
+// The same, in upper or lower case.
+bool path_has_suffix(const char *path, const char *suffix);
 // The part after the last slash.
 const char *path_basename(const char *path);
 // "" for one, otherwise "s".

@@ -169,5 +169,6 @@ struct error *firefox_read(struct reader *reader)
             return firefox_read_extension(reader, root);
         reader_note(reader, "a newer pmp wrote this, so system calls and exact times are not read");
     }
+    reader->leaves_data_out = true;
     return read_viewer_tables(reader, root);
 }

@@ -80,16 +80,31 @@ const struct format *format_by_name(const char *name)
     return NULL;
 }
 
+struct error *compression_by_path(const char *path, bool *gzip)
+{
+    static const char *const others[] = {".zst", ".zstd", ".xz",  ".lzma", ".lz",   ".lz4",
+                                         ".lzo", ".bz2",  ".bz",  ".br",   ".sz",   ".z",
+                                         ".zip", ".7z",   ".rar", ".tgz",  ".gzip", ".svgz"};
+    for (size_t i = 0; i < ARRAY_LEN(others); i++)
+        if (path_has_suffix(path, others[i]))
+            return error_usage(
+                "cannot write %s: pmp does not write %s files; end the name with .gz "
+                "to compress it",
+                path, strrchr(path, '.'));
+    *gzip = path_has_suffix(path, ".gz");
+    return NULL;
+}
+
 const struct format *format_by_path(const char *path)
 {
     CLEANUP(free_ptr)
-    char *plain = mem_copy(path, strlen(path) - (text_ends_with(path, ".gz") ? 3 : 0));
+    char *plain = mem_copy(path, strlen(path) - (path_has_suffix(path, ".gz") ? 3 : 0));
     const struct format *best = NULL;
     size_t longest = 0;
     for (const struct format *format = formats; format->name; format++) {
         for (size_t i = 0; i < ARRAY_LEN(format->suffixes) && format->suffixes[i]; i++) {
             const char *suffix = format->suffixes[i];
-            if (text_ends_with(plain, suffix) && strlen(suffix) > longest) {
+            if (path_has_suffix(plain, suffix) && strlen(suffix) > longest) {
                 best = format;
                 longest = strlen(suffix);
             }

@@ -15,6 +15,8 @@ struct read_options {
     const char *choice;          // which of several measures to read, or NULL
     // Without times, memory follows the distinct stacks and not the samples.
     bool wants_times;
+    // If not NULL, gets the file's format; or NULL if the file holds more than pmp has read.
+    const struct format **whole_format;
 };
 
 // Writers stream to `out` and need not check their writes. Labels are already in the stacks.
@@ -48,7 +50,9 @@ struct format {
 extern const struct format formats[];
 
 const struct format *format_by_name(const char *name);
-// The format with the longest suffix that ends `path`, a final ".gz" aside; or NULL.
+// Whether the name asks for gzip; an error if it asks for any other compression.
+MUST_USE struct error *compression_by_path(const char *path, bool *gzip);
+// The format with the longest suffix that ends `path` in any case, a final ".gz" aside; or NULL.
 const struct format *format_by_path(const char *path);
 
 format_writer folded_write, firefox_write, speedscope_write, pprof_write;

@@ -43,6 +43,8 @@ static struct error *read_all(struct reader *reader)
         reader_note(reader, "skipped %zu line%s that %s not %s text (the first is line %zu)",
                     reader->skipped, plural(reader->skipped), reader->skipped == 1 ? "is" : "are",
                     format->name, reader->first_skipped);
+    if (reader->options.whole_format)
+        *reader->options.whole_format = reader->skipped || reader->leaves_data_out ? NULL : format;
     return NULL;
 }
 

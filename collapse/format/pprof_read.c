@@ -291,6 +291,10 @@ static struct error *choose_column(struct pprof *in, string_id default_type)
         !is_text(in, type.type, "samples"))
         reader_note(in->reader, "read %s, of %s; --from pprof:NAME reads another",
                     profile_text(in->profile, type.type), names.data);
+    // pmp's own files have a wall time beside the samples, which follows from them.
+    bool has_wall = is_text(in, vec_last(&in->types)->type, "wall");
+    in->reader->leaves_data_out =
+        in->types.len > 1 && !(in->types.len == 3 && has_wall && is_text(in, type.type, "samples"));
     string_id unit = !type.unit || is_text(in, type.unit, "count") ? type.type : type.unit;
     in->profile->info.unit = unit ?: in->profile->info.unit;
     return NULL;

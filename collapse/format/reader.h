@@ -18,6 +18,7 @@ struct reader {
 
     // Text readers count lines here, and the caller reports them.
     size_t understood, skipped, first_skipped;
+    bool leaves_data_out; // as of another tool's file, with its markers or its other measures
 
     struct json_document document;
     struct text scratch;

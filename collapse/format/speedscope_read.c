@@ -165,6 +165,7 @@ struct error *speedscope_read(struct reader *reader)
     CLEANUP(speedscope_deinit)
     struct speedscope in = {.reader = reader,
                             .is_from_pmp = json_get(json_first(profiles), "pmp").at};
+    reader->leaves_data_out = !in.is_from_pmp;
     TRY(read_frames(&in, root));
     reader->profile->info.command = reader_string(reader, json_get(root, "name"));
     json_each(profile, profiles)

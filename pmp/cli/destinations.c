@@ -29,19 +29,35 @@ static char *expand_stamp(const char *name, int64_t unix_ns)
     return path.data;
 }
 
+struct error *destinations_check_apart(const destination_list *list, const struct output *other)
+{
+    vec_each(destination, list)
+        if (destination->output != other && outputs_collide(destination->output, other))
+            return error_usage("%s and %s are the same file; give each output a name of its own",
+                               output_name(destination->output), output_name(other));
+    return NULL;
+}
+
+const struct destination *destinations_replacing(const destination_list *list, const char *path)
+{
+    vec_each(destination, list)
+        if (output_replaces(destination->output, path))
+            return destination;
+    return NULL;
+}
+
 static struct error *add(destination_list *list, const char *path, const struct format *format)
 {
     if (!format)
         format = format_by_path(path) ?: format_by_name("folded");
-    struct destination destination = {
-        .format = format,
-        .gzip = format->always_gzipped || text_ends_with(path, ".gz"),
-    };
+    struct destination destination = {.format = format};
+    TRY(compression_by_path(path, &destination.gzip));
+    destination.gzip |= format->always_gzipped;
     TRY(output_create(path, &destination.output));
     vec_push(list, destination);
     if (destination.gzip && output_is_terminal(destination.output))
         return error_usage("%s is binary; name a file with -o, or redirect it", format->name);
-    return NULL;
+    return destinations_check_apart(list, destination.output);
 }
 
 static struct error *choose_page(destination_list *list, const char *page_path)

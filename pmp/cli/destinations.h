@@ -18,6 +18,11 @@ typedef VEC(struct destination) destination_list;
 // If `unix_ns` is not 0, that time in UTC replaces each %t in a name.
 MUST_USE struct error *destinations_init(destination_list *list, const struct options *options,
                                          const char *page_path, int64_t unix_ns);
+// Fails if `other`, which is written after them, is the same file as one of them.
+MUST_USE struct error *destinations_check_apart(const destination_list *list,
+                                                const struct output *other);
+// The one that would replace the file at `path`, where "-" is stdin; or NULL.
+const struct destination *destinations_replacing(const destination_list *list, const char *path);
 // "pmp-NAME-PID" and the suffix, with NAME made fit for a file name. The caller frees it.
 char *destinations_default_name(const char *name, int pid, const char *suffix);
 void destinations_deinit(destination_list *list);

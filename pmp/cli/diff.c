@@ -10,7 +10,13 @@ static struct error *open_destinations(destination_list *list, const struct opti
         return NULL;
     if (options->json)
         return error_usage("--json prints the table, so it cannot go with -f, -o or --open");
-    return destinations_init(list, options, "pmp-diff.html", 0);
+    TRY(destinations_init(list, options, "pmp-diff.html", 0));
+    vec_each(path, &options->operands) {
+        const struct destination *same = destinations_replacing(list, *path);
+        if (same)
+            return inputs_refuse_output(same);
+    }
+    return NULL;
 }
 
 static struct error *run(const struct options *options, struct notes *notes, int *status)

@@ -18,15 +18,45 @@ static void replace(struct profile **profile, struct profile *replacement)
     *profile = replacement;
 }
 
+struct error *inputs_refuse_output(const struct destination *destination)
+{
+    return error_usage("%s is also an input, and would lose some of what it holds; write to "
+                       "another file",
+                       output_name(destination->output));
+}
+
+// Adding to a file, or naming its frames, in place is safe.
+static bool survives_rewriting(const struct profile *profile, const struct format *whole_format,
+                               const struct format *written, const struct options *options)
+{
+    // Folded text holds states only as labels.
+    bool loses_states =
+        profile->info.has_states && !written->keeps_threads && !(options->labels & LABEL_STATE);
+    return !profile_total(profile) ||
+           (whole_format == written && selection_keeps_all(&options->selection) && !loses_states);
+}
+
+// `timed` gets the destination that replaces this file, if that has a timeline.
 static struct error *add_file(struct merger *merger, const char *path,
                               const struct options *options, struct read_options how,
-                              struct notes *notes)
+                              const destination_list *destinations, struct notes *notes,
+                              const struct destination **timed)
 {
     const char *name = input_display_name(path);
     if (strcmp(path, "-") == 0 && isatty(STDIN_FILENO) && !options->quiet)
         print_message("reading standard input; paste a profile and press Ctrl-D, or name a file");
     struct profile *profile;
+    const struct format *whole_format = NULL;
+    how.whole_format = &whole_format;
     TRY(profile_load_file(path, how, notes, &profile));
+    const struct destination *same =
+        destinations ? destinations_replacing(destinations, path) : NULL;
+    if (same && !survives_rewriting(profile, whole_format, same->format, options)) {
+        profile_destroy(profile);
+        return inputs_refuse_output(same);
+    }
+    if (same && profile->info.has_times)
+        *timed = same;
     // File by file, or one that lacks states would lose all its samples to --state in silence.
     struct error *err = NULL;
     if (profile_total(profile) > 0)
@@ -72,9 +102,12 @@ struct error *inputs_read(const char *const *paths, size_t count, const struct o
         TRY(error_wrap(read_options_set_format(&how, options->from), "--from"));
 
     CLEANUP(merger_deinit) struct merger merger = {0};
+    const struct destination *timed = NULL;
     for (size_t i = 0; i < (count ?: 1); i++)
-        TRY(add_file(&merger, count ? paths[i] : "-", options, how, notes));
+        TRY(add_file(&merger, count ? paths[i] : "-", options, how, destinations, notes, &timed));
     *out = merger_finish(&merger);
+    if (timed && !(*out)->info.has_times)
+        return inputs_refuse_output(timed);
     bool needs_names = profile_has_unnamed_frames(*out);
     if (needs_names)
         name_frames(out, options, notes);

@@ -6,11 +6,15 @@
 
 // Reads the files (stdin if there are none), adds them up, names what frames it can, and applies
 // the selection. It checks the labels of --show and leaves adding them to the caller.
-// The timeline is kept only if --time or one of `destinations`, which may be NULL, needs it.
+// The timeline is kept only if --time or one of `destinations`, which may be NULL, needs it. A
+// destination may replace one of the files only if it will hold all that the file does.
 MUST_USE struct error *inputs_read(const char *const *paths, size_t count,
                                    const struct options *options,
                                    const destination_list *destinations, struct notes *notes,
                                    struct profile **out);
+
+// The error for a destination that would replace an input, and lose some of it.
+struct error *inputs_refuse_output(const struct destination *destination);
 
 // "pmp-NAME.html", after the first file. The caller frees it.
 char *inputs_page_name(const char *const *paths, size_t count);

@@ -18,7 +18,11 @@ struct error *recording_files_init(struct recording_files *files, const struct o
     *files = (struct recording_files){.options = options, .notes = notes};
     files->page_path = destinations_default_name(name, pid, ".html");
     TRY(open_destinations(files, clock_read_ns(CLOCK_REALTIME)));
-    return options->stats_path ? output_create(options->stats_path, &files->stats) : NULL;
+    if (!options->stats_path)
+        return NULL;
+    TRY(compression_by_path(options->stats_path, &files->gzips_stats));
+    TRY(output_create(options->stats_path, &files->stats));
+    return destinations_check_apart(&files->destinations, files->stats);
 }
 
 void recording_files_deinit(struct recording_files *files)
@@ -122,8 +126,8 @@ void recording_files_write_so_far(struct recording_files *files, struct chunk *s
 bool recording_files_finish(struct recording_files *files)
 {
     if (files->stats)
-        report_failure(files,
-                       output_write(files->stats, false, summary_write_json, &files->summary));
+        report_failure(files, output_write(files->stats, files->gzips_stats, summary_write_json,
+                                           &files->summary));
     summary_print(&files->summary, files->options);
     print_notes(files->notes);
     print_progress_clear();

@@ -11,6 +11,7 @@ struct recording_files {
     struct notes *notes;
     destination_list destinations; // with --every, those of the period in hand
     struct output *stats;
+    bool gzips_stats;
     char *page_path;
     struct text command;    // what is recorded, for titles; the owner fills it
     struct summary summary; // of the finished periods
