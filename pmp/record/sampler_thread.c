@@ -8,6 +8,7 @@
 
 // How long the sampler may be blocked, or may compute, without getting any further.
 static const int64_t longest_block_ns = 600 * NS_PER_MS, longest_work_ns = 3 * NS_PER_S;
+static const int64_t longest_work_in_hold_ns = NS_PER_S;
 static const int64_t check_ns = 50 * NS_PER_MS, longest_neglect_ns = 2 * NS_PER_S;
 
 static void *run(void *context)
@@ -29,13 +30,12 @@ struct error *sampler_thread_start(struct sampler_thread *thread)
     return errno ? error_errno("cannot start the sampler") : NULL;
 }
 
-// Whether it has got any further since `seen`, which this brings up to date.
-static bool has_progressed(const struct sampler_thread *thread, struct sampler_progress *seen)
+// Whether it has read any thread since `observations`, which this brings up to date.
+static bool has_progressed(const struct sampler_thread *thread, uint64_t *observations)
 {
-    struct sampler_progress before = *seen;
-    *seen = (struct sampler_progress){sampler_attentive_ns(thread->loop->sampler),
-                                      ledger_observations(thread->loop->ledger)};
-    return seen->attentive_ns != before.attentive_ns || seen->observations != before.observations;
+    uint64_t before = *observations;
+    *observations = ledger_observations(thread->loop->ledger);
+    return *observations != before;
 }
 
 static int64_t cpu_time_ns(const struct sampler_thread *thread)
@@ -54,7 +54,7 @@ static bool is_blocked(const struct sampler_thread *thread)
 // Time that the sampler spends waiting for a CPU, or stopped with all of pmp, does not count.
 static bool join_unless_stuck(const struct sampler_thread *thread)
 {
-    struct sampler_progress seen = {0};
+    uint64_t seen = 0;
     for (int64_t blocked_ns = 0, cpu_before_ns = cpu_time_ns(thread);;) {
         struct timespec next_check = timespec_from_ns(clock_now_ns() + check_ns);
         if (pthread_clockjoin_np(thread->handle, NULL, CLOCK_MONOTONIC, &next_check) == 0)
@@ -65,7 +65,10 @@ static bool join_unless_stuck(const struct sampler_thread *thread)
         } else if (is_blocked(thread)) {
             blocked_ns += check_ns;
         }
-        if (blocked_ns >= longest_block_ns || cpu_time_ns(thread) - cpu_before_ns > longest_work_ns)
+        bool holds = sampler_attentive_ns(thread->loop->sampler);
+        if (blocked_ns >= longest_block_ns ||
+            cpu_time_ns(thread) - cpu_before_ns >
+                (holds ? longest_work_in_hold_ns : longest_work_ns))
             return false;
     }
 }
@@ -88,8 +91,11 @@ bool sampler_thread_stop(struct sampler_thread *thread)
 bool sampler_thread_neglects_a_thread(struct sampler_thread *thread)
 {
     enum { PATIENT_CALLS = 20 };
-    bool is_same = !has_progressed(thread, &thread->seen) && thread->seen.attentive_ns;
+    int64_t attentive_ns = sampler_attentive_ns(thread->loop->sampler);
+    bool is_same = !has_progressed(thread, &thread->observations) && attentive_ns &&
+                   attentive_ns == thread->attentive_ns;
+    thread->attentive_ns = attentive_ns;
     thread->calls_in_neglect = is_same ? thread->calls_in_neglect + 1 : 0;
     return thread->calls_in_neglect >= PATIENT_CALLS &&
-           clock_now_ns() - thread->seen.attentive_ns >= longest_neglect_ns;
+           clock_now_ns() - attentive_ns >= longest_neglect_ns;
 }

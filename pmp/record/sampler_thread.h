@@ -10,10 +10,8 @@ struct sampler_thread {
     bool exists;
     pthread_t handle;
     atomic_int tid;
-    struct sampler_progress {
-        int64_t attentive_ns;
-        uint64_t observations;
-    } seen; // by sampler_thread_neglects_a_thread
+    int64_t attentive_ns;
+    uint64_t observations;
     unsigned calls_in_neglect;
 };
 
