@@ -17,6 +17,7 @@ struct known_module {
     struct stat map_status; // of the perf map that `code` came from
     bool has_note, has_crashed;
 
+    bool is_retiring;                // its next naming is the last with its files
     bool is_retired;                 // its files are closed
     address_list awaits_download;    // which it then named without debug information
     struct address_names downloaded; // for those, during one naming

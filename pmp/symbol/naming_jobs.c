@@ -13,7 +13,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { MAX_WIDTH = 8, POLL_MS = 500, KILL_WAIT_MS = 1000 };
+enum { MAX_WIDTH = 8, LONG_QUEUE = 8, MOST_ENDING = 8, POLL_MS = 500, KILL_WAIT_MS = 1000 };
 static const int64_t max_silence_ns = 30 * NS_PER_S, max_duration_ns = 600 * NS_PER_S;
 static const size_t max_reply_size = (size_t)1 << 30;
 
@@ -21,6 +21,8 @@ struct naming_process {
     pid_t pid;
     int fd;
 };
+
+typedef VEC(struct naming_process *) process_list;
 
 struct running {
     struct naming_job *job;
@@ -52,14 +54,19 @@ static struct naming_process *start_process(struct module_source source)
     return NULL;
 }
 
+static void kill_process(const struct naming_process *process)
+{
+    // While its end of the socket is open it lives, so its pid cannot be another's by now.
+    if (poll(&(struct pollfd){.fd = process->fd, .events = POLLRDHUP}, 1, 0) == 0)
+        kill(process->pid, SIGKILL);
+}
+
 void naming_process_destroy(struct naming_process *process)
 {
     if (!process)
         return;
-    // While its end of the socket is open it lives, so its pid cannot be another's by now.
+    kill_process(process);
     struct pollfd peer = {.fd = process->fd, .events = POLLRDHUP};
-    if (poll(&peer, 1, 0) == 0)
-        kill(process->pid, SIGKILL);
     // One that is stuck in a file system is left behind.
     int result;
     do
@@ -116,10 +123,6 @@ static void finish(struct running *running, const char *failure)
         job->trouble = mem_printf("reading it or its debug information %s, so some names are "
                                   "missing; the file is probably damaged",
                                   failure);
-    if (failure || !job->may_keep_process) {
-        naming_process_destroy(job->process);
-        job->process = NULL;
-    }
     text_deinit(&running->inbox);
     *running = (struct running){0};
 }
@@ -194,16 +197,47 @@ static void serve(struct running *running, bool is_readable, int64_t waited_ns, 
         finish(running, NULL);
 }
 
+static void await_ending(process_list *ending)
+{
+    vec_each(process, ending)
+        naming_process_destroy(*process);
+    vec_deinit(ending);
+}
+
+// A killed process needs a CPU to exit, which on a busy machine is not worth waiting for each time.
+static void dismiss(struct naming_job *job, process_list *ending)
+{
+    if (job->may_keep_process && !job->has_crashed)
+        return;
+    if (ending->len == MOST_ENDING)
+        await_ending(ending);
+    kill_process(job->process);
+    vec_push(ending, job->process);
+    job->process = NULL;
+}
+
+// NULL if there is none for this slot. Small jobs mostly wait for a CPU, so a long queue is worked
+// off from its end too, in the slots beyond `width`.
+static struct naming_job *next_job(struct naming_job **first, struct naming_job **end,
+                                   bool is_beyond_width)
+{
+    if (is_beyond_width)
+        return *end - *first > LONG_QUEUE ? --*end : NULL;
+    return *first < *end ? (*first)++ : NULL;
+}
+
 void naming_jobs_run(struct naming_job *jobs, size_t count, size_t width, struct notes *notes)
 {
+    if (!count)
+        return;
     struct running running[MAX_WIDTH] = {0};
     struct pollfd fds[MAX_WIDTH];
-    width = width < MAX_WIDTH ? width : MAX_WIDTH;
-    for (size_t next = 0;;) {
+    CLEANUP(await_ending) process_list ending = {0};
+    for (struct naming_job *first = jobs, *end = jobs + count, *job;;) {
         bool any = false;
-        for (size_t i = 0; i < width; i++) {
-            for (; !running[i].job && next < count; next++)
-                running[i].job = start(&jobs[next], notes) ? &jobs[next] : NULL;
+        for (size_t i = 0; i < MAX_WIDTH; i++) {
+            while (!running[i].job && (job = next_job(&first, &end, i >= width)))
+                running[i].job = start(job, notes) ? job : NULL;
             fds[i] = (struct pollfd){running[i].job ? running[i].job->process->fd : -1, POLLIN, 0};
             any |= running[i].job != NULL;
         }
@@ -211,12 +245,16 @@ void naming_jobs_run(struct naming_job *jobs, size_t count, size_t width, struct
             return;
 
         int64_t before_ns = clock_now_ns();
-        poll(fds, width, POLL_MS);
+        poll(fds, MAX_WIDTH, POLL_MS);
         // Time that pmp spent suspended does not count against anyone.
         int64_t waited_ns = clock_now_ns() - before_ns;
         waited_ns = waited_ns < POLL_MS * NS_PER_MS ? waited_ns : POLL_MS * NS_PER_MS;
-        for (size_t i = 0; i < width; i++)
-            if (running[i].job)
-                serve(&running[i], fds[i].revents, waited_ns, notes);
+        for (size_t i = 0; i < MAX_WIDTH; i++) {
+            if (!(job = running[i].job))
+                continue;
+            serve(&running[i], fds[i].revents, waited_ns, notes);
+            if (!running[i].job)
+                dismiss(job, &ending);
+        }
     }
 }

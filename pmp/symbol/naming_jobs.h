@@ -31,5 +31,6 @@ struct naming_job {
 
 size_t naming_cpu_count(void);
 
-// Runs up to `width` jobs at once. Trouble that is no single module's goes to `notes`.
+// Runs `width` jobs at once, and a few more of the last ones while many wait: put the biggest
+// first. Trouble that is no single module's goes to `notes`.
 void naming_jobs_run(struct naming_job *jobs, size_t count, size_t width, struct notes *notes);

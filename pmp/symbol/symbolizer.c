@@ -198,9 +198,10 @@ static void add_jobs(struct symbolizer *symbolizer, struct known_module *module,
         return;
     for (size_t i = 0; i < wanted.len; i++)
         address_names_set(job.names, wanted.data[i], (struct resolution){0});
-    job.may_keep_process = job.process || (symbolizer->config.offline &&
-                                           symbolizer->kept_processes < MAX_KEPT_PROCESSES);
-    symbolizer->kept_processes += job.may_keep_process && !job.process;
+    symbolizer->kept_processes -= job.process != NULL;
+    job.may_keep_process = symbolizer->config.offline && !module->is_retiring &&
+                           symbolizer->kept_processes < MAX_KEPT_PROCESSES;
+    symbolizer->kept_processes += job.may_keep_process;
     job.addresses = wanted;
     job.source.share_count = share_count(symbolizer, wanted.len, may_download);
     for (; job.source.share < job.source.share_count; job.source.share++)
@@ -331,6 +332,8 @@ void symbolizer_want(struct symbolizer *symbolizer, const struct int_map *handle
 
 void symbolizer_retire(struct symbolizer *symbolizer, const struct int_map *handles)
 {
+    vec_each(module, &symbolizer->wanting)
+        (*module)->is_retiring = true;
     name_wanted(symbolizer, SYMBOL_CODE, 0);
     for (size_t i = 0; i < handles->capacity; i++) {
         struct int_entry entry = handles->entries[i];

@@ -66,7 +66,9 @@ def measure_churn(folder: Path) -> None:
                 pmp.terminate()
         early, late = (statistics.median(reading.resident_mb for reading in readings[end - 10:end])
                        for end in (EARLY_S, LATE_S))
-        figure(f"{name}: most descriptors", str(max(reading.descriptors for reading in readings)))
+        descriptors = [reading.descriptors for reading in readings]
+        figure(f"{name}: descriptors, median and most",
+               f"{statistics.median(descriptors):.0f}, {max(descriptors)}")
         figure(f"{name}: memory at {EARLY_S} s and {LATE_S} s", f"{early:.1f} MB, {late:.1f} MB")
         target(f"{name}: the second over the first", late / early, "<=", 1.1)
 
@@ -82,7 +84,7 @@ def seconds_to_let_go(program: str, file: Path, rate: int) -> float:
     with subprocess.Popen([file], stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as visitor, \
             subprocess.Popen(["cat"], stdin=subprocess.PIPE) as bystander, \
             subprocess.Popen([PMP, "-q", "-F", str(rate), "-p", f"{visitor.pid},{bystander.pid}"],
-                             stdout=subprocess.DEVNULL) as pmp:
+                             stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as pmp:
         while not holds(pmp.pid, file):
             if pmp.poll() is not None:
                 sys.exit("pmp has ended")
