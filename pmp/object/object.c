@@ -301,8 +301,8 @@ bool object_store_sweep(struct object_store *store, bool keeps_spare, struct obj
     store->has_changed = false;
     CLEANUP(vec_deinit) retirement_cases cases = {0};
     vec_each(object, &store->active)
-        vec_push(&cases, (struct retirement_case){(*object)->pins, (*object)->users > 0,
-                                                  .last_use = (*object)->last_use});
+        vec_push(&cases, (struct retirement_case){(*object)->pins, (*object)->last_use,
+                                                  .is_mapped = (*object)->users > 0});
     size_t most_spare = store->most_open / 4 < MOST_SPARE ? store->most_open / 4 : MOST_SPARE;
     retirement_decide(&cases, own_mount(store), keeps_spare ? most_spare : 0);
 

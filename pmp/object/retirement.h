@@ -29,9 +29,9 @@ unsigned pins_stakes(struct pins pins, uint64_t own_mount);
 
 struct retirement_case {
     struct pins pins;
-    bool is_mapped;
     uint64_t last_use; // higher is later
-    bool retires;      // the result
+    bool is_mapped;
+    bool retires; // the result
 };
 
 typedef VEC(struct retirement_case) retirement_cases;

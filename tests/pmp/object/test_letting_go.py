@@ -371,6 +371,17 @@ def limited_to(descriptors):
     return ["prlimit", f"--nofile={descriptors}"]
 
 
+# On a crowded machine a script can outrun pmp's naming, so it waits until the process $pmp has few
+# enough descriptors. If they never come back, it times out.
+KEEP_PACE = "while set -- /proc/$pmp/fd/*; [ $# -gt 100 ]; do sleep 0.02; done"
+
+
+def repeat(command, times):
+    """A command line for pmp to start."""
+    script = f"pmp=$0; for i in $(seq {times}); do {command}; {KEEP_PACE}; done"
+    return ["--", "sh", "-c", 'exec timeout 200 sh -c "$0" $PPID', script]
+
+
 def assert_all_sampled(done, stacks, count):
     """With `--show pid`."""
     sampled = {stack[0] for stack in stacks if count_with({stack: 1}, "main", "be_sampled")}
@@ -379,8 +390,7 @@ def assert_all_sampled(done, stacks, count):
 
 
 def test_many_short_jit_processes():
-    script = f"for i in $(seq 300); do {static_program()} jit jit_$i; done"
-    done = Recording("-F", 300, "--", "timeout", 200, "sh", "-c", script,
+    done = Recording("-F", 300, *repeat(f"{static_program()} jit jit_$i", 300),
                      prefix=limited_to(1024)).finish(timeout=240)
     names = {frame for stack in done.stacks for frame in stack if frame.startswith("jit_")}
     assert len(names) == 300 and "[jit]" not in done.stdout
@@ -394,8 +404,7 @@ def test_many_mount_namespaces(tmp_path, has_own_files):
     if has_own_files:
         command = (f"sh -c 'mount -t tmpfs none {tmp_path} && cp {static_program()} {tmp_path} && "
                    f"exec {tmp_path}/visit brief'")
-    script = f"for i in $(seq 320); do unshare -m {command}; done"
-    done = Recording("-F", 300, "--show", "pid", "--", "timeout", 200, "sh", "-c", script,
+    done = Recording("-F", 300, "--show", "pid", *repeat(f"unshare -m {command}", 320),
                      prefix=limited_to(256)).finish(timeout=240)
     assert_all_sampled(done, done.stacks, 320)
 
@@ -403,10 +412,11 @@ def test_many_mount_namespaces(tmp_path, has_own_files):
 @pytest.mark.parametrize("command", ["every", "top"])
 def test_descriptors_come_back_while_new_programs_keep_starting(processes, tmp_path, command):
     """More programs than pmp may have descriptors, of which every other one is deleted."""
-    script = f"""echo; read go
+    script = f"""echo; read pmp
         for i in $(seq 300); do
             cp {static_program()} {tmp_path}/tool$i && {tmp_path}/tool$i brief
             [ $((i % 2)) = 0 ] || rm {tmp_path}/tool$i
+            {KEEP_PACE}
         done
         echo; cp {program()} {tmp_path}/last; exec {tmp_path}/last"""
     shell = processes.start("sh", "-c", script, with_children=True)
@@ -421,7 +431,7 @@ def test_descriptors_come_back_while_new_programs_keep_starting(processes, tmp_p
         pmp = recording.process
     wait_until_sampled(pmp, "libc.so")
     at_first = len(open_files(pmp.pid))
-    shell.stdin.write(b"\n")
+    shell.stdin.write(b"%d\n" % pmp.pid)
     shell.stdin.flush()
     assert select.select([shell.stdout], [], [], 240)[0]
     # A quarter of the 128 for files may be spare; the rest is for naming.
