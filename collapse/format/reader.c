@@ -59,7 +59,8 @@ frame_id reader_frame(struct reader *reader, struct frame frame)
     if (!frame.name)
         frame.name = profile_string(reader->profile, "[unnamed]");
     const char *name = profile_text(reader->profile, frame.name);
-    if (strcmp(name, FRAME_NAME_TRUNCATED) == 0 || strcmp(name, "[hidden]") == 0)
+    if (strcmp(name, FRAME_NAME_TRUNCATED) == 0 || strcmp(name, FRAME_NAME_NOT_STOPPED) == 0 ||
+        strcmp(name, "[hidden]") == 0)
         frame.kind = FRAME_LABEL;
     const char *module =
         profile_text(reader->profile, reader->profile->modules.data[frame.module].name);

@@ -32,6 +32,8 @@ enum frame_kind {
 };
 
 #define FRAME_NAME_TRUNCATED "[truncated]"
+// It follows that one where only a stop could have given the stack.
+#define FRAME_NAME_NOT_STOPPED "[not stopped]"
 
 struct frame {
     // From the module's lowest load address; for a caller, inside its call instruction.

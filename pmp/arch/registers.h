@@ -27,6 +27,11 @@ static inline void registers_set(struct registers *registers, int number, uint64
 // What /proc shows of a blocked thread.
 struct registers registers_of_blocked(const struct syscall *call, uint64_t sp, uint64_t pc);
 
+// The registers that perf events are asked for, a bit for each; REGISTER_COUNT values then come.
+extern const uint64_t perf_register_mask;
+// `in_kernel` says that the timer found the thread in the kernel.
+struct registers registers_of_perf(const uint64_t *values, bool in_kernel);
+
 // How a stop has left the system call that a thread was in.
 enum call_outcome {
     CALL_NONE,
@@ -34,6 +39,7 @@ enum call_outcome {
     CALL_FAILED,
     CALL_GIVES_EINTR, // it was waiting, and the program will see that it was interrupted
     CALL_RESUMES,     // it was waiting, and the kernel will make the call again
+    CALL_CONTINUES,   // it was waiting, and will wait out the rest in restart_syscall
 };
 
 // All that the kernel's register set says of a thread.
@@ -43,6 +49,7 @@ struct cpu_state {
     uint64_t thread_pointer;
     struct syscall call;
     enum call_outcome outcome;
+    uint64_t result; // of a call that has succeeded
 };
 
 // `size` is how much of the set the kernel filled.
@@ -50,9 +57,14 @@ struct cpu_state cpu_state_decode(const kernel_registers *set, size_t size);
 
 static inline bool cpu_state_was_waiting(const struct cpu_state *cpu)
 {
-    return cpu->outcome == CALL_GIVES_EINTR || cpu->outcome == CALL_RESUMES;
+    return cpu->outcome == CALL_GIVES_EINTR || cpu->outcome == CALL_RESUMES ||
+           cpu->outcome == CALL_CONTINUES;
 }
 
-// Changes the set of a thread whose call gives EINTR so that the call is made again, unless a
-// signal handler runs first.
+// Changes the set of a thread that was waiting so that its call is made again, unless a signal
+// handler runs first.
 void kernel_registers_repeat_call(kernel_registers *set);
+// The same for a call that has returned a count. This one is made again even after a handler.
+void kernel_registers_undo_result(kernel_registers *set);
+// Has a call that has returned count as over, as it will once the thread runs again.
+void kernel_registers_leave_call(kernel_registers *set);

@@ -205,6 +205,17 @@ enum stop_effect syscall_stop_effect(const struct syscall *call)
 enum resumable { AS_FUTEX, AS_CLOCK_NANOSLEEP, AS_POLL, AS_NANOSLEEP, RESUMABLE_COUNT };
 static const char *const resumable_names[] = {"futex", "clock_nanosleep", "poll", "nanosleep"};
 
+bool syscall_continues_in_restart(const struct syscall *call)
+{
+    for (enum resumable each = 0; each < RESUMABLE_COUNT; each++) {
+        if (!syscall_is(call->number, resumable_names[each]))
+            continue;
+        enum timeout_form form = syscall_timeout(call).form;
+        return each == AS_FUTEX ? form != TIMEOUT_NONE : form != TIMEOUT_DEADLINE;
+    }
+    return false;
+}
+
 static bool arguments_fit(enum resumable call, const uint64_t *arguments,
                           const struct code_reader *memory)
 {

@@ -84,6 +84,8 @@ enum syscall_repeat {
 enum syscall_repeat syscall_repeat(long number);
 
 bool syscall_is_restart(long number);
+// Whether a thread that is stopped in this wait goes on with it in restart_syscall.
+bool syscall_continues_in_restart(const struct syscall *call);
 
 struct code_reader;
 

@@ -13,7 +13,7 @@ struct error *attach_find_targets(const struct options *options, struct notes *n
     vec_each(target, &options->targets)
         TRY(find_processes(*target, notes, pids));
     vec_each(pid, pids)
-        TRY(refusal_check(*pid));
+        TRY(refusal_check(*pid, options->stops != STOPS_NEVER));
     return NULL;
 }
 
@@ -23,6 +23,7 @@ struct recorder_config attach_config(const struct options *options)
     return (struct recorder_config){
         .sampler.interval_ns = options->interval_ns ?: NS_PER_S / DEFAULT_RATE,
         .sampler.selection = &options->selection,
+        .sampler.stops = options->stops,
         .sampler.children = options->children,
         .sampler.max_depth = options->max_depth,
         .sampler.debug_dirs = options->debug_dirs.data,

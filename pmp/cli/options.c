@@ -68,6 +68,25 @@ static struct error *set_every(struct options *options, const char *value)
     return NULL;
 }
 
+static struct error *set_stops(struct options *options, const char *value)
+{
+    static const char *const names[] = {[STOPS_AUTO] = "auto",
+                                        [STOPS_RUNNING] = "running",
+                                        [STOPS_NEVER] = "never",
+                                        [STOPS_ALL] = "all"};
+    for (options->stops = 0; options->stops < ARRAY_LEN(names); options->stops++)
+        if (strcmp(value, names[options->stops]) == 0)
+            return NULL;
+    return error_usage("'%s' is not one of auto, running, never, all", value);
+}
+
+static struct error *set_stop_all(struct options *options, const char *value)
+{
+    (void)value;
+    options->stops = STOPS_ALL;
+    return NULL;
+}
+
 static struct error *set_max_depth(struct options *options, const char *value)
 {
     return parse_whole(value, 1, 1000000, &options->max_depth);
@@ -229,7 +248,8 @@ const struct option_row option_rows[] = {
     {"children", 0, NULL, LIVE, "also sample descendants", FLAG(children)},
     {"no-children", 0, NULL, FOR_RECORD,
      "leave out a started command's descendants", FLAG(no_children)},
-    {"stop-all", 0, NULL, FOR_RECORD, "stop all threads together on each tick", FLAG(stop_all)},
+    {"stops", 0, "WHEN", LIVE, "stop threads: auto (default), running, never, all", set_stops, 0},
+    {"stop-all", 0, NULL, FOR_RECORD, "stop all threads together on each tick", set_stop_all, 0},
     {"every", 0, "TIME", FOR_RECORD, "one profile per period; put %t in -o", set_every, 0},
     {"max-depth", 0, "N", LIVE, "frames to keep per stack (default 1024)", set_max_depth, 0},
     {"stats", 0, "FILE", FOR_RECORD, "write the summary as JSON", set_stats, 0},
@@ -269,6 +289,8 @@ void option_choices(const struct option_row *row, struct text *choices)
             comma = ",";
         }
     }
+    if (row->set == set_stops)
+        text_printf(choices, "auto,running,never,all");
     if (row->set == set_state)
         text_printf(choices, "running,sleeping,disk,stopped");
     if (row->set == set_show)

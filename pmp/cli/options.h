@@ -4,6 +4,7 @@
 #include "collapse/analysis/select.h"
 #include "collapse/base/text.h"
 #include "collapse/format/format.h"
+#include "pmp/sample/stops.h"
 
 enum command_bit {
     FOR_RECORD = 1 << 0,
@@ -26,7 +27,8 @@ struct options {
     int64_t duration_ns; // -1 if not given
     int64_t interval_ns; // 0 if not given
     int64_t every_ns;
-    bool children, no_children, stop_all;
+    bool children, no_children;
+    enum stops stops;
     long max_depth;
     const char *stats_path;
 

@@ -83,7 +83,6 @@ static struct error *record(struct recording *recording, const pid_list *pids,
     const struct options *options = recording->files.options;
     struct recorder_config config = attach_config(options);
     config.schedule.period_ns = options->every_ns;
-    config.sampler.stop_all = options->stop_all;
     config.sampler.inherited_children = inherited_children;
     config.sampler.children |= inherited_children && !options->no_children;
     recording_files_configure(&recording->files, &config);
@@ -178,7 +177,8 @@ static struct error *record_command_line(const struct options *options, struct n
                                          int *status)
 {
     TRY(proc_check());
-    TRY(refusal_check_own());
+    TRY(refusal_check_own(options->stops != STOPS_NEVER));
+    sampler_prepare(options->stops);
     CLEANUP(vec_deinit) pid_list inherited_children = {0};
     launch_list_children(&inherited_children);
     CLEANUP(recording_deinit) struct recording recording = {0};

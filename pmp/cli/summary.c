@@ -3,6 +3,7 @@
 #include "collapse/analysis/label.h"
 #include "collapse/base/json_writer.h"
 #include "pmp/cli/print.h"
+#include "pmp/trace/perf_rights.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -46,7 +47,25 @@ static double achieved_rate(const struct summary *summary)
                                 : 0;
 }
 
-static void print_totals(const struct summary *summary)
+static void describe_ways(struct text *line, const struct counts *counts, enum stops stops)
+{
+    const char *refusal = stops == STOPS_AUTO && counts->hold.count ? perf_rights_refusal() : NULL;
+    if (counts->events[SAMPLING_SNAPSHOT])
+        text_printf(line, "; read by snapshots");
+    if (counts->hold.count)
+        text_printf(line, "; threads were held %.0f us per stop (p99 %.0f us)",
+                    histogram_percentile_us(&counts->hold, 0.5),
+                    histogram_percentile_us(&counts->hold, 0.99));
+    else
+        text_printf(line, "; no thread was stopped");
+    if (refusal)
+        text_printf(line, ", as %s", refusal);
+    uint64_t disturbed = counts->events[SAMPLING_DISTURBANCE];
+    if (disturbed)
+        text_printf(line, "; stops cut short %" PRIu64 " call%s", disturbed, plural(disturbed));
+}
+
+static void print_totals(const struct summary *summary, const struct options *options)
 {
     const struct counts *counts = &summary->counts;
     CLEANUP(text_deinit) struct text line = {0};
@@ -73,12 +92,8 @@ static void print_totals(const struct summary *summary)
                         share < 0.95 || (share > 99.05 && share < 100), share,
                         thread_state_name(state));
     }
-    if (counts->hold.count)
-        print_message("%s; threads were held %.0f us per stop (p99 %.0f us)", line.data,
-                      histogram_percentile_us(&counts->hold, 0.5),
-                      histogram_percentile_us(&counts->hold, 0.99));
-    else
-        print_message("%s; no thread was stopped", line.data);
+    describe_ways(&line, counts, options->stops);
+    print_message("%s", line.data);
 }
 
 static void list_states(struct text *text, unsigned states, const char *separator)
@@ -132,6 +147,11 @@ static void explain_truncation(const struct summary *summary)
                                   "frame of variable size; the frames shown are right",
         [STACK_MISSED] = "those threads were starting, exiting or woke too soon to be read; their "
                          "counts and states are right",
+        [STACK_BEYOND_SNAPSHOT] = "they go on beyond the 62 KiB that a snapshot holds; the frames "
+                                  "shown are right, and --stops running gives the rest",
+        [STACK_SPARED] = "those under " FRAME_NAME_NOT_STOPPED " needed a stop, which could have "
+                         "harmed the program or was not allowed; where pmp may use perf events, as "
+                         "with sudo, it needs none",
     };
     const uint64_t *by_end = summary->counts.by_end;
     enum stack_end commonest = STACK_TOO_DEEP;
@@ -168,19 +188,15 @@ static void explain_missed_ticks(const struct summary *summary, const struct opt
     if (missed <= MANY_PERCENT || counts->missed_ticks < FEWEST_MISSED || counts->ends_stuck ||
         !counts->ticks)
         return;
-    const char *last_remedy = options->stop_all ? ", or leave out --stop-all" : "";
+    const char *last_remedy = options->stops == STOPS_ALL ? ", or leave out --stop-all" : "";
     double missed_ns = (double)summary->duration_ns * missed / 100;
+    double longest_ms = (double)counts->longest_tick_ns / 1e6;
+    bool has_few_ticks = counts->longest_tick_ns > summary->duration_ns / 4;
     if ((double)counts->overrun_ns > missed_ns / 2)
         print_message("%.0f%% of the ticks were missed: reading every thread once took up to %.*f "
                       "ms; %s%s",
-                      missed,
-                      counts->longest_tick_ns<1e7, (double)counts->longest_tick_ns / 1e6,
-                                              counts->longest_tick_ns>
-                                  summary->duration_ns /
-                              4
-                          ? "record for longer"
-                          : "lower -F",
-                      last_remedy);
+                      missed, longest_ms < 10, longest_ms,
+                      has_few_ticks ? "record for longer" : "lower -F", last_remedy);
     else
         print_message("%.0f%% of the ticks were missed: pmp was short of CPU, was suspended, or "
                       "spared the target; lower -F%s",
@@ -190,7 +206,7 @@ static void explain_missed_ticks(const struct summary *summary, const struct opt
 void summary_print(const struct summary *summary, const struct options *options)
 {
     if (!options->quiet)
-        print_totals(summary);
+        print_totals(summary, options);
     explain_missed_ticks(summary, options);
     if (!summary->samples) {
         explain_emptiness(summary, options);
@@ -230,6 +246,8 @@ struct error *summary_write_json(FILE *out, const void *context)
     json_put_number(&json, "missed_ticks", counts->missed_ticks);
     json_put_number(&json, "threads", summary->samples ? counts->new_threads : 0);
     json_put_number(&json, "stops", counts->hold.count);
+    json_put_number(&json, "snapshots", counts->events[SAMPLING_SNAPSHOT]);
+    json_put_number(&json, "disturbed", counts->events[SAMPLING_DISTURBANCE]);
     json_put_number(&json, "duration_s", summary->duration_ns / 1e9L);
     json_put_number(&json, "rate_hz", roundl(achieved_rate(summary) * 1000) / 1000);
     json_put_number(&json, "held_s", counts->hold.total_ns / 1e9L);

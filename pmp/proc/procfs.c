@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -122,6 +123,7 @@ bool proc_parse_stat(const char *text, struct proc_stat *stat)
         .initial_sp = fields[STACK],
         .cpu = (int)fields[CPU],
         .is_thread = (int)fields[EXIT_SIGNAL] < 0,
+        .ends_silently = !fields[EXIT_SIGNAL],
         .is_kernel_thread = fields[FLAGS] & KERNEL_THREAD,
         .is_io_worker = fields[FLAGS] & IO_WORKER,
         .is_exiting = fields[FLAGS] & EXITING,
@@ -187,6 +189,23 @@ const char *proc_field(const char *text, const char *name)
             return line + len + 1 + strspn(line + len + 1, " \t");
     }
     return "";
+}
+
+static uint64_t signal_set(const char *status, const char *name)
+{
+    return strtoull(proc_field(status, name), NULL, 16);
+}
+
+struct proc_signals proc_parse_signals(const char *status)
+{
+    uint64_t ignored_by_default =
+        signal_bit(SIGCHLD) | signal_bit(SIGCONT) | signal_bit(SIGURG) | signal_bit(SIGWINCH);
+    return (struct proc_signals){
+        .pending = signal_set(status, "SigPnd") | signal_set(status, "ShdPnd"),
+        .blocked = signal_set(status, "SigBlk"),
+        .without_effect =
+            signal_set(status, "SigIgn") | (ignored_by_default & ~signal_set(status, "SigCgt")),
+    };
 }
 
 pid_t proc_inner_id(const char *status)

@@ -38,7 +38,8 @@ struct proc_stat {
     uint64_t start_ticks; // since boot
     uint64_t initial_sp;  // of the process; 0 without permission
     int cpu;
-    bool is_thread; // not the leader of its process
+    bool is_thread;     // not the leader of its process
+    bool ends_silently; // a process whose parent will get no signal
     bool is_kernel_thread;
     bool is_io_worker; // the kernel's helper for io_uring: it never runs the program's code
     bool is_exiting;
@@ -83,6 +84,18 @@ bool proc_parse_syscall(const char *text, struct proc_syscall *syscall);
 
 // The text after "NAME:" and its blanks in a status or fdinfo file, up to the file's end; or "".
 const char *proc_field(const char *text, const char *name);
+// A thread's signals, each set with a signal_bit for each.
+struct proc_signals {
+    uint64_t pending, blocked;
+    uint64_t without_effect; // ignored, by the program's choice or by default
+};
+
+static inline uint64_t signal_bit(int signal)
+{
+    return UINT64_C(1) << (signal - 1);
+}
+
+struct proc_signals proc_parse_signals(const char *status);
 // The id that a thread has in its own pid namespace, from its status file; or 0.
 pid_t proc_inner_id(const char *status);
 

@@ -13,6 +13,8 @@ void counts_add(struct counts *into, const struct counts *from)
         into->filtered_by_state[i] += from->filtered_by_state[i];
     for (int i = 0; i < STACK_END_COUNT; i++)
         into->by_end[i] += from->by_end[i];
+    for (int i = 0; i < SAMPLING_EVENT_COUNT; i++)
+        into->events[i] += from->events[i];
     into->threads += from->threads;
     into->new_threads += from->new_threads;
     histogram_merge(&into->hold, &from->hold);

@@ -4,7 +4,7 @@
 
 #include "collapse/profile/profile.h"
 #include "pmp/record/histogram.h"
-#include "pmp/unwind/unwinder.h"
+#include "pmp/sample/observer.h"
 
 // Every thread on every tick is one of: a sample, filtered, or lost.
 struct counts {
@@ -14,6 +14,7 @@ struct counts {
     uint64_t by_end[STACK_END_COUNT]; // of the samples
     uint64_t threads;                 // that gave their first sample of the period
     uint64_t new_threads;             // that gave their first sample of all
+    uint64_t events[SAMPLING_EVENT_COUNT];
     struct histogram hold, late;
     // Why ticks were missed: the time by which others outlasted their interval, or a stuck sampler.
     int64_t overrun_ns, longest_tick_ns;

@@ -15,7 +15,8 @@ struct entry {
     struct thread_key key;
     bool is_kept;
     enum thread_state state;
-    stack_id stack, wait;
+    stack_id stack;
+    stack_id wait, in_kernel; // the kernel's part while it waits, and while it runs
     enum stack_end end;
     uint64_t claim;
     uint64_t first_tick, ticks; // among those taken
@@ -113,7 +114,7 @@ static void book(struct ledger *ledger, struct account *account, const struct en
     account->counted_in_period = ledger->period;
     struct run run = {entry->ticks,  entry->start_ns,
                       entry->end_ns, entry->cpu_ns,
-                      entry->stack,  entry->state == STATE_RUNNING ? 0 : entry->wait,
+                      entry->stack,  entry->state == STATE_RUNNING ? entry->in_kernel : entry->wait,
                       entry->state};
     profile_add_run(ledger->stacks.profile, profile_thread(ledger->stacks.profile, entry->key),
                     run);
@@ -198,6 +199,12 @@ void ledger_note_hold(struct ledger *ledger, int64_t hold_ns)
     histogram_add(&ledger->current->counts.hold, hold_ns);
 }
 
+void ledger_note_event(struct ledger *ledger, enum sampling_event event)
+{
+    LOCK(ledger);
+    ledger->current->counts.events[event]++;
+}
+
 struct account *ledger_open(struct ledger *ledger)
 {
     LOCK(ledger);
@@ -245,12 +252,13 @@ void ledger_observe(struct ledger *ledger, struct account *account, struct obser
     stack_id stack = seen.stack ? unnamed_stacks_add(&ledger->stacks, seen.stack) : 0;
     stack_id wait = unnamed_stacks_add_wait(&ledger->stacks, seen.syscall, seen.kernel);
     if (open->state == seen.state && open->stack == stack && open->wait == wait &&
-        open->claim == seen.claim)
+        !open->in_kernel && open->claim == seen.claim)
         return;
     turn_page(ledger, account);
     open->state = seen.state;
     open->stack = stack;
     open->wait = wait;
+    open->in_kernel = 0;
     open->end = seen.stack ? seen.stack->end : STACK_MISSED;
     open->claim = seen.claim;
 }
@@ -271,6 +279,7 @@ static bool settle_entry(struct ledger *ledger, struct entry *entry, uint64_t cl
     entry->claim = 0;
     if (stack) {
         entry->stack = *id = *id ? *id : unnamed_stacks_add(&ledger->stacks, stack);
+        entry->in_kernel = unnamed_stacks_add_kernel(&ledger->stacks, stack);
         entry->end = stack->end;
     }
     return true;
@@ -301,9 +310,9 @@ void ledger_add_cpu(struct ledger *ledger, struct account *account, int64_t cpu_
 
 struct observer ledger_observer(struct ledger *ledger)
 {
-    return (struct observer){ledger,        ledger_open,    ledger_close,
-                             ledger_name,   ledger_observe, ledger_restate,
-                             ledger_settle, ledger_add_cpu, ledger_note_hold};
+    return (struct observer){ledger,           ledger_open,      ledger_close,  ledger_name,
+                             ledger_observe,   ledger_restate,   ledger_settle, ledger_add_cpu,
+                             ledger_note_hold, ledger_note_event};
 }
 
 static void carry_over(struct copier *copier, struct entry *entry)
@@ -312,6 +321,7 @@ static void carry_over(struct copier *copier, struct entry *entry)
     entry->key.name = copier_string(copier, entry->key.name);
     entry->stack = copier_stack(copier, entry->stack);
     entry->wait = copier_stack(copier, entry->wait);
+    entry->in_kernel = copier_stack(copier, entry->in_kernel);
 }
 
 void ledger_cut(struct ledger *ledger, enum cut kind, int64_t now_ns)

@@ -37,6 +37,7 @@ void ledger_miss_until(struct ledger *ledger, uint64_t count);
 void ledger_note_long_tick(struct ledger *ledger, int64_t tick_ns);
 void ledger_note_stuck(struct ledger *ledger);
 void ledger_note_hold(struct ledger *ledger, int64_t hold_ns);
+void ledger_note_event(struct ledger *ledger, enum sampling_event event);
 
 // It counts nothing until its first observation.
 struct account *ledger_open(struct ledger *ledger);

@@ -3,6 +3,7 @@
 #include "collapse/base/clock.h"
 #include "pmp/record/sampler_thread.h"
 #include "pmp/runtime/plumbing.h"
+#include "pmp/symbol/kernel_symbols.h"
 #include "pmp/trace/reaper.h"
 
 #include <sys/eventfd.h>
@@ -15,6 +16,7 @@ struct recorder {
     struct tick_loop loop;
     struct sampler_thread thread;
     struct symbolizer *symbolizer;
+    struct kernel_symbols *kernel_symbols; // once they have been needed
     struct window window;
 };
 
@@ -30,6 +32,11 @@ static struct profile *name_frames(void *context, const struct profile *unnamed)
     sampler_toggle_helpers(recorder->sampler);
     struct profile *named = symbolizer_name(recorder->symbolizer, unnamed);
     sampler_toggle_helpers(recorder->sampler);
+    if (kernel_symbols_are_needed(named)) {
+        CLEANUP(profile_destroy_at_exit) struct profile *with_addresses = named;
+        recorder->kernel_symbols = recorder->kernel_symbols ?: kernel_symbols_read();
+        named = kernel_symbols_name(recorder->kernel_symbols, with_addresses);
+    }
     plumbing_mark(named);
     return named;
 }
@@ -106,6 +113,7 @@ void recorder_destroy(struct recorder *recorder)
         return;
     window_clear(&recorder->window);
     symbolizer_destroy(recorder->symbolizer);
+    kernel_symbols_destroy(recorder->kernel_symbols);
     // A stuck sampler may yet wake and use the rest; that ends with the process.
     if (recorder->thread.exists)
         return;

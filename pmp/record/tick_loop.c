@@ -40,13 +40,12 @@ int64_t tick_loop_elapsed_ns(const struct tick_loop *loop)
 static void take_tick(struct tick_loop *loop, int64_t now_ns)
 {
     ledger_begin_tick(loop->ledger, loop->ticker.index, now_ns - loop->ticker.due_ns);
-    int64_t rest_ns = sampler_tick(loop->sampler);
+    sampler_tick(loop->sampler);
     ledger_end_tick(loop->ledger);
     loop->ticks++;
     int64_t end_ns = tick_loop_elapsed_ns(loop);
     if (end_ns - now_ns > loop->ticker.interval_ns)
         ledger_note_long_tick(loop->ledger, end_ns - now_ns);
-    loop->rest_until_ns = end_ns + rest_ns;
     ticker_advance(&loop->ticker);
 }
 
@@ -62,7 +61,7 @@ static bool advance(struct tick_loop *loop)
 {
     const struct schedule *schedule = &loop->schedule;
     int64_t now_ns = tick_loop_elapsed_ns(loop), due_ns = loop->ticker.due_ns;
-    int64_t allowed_ns = latest(due_ns, loop->rest_until_ns);
+    int64_t allowed_ns = latest(due_ns, sampler_rest_until_ns(loop->sampler) - loop->start_ns);
     int64_t too_late_ns = due_ns + loop->ticker.interval_ns + 1;
     int64_t deadline_ns = schedule->duration_ns < 0 ? INT64_MAX : schedule->duration_ns;
     int64_t boundary_ns =

@@ -24,8 +24,8 @@ struct tick_loop {
     int event_fd;     // counts up when a period or a run has ended, or an object has retired
 
     struct ticker ticker;
-    uint64_t ticks;                       // taken
-    int64_t period_end_ns, rest_until_ns; // from the start
+    uint64_t ticks;        // taken
+    int64_t period_end_ns; // from the start
 
     // Any thread may use these.
     atomic_bool must_stop, is_over, targets_are_gone;

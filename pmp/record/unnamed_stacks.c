@@ -1,5 +1,7 @@
 #include "pmp/record/unnamed_stacks.h"
 
+#include "pmp/symbol/kernel_symbols.h"
+
 #include <stdio.h>
 
 void unnamed_stacks_deinit(struct unnamed_stacks *stacks)
@@ -50,6 +52,8 @@ stack_id unnamed_stacks_add(struct unnamed_stacks *stacks, const struct stack *s
         id = push_named(stacks, 0, FRAME_LABEL, FRAME_NAME_TRUNCATED);
     else if (!stack->frames.len)
         id = push_named(stacks, 0, FRAME_LABEL, "[kernel worker]");
+    if (stack->end == STACK_SPARED)
+        id = push_named(stacks, id, FRAME_LABEL, FRAME_NAME_NOT_STOPPED);
     for (size_t i = stack->frames.len; i-- > 0;) {
         struct frame frame = {
             .kind = FRAME_UNNAMED,
@@ -77,8 +81,19 @@ stack_id unnamed_stacks_add_wait(struct unnamed_stacks *stacks, long syscall,
     for (size_t end = kernel ? kernel->len : 0; end > 0;) {
         const char *before = memrchr(kernel->data, '\0', end - 1);
         end = before ? before - kernel->data + 1 : 0;
-        snprintf(name, sizeof(name), "%s_[k]", kernel->data + end);
+        snprintf(name, sizeof(name), "%s" KERNEL_SUFFIX, kernel->data + end);
         id = push_named(stacks, id, FRAME_KERNEL, name);
+    }
+    return id;
+}
+
+stack_id unnamed_stacks_add_kernel(struct unnamed_stacks *stacks, const struct stack *stack)
+{
+    stack_id id = 0;
+    for (size_t i = stack->kernel_depth; i-- > 0;) {
+        struct frame frame = {
+            .kind = FRAME_KERNEL, .address = stack->kernel_addrs[i], .has_address = true};
+        id = profile_stack(stacks->profile, id, profile_frame(stacks->profile, frame));
     }
     return id;
 }

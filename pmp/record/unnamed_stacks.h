@@ -18,6 +18,8 @@ stack_id unnamed_stacks_add(struct unnamed_stacks *stacks, const struct stack *s
 // `syscall` is a number or -1. `kernel` is from proc_read_kernel_stack, or NULL.
 stack_id unnamed_stacks_add_wait(struct unnamed_stacks *stacks, long syscall,
                                  const struct text *kernel);
+// The kernel frames of a running thread's stack, as addresses; 0 if it has none.
+stack_id unnamed_stacks_add_kernel(struct unnamed_stacks *stacks, const struct stack *stack);
 
 // Where the frames that were added for some objects begin. Their handles are the keys of `handles`.
 frame_id unnamed_stacks_first_frame(const struct unnamed_stacks *stacks,

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "pmp/sample/running.h"
+#include "pmp/sample/snapshots.h"
 
-// For requests whose owner is a `struct sampled_thread`.
+// Both are for requests whose owner is a `struct sampled_thread`.
 extern const struct running_client answer_client;
+snapshot_client answer_snapshot;

@@ -1,7 +1,7 @@
 #include "pmp/sample/blocked.h"
 
 #include "collapse/base/clock.h"
-#include "pmp/trace/tracer.h"
+#include "pmp/trace/stop_effect.h"
 
 enum { ATTEMPTS = 3 };
 
@@ -96,7 +96,7 @@ struct blocked_result blocked_read(struct stack_walker *walker, struct blocked_t
     result.stack = walked ? *walked : read_leaf(walker, thread.stack, &result.registers);
     result.stop_would_help = result.stack.end == STACK_NEEDS_REGISTERS &&
                              !registers_has(&result.registers, REGISTER_FP) &&
-                             tracer_stop_is_harmless(thread.files->tid, &thread.wait->call);
+                             stop_is_harmless(thread.files->tid, &thread.wait->call);
     result.has_kernel_frames = walked && thread.kernel_frames && read_kernel_frames(thread);
     return result;
 }

@@ -21,6 +21,7 @@ static void forget(struct holds *holds, struct running_request *request)
     request_of(holds, last)->index = request->index;
     int_map_remove(&holds->request_by_tid, request->tid);
     request->is_open = false;
+    perf_timer_close(&request->timer);
     holds->reader.attentive_ns = holds->tids.len ? clock_now_ns() : 0;
 }
 
@@ -40,13 +41,29 @@ void holds_check(struct running_reader *reader, struct running_request *request)
         holds_withdraw(reader, request, NO_ANSWER_ENDED);
 }
 
+// Returns 0 or an errno.
+static int attach_and_stop(struct holds *holds, struct running_request *request)
+{
+    pid_t tid = request->tid;
+    int signal = request->user_mode_signal;
+    if (signal && perf_timer_open_signalling(&request->timer, tid, signal))
+        return ESRCH;
+    int code = tracer_attach(tid, &holds->tids);
+    if (!code && !(signal && perf_timer_arm(&request->timer)) &&
+        !tracer_interrupt_if_attached(tid, request->pid))
+        code = ESRCH;
+    if (code)
+        perf_timer_close(&request->timer);
+    return code;
+}
+
 void holds_interrupt(struct holds *holds, struct running_request *request)
 {
     // An exec can free an id without a word to the tracer, and another thread may get it.
     struct running_request *earlier = request_of(holds, request->tid);
     if (earlier)
         holds_withdraw(&holds->reader, earlier, NO_ANSWER_ENDED);
-    int code = tracer_attach_and_interrupt(request->tid, request->pid, &holds->tids);
+    int code = attach_and_stop(holds, request);
     request->is_open = !code;
     if (code) {
         holds->client.failed(request, code == ESRCH ? NO_ANSWER_ENDED : NO_ANSWER_REFUSED);
@@ -67,7 +84,9 @@ bool holds_take(struct holds *holds, struct running_request *request, struct tra
     }
     *held = (struct held_thread){request, event,
                                  .answer.is_group_stop = event.kind == EVENT_GROUP_STOP};
-    return tracer_take_registers(&event, &held->answer.cpu);
+    // It may have stopped for another signal, and must not get the timer's once it is free.
+    perf_timer_close(&request->timer);
+    return tracer_take_registers(request->pid, &event, &held->answer.stopped);
 }
 
 void holds_answer(struct holds *holds, struct held_thread *held)
@@ -87,8 +106,8 @@ void holds_release(struct holds *holds, const struct held_thread *held)
 // It has taken the leader's id in an exec.
 static void release_stranger(const struct trace_event *event)
 {
-    struct cpu_state unused;
-    tracer_take_registers(event, &unused);
+    struct stopped_thread unused;
+    tracer_take_registers(event->tid, event, &unused);
     tracer_release(event);
 }
 

@@ -1,7 +1,7 @@
 #include "pmp/sample/look.h"
 
 #include "collapse/base/clock.h"
-#include "pmp/trace/tracer.h"
+#include "pmp/sample/stop_risks.h"
 
 #include <errno.h>
 
@@ -12,22 +12,21 @@ static void note_circumstances(const struct sampled_thread *thread, struct evide
     seen->wanted_states = thread->wanted_states;
     seen->hides_calls = group->program.hides_calls || !group->sampling->has_schedstat_files;
     seen->is_32_bit = group->program.space.start.is_32_bit;
+    seen->stop_risks_setuid = thread_may_lose_setuid(thread);
 }
 
 static struct evidence first_evidence(const struct sampled_thread *thread, bool may_be_queued)
 {
-    const int64_t newly_forked_ns = 20 * NS_PER_MS;
     const struct thread_group *group = thread->group;
     const struct sampling *sampling = group->sampling;
     struct evidence seen = {
         .now_ns = sampling->now_ns,
-        .stops_all = sampling->stops_all,
+        .stops = sampling->stops,
+        .has_snapshots = sampling->snapshots,
         .has_schedstat_files = sampling->has_schedstat_files,
         .is_young = program_is_young(&group->program, sampling->now_ns),
         .has_new_name = thread->has_new_name,
         .may_be_queued = may_be_queued,
-        .stop_risks_setuid = !sampling->is_privileged && group->found_ns &&
-                             sampling->now_ns - group->found_ns < newly_forked_ns,
         .stat = &thread->stat,
     };
     note_circumstances(thread, &seen);
@@ -45,11 +44,18 @@ static bool read_stat(struct sampled_thread *thread)
     return true;
 }
 
+// A thread that was to stop in user mode may have blocked the signal for that meanwhile.
+static bool is_overdue(struct sampled_thread *thread)
+{
+    return thread_files_read_signals(&thread->files).pending &
+           signal_bit(thread->request.user_mode_signal);
+}
+
 // Does all the slow work first, for which there is no time between the look and the stop.
 static bool survey(struct sampled_thread *thread)
 {
     struct sampling *sampling = thread->group->sampling;
-    if (thread->request.is_open)
+    if (thread->request.is_open && (!thread->known.awaits_user_mode || is_overdue(thread)))
         sampling->reader->check(sampling->reader, &thread->request);
     // Nothing can be read through a leader that has exited before the others.
     if (!thread->stat.is_exiting)
@@ -81,6 +87,25 @@ static enum refusal_cause find_refusal_cause(struct sampled_thread *thread)
     return REFUSED_CALLS_ONLY;
 }
 
+static struct snapshot_question question_for(const struct sampled_thread *thread,
+                                             const struct evidence *seen)
+{
+    const struct address_space *space = &thread->group->program.space;
+    return (struct snapshot_question){thread->group->sampling->ticks, seen->schedstat.run_ns,
+                                      space->program_seen_ns, space->read_ns};
+}
+
+// The maps are checked first, since a snapshot may be there at once. An exec has changed the
+// thread's name too.
+static enum snapshot_promise ask_for_snapshot(struct sampled_thread *thread,
+                                              const struct evidence *seen)
+{
+    struct sampling *sampling = thread->group->sampling;
+    if (stack_walker_refresh_maps(sampling->walker, &thread->stack, clock_now_ns()))
+        thread_read_stat(thread);
+    return snapshots_ask(sampling->snapshots, &thread->snapshot, question_for(thread, seen));
+}
+
 static void make_reading(struct sampled_thread *thread, enum reading reading, struct evidence *seen)
 {
     bool is_good = true;
@@ -101,13 +126,23 @@ static void make_reading(struct sampled_thread *thread, enum reading reading, st
     case READ_WAIT:
         seen->real_call = blocked_real_call(&thread->stack.live.target, &seen->call);
         seen->stop_is_harmless =
-            seen->stops_all && tracer_stop_is_harmless(thread->files.tid, &seen->call.call);
+            seen->stops == STOPS_ALL && stop_is_harmless(thread->files.tid, &seen->call.call);
+        stop_risks_note_wait(thread, &seen->call.call);
         break;
     case READ_SWITCHES:
         seen->switches = thread_files_read_status(&thread->files, "voluntary_ctxt_switches");
         break;
     case READ_REFUSAL:
         seen->refusal = find_refusal_cause(thread);
+        break;
+    case READ_SNAPSHOT:
+        is_good = ask_for_snapshot(thread, seen) != SNAPSHOT_REFUSED;
+        break;
+    case READ_IO_COUNT:
+        seen->io_count = thread_files_read_io_count(&thread->files);
+        break;
+    case READ_NEWBORNS:
+        seen->has_newborn = stop_risks_has_newborn(thread);
         break;
     case READING_COUNT:
         break;
@@ -136,12 +171,13 @@ static void skip(struct sampled_thread *thread, enum skip why)
                   ": its samples count as lost",
                   thread->group->name);
     const struct stack *stack = why == SKIP_MISSED          ? MISSED_STACK
+                                : why == SKIP_SPARED        ? SPARED_STACK
                                 : why == SKIP_KERNEL_WORKER ? &kernel_worker
                                                             : NULL;
     thread_observe(thread, observation_of(&thread->known, stack, 0));
 }
 
-static void request_registers(struct sampled_thread *thread)
+void look_with_stop(struct sampled_thread *thread, int user_mode_signal)
 {
     struct sampling *sampling = thread->group->sampling;
     struct running_request *request = &thread->request;
@@ -149,6 +185,7 @@ static void request_registers(struct sampled_thread *thread)
         return;
     stack_walker_expect_hold(sampling->walker, &thread->stack);
     request->cpu = thread->stat.cpu;
+    request->user_mode_signal = user_mode_signal;
     sampling->reader->ask(sampling->reader, request);
     if (!request->is_open)
         return;
@@ -165,6 +202,7 @@ static bool sample_blocked(struct sampled_thread *thread, bool wait_is_newer, bo
     const struct proc_syscall *wait = &thread->known.call;
     struct text *kernel = sampling->wants_kernel_frames ? &sampling->kernel_frames : NULL;
     int64_t program_seen_ns = thread->group->program.space.program_seen_ns;
+    uint64_t io_count = stop_risks_io_count(thread, &wait->call);
     struct blocked_result read =
         blocked_read(sampling->walker,
                      (struct blocked_thread){&thread->files, &thread->stack, &thread->last_stop,
@@ -173,9 +211,11 @@ static bool sample_blocked(struct sampled_thread *thread, bool wait_is_newer, bo
     if (thread->group->program.space.program_seen_ns != program_seen_ns)
         thread_read_stat(thread);
     bool is_confirmed = read.outcome == BLOCKED_CONFIRMED;
+    bool would_stop = read.stop_would_help && may_stop && sampling->stops != STOPS_NEVER &&
+                      !stop_risks_has_newborn(thread);
     struct decision decision = thread_after_blocked_read(
         &thread->known,
-        (struct blocked_evidence){is_confirmed, read.stop_would_help && may_stop, read.schedstat});
+        (struct blocked_evidence){is_confirmed, would_stop, read.schedstat, io_count});
     thread->known = decision.next;
 
     // If it has moved on, the first look still stands: the sample takes the next stack that is
@@ -189,7 +229,33 @@ static bool sample_blocked(struct sampled_thread *thread, bool wait_is_newer, bo
     if (is_confirmed && !needs_stop)
         stack_walker_settle(sampling->walker, &thread->stack, &read.registers, &read.stack,
                             thread->request.is_open);
+    // It has blocked before it could stop in user mode, and cannot be let go without a stop.
+    if (thread->known.awaits_user_mode && is_confirmed &&
+        stop_is_harmless(thread->files.tid, &wait->call))
+        sampling->reader->check(sampling->reader, &thread->request);
     return needs_stop;
+}
+
+void look_for_snapshot_in_wait(struct sampled_thread *thread)
+{
+    struct sampling *sampling = thread->group->sampling;
+    struct proc_schedstat schedstat;
+    struct proc_syscall wait;
+    if (!thread_files_read_schedstat(&thread->files, &schedstat) ||
+        !thread_files_read_call(&thread->files, &wait) || wait.is_running)
+        return;
+    snapshots_collect(sampling->snapshots);
+    if (!thread->snapshot.is_open)
+        return;
+    struct blocked_result read =
+        blocked_read(sampling->walker,
+                     (struct blocked_thread){&thread->files, &thread->stack, &thread->last_stop,
+                                             &wait, schedstat, true, NULL});
+    if (read.outcome != BLOCKED_CONFIRMED ||
+        thread->snapshot.program_seen_ns != thread->group->program.space.program_seen_ns)
+        return;
+    snapshots_cancel(sampling->snapshots, &thread->snapshot);
+    thread_settle_answer(thread, &read.stack);
 }
 
 void look_without_stop(struct sampled_thread *thread)
@@ -213,11 +279,17 @@ static void act(struct sampled_thread *thread, const struct decision *decision,
     case ACTION_READ_BLOCKED:
         if (sample_blocked(thread, seen->made[READ_CALL].turn > seen->made[READ_SCHEDSTAT].turn,
                            true))
-            request_registers(thread);
+            look_with_stop(thread, 0);
+        break;
+    case ACTION_TAKE_SNAPSHOT:
+        // Otherwise the last one stands.
+        if (thread->snapshot.is_open)
+            thread_observe(thread, observation_of(&thread->known, NULL, CLAIM_ON_ANSWER));
+        snapshots_collect(thread->group->sampling->snapshots);
         break;
     case ACTION_TAKE_RUNNING:
         thread_observe(thread, observation_of(&thread->known, NULL, CLAIM_ON_ANSWER));
-        request_registers(thread);
+        look_with_stop(thread, 0);
         break;
     case ACTION_SKIP:
         skip(thread, decision->skip);
@@ -247,6 +319,8 @@ struct look_result look_at(struct sampled_thread *thread, bool may_be_queued)
     if (!thread->known.has_schedstat)
         thread->first_schedstat = decision.next.schedstat;
     act(thread, &decision, &seen);
+    if (thread->snapshot.is_open && thread->known.state != STATE_RUNNING)
+        look_for_snapshot_in_wait(thread);
 
     if (decision.action != ACTION_REPEAT && !seen.made[READ_STAT].turn)
         thread_read_stat_for_next_look(thread);

@@ -7,6 +7,12 @@
 
 struct look_result look_at(struct sampled_thread *thread, bool may_be_queued);
 
+// Carries out ACTION_TAKE_RUNNING. The signal is as in running.h.
+void look_with_stop(struct sampled_thread *thread, int user_mode_signal);
+// For a thread whose snapshot is still to come. If it has blocked, it did so within microseconds of
+// its look and may not run again for long, so the ticks that wait take the stack of that wait.
+void look_for_snapshot_in_wait(struct sampled_thread *thread);
+
 // Carries out ACTION_READ_BLOCKED for a thread that may not be stopped.
 void look_without_stop(struct sampled_thread *thread);
 

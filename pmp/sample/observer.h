@@ -33,6 +33,13 @@ static inline uint64_t claim_on_place(uint64_t pc, uint64_t sp)
 
 // No frames, and marked as truncated.
 #define MISSED_STACK (&(const struct stack){.end = STACK_MISSED})
+#define SPARED_STACK (&(const struct stack){.end = STACK_SPARED})
+
+enum sampling_event {
+    SAMPLING_SNAPSHOT,    // one has given a stack
+    SAMPLING_DISTURBANCE, // a stop has changed what a call returns
+    SAMPLING_EVENT_COUNT,
+};
 
 struct ledger;
 struct account;
@@ -48,6 +55,7 @@ struct observer {
     void (*settle)(struct ledger *, struct account *, uint64_t claim, const struct stack *stack);
     void (*add_cpu)(struct ledger *, struct account *, int64_t cpu_ns);
     void (*note_hold)(struct ledger *, int64_t hold_ns);
+    void (*note_event)(struct ledger *, enum sampling_event event);
 };
 
 // OBSERVER_CALL(observer, restate, account, state) calls that member with the ledger first.

@@ -9,6 +9,8 @@ static struct look_result look(void *owner, bool may_be_queued)
 {
     struct process_thread *member = owner;
     struct sampling *sampling = member->process->group.sampling;
+    if (sampling->snapshots)
+        snapshots_collect(sampling->snapshots);
     // A thread that has stopped must not wait for the rest of the tick.
     if (sampling->reader->attentive_ns)
         sampling->reader->collect(sampling->reader);

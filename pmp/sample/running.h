@@ -1,11 +1,12 @@
-// Reading a running thread: ask for its registers now, and get them later.
+// Reading a thread by a ptrace stop: ask for its registers now, and get them later.
 //
 // A thread answers only once it gets a CPU, and pmp never waits long for one thread. There are two
 // ways, stop.h and stop_all.h. Every call must come from one thread of pmp, between `begin` and
 // `end`.
 #pragma once
 
-#include "pmp/arch/registers.h"
+#include "pmp/trace/perf_timer.h"
+#include "pmp/trace/tracer.h"
 
 #include <signal.h>
 #include <stdatomic.h>
@@ -15,15 +16,19 @@ struct running_request {
     void *owner;
     pid_t pid, tid;
     int cpu; // on which it last ran
+    // 0 to interrupt it wherever it is. Otherwise a signal that it ignores and does not block: a
+    // perf timer then stops it with that when it next runs its own code, outside any call.
+    int user_mode_signal;
 
     // The reader sets these.
     bool is_open;
     int64_t asked_ns;
     size_t index;
+    struct perf_timer timer;
 };
 
 struct running_answer {
-    struct cpu_state cpu;
+    struct stopped_thread stopped;
     bool is_together;   // all the threads that were asked are held at this instant
     bool is_group_stop; // job control has stopped its process
 };
@@ -65,7 +70,8 @@ struct running_reader {
     // Returns when an answer may have come, on RUNNING_WAKE_SIGNAL, or when the time has passed.
     void (*sleep)(struct running_reader *, int64_t duration_ns);
 
-    // For an open request: fails it if its thread can no longer answer; and fails it in any case.
+    // For an open request: interrupts its thread wherever it is, or fails it if that can no longer
+    // answer; and fails it in any case.
     void (*check)(struct running_reader *, struct running_request *);
     void (*withdraw)(struct running_reader *, struct running_request *, enum no_answer why);
 

@@ -4,9 +4,11 @@
 #include "pmp/sample/answer.h"
 #include "pmp/sample/children.h"
 #include "pmp/sample/file_sweep.h"
+#include "pmp/sample/look.h"
 #include "pmp/sample/process.h"
 #include "pmp/sample/stop.h"
 #include "pmp/sample/stop_all.h"
+#include "pmp/trace/perf_rights.h"
 #include "pmp/trace/refusal.h"
 
 #include <fcntl.h>
@@ -17,8 +19,6 @@ static const int64_t unwind_delay_ns = 500 * NS_PER_US;
 // At a low rate, the targets' exit is looked for between ticks.
 static const int64_t long_wait_ns = 200 * NS_PER_MS;
 static const int64_t last_answers_ns = 200 * NS_PER_MS;
-// Whatever the rate, a thread runs this many times as long as it is held.
-enum { REST_PER_HOLD = 4 };
 
 struct sampler {
     struct sampler_config config;
@@ -76,6 +76,11 @@ static void add_process(void *context, pid_t pid)
     int_map_set(&sampler->process_by_pid, pid, (uintptr_t)process);
 }
 
+bool sampler_prepare(enum stops stops)
+{
+    return (stops == STOPS_AUTO || stops == STOPS_NEVER) && !perf_rights_refusal();
+}
+
 struct sampler *sampler_create(struct sampler_config config, const pid_list *pids,
                                struct observer observer, struct notes *notes)
 {
@@ -86,22 +91,27 @@ struct sampler *sampler_create(struct sampler_config config, const pid_list *pid
     struct debug_search search = {.debug_dirs = config.debug_dirs,
                                   .debug_dir_count = config.debug_dir_count};
     sampler->unwinder = unwinder_create(search, config.max_depth);
+    bool stops_all = config.stops == STOPS_ALL;
     sampler->sampling = (struct sampling){
         .selection = config.selection,
         .interval_ns = config.interval_ns,
-        .stops_all = config.stop_all,
+        .stops = config.stops,
         .wants_kernel_frames = config.wants_kernel_frames,
         .has_schedstat_files = thread_files_are_complete(),
         .is_privileged = refusal_is_privileged(),
         .notes = notes,
         .observer = &sampler->observer,
         .walker = stack_walker_create((struct stack_walker_config){
-            sampler->unwinder, &sampler->observer, config.walks_live || config.stop_all}),
-        .reader = (config.stop_all ? stop_all_reader_create : stop_reader_create)(answer_client),
+            sampler->unwinder, &sampler->observer, config.walks_live || stops_all}),
+        .reader = (stops_all ? stop_all_reader_create : stop_reader_create)(answer_client),
     };
     sampler->sweep =
         (struct file_sweep){sampler->store, sampler->unwinder, .walker = sampler->sampling.walker};
-    if (!sampler->sampling.has_schedstat_files)
+    if (sampler_prepare(config.stops))
+        sampler->sampling.snapshots = snapshots_create(
+            (struct snapshots_config){config.interval_ns, config.wants_kernel_frames,
+                                      RUNNING_WAKE_SIGNAL, answer_snapshot, &sampler->budget});
+    if (!sampler->sampling.has_schedstat_files && config.stops != STOPS_NEVER)
         notes_add(notes, "this kernel or sandbox lacks /proc/PID/schedstat or /proc/PID/syscall, "
                          "so sleeping threads are stopped too");
     children_init(&sampler->children, config.inherited_children);
@@ -118,6 +128,7 @@ void sampler_destroy(struct sampler *sampler)
     int_map_deinit(&sampler->process_by_pid);
     children_deinit(&sampler->children);
     sampler->sampling.reader->destroy(sampler->sampling.reader);
+    snapshots_destroy(sampler->sampling.snapshots);
     stack_walker_destroy(sampler->sampling.walker);
     text_deinit(&sampler->sampling.kernel_frames);
     unwinder_destroy(sampler->unwinder);
@@ -142,14 +153,31 @@ void sampler_begin(struct sampler *sampler)
     sampler->sampling.reader->begin(sampler->sampling.reader);
 }
 
-// A thread in an uninterruptible wait is not waited for: its stack has been read where it is.
+static void collect(struct sampling *sampling)
+{
+    if (sampling->snapshots)
+        snapshots_collect(sampling->snapshots);
+    sampling->reader->collect(sampling->reader);
+}
+
+// A thread in a wait that the stop does not end has been read where it is.
+static bool will_answer(struct sampled_thread *thread)
+{
+    const struct knowledge *known = &thread->known;
+    if (thread->snapshot.is_open)
+        look_for_snapshot_in_wait(thread);
+    return (thread->snapshot.is_open && !thread->files.is_gone) ||
+           (thread->request.is_open && known->state != STATE_DISK &&
+            (!known->awaits_user_mode || known->state == STATE_RUNNING));
+}
+
 static bool awaits_an_answer(const struct sampler *sampler)
 {
+    bool awaits = false;
     vec_each(process, &sampler->processes)
         vec_each(member, &(*process)->threads)
-            if ((*member)->thread.request.is_open && (*member)->thread.known.state != STATE_DISK)
-                return true;
-    return false;
+            awaits |= will_answer(&(*member)->thread);
+    return awaits;
 }
 
 // Threads that have still not stopped are let go when this thread exits, but with any EINTR in
@@ -158,14 +186,16 @@ void sampler_end(struct sampler *sampler)
 {
     struct running_reader *reader = sampler->sampling.reader;
     int64_t deadline_ns = clock_now_ns() + last_answers_ns;
-    for (reader->collect(reader); awaits_an_answer(sampler) && clock_now_ns() < deadline_ns;
-         reader->collect(reader))
+    for (collect(&sampler->sampling); awaits_an_answer(sampler) && clock_now_ns() < deadline_ns;
+         collect(&sampler->sampling))
         reader->sleep(reader, NS_PER_MS);
     stack_walker_finish_copies(sampler->sampling.walker);
     vec_each(process, &sampler->processes) {
         vec_each(member, &(*process)->threads) {
             struct sampled_thread *thread = &(*member)->thread;
             thread_check_shares(thread);
+            if (sampler->sampling.snapshots)
+                snapshots_forget(sampler->sampling.snapshots, &thread->snapshot);
             if (thread->request.is_open)
                 reader->withdraw(reader, &thread->request, NO_ANSWER_GIVEN_UP);
         }
@@ -194,36 +224,33 @@ static void sweep_files(struct sampler *sampler, bool is_busy)
     file_sweep_run(&sampler->sweep, sampler->processes.data, sampler->processes.len, is_busy);
 }
 
-static int64_t rest_ns(const struct sampler *sampler)
-{
-    int64_t held_ns = sampler->sampling.pace.longest_hold_ns;
-    if (!sampler->config.stop_all && held_ns > NS_PER_MS)
-        held_ns = NS_PER_MS;
-    // At real-time priority, pmp takes no more than half of a CPU.
-    int64_t outranked_ns =
-        sampler->punctuality.outranks ? clock_now_ns() - sampler->sampling.now_ns : 0;
-    return REST_PER_HOLD * held_ns > outranked_ns ? REST_PER_HOLD * held_ns : outranked_ns;
-}
-
-int64_t sampler_tick(struct sampler *sampler)
+void sampler_tick(struct sampler *sampler)
 {
     struct sampling *sampling = &sampler->sampling;
     if (sampling->reader->attentive_ns)
         sampling->reader->collect(sampling->reader);
     sampling->now_ns = clock_now_ns();
-    sampling->pace.longest_hold_ns = 0;
     tick_processes(sampler, 0);
     if (sampler->config.children) {
         size_t known = sampler->processes.len;
         children_find(&sampler->children, &sampler->process_by_pid, add_process, sampler);
         tick_processes(sampler, known);
     }
+    if (sampling->snapshots)
+        snapshots_finish_tick(sampling->snapshots, sampling->ticks);
     sweep_files(sampler, true);
     sampling->ticks++;
     sampler->targets_are_gone = !sampler->processes.len;
-    int64_t rest = rest_ns(sampler);
+    // At real-time priority, pmp takes no more than half of a CPU.
+    int64_t fair_ns = 2 * clock_now_ns() - sampling->now_ns;
+    if (sampler->punctuality.outranks && fair_ns > sampling->pace.rest_until_ns)
+        sampling->pace.rest_until_ns = fair_ns;
     punctuality_review(&sampler->punctuality);
-    return rest;
+}
+
+int64_t sampler_rest_until_ns(const struct sampler *sampler)
+{
+    return sampler->sampling.pace.rest_until_ns;
 }
 
 static bool any_target_lives(const struct sampler *sampler)
@@ -251,7 +278,7 @@ static int64_t unwind_time_ns(const struct sampler *sampler)
 void sampler_wait(struct sampler *sampler, int64_t until_ns)
 {
     struct running_reader *reader = sampler->sampling.reader;
-    reader->collect(reader);
+    collect(&sampler->sampling);
     if (!reader->attentive_ns)
         unwinder_catch_up(sampler->unwinder);
     sweep_files(sampler, reader->attentive_ns || stack_walker_has_copies(sampler->sampling.walker));

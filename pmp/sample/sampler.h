@@ -8,6 +8,7 @@
 #include "collapse/analysis/select.h"
 #include "pmp/proc/procfs.h"
 #include "pmp/sample/observer.h"
+#include "pmp/sample/stops.h"
 
 #include <pthread.h>
 
@@ -18,7 +19,7 @@ struct sampler_config {
     // Set if pmp has started the one process, and so adopts its orphans: the children that pmp had
     // before, which are not the command's.
     const pid_list *inherited_children;
-    bool stop_all;
+    enum stops stops;
     // Walk every running thread while it is held. That holds it longer, and spares a thread with
     // an unusual stack its one truncated sample: for a recording of a few ticks.
     bool walks_live;
@@ -30,6 +31,10 @@ struct sampler_config {
 
 struct sampler;
 
+// Returns whether running threads will be read by snapshots. Finding that out takes some 15 ms, so
+// call it before starting a command; sampler_create does so otherwise.
+bool sampler_prepare(enum stops stops);
+
 // Check each process with refusal_check first. This raises the limit on open files.
 struct sampler *sampler_create(struct sampler_config config, const pid_list *pids,
                                struct observer observer, struct notes *notes);
@@ -40,8 +45,9 @@ void sampler_block_signals(void);
 void sampler_begin(struct sampler *sampler);
 void sampler_end(struct sampler *sampler);
 
-// Takes a tick, and returns for how long the targets must then be left alone.
-int64_t sampler_tick(struct sampler *sampler);
+void sampler_tick(struct sampler *sampler);
+// Until when, on the monotonic clock, the targets must be left alone.
+int64_t sampler_rest_until_ns(const struct sampler *sampler);
 // Does the work between ticks. It returns at `until_ns` on the monotonic clock, or earlier.
 void sampler_wait(struct sampler *sampler, int64_t until_ns);
 // Whether a tick, or a long wait between two, has shown every process to have exited.

@@ -124,19 +124,19 @@ void stack_walker_settle(struct stack_walker *walker, struct thread_stack *stack
     OBSERVER_CALL(observer, settle, stack->account, place, walked);
 }
 
-static void walk_live(struct stack_walker *walker, struct thread_stack *stack,
-                      const struct registers *registers, struct stack_copy copy)
+static void walk_and_answer(struct stack_walker *walker, struct thread_stack *stack,
+                            const struct registers *registers, struct stack_memory *memory)
 {
-    CLEANUP(stack_memory_deinit) struct stack_memory memory;
-    stack_memory_init_held(&memory, copy, stack->live.tid);
     stack_walker_settle(walker, stack, registers,
-                        stack_walker_walk(walker, stack, registers, &memory), true);
+                        stack_walker_walk(walker, stack, registers, memory), true);
 }
 
 void stack_walker_walk_held(struct stack_walker *walker, struct thread_stack *stack,
                             const struct cpu_state *cpu)
 {
-    walk_live(walker, stack, &cpu->registers, (struct stack_copy){0});
+    CLEANUP(stack_memory_deinit) struct stack_memory memory;
+    stack_memory_init_ptrace(&memory, stack->live.tid);
+    walk_and_answer(walker, stack, &cpu->registers, &memory);
 }
 
 void stack_walker_take_held(struct stack_walker *walker, struct thread_stack *stack,
@@ -145,7 +145,10 @@ void stack_walker_take_held(struct stack_walker *walker, struct thread_stack *st
     uint64_t sp = cpu->registers.value[REGISTER_SP];
     size_t size = size_in_use(stack, sp, cpu->thread_pointer);
     if (!size || stack->needs_live_walk || walker->config.walks_live) {
-        walk_live(walker, stack, &cpu->registers, copy_into(walker->scratch, stack, sp, size));
+        struct stack_memory memory;
+        stack_memory_init_held(&memory, copy_into(walker->scratch, stack, sp, size),
+                               &stack->live.target);
+        walk_and_answer(walker, stack, &cpu->registers, &memory);
         return;
     }
     if (walker->waiting.len >= MOST_WAITING)

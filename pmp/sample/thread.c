@@ -1,5 +1,6 @@
 #include "pmp/sample/thread.h"
 
+#include "collapse/base/clock.h"
 #include "pmp/trace/refusal.h"
 
 #include <unistd.h>
@@ -12,7 +13,10 @@ void thread_init(struct sampled_thread *thread, struct thread_group *group, pid_
                   .program = &group->program,
                   .account = OBSERVER_CALL(group->sampling->observer, open)},
         .request = {.owner = thread, .pid = group->pid, .tid = tid},
+        .snapshot = {.owner = thread, .tid = tid},
     };
+    if (tid == group->pid)
+        group->leader = thread;
     thread_files_init(&thread->files, &group->folder, tid);
     // Of those that were there at the start, most may never run.
     thread_files_keep_all(&thread->files, group->sampling->ticks > 0);
@@ -22,10 +26,17 @@ void thread_init(struct sampled_thread *thread, struct thread_group *group, pid_
 void thread_deinit(struct sampled_thread *thread)
 {
     struct sampling *sampling = thread->group->sampling;
+    // A snapshot that is handed over now must not lead to a stop.
+    thread->known.phase = PHASE_UNSEEN;
+    if (sampling->snapshots)
+        snapshots_forget(sampling->snapshots, &thread->snapshot);
     if (thread->stack.has_waiting_copy)
         stack_walker_finish_copies(sampling->walker);
     if (thread->request.is_open)
         sampling->reader->withdraw(sampling->reader, &thread->request, NO_ANSWER_ENDED);
+    thread->group->fragile_threads -= thread->is_fragile;
+    if (thread->group->leader == thread)
+        thread->group->leader = NULL;
     thread_files_deinit(&thread->files);
     OBSERVER_CALL(sampling->observer, close, thread->stack.account);
 }
@@ -91,6 +102,17 @@ void thread_settle_answer(struct sampled_thread *thread, const struct stack *sta
                   stack);
 }
 
+// That happens only without CAP_SYS_PTRACE. A process that has just been forked is the likeliest to
+// exec.
+bool thread_may_lose_setuid(const struct sampled_thread *thread)
+{
+    const int64_t newly_forked_ns = 20 * NS_PER_MS;
+    const struct thread_group *group = thread->group;
+    return !group->sampling->is_privileged && group->found_ns &&
+           group->sampling->now_ns - group->found_ns < newly_forked_ns &&
+           thread->stat.has_not_execed && !thread->stat.is_thread;
+}
+
 bool thread_explain_refusal(struct sampled_thread *thread)
 {
     struct thread_group *group = thread->group;
@@ -103,7 +125,7 @@ bool thread_explain_refusal(struct sampled_thread *thread)
     if (group->is_refused)
         return true;
     struct proc_stat tracer;
-    CLEANUP(error_destroy_at_exit) struct error *err = refusal_check(group->pid);
+    CLEANUP(error_destroy_at_exit) struct error *err = refusal_check(group->pid, true);
     if (tracer_id && proc_read_stat(tracer_id, &tracer))
         notes_add(group->sampling->notes,
                   "process %d is already traced by %s (pid %d): its blocked threads are read, and "
@@ -120,7 +142,7 @@ void thread_check_shares(struct sampled_thread *thread)
     struct sampling *sampling = thread->group->sampling;
     struct running_shares shares;
     // --stop-all wakes every thread on every tick, and says so.
-    if (sampling->has_warned_of_shares || sampling->stops_all || !thread->wanted_states ||
+    if (sampling->has_warned_of_shares || sampling->stops == STOPS_ALL || !thread->wanted_states ||
         !share_check_fails(&thread->shares, sampling->interval_ns, &shares))
         return;
     sampling->has_warned_of_shares = true;

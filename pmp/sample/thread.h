@@ -4,21 +4,26 @@
 
 #include "collapse/analysis/select.h"
 #include "pmp/sample/blocked.h"
+#include "pmp/sample/newborns.h"
+#include "pmp/sample/rest.h"
 #include "pmp/sample/running.h"
 #include "pmp/sample/share_check.h"
+#include "pmp/sample/snapshots.h"
 #include "pmp/sample/thread_state.h"
 
 // What the threads of all processes share. The sampler owns it.
 struct sampling {
     const struct selection *selection;
     int64_t interval_ns;
-    bool stops_all, wants_kernel_frames;
+    enum stops stops;
+    bool wants_kernel_frames;
     bool has_schedstat_files, is_privileged;
 
     struct notes *notes;
     const struct observer *observer;
     struct stack_walker *walker;
     struct running_reader *reader;
+    struct snapshots *snapshots; // NULL if there are none
 
     uint64_t ticks; // taken before this one
     int64_t now_ns; // at the start of this one
@@ -27,8 +32,7 @@ struct sampling {
 
     // answer.c keeps these, for the sampler to pace itself by.
     struct {
-        int64_t longest_hold_ns; // the sampler clears it
-        int64_t last_released_ns;
+        int64_t rest_until_ns, last_released_ns;
         bool last_was_late;
     } pace;
 };
@@ -43,6 +47,8 @@ struct thread_group {
     int64_t found_ns; // 0 if it was there at the start
     struct threads_folder folder;
     struct program program;
+    struct sampled_thread *leader; // NULL once it has gone
+    long fragile_threads;          // those with `is_fragile`
 };
 
 struct sampled_thread {
@@ -57,7 +63,11 @@ struct sampled_thread {
     struct thread_files files;
     struct thread_stack stack;
     struct running_request request;
+    struct snapshot_request snapshot;
     struct last_stop last_stop;
+    struct hold_budget holds;
+    struct newborns newborns;
+    bool is_fragile; // it has waited in a call that any signal ends for good
     struct share_check shares;
 };
 
@@ -77,6 +87,10 @@ void thread_book_cpu(struct sampled_thread *thread);
 void thread_observe(struct sampled_thread *thread, struct observation seen);
 // Gives the ticks that claim its answer this stack; with NULL they are lost.
 void thread_settle_answer(struct sampled_thread *thread, const struct stack *stack);
+
+// Whether it may be about to execute a setuid program, which being attached would rob of its
+// privilege.
+bool thread_may_lose_setuid(const struct sampled_thread *thread);
 
 // Adds a note on why pmp may not trace it. False if it has simply gone.
 bool thread_explain_refusal(struct sampled_thread *thread);

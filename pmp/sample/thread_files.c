@@ -7,7 +7,7 @@
 
 void thread_files_init(struct thread_files *files, struct threads_folder *folder, pid_t tid)
 {
-    *files = (struct thread_files){.folder = folder, .tid = tid, .fds = {-1, -1, -1}};
+    *files = (struct thread_files){.folder = folder, .tid = tid, .fds = {-1, -1, -1, -1, -1}};
 }
 
 static void close_file(struct thread_files *files, enum thread_file file)
@@ -25,10 +25,8 @@ void thread_files_deinit(struct thread_files *files)
 void thread_files_keep_all(struct thread_files *files, bool keeps_all)
 {
     files->keeps_all = keeps_all;
-    if (keeps_all)
-        return;
-    close_file(files, FILE_STAT);
-    close_file(files, FILE_SYSCALL);
+    for (enum thread_file file = FILE_SCHEDSTAT + 1; !keeps_all && file < THREAD_FILE_COUNT; file++)
+        close_file(files, file);
 }
 
 static int open_file(const struct thread_files *files, const char *name)
@@ -40,7 +38,8 @@ static int open_file(const struct thread_files *files, const char *name)
 
 static bool read_file(struct thread_files *files, enum thread_file file, char *text, size_t size)
 {
-    static const char *const names[THREAD_FILE_COUNT] = {"schedstat", "stat", "syscall"};
+    static const char *const names[THREAD_FILE_COUNT] = {"schedstat", "stat", "syscall", "children",
+                                                         "io"};
     struct file_budget *budget = files->folder->budget;
     CLEANUP(close_fd) int passing = -1;
     if (files->fds[file] < 0) {
@@ -50,6 +49,9 @@ static bool read_file(struct thread_files *files, enum thread_file file, char *t
     }
     if (proc_reread(passing >= 0 ? passing : files->fds[file], text, size))
         return true;
+    // A kernel can be built without these two.
+    if (file == FILE_CHILDREN || file == FILE_IO)
+        return false;
     if (errno == EMFILE || errno == ENFILE)
         notes_add(budget->notes, "too many open files, so some threads count as lost; raise the "
                                  "hard limit (ulimit -Hn)");
@@ -78,11 +80,38 @@ bool thread_files_read_call(struct thread_files *files, struct proc_syscall *cal
     return read_file(files, FILE_SYSCALL, text, sizeof(text)) && proc_parse_syscall(text, call);
 }
 
+void thread_files_read_children(struct thread_files *files, char *list, size_t size)
+{
+    read_file(files, FILE_CHILDREN, list, size);
+}
+
+uint64_t thread_files_read_io_count(struct thread_files *files)
+{
+    char text[256];
+    if (!read_file(files, FILE_IO, text, sizeof(text)) || !*proc_field(text, "syscr"))
+        return 0;
+    uint64_t calls = strtoull(proc_field(text, "syscr"), NULL, 10) +
+                     strtoull(proc_field(text, "syscw"), NULL, 10);
+    return calls + 1;
+}
+
+static void read_status(const struct thread_files *files, char *status)
+{
+    CLEANUP(close_fd) int fd = open_file(files, "status");
+    proc_reread(fd, status, PROC_STATUS_SIZE);
+}
+
+struct proc_signals thread_files_read_signals(struct thread_files *files)
+{
+    char status[PROC_STATUS_SIZE];
+    read_status(files, status);
+    return *status ? proc_parse_signals(status) : (struct proc_signals){0};
+}
+
 uint64_t thread_files_read_status(struct thread_files *files, const char *field)
 {
     char status[PROC_STATUS_SIZE];
-    CLEANUP(close_fd) int fd = open_file(files, "status");
-    proc_reread(fd, status, sizeof(status));
+    read_status(files, status);
     return strtoull(proc_field(status, field), NULL, 10);
 }
 

@@ -1,4 +1,4 @@
-// The three small files in /proc/PID/task/TID that a look reads, kept open while descriptors last.
+// The small files in /proc/PID/task/TID that a look reads, kept open while descriptors last.
 //
 // An open file stays with its thread, and an open folder with its process, so neither can be fooled
 // by an id that is given out again.
@@ -20,7 +20,14 @@ struct threads_folder {
     bool has_lost_thread; // set when one is found to be gone; the owner clears it
 };
 
-enum thread_file { FILE_SCHEDSTAT, FILE_STAT, FILE_SYSCALL, THREAD_FILE_COUNT };
+enum thread_file {
+    FILE_SCHEDSTAT,
+    FILE_STAT,
+    FILE_SYSCALL,
+    FILE_CHILDREN,
+    FILE_IO,
+    THREAD_FILE_COUNT
+};
 
 struct thread_files {
     struct threads_folder *folder;
@@ -33,14 +40,19 @@ struct thread_files {
 void thread_files_init(struct thread_files *files, struct threads_folder *folder, pid_t tid);
 void thread_files_deinit(struct thread_files *files);
 
-// Whether to keep all three open from now on, or to close all but schedstat.
+// Whether to keep all open from now on, or to close all but schedstat.
 void thread_files_keep_all(struct thread_files *files, bool keeps_all);
 
 // These leave errno set when they fail.
 bool thread_files_read_schedstat(struct thread_files *files, struct proc_schedstat *schedstat);
 bool thread_files_read_stat(struct thread_files *files, struct proc_stat *stat);
 bool thread_files_read_call(struct thread_files *files, struct proc_syscall *call);
-// A number from its status file, which is never kept open; 0 if that cannot be read.
+// Empty where the kernel lacks the file.
+void thread_files_read_children(struct thread_files *files, char *list, size_t size);
+// A number that grows whenever one of its reads or writes returns; 0 if unknown.
+uint64_t thread_files_read_io_count(struct thread_files *files);
+// These two read its status file, which is never kept open. They give zeros if they cannot.
+struct proc_signals thread_files_read_signals(struct thread_files *files);
 uint64_t thread_files_read_status(struct thread_files *files, const char *field);
 
 // Some kernels and sandboxes lack the schedstat and syscall files, or fill them with zeros.

@@ -1,6 +1,7 @@
 // Start at thread_decide. The usual readings are:
 //
-//     a busy thread               call, schedstat              -> take it running
+//     a busy thread               call, schedstat, snapshot    -> take the snapshot
+//     the same, without those     call, schedstat, newborns    -> take it running
 //     one that has gone to sleep  call, schedstat, stat, wait  -> read it blocked
 //     one that sleeps on          (call,) schedstat            -> repeat
 //     a new or unusual one        schedstat, survey, call, ... -> any of those
@@ -88,7 +89,8 @@ static struct decision repeat(struct knowledge next, enum thread_state state)
 static struct decision skip(struct knowledge next, enum thread_state state, enum skip why)
 {
     next.state = state;
-    next.has_stack = why == SKIP_MISSED || why == SKIP_KERNEL_WORKER;
+    next.has_stack = why == SKIP_MISSED || why == SKIP_SPARED || why == SKIP_KERNEL_WORKER;
+    next.io_count = 0;
     next.phase = why == SKIP_EXITED ? PHASE_UNSEEN : next.phase;
     return (struct decision){.action = ACTION_SKIP, .skip = why, .next = next};
 }
@@ -103,6 +105,7 @@ static struct decision choose_blocked_read(struct knowledge next, enum thread_st
 {
     next.state = state;
     next.has_stack = true;
+    next.io_count = 0;
     return (struct decision){.action = ACTION_READ_BLOCKED, .next = next};
 }
 
@@ -122,21 +125,53 @@ static bool needs_no_stack(const struct evidence *seen, enum thread_state state,
     return true;
 }
 
-static struct decision take_unless_harmful(struct knowledge next, const struct evidence *seen,
-                                           enum thread_state state)
+static bool is_spared(const struct knowledge *known, const struct evidence *seen,
+                      enum thread_state state)
 {
     // A busy event loop is often caught entering its wait, but seldom this often in a row.
     enum { SUSPICIOUS_RESTARTS = 3 };
-    // Without CAP_SYS_PTRACE, being attached while a setuid program is executed costs that program
-    // its privilege. A process that has just been forked is the likeliest to exec.
-    bool may_exec = seen->stop_risks_setuid && seen->stat->has_not_execed && !seen->stat->is_thread;
-    if (may_exec || (state == STATE_RUNNING &&
-                     restarted_wait_spares(&next.restarted, SUSPICIOUS_RESTARTS, seen->now_ns)))
+    if (seen->stops == STOPS_NEVER || (seen->stops == STOPS_AUTO && known->is_disturbed))
+        return true;
+    return state == STATE_RUNNING &&
+           (restarted_wait_spares(&known->restarted, SUSPICIOUS_RESTARTS, seen->now_ns) ||
+            restarted_transfer_spares(&known->restarted_transfer, seen->now_ns));
+}
+
+static struct decision take_unless_harmful(struct knowledge next, const struct evidence *seen,
+                                           enum thread_state state)
+{
+    if (next.io_count && !has(seen, READ_IO_COUNT))
+        return read_first(READ_IO_COUNT);
+    if (next.io_count && next.io_count == seen->io_count)
+        return repeat(next, state);
+    if (seen->stop_risks_setuid)
         return skip(next, state, SKIP_MISSED);
+    if (is_spared(&next, seen, state))
+        return skip(next, state, SKIP_SPARED);
+    if (!has(seen, READ_NEWBORNS))
+        return read_first(READ_NEWBORNS);
+    if (seen->has_newborn)
+        return skip(next, state, SKIP_SPARED);
     next.state = state;
     next.has_stack = true;
+    next.io_count = 0;
     mark_asked(&next);
     return (struct decision){.action = ACTION_TAKE_RUNNING, .next = next};
+}
+
+static struct decision take_running(struct knowledge next, const struct evidence *seen)
+{
+    // It has yet to come back to its own code, where it will stop.
+    if (next.awaits_user_mode)
+        return repeat(next, STATE_RUNNING);
+    if (!seen->has_snapshots || seen->made[READ_SNAPSHOT].has_failed)
+        return take_unless_harmful(next, seen, STATE_RUNNING);
+    if (!has(seen, READ_SNAPSHOT))
+        return read_first(READ_SNAPSHOT);
+    next.state = STATE_RUNNING;
+    next.has_stack = true;
+    next.io_count = 0;
+    return (struct decision){.action = ACTION_TAKE_SNAPSHOT, .next = next};
 }
 
 // For a thread whose stat could not be read, or shows it to be dead.
@@ -177,9 +212,11 @@ static struct decision decide_blocked(struct knowledge next, const struct eviden
             prove_blocked(&next);
         return skip(next, state, why);
     }
-    if (seen->stops_all && state != STATE_DISK && seen->stop_is_harmless)
-        return take_unless_harmful(next, seen, state);
-    return choose_blocked_read(next, state);
+    if (seen->stops != STOPS_ALL || state == STATE_DISK || !seen->stop_is_harmless)
+        return choose_blocked_read(next, state);
+    next.io_count = 0;
+    struct decision stop = take_unless_harmful(next, seen, state);
+    return stop.action == ACTION_SKIP ? choose_blocked_read(next, state) : stop;
 }
 
 static struct decision decide_by_call(struct knowledge next, const struct evidence *seen)
@@ -188,9 +225,8 @@ static struct decision decide_by_call(struct knowledge next, const struct eviden
     if (!seen->call.is_running)
         return decide_blocked(next, seen);
     enum skip why;
-    return needs_no_stack(seen, STATE_RUNNING, &why)
-               ? skip(next, STATE_RUNNING, why)
-               : take_unless_harmful(next, seen, STATE_RUNNING);
+    return needs_no_stack(seen, STATE_RUNNING, &why) ? skip(next, STATE_RUNNING, why)
+                                                     : take_running(next, seen);
 }
 
 // Where /proc does not show what a thread waits in, every thread is stopped. A timeout that started
@@ -203,6 +239,8 @@ static struct decision decide_without_call(struct knowledge next, const struct e
     enum skip why;
     if (needs_no_stack(seen, state, &why))
         return skip(next, state, why);
+    if (state == STATE_RUNNING)
+        return take_running(next, seen);
     if (state != STATE_SLEEPING)
         return take_unless_harmful(next, seen, state);
     if (!has(seen, READ_SWITCHES))
@@ -239,8 +277,10 @@ static struct decision decide_after_survey(struct knowledge next, const struct e
     if (has_departed(seen))
         return skip_departed(next, seen);
     // Until it answers it runs none of the program's code, so the stack to come holds for this
-    // tick. Only in an uninterruptible wait may that take so long that it is read where it is.
-    if (is_asked(&next) && (seen->stat->state != 'D' || seen->hides_calls))
+    // tick. Only in a wait that the stop does not end may that take so long that it is looked at.
+    bool may_take_long =
+        seen->stat->state == 'D' || (next.awaits_user_mode && seen->stat->state != 't');
+    if (is_asked(&next) && (!may_take_long || seen->hides_calls))
         return repeat(next, seen->stat->state == 't' ? next.state : proc_stat_state(seen->stat));
     if (seen->hides_calls)
         return decide_without_call(next, seen);
@@ -317,11 +357,25 @@ struct decision thread_after_blocked_read(const struct knowledge *known,
 {
     struct knowledge next = *known;
     next.schedstat = seen.schedstat;
+    next.io_count = seen.is_confirmed ? seen.io_count : 0;
     if (seen.is_confirmed)
         prove_blocked(&next);
     if (!seen.is_confirmed || !seen.stop_would_help || next.state == STATE_DISK || is_asked(known))
         return repeat(next, next.state);
     mark_asked(&next);
+    return (struct decision){.action = ACTION_TAKE_RUNNING, .next = next};
+}
+
+// Such a stop would land after the call, and give its time to the code that follows.
+struct decision thread_after_short_snapshot(const struct knowledge *known, enum stops stops,
+                                            bool is_in_syscall)
+{
+    struct knowledge next = *known;
+    if (stops != STOPS_AUTO || is_in_syscall || known->phase != PHASE_UNPROVEN ||
+        known->state != STATE_RUNNING)
+        return repeat(next, next.state);
+    mark_asked(&next);
+    next.awaits_user_mode = true;
     return (struct decision){.action = ACTION_TAKE_RUNNING, .next = next};
 }
 
@@ -378,6 +432,12 @@ struct stop_decision thread_after_stop(const struct knowledge *known,
                                      .held_since_ns = held_since_ns(known, seen)};
     struct knowledge *next = &decision.next;
     restarted_wait_note_stop(&next->restarted, seen->restarted_place, seen->now_ns);
+    next->awaits_user_mode = false;
+    next->is_disturbed |= seen->fate == FATE_CUT_SHORT || seen->fate == FATE_INTERRUPTED;
+    next->io_count = seen->io_count;
+    if (seen->fate == FATE_STARTED_OVER && !seen->io_count)
+        restarted_transfer_note_stop(&next->restarted_transfer, cpu->result, seen->transfer_size,
+                                     seen->now_ns);
     bool is_queued = seen->has_schedstat && known->state == STATE_RUNNING && decision.has_stack;
     next->phase = is_queued ? PHASE_QUEUED : PHASE_UNPROVEN;
     if (seen->has_schedstat)
@@ -390,6 +450,7 @@ struct stop_decision thread_after_stop(const struct knowledge *known,
 struct decision thread_after_no_answer(const struct knowledge *known, bool is_refused)
 {
     struct knowledge next = *known;
+    next.awaits_user_mode = false;
     bool stays_proven = is_refused && thread_is_proven_blocked(known);
     next.phase = stays_proven ? PHASE_BLOCKED : PHASE_UNPROVEN;
     // As under another tracer, with --stop-all.

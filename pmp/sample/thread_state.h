@@ -3,8 +3,10 @@
 // phases, and look.c and answer.c carry the decisions out.
 #pragma once
 
-#include "pmp/arch/registers.h"
+#include "pmp/sample/restarted_transfer.h"
 #include "pmp/sample/restarted_wait.h"
+#include "pmp/sample/stops.h"
+#include "pmp/trace/stop_effect.h"
 
 // What the thread's last sample is worth now. A thread's schedstat changes whenever it gets a CPU,
 // so for as long as that stands still, so does its stack.
@@ -29,7 +31,11 @@ struct knowledge {
     struct proc_schedstat schedstat;
     uint64_t queued_ns_when_asked;
     struct restarted_wait restarted;
-    uint64_t switches; // voluntary ones, before its last stop; only where calls are hidden
+    struct restarted_transfer restarted_transfer;
+    uint64_t io_count;     // unless 0: its last sample is of a transfer, and true while this stands
+    bool is_disturbed;     // a stop has changed what one of its calls returned
+    bool awaits_user_mode; // it has been asked to stop only there, and so may block first
+    uint64_t switches;     // voluntary ones, before its last stop; only where calls are hidden
 };
 
 // The things that can be read of a thread, each at a price.
@@ -41,6 +47,9 @@ enum reading {
     READ_WAIT,      // the real call behind a restart_syscall, and whether a stop would be harmless
     READ_SWITCHES,  // how often it has gone to sleep
     READ_REFUSAL,   // why its syscall file is forbidden
+    READ_SNAPSHOT,  // asks the kernel for one, and fails if that is refused
+    READ_IO_COUNT,  // how many of its reads and writes have returned
+    READ_NEWBORNS,  // whether a new child makes it a bad moment to attach
     READING_COUNT,
 };
 
@@ -56,7 +65,8 @@ struct evidence {
     // Known without reading anything.
     int64_t now_ns;
     unsigned wanted_states; // a bit for each in which its stack is wanted
-    bool stops_all;
+    enum stops stops;
+    bool has_snapshots;
     bool has_schedstat_files; // this kernel has them
     bool hides_calls;         // /proc does not show where this process's threads wait
     bool is_young;            // its process may exec, load libraries or exit at any moment
@@ -79,6 +89,8 @@ struct evidence {
     bool stop_is_harmless;
     uint64_t switches; // 0 if unknown
     enum refusal_cause refusal;
+    uint64_t io_count;
+    bool has_newborn;
 };
 
 // Call it with each reading, once its result is in place.
@@ -87,11 +99,12 @@ void evidence_note_reading(struct evidence *seen, enum reading reading, bool is_
 bool thread_has_run(const struct knowledge *known, const struct evidence *seen);
 
 enum action {
-    ACTION_READ,         // make `reading`, and decide again; nothing else has changed
-    ACTION_REPEAT,       // the last stack stands, perhaps in another state
-    ACTION_READ_BLOCKED, // read its stack where it waits
-    ACTION_TAKE_RUNNING, // ask for its registers, as for a running thread
-    ACTION_SKIP,         // count the tick without a stack of its own, for `skip`
+    ACTION_READ,          // make `reading`, and decide again; nothing else has changed
+    ACTION_REPEAT,        // the last stack stands, perhaps in another state
+    ACTION_READ_BLOCKED,  // read its stack where it waits
+    ACTION_TAKE_SNAPSHOT, // its stack comes from the snapshot that has been asked for
+    ACTION_TAKE_RUNNING,  // stop it for its registers, as for a running thread
+    ACTION_SKIP,          // count the tick without a stack of its own, for `skip`
 };
 
 enum skip {
@@ -99,7 +112,8 @@ enum skip {
     SKIP_EXITED,
     SKIP_UNREADABLE,    // lost
     SKIP_32_BIT,        // lost
-    SKIP_MISSED,        // a truncated sample: it is exiting, or a stop could harm it
+    SKIP_MISSED,        // a truncated sample: it is starting or exiting
+    SKIP_SPARED,        // a marked sample: it needs a stop, which could harm it or is not allowed
     SKIP_KERNEL_WORKER, // a whole sample, since it has no stack of the program's
 };
 
@@ -117,15 +131,23 @@ struct blocked_evidence {
     bool is_confirmed;    // the thread did not move while its stack was read
     bool stop_would_help; // only a stop can complete the stack, and it would do no harm
     struct proc_schedstat schedstat;
+    uint64_t io_count; // if it waits in a transfer that a stop would cut short; otherwise 0
 };
 
 // ACTION_TAKE_RUNNING, or ACTION_REPEAT if the stack that was read is to stand.
 struct decision thread_after_blocked_read(const struct knowledge *known,
                                           struct blocked_evidence seen);
 
+// For a thread whose snapshot did not hold its whole stack. ACTION_TAKE_RUNNING if it is to be
+// stopped where it runs its own code; ACTION_REPEAT if the part that the snapshot held is to stand.
+struct decision thread_after_short_snapshot(const struct knowledge *known, enum stops stops,
+                                            bool is_in_syscall);
+
 // What came of ACTION_TAKE_RUNNING: the thread is held.
 struct stop_evidence {
     const struct cpu_state *cpu;
+    enum call_fate fate;
+    uint64_t transfer_size, io_count; // for FATE_STARTED_OVER; the count is 0 if it will not tell
     int64_t asked_ns, now_ns;
     bool is_together;         // with all the others, as --stop-all does
     bool is_group_stop;       // job control has stopped its process

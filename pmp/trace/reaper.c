@@ -13,6 +13,13 @@ static int wait_status_of(const siginfo_t *info)
     return W_EXITCODE(0, info->si_status) | (info->si_code == CLD_DUMPED ? WCOREFLAG : 0);
 }
 
+bool reaper_is_death(const siginfo_t *info)
+{
+    // gVisor reports a ptrace stop as a death by signal 127, which does not exist.
+    bool is_killed = info->si_code == CLD_KILLED || info->si_code == CLD_DUMPED;
+    return info->si_code == CLD_EXITED || (is_killed && info->si_status < NSIG);
+}
+
 void reaper_reap(const siginfo_t *info)
 {
     int none = -1;
@@ -29,7 +36,7 @@ void reaper_collect(void)
         siginfo_t info;
         info.si_pid = 0;
         if (waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) < 0 || !info.si_pid ||
-            info.si_code == CLD_TRAPPED || info.si_code == CLD_STOPPED)
+            !reaper_is_death(&info))
             return;
         reaper_reap(&info);
     }

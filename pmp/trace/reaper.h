@@ -7,6 +7,8 @@
 #include <signal.h>
 #include <stdbool.h>
 
+// Whether what waitid has reported is a death, and not a stop.
+bool reaper_is_death(const siginfo_t *info);
 // Reaps the dead process that a waitid with WNOWAIT reported.
 void reaper_reap(const siginfo_t *info);
 // Reaps the dead, up to the first stopped tracee.

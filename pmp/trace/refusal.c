@@ -119,7 +119,7 @@ static struct error *explain(const struct refusal_facts *facts)
     if (facts->ptrace_is_filtered)
         return error_new("a seccomp filter forbids ptrace to pmp; run it outside the sandbox, or "
                          "start the container with --cap-add SYS_PTRACE or "
-                         "--security-opt seccomp=unconfined");
+                         "--security-opt seccomp=unconfined; --stops never does without it");
     if (facts->memory_is_forbidden)
         return explain_permission(facts);
     if (facts->is_32_bit)
@@ -145,23 +145,23 @@ static bool memory_is_forbidden(pid_t pid)
     return live_target_is_forbidden(&live);
 }
 
-struct error *refusal_check(pid_t pid)
+struct error *refusal_check(pid_t pid, bool needs_ptrace)
 {
     struct refusal_facts facts;
     if (!refusal_read_facts("/proc", pid, &facts))
         return NULL;
     facts.memory_is_forbidden = memory_is_forbidden(pid);
-    facts.ptrace_is_filtered = !tracer_is_available();
+    facts.ptrace_is_filtered = needs_ptrace && !tracer_is_available();
     return refusal_explain(&facts);
 }
 
-struct error *refusal_check_own(void)
+struct error *refusal_check_own(bool needs_ptrace)
 {
     struct refusal_facts facts;
     if (!refusal_read_facts("/proc", getpid(), &facts))
         return NULL;
     facts.memory_is_forbidden = facts.yama_scope > (facts.has_cap_sys_ptrace ? 2 : 1);
-    facts.ptrace_is_filtered = !tracer_is_available();
+    facts.ptrace_is_filtered = needs_ptrace && !tracer_is_available();
     return error_wrap(explain(&facts), "cannot profile a command");
 }
 

@@ -28,10 +28,10 @@ bool refusal_read_facts(const char *proc, pid_t pid, struct refusal_facts *facts
 MUST_USE struct error *refusal_explain(const struct refusal_facts *facts);
 
 // Both of those for a live process, which it does not disturb. One that has gone is no error.
-MUST_USE struct error *refusal_check(pid_t pid);
+MUST_USE struct error *refusal_check(pid_t pid, bool needs_ptrace);
 
 // Whether pmp may trace even a command that it starts.
-MUST_USE struct error *refusal_check_own(void);
+MUST_USE struct error *refusal_check_own(bool needs_ptrace);
 
 // Whether pmp has CAP_SYS_PTRACE.
 bool refusal_is_privileged(void);

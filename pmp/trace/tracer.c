@@ -4,8 +4,6 @@
 
 #include <elf.h>
 #include <errno.h>
-#include <stdio.h>
-#include <string.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
@@ -70,7 +68,7 @@ void tracer_end(void)
         timer_delete(watchdog);
 }
 
-int tracer_attach_and_interrupt(pid_t tid, pid_t pid, const pid_list *attached)
+int tracer_attach(pid_t tid, const pid_list *attached)
 {
     watchdog_tids = attached;
     if (attached->len)
@@ -78,9 +76,7 @@ int tracer_attach_and_interrupt(pid_t tid, pid_t pid, const pid_list *attached)
     int code = ptrace(PTRACE_SEIZE, tid, 0, 0) < 0 ? errno : 0;
     if (attached->len)
         mask_watchdog(SIG_BLOCK);
-    if (code)
-        return code;
-    return tracer_interrupt_if_attached(tid, pid) ? 0 : ESRCH;
+    return code;
 }
 
 bool tracer_interrupt_if_attached(pid_t tid, pid_t pid)
@@ -91,6 +87,20 @@ bool tracer_interrupt_if_attached(pid_t tid, pid_t pid)
     // thread can be detached.
     ptrace(PTRACE_INTERRUPT, pid, 0, 0);
     return false;
+}
+
+// gVisor's report of a stop does not say which kind it is. False if the thread has been killed
+// since.
+static bool complete_stop_report(siginfo_t *info)
+{
+    siginfo_t cause;
+    if (info->si_code == CLD_TRAPPED || info->si_code == CLD_STOPPED)
+        return true;
+    if (ptrace(PTRACE_GETSIGINFO, info->si_pid, 0, &cause) < 0)
+        return false;
+    info->si_code = CLD_TRAPPED;
+    info->si_status = cause.si_code >> 8 == PTRACE_EVENT_STOP ? cause.si_code : cause.si_signo;
+    return true;
 }
 
 static bool poll_for(idtype_t type, pid_t tid, struct trace_event *event)
@@ -104,6 +114,8 @@ static bool poll_for(idtype_t type, pid_t tid, struct trace_event *event)
         return type == P_PID;
     }
     if (!info.si_pid)
+        return false;
+    if (!reaper_is_death(&info) && !complete_stop_report(&info))
         return false;
     *event = trace_event_decode(&info);
     if (event->kind == EVENT_GONE)
@@ -121,66 +133,47 @@ bool tracer_poll_thread(pid_t tid, struct trace_event *event)
     return poll_for(P_PID, tid, event);
 }
 
-// Looks at the link's text, since following it could block on the file system behind it.
-static bool descriptor_is(pid_t tid, uint64_t fd, const char *prefix)
-{
-    char path[64], target[32] = "";
-    snprintf(path, sizeof(path), "/proc/%d/fd/%d", tid, (int)fd);
-    return readlink(path, target, sizeof(target) - 1) > 0 &&
-           strncmp(target, prefix, strlen(prefix)) == 0;
-}
-
-bool tracer_stop_is_harmless(pid_t tid, const struct syscall *call)
-{
-    switch (syscall_stop_effect(call)) {
-    case STOP_IS_HARMLESS:
-        return true;
-    case STOP_IS_HARMLESS_ON_PIPE:
-        // A read from a pipe or an eventfd has no timeout, and has taken nothing while it waits.
-        return descriptor_is(tid, call->arguments[0], "pipe:") ||
-               descriptor_is(tid, call->arguments[0], "anon_inode:");
-    case STOP_DISTURBS:
-        break;
-    }
-    return false;
-}
-
 static bool is_stop_signal(int signal)
 {
     return signal == SIGSTOP || signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
 }
 
-// A signal with a handler still gives its EINTR after a restart is asked for, and an ignored one
-// interrupts only a traced thread. Job control gives EINTR with or without pmp.
-static bool must_repeat_call(const struct trace_event *event, const struct cpu_state *cpu)
+static enum call_fate find_fate(pid_t pid, const struct trace_event *event,
+                                const struct cpu_state *cpu, struct transfer *transfer)
 {
-    if (event->kind == EVENT_GROUP_STOP || is_stop_signal(event->signal) ||
-        cpu->outcome != CALL_GIVES_EINTR)
-        return false;
-    switch (syscall_repeat(cpu->call.number)) {
-    case REPEAT_ALWAYS:
-        return true;
-    case REPEAT_ON_SOCKET:
-        // Where the link is forbidden: a read or write that gives EINTR has moved no data.
-        errno = 0;
-        return descriptor_is(event->tid, cpu->call.arguments[0], "socket:") || errno == EACCES;
-    case REPEAT_NEVER:
-        break;
-    }
-    return false;
+    // Job control does the same to a call with or without pmp.
+    if (event->kind == EVENT_GROUP_STOP || is_stop_signal(event->signal))
+        return FATE_UNTOUCHED;
+    struct call_facts facts = call_facts_read(pid, event->tid, cpu, event->signal);
+    *transfer = facts.transfer;
+    return call_fate_of(&facts);
 }
 
-bool tracer_take_registers(const struct trace_event *event, struct cpu_state *cpu)
+bool tracer_take_registers(pid_t pid, const struct trace_event *event,
+                           struct stopped_thread *thread)
 {
     kernel_registers set;
     struct iovec buffer = {&set, sizeof(set)};
     if (ptrace(PTRACE_GETREGSET, event->tid, (long)NT_PRSTATUS, &buffer) < 0)
         return false;
-    *cpu = cpu_state_decode(&set, buffer.iov_len);
-    if (must_repeat_call(event, cpu)) {
+    *thread = (struct stopped_thread){.cpu = cpu_state_decode(&set, buffer.iov_len)};
+    thread->fate = find_fate(pid, event, &thread->cpu, &thread->transfer);
+    switch (thread->fate) {
+    case FATE_UNTOUCHED:
+        return true;
+    case FATE_REPEATED:
         kernel_registers_repeat_call(&set);
-        ptrace(PTRACE_SETREGSET, event->tid, (long)NT_PRSTATUS, &buffer);
+        break;
+    case FATE_STARTED_OVER:
+        kernel_registers_undo_result(&set);
+        break;
+    case FATE_CUT_SHORT:
+    case FATE_INTERRUPTED:
+        // If it is stopped again before it gets a CPU, that stop has not harmed it.
+        kernel_registers_leave_call(&set);
+        break;
     }
+    ptrace(PTRACE_SETREGSET, event->tid, (long)NT_PRSTATUS, &buffer);
     return true;
 }
 

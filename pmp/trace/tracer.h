@@ -5,8 +5,8 @@
 // whose thread has not stopped yet.
 #pragma once
 
-#include "pmp/arch/registers.h"
 #include "pmp/proc/procfs.h"
+#include "pmp/trace/stop_effect.h"
 
 #include <signal.h>
 #include <sys/types.h>
@@ -30,9 +30,9 @@ struct trace_event trace_event_decode(const siginfo_t *info);
 void tracer_start(void);
 void tracer_end(void);
 
-// Attaches, and asks thread `tid` of process `pid` to stop. Returns 0 or an errno.
-// `attached` lists the threads that are attached already.
-int tracer_attach_and_interrupt(pid_t tid, pid_t pid, const pid_list *attached);
+// Returns 0 or an errno. `attached` lists the threads that are attached already. A thread can be
+// let go again only once it has stopped.
+int tracer_attach(pid_t tid, const pid_list *attached);
 // Asks an attached thread to stop, which does nothing new if it has been asked before. False if it
 // is no longer attached, as after an exec in its process.
 bool tracer_interrupt_if_attached(pid_t tid, pid_t pid);
@@ -43,14 +43,18 @@ bool tracer_poll(struct trace_event *event);
 // The same for one thread, which counts as gone if it is no longer attached.
 bool tracer_poll_thread(pid_t tid, struct trace_event *event);
 
-// Reads a stopped thread's registers; false if it has been killed. If the stop made a call fail
-// with EINTR, this also has the call made again, and its timeout then starts afresh.
-bool tracer_take_registers(const struct trace_event *event, struct cpu_state *cpu);
+struct stopped_thread {
+    struct cpu_state cpu;
+    enum call_fate fate;
+    struct transfer transfer; // if that is what was started over or cut short
+};
+
+// Reads a stopped thread's registers; false if it has been killed. If the stop has ended a call
+// that can be made again, this also sees to that.
+bool tracer_take_registers(pid_t pid, const struct trace_event *event,
+                           struct stopped_thread *thread);
 // Passes on any signal, and detaches.
 void tracer_release(const struct trace_event *event);
-
-// Whether a thread that waits in this call can be stopped without any effect on it.
-bool tracer_stop_is_harmless(pid_t tid, const struct syscall *call);
 
 // Whether ptrace may be called at all: a seccomp filter can forbid it.
 bool tracer_is_available(void);

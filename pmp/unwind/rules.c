@@ -166,7 +166,7 @@ static size_t read_file(void *elf, uint64_t elf_vaddr, void *buffer, size_t size
     return elf_file_read(elf, elf_vaddr, buffer, size);
 }
 
-static struct code_reader code_of(const struct object *object)
+struct code_reader rules_code_of(const struct object *object)
 {
     return (struct code_reader){read_file, object->elf};
 }
@@ -198,7 +198,7 @@ static struct rule make_rule(struct rules *rules, const struct object *object, u
                              bool is_return)
 {
     struct file_rules *file = file_rules_of(rules, object);
-    struct code_reader code = code_of(object);
+    struct code_reader code = rules_code_of(object);
     bool follows_call = is_return && code_follows_call(code, pc);
     struct runtime_step step = function_table_step_at(&file->functions, pc - is_return);
     struct rule rule = {.kind = RULE_NONE};
@@ -249,7 +249,7 @@ static struct frame_size measure_frame(struct rules *rules, const struct object 
 {
     struct frame_entry entry;
     if (!find_entry(rules, object, elf_vaddr, &entry))
-        return code_frame_size_near(code_of(object), elf_vaddr);
+        return code_frame_size_near(rules_code_of(object), elf_vaddr);
     if (entry.end - entry.start > MAX_FUNCTION_SIZE)
         return (struct frame_size){FRAME_NOT_LINKED, 0};
     CLEANUP(free_ptr) uint8_t *code = mem_resize(NULL, entry.end - entry.start, 1);

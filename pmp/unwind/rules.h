@@ -29,6 +29,9 @@ struct rule {
 
 struct rule rule_from_runtime(struct runtime_step step);
 
+// Reads the code of an object that has been parsed, by ELF virtual address.
+struct code_reader rules_code_of(const struct object *object);
+
 struct rules;
 
 struct rules *rules_create(struct cfi *cfi, struct debug_search search);

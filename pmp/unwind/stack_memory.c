@@ -13,20 +13,27 @@ void stack_memory_init_blocked(struct stack_memory *memory, struct stack_copy co
                                const struct target *target)
 {
     stack_memory_init(memory, copy);
-    memory->blocked_in = target;
+    memory->beyond_copy = target;
 }
 
-void stack_memory_init_held(struct stack_memory *memory, struct stack_copy copy, pid_t tid)
+void stack_memory_init_held(struct stack_memory *memory, struct stack_copy copy,
+                            const struct target *target)
 {
-    stack_memory_init(memory, copy);
-    memory->held_by_ptrace = _UPT_create(tid);
+    stack_memory_init_blocked(memory, copy, target);
+    memory->is_held = true;
+}
+
+void stack_memory_init_ptrace(struct stack_memory *memory, pid_t tid)
+{
+    stack_memory_init_held(memory, (struct stack_copy){0}, NULL);
+    memory->by_ptrace = _UPT_create(tid);
 }
 
 void stack_memory_deinit(struct stack_memory *memory)
 {
-    if (memory->held_by_ptrace)
-        _UPT_destroy(memory->held_by_ptrace);
-    memory->held_by_ptrace = NULL;
+    if (memory->by_ptrace)
+        _UPT_destroy(memory->by_ptrace);
+    memory->by_ptrace = NULL;
 }
 
 static bool read_from(struct stack_copy copy, uint64_t addr, uint64_t *word)
@@ -42,7 +49,7 @@ static bool read_beyond_copy(struct stack_memory *memory, uint64_t addr, uint64_
     const size_t size = sizeof(memory->block);
     uint64_t block_addr = addr / size * size;
     if (block_addr != memory->block_addr) {
-        bool is_whole = target_read(memory->blocked_in, block_addr, memory->block, size) == size;
+        bool is_whole = target_read(memory->beyond_copy, block_addr, memory->block, size) == size;
         memory->block_addr = is_whole ? block_addr : 0;
     }
     return memory->block_addr &&
@@ -54,7 +61,7 @@ bool stack_memory_read(struct stack_memory *memory, uint64_t addr, uint64_t *wor
     if (read_from(memory->copy, addr, word))
         return true;
     memory->went_beyond = true;
-    if (memory->held_by_ptrace)
-        return _UPT_access_mem(NULL, addr, word, 0, memory->held_by_ptrace) == 0;
-    return memory->blocked_in && read_beyond_copy(memory, addr, word);
+    if (memory->by_ptrace)
+        return _UPT_access_mem(NULL, addr, word, 0, memory->by_ptrace) == 0;
+    return memory->beyond_copy && read_beyond_copy(memory, addr, word);
 }

@@ -157,9 +157,35 @@ static bool step_over_signal(struct walk *walk)
     return true;
 }
 
+// A snapshot starts at the stack pointer. In an epilogue, the tables can still place the caller's
+// frame pointer below that, where it was popped from; the code shows whether it has been. Otherwise
+// it is unknown. `here` is the frame that has just been left.
+static void recover_popped_fp(struct walk *walk, const struct registers *here)
+{
+    enum { BUDGET = 32 };
+    struct cfi *cfi = walk->unwinder->cfi;
+    struct registers caller = {0};
+    uint64_t value;
+    if (cfi_register(cfi, REGISTER_FP, &value))
+        return;
+    for (int number = 0; number < REGISTER_COUNT; number++)
+        if (cfi_register(cfi, number, &value))
+            registers_set(&caller, number, value);
+    struct frame_layout layout;
+    if (registers_has(here, REGISTER_FP) &&
+        code_follow_to_return(rules_code_of(walk->mapping->object),
+                              here->value[REGISTER_PC] - walk->mapping->bias, false, BUDGET,
+                              &layout) &&
+        layout.caller_fp == CALLER_FP_UNCHANGED)
+        registers_set(&caller, REGISTER_FP, here->value[REGISTER_FP]);
+    cfi_start(cfi, &caller, walk->memory);
+}
+
 static bool step_by_cfi(struct walk *walk, struct rule rule)
 {
     struct cfi *cfi = walk->unwinder->cfi;
+    bool lacks_red_zone = !walk->is_return && walk->memory->copy.addr == walk->sp;
+    struct registers innermost = lacks_red_zone ? registers_here(walk) : (struct registers){0};
     enum cfi_result result = cfi_apply(cfi, rule.cfi);
     if (result == CFI_NEEDS_FP) {
         struct registers here = registers_here(walk);
@@ -186,6 +212,8 @@ static bool step_by_cfi(struct walk *walk, struct rule rule)
     if (!cfi_register(cfi, REGISTER_SP, &sp) || !cfi_register(cfi, REGISTER_PC, &walk->pc) ||
         (!rule.leaves_signal && sp < walk->sp + walk->is_return))
         return end_as(walk, STACK_NO_UNWIND_INFO);
+    if (lacks_red_zone)
+        recover_popped_fp(walk, &innermost);
     walk->sp = sp;
     walk->is_return = !rule.leaves_signal;
     return true;
@@ -311,10 +339,10 @@ const struct stack *unwinder_walk(struct unwinder *unwinder, const struct target
                                   struct stack_memory *memory)
 {
     struct walk walk = {.unwinder = unwinder, .target = target, .space = space, .memory = memory};
-    rules_set_hurry(unwinder->rules, memory->held_by_ptrace);
+    rules_set_hurry(unwinder->rules, memory->is_held);
     walk_once(walk, registers);
     const struct crossing *replaced = find_replaced(&walk);
-    if (replaced && !memory->held_by_ptrace && !memory->blocked_in) {
+    if (replaced && !memory->is_held && !memory->beyond_copy) {
         // The thread has run on, so either library may have been there when its stack was copied.
         unwinder->stack.frames.len = replaced->depth;
         unwinder->stack.end = STACK_MISSED;

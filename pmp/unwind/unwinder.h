@@ -13,6 +13,8 @@ enum stack_end {
     STACK_UNREADABLE,
     STACK_NEEDS_REGISTERS, // which only a stop gives
     STACK_MISSED,          // the thread started, ended or moved on before it could be read
+    STACK_BEYOND_SNAPSHOT, // it goes on past what a snapshot holds, and the thread was not stopped
+    STACK_SPARED,          // it has no frames, since only a stop could have given them
     STACK_END_COUNT,
 };
 
@@ -25,6 +27,9 @@ struct stack_frame {
 struct stack {
     VEC(struct stack_frame) frames; // innermost first
     enum stack_end end;
+    // Where a snapshot found a running thread in the kernel, innermost first. No walk sets these.
+    const uint64_t *kernel_addrs;
+    size_t kernel_depth;
 };
 
 struct unwinder;

@@ -49,7 +49,7 @@ def build(source, *flags, compiler="gcc"):
 
     The program is kept under the build folder for other workers and later runs.
     """
-    texts = [(TARGETS / name).read_bytes() for name in (source, "target.h")]
+    texts = [path.read_bytes() for path in (TARGETS / source, *sorted(TARGETS.glob("*.h")))]
     compiler_date = int(os.stat(shutil.which(compiler)).st_mtime)
     variant = hashlib.sha1(repr((source, texts, compiler, compiler_date, flags)).encode())
     folder = BUILD / "targets" / variant.hexdigest()[:12]

@@ -10,13 +10,41 @@ from signal import SIGUSR1
 
 import pytest
 
-from harness import PMP, parse_folded, thread_statuses, wait_until
+from harness import PMP, build, parse_folded, thread_statuses, wait_until
 
-MODES = pytest.mark.parametrize("mode", [[], ["--stop-all"]], ids=["default", "stop-all"])
+# Among pmp's arguments, this has it run under a seccomp filter that denies it perf events.
+NO_PERF = "(no perf)"
+BOTH_WAYS = pytest.mark.parametrize("way", [[], [NO_PERF]], ids=["default", "no-perf"])
+MODES = pytest.mark.parametrize("mode", [[], [NO_PERF], ["--stop-all"]],
+                                ids=["default", "no-perf", "stop-all"])
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 NOBODY = dict(user=65534, group=65534, extra_groups=[], cwd="/") if os.geteuid() == 0 else {}
 # LeakSanitizer must stop every thread of pmp, which some tests make impossible.
 NO_LEAK_CHECK = {**os.environ, "ASAN_OPTIONS": "exitcode=99:detect_leaks=0"}
+
+
+def perf_is_allowed():
+    status = thread_statuses(os.getpid())[os.getpid()]
+    paranoia = Path("/proc/sys/kernel/perf_event_paranoid")
+    cap_sys_admin, cap_perfmon = 21, 38
+    is_capable = (int(status["CapEff"], 16) & (1 << cap_sys_admin | 1 << cap_perfmon) and
+                  "4294967295" in Path("/proc/self/uid_map").read_text())
+    return bool(paranoia.exists() and not re.match(r"6\.1[67]\b", os.uname().release) and
+                (is_capable or int(paranoia.read_text()) <= 1))
+
+
+HAS_SNAPSHOTS = perf_is_allowed()
+needs_snapshots = pytest.mark.skipif(not HAS_SNAPSHOTS, reason="needs perf events")
+
+
+def takes_snapshots(mode):
+    return HAS_SNAPSHOTS and not mode
+
+
+def command_line(*words):
+    """pmp's command line as strings, with the filter in front that NO_PERF asks for."""
+    prefix = [build("safety/restricted.c"), "no-perf"] if NO_PERF in words else []
+    return [str(word) for word in (*prefix, *words) if word != NO_PERF]
 
 
 class Recording:
@@ -27,9 +55,9 @@ class Recording:
         os.chmod(self.folder.name, 0o777)
         self.stats_path = Path(self.folder.name) / "stats.json"
         options.setdefault("stdin", subprocess.DEVNULL)
-        command = [*prefix, program, "--stats", self.stats_path, *args]
-        self.process = subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE,
-                                        stderr=subprocess.PIPE, encoding="utf-8", **options)
+        command = command_line(*prefix, program, "--stats", self.stats_path, *args)
+        self.process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
+                                        encoding="utf-8", **options)
 
     def wait_for_ticks(self, count=3):
         """The sampler sleeps at most a few times a tick."""

@@ -1,5 +1,5 @@
 // first_half COMMAND...: spins until it has been sampled, and then executes the command.
-#include "tests/targets/target.h"
+#include "tests/targets/sampled.h"
 
 FRAME void before_exec(void)
 {

@@ -1,6 +1,10 @@
 // What the target programs share.
 #pragma once
 
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE
+#endif
+
 #include <errno.h>
 #include <pthread.h>
 #include <stdint.h>
@@ -53,16 +57,6 @@ static inline long voluntary_switches(void)
     struct rusage usage;
     CHECK(getrusage(RUSAGE_THREAD, &usage) == 0);
     return usage.ru_nvcsw;
-}
-
-// How long twenty samples take depends on the machine's load. A lone thread that only spins gives
-// up its CPU once for each stop, so it can count them. It gives up after ten seconds.
-__attribute__((always_inline)) static inline void spin_until_sampled(void)
-{
-    long goal = voluntary_switches() + 20;
-    int64_t end_ns = now_ns() + INT64_C(10000000000);
-    while (voluntary_switches() < goal && now_ns() < end_ns)
-        spin_ns(1000 * 1000);
 }
 
 static inline pthread_t start_thread_with(void *(*body)(void *), void *argument)

@@ -1,5 +1,5 @@
 // Spins until it has been sampled a number of times, and exits.
-#include "tests/targets/target.h"
+#include "tests/targets/sampled.h"
 
 FRAME void work(void)
 {

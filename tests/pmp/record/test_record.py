@@ -10,7 +10,7 @@ import pytest
 
 from harness import (FLAMEGRAPH, TARGETS, assert_unharmed, build, count_with, pmp, run,
                      thread_statuses)
-from recording import MODES, Recording, record, wait_until_asleep
+from recording import MODES, Recording, record, takes_snapshots, wait_until_asleep
 
 
 def tid_of(target, name):
@@ -30,12 +30,14 @@ def test_every_thread_gives_a_sample_on_every_tick(steady, mode):
     assert list(done.stacks) == sorted(done.stacks, key=";".join)
     for wait in ("in_pause", "in_condition", "in_epoll", "in_sleep", "in_poll"):
         assert count_with(done.stacks, "idle", wait) == done.ticks
-    for key in ("hold_us", "late_us"):
+    assert ("read by snapshots; no thread was stopped" in done.stderr) == takes_snapshots(mode)
+    for key in ("late_us", *["hold_us"] * (not takes_snapshots(mode))):
         assert 0 <= done.stats[key]["p50"] <= done.stats[key]["p99"] <= done.stats[key]["max"]
 
 
 def test_only_running_threads_are_stopped(steady):
-    assert 0 < (done := record("-p", steady.pid, "-d", 0.3)).stats["stops"] <= done.ticks
+    done = record("-p", steady.pid, "-d", 0.3, "--stops", "running")
+    assert 0 < done.stats["stops"] <= done.ticks and done.stats["snapshots"] == 0
     done = record("-p", steady.pid, "-d", 0.3, "--stop-all")
     assert done.stats["stops"] > 6 * done.ticks
 

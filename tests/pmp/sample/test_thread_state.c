@@ -20,9 +20,12 @@ struct row {
     enum thread_state state;
     bool was_filtered;
     unsigned times_restarted;
+    bool is_disturbed, was_in_transfer, awaits_user_mode;
 
     // The circumstances.
     unsigned unwanted_states;
+    enum stops stops;
+    bool has_snapshots, has_newborn, has_finished_transfer;
     bool stops_all, lacks_files, hides_calls, is_young, has_new_name, is_32_bit, is_in_quiet_pool,
         is_newly_forked;
 
@@ -45,27 +48,28 @@ struct row {
 #define KNOWN(its_phase, its_state) .phase = PHASE_##its_phase, .state = STATE_##its_state
 #define THEN(its_phase, its_state) .next_phase = PHASE_##its_phase, .next_state = STATE_##its_state
 #define DOES(its_readings, its_action) .readings = its_readings, .action = ACTION_##its_action
+#define STOPS(its_readings) DOES(its_readings " newborns", TAKE_RUNNING)
 #define SKIPS(its_readings, why) DOES(its_readings, SKIP), .skip = SKIP_##why
 
 // clang-format off
 static const struct row rows[] = {
     {"a new running thread is surveyed before the look", KNOWN(UNSEEN, UNKNOWN), .stats = "R",
-     .is_running = true, DOES("schedstat survey call", TAKE_RUNNING), THEN(ASKED, RUNNING)},
+     .is_running = true, STOPS("schedstat survey call"), THEN(ASKED, RUNNING)},
     {"a new sleeper is not stopped", KNOWN(UNSEEN, UNKNOWN), .stats = "S",
      DOES("schedstat survey call wait", READ_BLOCKED), THEN(UNPROVEN, SLEEPING)},
     {"one that blocks during the survey has its stat read again", KNOWN(UNSEEN, UNKNOWN),
      .stats = "RD", DOES("schedstat survey call stat wait", READ_BLOCKED), THEN(UNPROVEN, DISK)},
     {"a young process is surveyed on every tick", KNOWN(UNPROVEN, RUNNING), .is_young = true,
      .has_run = true, .stats = "R", .is_running = true,
-     DOES("schedstat survey call", TAKE_RUNNING), THEN(ASKED, RUNNING)},
+     STOPS("schedstat survey call"), THEN(ASKED, RUNNING)},
     {"and so, once, is a thread that has been renamed", KNOWN(UNPROVEN, RUNNING),
      .has_new_name = true, .has_run = true, .stats = "R", .is_running = true,
-     DOES("schedstat survey call", TAKE_RUNNING), THEN(ASKED, RUNNING)},
+     STOPS("schedstat survey call"), THEN(ASKED, RUNNING)},
 
     {"a busy thread is looked at first, and stopped at once", KNOWN(UNPROVEN, RUNNING),
-     .has_run = true, .is_running = true, DOES("call schedstat", TAKE_RUNNING), THEN(ASKED, RUNNING)},
+     .has_run = true, .is_running = true, STOPS("call schedstat"), THEN(ASKED, RUNNING)},
     {"schedstat lags, so it proves nothing of a running thread", KNOWN(UNPROVEN, RUNNING),
-     .is_running = true, DOES("call schedstat", TAKE_RUNNING), THEN(ASKED, RUNNING)},
+     .is_running = true, STOPS("call schedstat"), THEN(ASKED, RUNNING)},
     {"a thread that has gone to sleep is read there", KNOWN(UNPROVEN, RUNNING), .has_run = true,
      .stats = "S", DOES("call schedstat stat wait", READ_BLOCKED), THEN(UNPROVEN, SLEEPING)},
     {"the first look stands if it wakes straight after", KNOWN(UNPROVEN, RUNNING), .has_run = true,
@@ -84,14 +88,14 @@ static const struct row rows[] = {
      .is_running = true, DOES("call schedstat", REPEAT), THEN(BLOCKED, RUNNING)},
     {"unless that stack was filtered and never read", KNOWN(BLOCKED, SLEEPING), .was_filtered = true,
      .unwanted_states = 1 << STATE_SLEEPING, .is_running = true,
-     DOES("call schedstat", TAKE_RUNNING), THEN(ASKED, RUNNING)},
+     STOPS("call schedstat"), THEN(ASKED, RUNNING)},
     {"a sleeper that has run is read again", KNOWN(BLOCKED, SLEEPING), .is_in_quiet_pool = true,
      .has_run = true, .stats = "S",
      DOES("schedstat call stat wait", READ_BLOCKED), THEN(UNPROVEN, SLEEPING)},
     {"a thread that still waits for a CPU is not stopped again", KNOWN(QUEUED, RUNNING),
      .is_running = true, DOES("schedstat", REPEAT), THEN(QUEUED, RUNNING)},
     {"but is once it has had one", KNOWN(QUEUED, RUNNING), .has_run = true, .is_running = true,
-     DOES("schedstat call", TAKE_RUNNING), THEN(ASKED, RUNNING)},
+     STOPS("schedstat call"), THEN(ASKED, RUNNING)},
 
     {"a thread that has yet to answer is not asked twice", KNOWN(ASKED, RUNNING),
      DOES("schedstat", REPEAT), THEN(ASKED, RUNNING)},
@@ -127,13 +131,43 @@ static const struct row rows[] = {
      .is_running = true, .is_newly_forked = true,
      SKIPS("schedstat survey call", MISSED), THEN(UNPROVEN, RUNNING)},
     {"being caught in one wait twice is chance", KNOWN(UNPROVEN, RUNNING), .is_running = true,
-     .times_restarted = 2, DOES("call schedstat", TAKE_RUNNING), THEN(ASKED, RUNNING)},
+     .times_restarted = 2, STOPS("call schedstat"), THEN(ASKED, RUNNING)},
     {"three times, and its timeout is given time to fire", KNOWN(UNPROVEN, RUNNING),
-     .is_running = true, .times_restarted = 3, SKIPS("call schedstat", MISSED), THEN(UNPROVEN, RUNNING)},
+     .is_running = true, .times_restarted = 3, SKIPS("call schedstat", SPARED), THEN(UNPROVEN, RUNNING)},
 
+#define BUSY KNOWN(UNPROVEN, RUNNING), .has_run = true, .is_running = true
+    {"with snapshots, a busy thread is not attached to", BUSY, .has_snapshots = true,
+     DOES("call schedstat snapshot", TAKE_SNAPSHOT), THEN(UNPROVEN, RUNNING)},
+    {"whatever a stop would risk", BUSY, .has_snapshots = true, .is_newly_forked = true,
+     .is_disturbed = true, .times_restarted = 3, .stops = STOPS_NEVER,
+     DOES("call schedstat snapshot", TAKE_SNAPSHOT), THEN(UNPROVEN, RUNNING)},
+    {"if one is refused, it is stopped on the same tick", BUSY, .has_snapshots = true,
+     .failing = 1 << READ_SNAPSHOT, STOPS("call schedstat snapshot"), THEN(ASKED, RUNNING)},
+    {"unless no stop is allowed", BUSY, .has_snapshots = true, .failing = 1 << READ_SNAPSHOT,
+     .stops = STOPS_NEVER, SKIPS("call schedstat snapshot", SPARED), THEN(UNPROVEN, RUNNING)},
+    {"a thread that a stop has disturbed is spared", BUSY, .is_disturbed = true,
+     SKIPS("call schedstat", SPARED), THEN(UNPROVEN, RUNNING)},
+    {"but not by --stops running", BUSY, .is_disturbed = true, .stops = STOPS_RUNNING,
+     STOPS("call schedstat"), THEN(ASKED, RUNNING)},
+    {"a thread with a new child is spared by any", BUSY, .has_newborn = true, .stops = STOPS_RUNNING,
+     SKIPS("call schedstat newborns", SPARED), THEN(UNPROVEN, RUNNING)},
+    {"inside the transfer in which it was seen, its stack is known", BUSY, .was_in_transfer = true,
+     DOES("call schedstat io", REPEAT), THEN(UNPROVEN, RUNNING)},
+    {"and after it, no longer", BUSY, .was_in_transfer = true, .has_finished_transfer = true,
+     STOPS("call schedstat io"), THEN(ASKED, RUNNING)},
+    {"one that blocks before it can stop in user mode is read there", KNOWN(ASKED, RUNNING),
+     .awaits_user_mode = true, .has_run = true, .stats = "S",
+     DOES("schedstat survey call wait", READ_BLOCKED), THEN(ASKED, SLEEPING)},
+    {"and is not interrupted while it is still in the kernel", KNOWN(ASKED, RUNNING), .stats = "R",
+     .awaits_user_mode = true, .has_run = true, .is_running = true, .has_snapshots = true,
+     DOES("schedstat survey call", REPEAT), THEN(ASKED, RUNNING)},
+
+    {"--stop-all reads a sleeper with a new child where it is", KNOWN(UNPROVEN, SLEEPING),
+     .stops_all = true, .stats = "S", .stop_is_harmless = true, .has_newborn = true,
+     DOES("call schedstat stat wait newborns", READ_BLOCKED), THEN(UNPROVEN, SLEEPING)},
     {"--stop-all stops a sleeper if that is harmless", KNOWN(UNPROVEN, SLEEPING), .stops_all = true,
      .stats = "S", .stop_is_harmless = true,
-     DOES("call schedstat stat wait", TAKE_RUNNING), THEN(ASKED, SLEEPING)},
+     STOPS("call schedstat stat wait"), THEN(ASKED, SLEEPING)},
     {"and not otherwise", KNOWN(UNPROVEN, SLEEPING), .stops_all = true, .stats = "S",
      DOES("call schedstat stat wait", READ_BLOCKED), THEN(UNPROVEN, SLEEPING)},
     {"nor in D state, where it cannot answer", KNOWN(UNPROVEN, SLEEPING), .stops_all = true,
@@ -149,18 +183,18 @@ static const struct row rows[] = {
     {"one that was changing its credentials", FORBIDDEN(BRIEFLY),
      SKIPS("call schedstat survey call refusal", MISSED), THEN(UNPROVEN, SLEEPING)},
     {"where only the call is forbidden, a sleeper is stopped", FORBIDDEN(CALLS_ONLY), .switches = 9,
-     DOES("call schedstat survey call refusal switches", TAKE_RUNNING), THEN(ASKED, SLEEPING)},
+     STOPS("call schedstat survey call refusal switches"), THEN(ASKED, SLEEPING)},
     {"but only once in a wait whose timeout that restarted", KNOWN(UNPROVEN, SLEEPING),
      .hides_calls = true, .stats = "S", .times_restarted = 1, .switches = 52,
      DOES("schedstat survey switches", REPEAT), THEN(UNPROVEN, SLEEPING)},
     {"and again in the next", KNOWN(UNPROVEN, SLEEPING), .hides_calls = true, .stats = "S",
      .times_restarted = 1, .switches = 53,
-     DOES("schedstat survey switches", TAKE_RUNNING), THEN(ASKED, SLEEPING)},
+     STOPS("schedstat survey switches"), THEN(ASKED, SLEEPING)},
     {"in a sandbox that counts no switches, it is spared for a time", KNOWN(UNPROVEN, SLEEPING),
      .lacks_files = true, .hides_calls = true, .stats = "S", .times_restarted = 1,
      SKIPS("survey switches", UNREADABLE), THEN(UNPROVEN, SLEEPING)},
     {"and a running thread is stopped as anywhere", KNOWN(UNPROVEN, SLEEPING), .lacks_files = true,
-     .hides_calls = true, .stats = "R", DOES("survey", TAKE_RUNNING), THEN(ASKED, RUNNING)},
+     .hides_calls = true, .stats = "R", STOPS("survey"), THEN(ASKED, RUNNING)},
 };
 // clang-format on
 
@@ -190,12 +224,16 @@ static struct knowledge knowledge_of(enum thread_phase phase, enum thread_state 
 // Plays the part of look.c. `readings` gets the name of each that the machine asks for.
 static struct decision play(const struct row *row, struct text *readings)
 {
-    static const char *const names[READING_COUNT] = {"call", "schedstat", "stat",   "survey",
-                                                     "wait", "switches",  "refusal"};
+    static const char *const names[READING_COUNT] = {"call", "schedstat", "stat",    "survey",
+                                                     "wait", "switches",  "refusal", "snapshot",
+                                                     "io",   "newborns"};
     struct knowledge known = knowledge_of(row->phase, row->state);
     known.has_stack &= !row->was_filtered;
     known.restarted = (struct restarted_wait){row->times_restarted, 1, now_ns, NS_PER_MS};
     known.switches = 50;
+    known.is_disturbed = row->is_disturbed;
+    known.io_count = row->was_in_transfer ? 20 : 0;
+    known.awaits_user_mode = row->awaits_user_mode;
     struct proc_stat stat = {.state = '?',
                              .is_exiting = row->is_exiting,
                              .is_io_worker = row->is_io_worker,
@@ -203,7 +241,8 @@ static struct decision play(const struct row *row, struct text *readings)
     struct evidence seen = {
         .now_ns = now_ns,
         .wanted_states = ALL_STATES & ~row->unwanted_states,
-        .stops_all = row->stops_all,
+        .stops = row->stops_all ? STOPS_ALL : row->stops,
+        .has_snapshots = row->has_snapshots,
         .has_schedstat_files = !row->lacks_files,
         .hides_calls = row->hides_calls,
         .is_young = row->is_young,
@@ -234,7 +273,11 @@ static struct decision play(const struct row *row, struct text *readings)
             seen.stop_is_harmless = row->stop_is_harmless;
         } else if (reading == READ_SWITCHES) {
             seen.switches = row->switches;
-        } else {
+        } else if (reading == READ_IO_COUNT) {
+            seen.io_count = 20 + row->has_finished_transfer;
+        } else if (reading == READ_NEWBORNS) {
+            seen.has_newborn = row->has_newborn;
+        } else if (reading == READ_REFUSAL) {
             seen.refusal = row->refusal;
             seen.hides_calls = row->refusal == REFUSED_CALLS_ONLY;
         }
@@ -273,23 +316,27 @@ static struct row row_of_number(unsigned number)
     row.failing = DIGIT(1 << (READ_SURVEY + 1));
     bool *flags[] = {&row.was_filtered, &row.stops_all,        &row.hides_calls,
                      &row.is_young,     &row.is_in_quiet_pool, &row.has_run,
-                     &row.is_running,   &row.stop_is_harmless};
+                     &row.is_running,   &row.stop_is_harmless, &row.has_snapshots};
     for (size_t i = 0; i < ARRAY_LEN(flags); i++)
         *flags[i] = DIGIT(2);
+    row.stops = DIGIT(2) ? STOPS_NEVER : STOPS_AUTO;
     return row;
 }
 
 // The promises that no combination of circumstances may break.
 TEST(whatever_the_circumstances)
 {
-    enum { COMBINATIONS = 6 * 3 * 7 * 4 * 16 << 8, STRIDE = 5 };
+    enum { COMBINATIONS = 6 * 3 * 7 * 4 * 16 << 10, STRIDE = 5 };
     CLEANUP(text_deinit) struct text readings = {0};
     for (unsigned number = 0; number < COMBINATIONS; number += STRIDE) {
         struct row row = row_of_number(number);
         text_clear(&readings);
         struct decision got = play(&row, &readings);
         assert_int_not_equal(got.action, ACTION_READ);
-        bool takes_stack = got.action == ACTION_TAKE_RUNNING || got.action == ACTION_READ_BLOCKED;
+        bool takes_stack = got.action == ACTION_TAKE_RUNNING || got.action == ACTION_READ_BLOCKED ||
+                           got.action == ACTION_TAKE_SNAPSHOT;
+        assert_false(got.action == ACTION_TAKE_RUNNING && row.stops == STOPS_NEVER &&
+                     !row.stops_all);
         // What a filter leaves out is never touched.
         assert_false(takes_stack && row.unwanted_states >> got.next.state & 1);
         // A sleeper whose call can be seen is stopped only by --stop-all, and only harmlessly.
@@ -326,7 +373,7 @@ TEST(after_a_blocked_read)
         struct knowledge known = knowledge_of(cases[i].phase, cases[i].state);
         struct decision got = thread_after_blocked_read(
             &known,
-            (struct blocked_evidence){cases[i].is_confirmed, cases[i].stop_would_help, later});
+            (struct blocked_evidence){cases[i].is_confirmed, cases[i].stop_would_help, later, 0});
         assert_int_equal(got.action, cases[i].action);
         assert_int_equal(got.next.phase, cases[i].next_phase);
         assert_int_equal(got.next.state, cases[i].state);

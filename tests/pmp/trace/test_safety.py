@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from harness import PMP, assert_unharmed, build, count_with, read_line, thread_statuses, wait_until
-from recording import (MODES, NO_LEAK_CHECK, Recording, expect_clean_exit, needs_root, record,
-                       wait_until_asleep)
+from recording import (MODES, NO_LEAK_CHECK, NO_PERF, Recording, command_line, expect_clean_exit,
+                       needs_root, record, takes_snapshots, wait_until_asleep)
 
 SELF_CHECKING = ["signals", "waits", "reexec", "churn", "leader_exits", "uninterruptible"]
 FORKS_OR_EXECS = ["reexec", "churn", "uninterruptible"]
@@ -36,8 +36,9 @@ def test_self_checking_targets(processes, name, mode):
 def test_frame_pointer_builds(processes, name, mode):
     target = processes.start(build(f"safety/{name}.c", "-O0"))
     # On a shared CPU, pmp can go for a second without finding one of these threads at work.
-    wait_until(lambda: record("-p", target.pid, "-d", 1, "-F", 1000, *mode).stats["stops"] > 0,
-               "a thread has been stopped")
+    way = "snapshots" if takes_snapshots(mode) else "stops"
+    wait_until(lambda: record("-p", target.pid, "-d", 1, "-F", 1000, *mode).stats[way] > 0,
+               "a running thread has been read")
     expect_clean_exit(target)
 
 
@@ -64,7 +65,7 @@ def test_ending_pmp_at_any_moment(processes, mode):
     target = processes.start(build("steady.c"), 2, 5)
     chance = random.Random(1)
     for ending in [signal.SIGINT, signal.SIGTERM, signal.SIGKILL, signal.SIGKILL, None] * 10:
-        command = [PMP, "-p", str(target.pid), "-F", "5000", "--hide", ".", *mode]
+        command = command_line(PMP, "-p", target.pid, "-F", 5000, "--hide", ".", *mode)
         tracer = subprocess.Popen(command + ["-d", "20ms"] * (not ending), stdout=subprocess.PIPE,
                                   stderr=subprocess.DEVNULL)
         time.sleep(chance.uniform(0, 0.04))
@@ -230,6 +231,9 @@ def test_a_target_that_is_already_traced(processes, tracer, mode):
     wait_until_asleep(target, 3)
     done = record("-p", target.pid, "-d", 0.3, *mode)
     assert count_with(done.stacks, "idle", "in_condition") == done.ticks > 0
+    if takes_snapshots(mode):
+        assert count_with(done.stacks, "busy") == done.ticks and done.samples == 4 * done.ticks
+        return
     assert done.samples == 3 * done.ticks and done.stats["lost"] == done.ticks
     assert f"already traced by {tracer} (pid {other.pid})" in done.stderr
 
@@ -253,7 +257,7 @@ def test_memory_that_blocks_its_reader(processes, mode):
     os.write(target.stdin.fileno(), b"\n")
     done = recording.finish(timeout=10)
     assert count_with(done.stacks, "busy") > 0
-    assert ("stuck in the kernel" in done.stderr) == (not mode)
+    assert ("stuck in the kernel" in done.stderr) == ("--stop-all" not in mode)
     assert done.ticks + done.stats["missed_ticks"] in (148, 149)
     assert_unharmed(target)
 
@@ -261,7 +265,7 @@ def test_memory_that_blocks_its_reader(processes, mode):
 @needs_root
 def test_a_stuck_pmp_does_not_keep_a_thread_stopped(processes):
     target = processes.start(build("safety/stuck_memory.c"), "spinning")
-    recording = Recording("-p", target.pid, env=NO_LEAK_CHECK).wait_for_ticks()
+    recording = Recording("-p", target.pid, NO_PERF, env=NO_LEAK_CHECK).wait_for_ticks()
     os.write(target.stdin.fileno(), b"\n")
     done = recording.finish(timeout=15)
     assert "stuck in the kernel" in done.stderr and done.samples > 0
@@ -283,7 +287,7 @@ def test_a_reused_pid_is_not_followed(tmp_path):
         {build('chain.c')} run > ready & first=$!
         await '[ -s ready ]'
         before=$(switches)
-        {PMP} -p $first -F 10 -t > out.folded 2> log & pmp=$!
+        {PMP} -p $first --stops running -F 10 -t > out.folded 2> log & pmp=$!
         await '[ $(switches) -gt $((before + 1)) ]'
         await hold_pmp
         kill $first; wait $first

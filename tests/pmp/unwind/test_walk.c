@@ -24,6 +24,10 @@ WITH_TABLE(takes_24, "sub $24, %rsp; .cfi_def_cfa_offset 32; call *%rax", "ud2")
 WITH_TABLE(leaf, "nop; syscall", "ret");
 WITH_TABLE(linked, LINKS_FRAME "sub $16, %rsp; call *%rax", "leave; ret");
 WITH_TABLE(variable, LINKS_FRAME "sub %rax, %rsp; call *%rax", "leave; ret");
+WITH_TABLE(
+    has_popped,
+    "push %rbp; .cfi_def_cfa_offset 16; .cfi_offset rbp, -16; pop %rbp; .cfi_def_cfa_offset 8",
+    "ret");
 FUNCTION(tableless, "push %rbx; call *%rax", "pop %rbx; ret");
 FUNCTION(endless, "1: call *%rax", "jmp 1b");
 FUNCTION(trampoline, "nop", "mov $15, %eax; syscall");
@@ -212,6 +216,15 @@ TEST(a_missing_frame_pointer_comes_from_the_code_or_is_asked_for)
                  CALLER(variable, 1), CALLER(root, 5));
 }
 
+TEST(a_snapshot_in_an_epilogue_needs_nothing_below_the_stack_pointer)
+{
+    FIXTURE;
+    it->stack[0] = AT(variable);
+    it->stack[21] = AT(root);
+    ASSERT_STACK(walk(it, running_at(AT(has_popped), 0, SLOT(20))), STACK_COMPLETE,
+                 {AT(has_popped), 0}, CALLER(variable, 1), CALLER(root, 22));
+}
+
 TEST(without_a_table_a_step_must_land_after_a_call)
 {
     FIXTURE;
@@ -256,6 +269,8 @@ static struct registers enter_generated_code(struct fixture *it, uint64_t outer_
     fake_target_map(&it->fake, (struct fake_region){GENERATED,
                                                     {it->generated, sizeof(it->generated)},
                                                     .is_executable = true});
+    // Maps that were slow to read, as on a busy machine, would not be read again so soon.
+    it->space.read_cost_ns = 0;
     it->stack[2] = SLOT(6);
     it->stack[3] = GENERATED + 0x200;
     it->stack[7] = outer_return_address;
@@ -335,6 +350,7 @@ int main(void)
         cmocka_unit_test(a_short_copy_is_marked_and_a_blocked_thread_is_read_further),
         cmocka_unit_test(deep_recursion_keeps_the_innermost_frames),
         cmocka_unit_test(a_missing_frame_pointer_comes_from_the_code_or_is_asked_for),
+        cmocka_unit_test(a_snapshot_in_an_epilogue_needs_nothing_below_the_stack_pointer),
         cmocka_unit_test(without_a_table_a_step_must_land_after_a_call),
         cmocka_unit_test(the_stack_is_never_searched_for_a_caller),
         cmocka_unit_test(a_signal_frame_leads_to_the_interrupted_instruction),

@@ -1,22 +1,25 @@
 // waits [EINTRS]: threads work and then wait, briefly or at length, in the calls that a ptrace stop
-// makes fail with EINTR. No more than EINTRS may happen, and every timeout must fire.
+// ends. No more than EINTRS may happen, and every timeout must fire.
 #include "tests/targets/target.h"
 
 #include <linux/aio_abi.h>
+#include <linux/futex.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/epoll.h>
 #include <sys/sem.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/timerfd.h>
 
-enum { KINDS = 6, LENGTHS = 2 };
+enum { KINDS = 13, AIO_KIND = 5, LENGTHS = 2 };
 static const int timeouts_ms[LENGTHS] = {1, 60};
 static atomic_long eintrs;
 static int semaphores;
 
 struct waiter {
-    int kind, timeout_ms, epoll_fd, sockets[2];
+    int kind, timeout_ms, epoll_fd, timer_fd, listener, sockets[2];
     aio_context_t aio;
 };
 
@@ -37,8 +40,23 @@ FRAME long wait_once(const struct waiter *waiter)
         return recv(waiter->sockets[0], &byte, 1, 0);
     case 4:
         return read(waiter->sockets[0], &byte, 1);
-    default:
+    case AIO_KIND:
         return syscall(SYS_io_getevents, waiter->aio, 1, 1, &(struct io_event){0}, &timeout);
+    case 6:
+        return accept(waiter->listener, NULL, NULL);
+    case 7:
+        return poll(NULL, 0, waiter->timeout_ms);
+    case 8:
+        return ppoll(NULL, 0, &timeout, NULL);
+    case 9:
+        return pselect(0, NULL, NULL, NULL, &timeout, NULL);
+    case 10:
+        return nanosleep(&timeout, NULL);
+    case 11:
+        return syscall(SYS_futex, &(int){0}, FUTEX_WAIT_PRIVATE, 0, &timeout, NULL, 0);
+    default:
+        timerfd_settime(waiter->timer_fd, 0, &(struct itimerspec){.it_value = timeout}, NULL);
+        return read(waiter->timer_fd, &(uint64_t){0}, sizeof(uint64_t)) < 0 ? -1 : 0;
     }
 }
 
@@ -46,17 +64,23 @@ FRAME void *wait_often(void *index)
 {
     struct waiter waiter = {.kind = (int)((uintptr_t)index % KINDS),
                             .timeout_ms = timeouts_ms[(uintptr_t)index / KINDS],
-                            .epoll_fd = epoll_create1(0)};
+                            .epoll_fd = epoll_create1(0),
+                            .timer_fd = timerfd_create(CLOCK_MONOTONIC, 0),
+                            .listener = socket(AF_UNIX, SOCK_STREAM, 0)};
     struct timeval timeout = {0, waiter.timeout_ms * 1000L};
     CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, waiter.sockets) == 0);
     CHECK(setsockopt(waiter.sockets[0], SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout)) == 0);
-    CHECK(waiter.kind < KINDS - 1 || syscall(SYS_io_setup, 1, &waiter.aio) == 0);
+    CHECK(bind(waiter.listener, &(struct sockaddr){.sa_family = AF_UNIX}, sizeof(sa_family_t)) ==
+          0);
+    CHECK(listen(waiter.listener, 1) == 0);
+    CHECK(setsockopt(waiter.listener, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout)) == 0);
+    CHECK(waiter.kind != AIO_KIND || syscall(SYS_io_setup, 1, &waiter.aio) == 0);
     for (;;) {
         spin_ns(20 * 1000);
         int64_t start_ns = now_ns();
         long result = wait_once(&waiter);
         eintrs += result < 0 && errno == EINTR;
-        CHECK(result == 0 || errno == EAGAIN || errno == EINTR);
+        CHECK(result == 0 || errno == EAGAIN || errno == ETIMEDOUT || errno == EINTR);
         // A timeout that started again at each stop would last as long as the recording.
         CHECK(now_ns() - start_ns < 900 * 1000 * 1000);
     }

@@ -1,0 +1,106 @@
+#include "pmp/arch/transfer.h"
+
+#include "collapse/base/memory.h"
+
+#include <limits.h>
+#include <sys/socket.h>
+#include <sys/uio.h>
+
+enum { NONE = -1 };
+
+// How the call gives its size: as a number, as iovecs and then their count, or in a msghdr.
+enum size_form { NUMBER, VECTOR, MESSAGE };
+
+// The numbers are those of the arguments.
+static const struct row {
+    const char *name;
+    enum transfer_kind kind;
+    enum size_form form;
+    int size, fd, flags, source_fd, source_offset;
+    bool counts_as_io;
+} rows[] = {
+    // clang-format off
+    {"read",            TRANSFER_READS,     NUMBER,  2, 0,    NONE, NONE, NONE, true},
+    {"pread64",         TRANSFER_READS,     NUMBER,  2, 0,    NONE, NONE, NONE, true},
+    {"readv",           TRANSFER_READS,     VECTOR,  1, 0,    NONE, NONE, NONE, true},
+    {"preadv",          TRANSFER_READS,     VECTOR,  1, 0,    NONE, NONE, NONE, true},
+    {"preadv2",         TRANSFER_READS,     VECTOR,  1, 0,    NONE, NONE, NONE, true},
+    {"getrandom",       TRANSFER_GENERATES, NUMBER,  1, NONE, NONE, NONE, NONE, false},
+    {"write",           TRANSFER_WRITES,    NUMBER,  2, 0,    NONE, NONE, NONE, true},
+    {"pwrite64",        TRANSFER_WRITES,    NUMBER,  2, 0,    NONE, NONE, NONE, true},
+    {"writev",          TRANSFER_WRITES,    VECTOR,  1, 0,    NONE, NONE, NONE, true},
+    {"pwritev",         TRANSFER_WRITES,    VECTOR,  1, 0,    NONE, NONE, NONE, true},
+    {"pwritev2",        TRANSFER_WRITES,    VECTOR,  1, 0,    NONE, NONE, NONE, true},
+    {"sendto",          TRANSFER_WRITES,    NUMBER,  2, 0,    3,    NONE, NONE, false},
+    {"sendmsg",         TRANSFER_WRITES,    MESSAGE, 1, 0,    2,    NONE, NONE, false},
+    {"sendmmsg",        TRANSFER_WRITES,    NUMBER,  2, 0,    3,    NONE, NONE, false},
+    {"recvfrom",        TRANSFER_GATHERS,   NUMBER,  2, 0,    3,    NONE, NONE, false},
+    {"recvmsg",         TRANSFER_GATHERS,   MESSAGE, 1, 0,    2,    NONE, NONE, false},
+    {"recvmmsg",        TRANSFER_GATHERS,   NUMBER,  2, 0,    3,    NONE, NONE, false},
+    {"io_getevents",    TRANSFER_GATHERS,   NUMBER,  1, NONE, NONE, NONE, NONE, false},
+    {"io_pgetevents",   TRANSFER_GATHERS,   NUMBER,  1, NONE, NONE, NONE, NONE, false},
+    {"sendfile",        TRANSFER_COPIES,    NUMBER,  3, 0,    NONE, 1,    2,    true},
+    {"copy_file_range", TRANSFER_COPIES,    NUMBER,  4, 2,    NONE, 0,    1,    true},
+    // clang-format on
+};
+
+static uint64_t size_of_vector(uint64_t addr, uint64_t count, const struct code_reader *memory)
+{
+    struct iovec parts[IOV_MAX];
+    size_t size = count * sizeof(*parts);
+    if (count > IOV_MAX || memory->read(memory->context, addr, parts, size) != size)
+        return 0;
+    uint64_t total = 0;
+    for (size_t i = 0; i < count; i++)
+        total += parts[i].iov_len;
+    return total;
+}
+
+static uint64_t size_of(const struct row *row, const uint64_t *arguments,
+                        const struct code_reader *memory)
+{
+    struct msghdr message;
+    switch (row->form) {
+    case NUMBER:
+        break;
+    case VECTOR:
+        return size_of_vector(arguments[row->size], arguments[row->size + 1], memory);
+    case MESSAGE:
+        return memory->read(memory->context, arguments[row->size], &message, sizeof(message)) ==
+                       sizeof(message)
+                   ? size_of_vector((uintptr_t)message.msg_iov, message.msg_iovlen, memory)
+                   : 0;
+    }
+    return arguments[row->size];
+}
+
+static bool takes_what_there_is(const struct row *row, const struct syscall *call)
+{
+    if (row->flags == NONE)
+        return false;
+    uint64_t flags = call->arguments[row->flags];
+    bool waits_for_all =
+        syscall_is(call->number, "recvmmsg") ? !(flags & MSG_WAITFORONE) : flags & MSG_WAITALL;
+    return flags & MSG_DONTWAIT || (row->kind == TRANSFER_GATHERS && !waits_for_all);
+}
+
+struct transfer transfer_of(const struct syscall *call, const struct code_reader *memory)
+{
+    // No call moves more at once.
+    const uint64_t most = 0x7ffff000;
+    const struct row *row = rows;
+    while (row < rows + ARRAY_LEN(rows) && !syscall_is(call->number, row->name))
+        row++;
+    if (row == rows + ARRAY_LEN(rows) || takes_what_there_is(row, call))
+        return (struct transfer){.kind = TRANSFER_NONE, .fd = NONE, .source_fd = NONE};
+    const uint64_t *arguments = call->arguments;
+    uint64_t size = size_of(row, arguments, memory);
+    return (struct transfer){
+        .kind = row->kind,
+        .fd = row->fd == NONE ? NONE : (int)arguments[row->fd],
+        .source_fd = row->source_fd == NONE ? NONE : (int)arguments[row->source_fd],
+        .source_offset_addr = row->source_offset == NONE ? 0 : arguments[row->source_offset],
+        .size = size < most ? size : most,
+        .counts_as_io = row->counts_as_io,
+    };
+}

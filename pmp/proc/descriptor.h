@@ -1,0 +1,23 @@
+// What one of a thread's descriptors is. Nothing here waits for the file system behind it.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+struct descriptor {
+    enum descriptor_kind {
+        DESCRIPTOR_UNKNOWN, // closed, or forbidden to pmp
+        DESCRIPTOR_FILE,    // or a disk
+        DESCRIPTOR_PIPE,
+        DESCRIPTOR_SOCKET,
+        DESCRIPTOR_EVENTS,  // an eventfd, a timerfd, inotify and the like
+        DESCRIPTOR_ENDLESS, // /dev/zero, /dev/full and the random devices
+        DESCRIPTOR_DEVICE,  // any other, such as a terminal
+    } kind;
+    bool is_nonblocking;
+    uint64_t position, size;
+};
+
+enum descriptor_kind descriptor_kind(pid_t tid, int fd);
+struct descriptor descriptor_read(pid_t tid, int fd);

@@ -1,0 +1,49 @@
+#include "pmp/sample/newborns.h"
+
+#include "collapse/base/clock.h"
+#include "collapse/base/hash.h"
+
+#include <string.h>
+#include <unistd.h>
+
+// A child that has lived for longer will probably live on.
+static const int64_t youth_ns = NS_PER_S;
+
+static int64_t age_ns(const struct proc_stat *child)
+{
+    return clock_read_ns(CLOCK_BOOTTIME) -
+           (int64_t)child->start_ticks * (NS_PER_S / sysconf(_SC_CLK_TCK));
+}
+
+// Each id is followed by a blank, and the youngest comes last.
+static bool read_youngest(char *list, struct proc_stat *child)
+{
+    char *end = strrchr(list, ' ');
+    if (!end)
+        return false;
+    *end = '\0';
+    return proc_read_stat((pid_t)strtol(strrchr(list, ' ') ?: list, NULL, 10), child);
+}
+
+void newborns_read(struct newborns *newborns, struct thread_files *files, int64_t now_ns)
+{
+    char list[4096];
+    thread_files_read_children(files, list, sizeof(list));
+    uint64_t hash = hash_bytes(list, strlen(list));
+    if (newborns->is_read && hash == newborns->list_hash)
+        return;
+    struct proc_stat youngest;
+    bool has_child = read_youngest(list, &youngest);
+    int64_t changed_ns = newborns->is_read ? now_ns : has_child ? now_ns - age_ns(&youngest) : 0;
+    *newborns = (struct newborns){true, hash, changed_ns, has_child && youngest.ends_silently};
+}
+
+bool newborns_may_exit(const struct newborns *newborns, int64_t now_ns)
+{
+    return newborns->changed_ns && now_ns - newborns->changed_ns < youth_ns;
+}
+
+bool newborns_may_trace(const struct newborns *newborns, int64_t now_ns)
+{
+    return newborns->has_helper && newborns_may_exit(newborns, now_ns);
+}

@@ -1,0 +1,73 @@
+// Reads running threads without a stop, by the snapshots of pmp/trace/perf_timer.h.
+//
+// For each tick a thread's timer is armed, and fires once the thread has run for 10 us more. That
+// takes three interrupts, so a thread that stays on a CPU gets a steady timer instead, and a tick
+// then takes the latest snapshot. Only threads that have run lately have a timer.
+#pragma once
+
+#include "collapse/base/notes.h"
+#include "collapse/base/vec.h"
+#include "pmp/sample/busy_streak.h"
+#include "pmp/sample/thread_files.h"
+#include "pmp/trace/perf_timer.h"
+
+// One for each thread. Set the first two members, and leave the rest zero.
+struct snapshot_request {
+    void *owner;
+    pid_t tid;
+
+    bool is_open;            // a snapshot is still to come
+    int64_t program_seen_ns; // as in its question
+
+    struct perf_timer single, steady;
+    struct busy_streak streak;
+    uint64_t run_ns_when_armed, asked_tick;
+    int64_t maps_read_ns, asked_ns, taken_ns, refused_until_ns;
+    unsigned failures; // in a row
+};
+
+// What the sampler knows when it finds the thread running.
+struct snapshot_question {
+    uint64_t tick;
+    uint64_t run_ns;
+    int64_t program_seen_ns, maps_read_ns; // an exec changes both, and a new library the second
+};
+
+// Each request that is opened ends in one call of this, with NULL if no snapshot will come; unless
+// it is cancelled. It must not call back, but for snapshots_end_streak.
+typedef void snapshot_client(struct snapshot_request *request, const struct kernel_snapshot *);
+
+struct snapshots_config {
+    int64_t interval_ns;
+    bool wants_kernel_frames;
+    int wake_signal; // sent to the calling thread when a snapshot has come
+    snapshot_client *client;
+    struct file_budget *budget;
+};
+
+struct snapshots;
+
+// Check perf_rights_refusal first.
+struct snapshots *snapshots_create(struct snapshots_config config);
+void snapshots_destroy(struct snapshots *snapshots);
+
+enum snapshot_promise {
+    SNAPSHOT_REFUSED,
+    SNAPSHOT_COMES,  // the request is open
+    SNAPSHOT_STANDS, // the last one is still the latest, and is recent
+};
+
+// It calls the client only to end an earlier request.
+enum snapshot_promise snapshots_ask(struct snapshots *snapshots, struct snapshot_request *request,
+                                    struct snapshot_question question);
+// Hands over the snapshots that have come. It makes no system call of its own.
+void snapshots_collect(struct snapshots *snapshots);
+// Takes back an open request whose ticks have got their stack in another way.
+void snapshots_cancel(struct snapshots *snapshots, struct snapshot_request *request);
+// For a thread whose next snapshots must each be taken on its tick.
+void snapshots_end_streak(struct snapshots *snapshots, struct snapshot_request *request);
+// Closes its timers, and ends the request if it is open.
+void snapshots_forget(struct snapshots *snapshots, struct snapshot_request *request);
+
+// Call it after each tick, to close the timers that are no longer needed.
+void snapshots_finish_tick(struct snapshots *snapshots, uint64_t tick);

@@ -1,0 +1,20 @@
+// Finds out when attaching to a thread would harm its process, and tells the user when a stop has.
+#pragma once
+
+#include "pmp/sample/thread.h"
+
+// Call it for each wait in which the thread is found.
+void stop_risks_note_wait(struct sampled_thread *thread, const struct syscall *call);
+
+// Whether one of the cases in newborns.h is at hand. Call it just before attaching.
+bool stop_risks_has_newborn(struct sampled_thread *thread);
+
+// The thread's count of finished transfers, if it waits in one that a stop would cut short and
+// that will add to that count; otherwise 0.
+uint64_t stop_risks_io_count(struct sampled_thread *thread, const struct syscall *call);
+
+// A signal that can stop the thread for pmp and would do nothing without pmp; or 0.
+int stop_risks_idle_signal(struct sampled_thread *thread);
+
+// Counts and tells a call whose result a stop has changed; for any other it does nothing.
+void stop_risks_tell(struct sampled_thread *thread, const struct stopped_thread *stopped);

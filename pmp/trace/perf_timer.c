@@ -1,0 +1,197 @@
+#include "pmp/trace/perf_timer.h"
+
+#include "collapse/base/memory.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/perf_event.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+// The kernel allows no shorter period.
+enum { SHORTEST_PERIOD_NS = 10 * 1000 };
+// A ring is locked memory. The first holds one snapshot, and the second four.
+enum { SINGLE_RING_SIZE = 64 << 10, STEADY_RING_SIZE = 256 << 10 };
+
+static struct perf_event_attr clock_event(int64_t period_ns)
+{
+    return (struct perf_event_attr){.size = sizeof(struct perf_event_attr),
+                                    .type = PERF_TYPE_SOFTWARE,
+                                    .config = PERF_COUNT_SW_CPU_CLOCK,
+                                    .sample_period = period_ns,
+                                    .disabled = 1};
+}
+
+static int open_event(struct perf_timer *timer, struct perf_event_attr *event, pid_t tid)
+{
+    int fd = (int)syscall(SYS_perf_event_open, event, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    *timer = (struct perf_timer){.is_open = fd >= 0, .fd = fd};
+    return fd < 0 ? errno : 0;
+}
+
+static int close_after_failure(struct perf_timer *timer)
+{
+    int code = errno;
+    perf_timer_close(timer);
+    return code;
+}
+
+static int open_with_ring(struct perf_timer *timer, pid_t tid, bool kernel_frames,
+                          int64_t period_ns, size_t ring_size)
+{
+    struct perf_event_attr event = clock_event(period_ns);
+    event.sample_type = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER |
+                        (kernel_frames ? PERF_SAMPLE_CALLCHAIN : 0);
+    event.sample_regs_user = perf_register_mask;
+    event.sample_stack_user = SNAPSHOT_STACK_SIZE;
+    event.exclude_callchain_user = 1;
+    // Each wake-up costs the thread one more interrupt, even if nobody waits for it.
+    event.watermark = 1;
+    event.wakeup_watermark = ring_size;
+    int code = open_event(timer, &event, tid);
+    if (code)
+        return code;
+    void *ring =
+        mmap(NULL, getpagesize() + ring_size, PROT_READ | PROT_WRITE, MAP_SHARED, timer->fd, 0);
+    if (ring == MAP_FAILED)
+        return close_after_failure(timer);
+    timer->ring = ring;
+    timer->ring_size = ring_size;
+    timer->has_kernel_frames = kernel_frames;
+    return 0;
+}
+
+static int direct_signal(struct perf_timer *timer, pid_t tid, int signal)
+{
+    if (fcntl(timer->fd, F_SETOWN_EX, &(struct f_owner_ex){F_OWNER_TID, tid}) < 0 ||
+        fcntl(timer->fd, F_SETSIG, signal) < 0 || fcntl(timer->fd, F_SETFL, O_ASYNC) < 0)
+        return close_after_failure(timer);
+    return 0;
+}
+
+int perf_timer_open_single(struct perf_timer *timer, pid_t tid, bool kernel_frames, int signal)
+{
+    return open_with_ring(timer, tid, kernel_frames, SHORTEST_PERIOD_NS, SINGLE_RING_SIZE)
+               ?: direct_signal(timer, gettid(), signal);
+}
+
+int perf_timer_open_steady(struct perf_timer *timer, pid_t tid, bool kernel_frames,
+                           int64_t period_ns)
+{
+    int code = open_with_ring(timer, tid, kernel_frames, period_ns, STEADY_RING_SIZE);
+    return code || ioctl(timer->fd, PERF_EVENT_IOC_ENABLE, 0) == 0 ? code
+                                                                   : close_after_failure(timer);
+}
+
+int perf_timer_open_signalling(struct perf_timer *timer, pid_t tid, int signal)
+{
+    // It goes on interrupting a thread that is in the kernel, so the period is a longer one.
+    struct perf_event_attr event = clock_event(5 * SHORTEST_PERIOD_NS);
+    event.exclude_kernel = 1;
+    return open_event(timer, &event, tid) ?: direct_signal(timer, tid, signal);
+}
+
+void perf_timer_close(struct perf_timer *timer)
+{
+    if (timer->ring)
+        munmap(timer->ring, getpagesize() + timer->ring_size);
+    if (timer->is_open) {
+        // A child that pmp has just forked has the descriptor too, for a moment.
+        ioctl(timer->fd, PERF_EVENT_IOC_DISABLE, 0);
+        close(timer->fd);
+    }
+    *timer = (struct perf_timer){0};
+}
+
+bool perf_timer_arm(struct perf_timer *timer)
+{
+    // Each refresh adds to the number of times that it will fire.
+    int request = timer->is_loaded ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_REFRESH;
+    timer->is_loaded = ioctl(timer->fd, request, !timer->is_loaded) == 0;
+    return timer->is_loaded;
+}
+
+void perf_timer_disarm(struct perf_timer *timer)
+{
+    ioctl(timer->fd, PERF_EVENT_IOC_DISABLE, 0);
+    perf_timer_take(timer, NULL);
+}
+
+void perf_timer_set_period(struct perf_timer *timer, int64_t period_ns)
+{
+    ioctl(timer->fd, PERF_EVENT_IOC_PERIOD, &period_ns);
+}
+
+// Reads from the ring at `*at`, which it moves on. A record can wrap round the end.
+static void read_ring(const struct perf_timer *timer, uint64_t *at, void *buffer, size_t size)
+{
+    const uint8_t *data = (const uint8_t *)timer->ring + getpagesize();
+    size_t offset = *at % timer->ring_size, to_end = timer->ring_size - offset;
+    size_t first = size < to_end ? size : to_end;
+    memcpy(buffer, data + offset, first);
+    memcpy((uint8_t *)buffer + first, data, size - first);
+    *at += size;
+}
+
+static uint64_t read_word(const struct perf_timer *timer, uint64_t *at)
+{
+    uint64_t word;
+    read_ring(timer, at, &word, sizeof(word));
+    return word;
+}
+
+static void read_snapshot(const struct perf_timer *timer, uint64_t at,
+                          struct kernel_snapshot *snapshot)
+{
+    struct perf_event_header header;
+    read_ring(timer, &at, &header, sizeof(header));
+    snapshot->stack_size = snapshot->kernel_depth = 0;
+    for (uint64_t left = timer->has_kernel_frames ? read_word(timer, &at) : 0; left; left--) {
+        uint64_t addr = read_word(timer, &at);
+        size_t depth = snapshot->kernel_depth;
+        if (addr < PERF_CONTEXT_MAX && depth < SNAPSHOT_KERNEL_DEPTH)
+            snapshot->kernel_addrs[snapshot->kernel_depth++] = addr - (depth > 0);
+    }
+    uint64_t abi = read_word(timer, &at);
+    snapshot->content = abi == PERF_SAMPLE_REGS_ABI_64   ? SNAPSHOT_WHOLE
+                        : abi == PERF_SAMPLE_REGS_ABI_32 ? SNAPSHOT_32_BIT
+                                                         : SNAPSHOT_OF_NOTHING;
+    if (snapshot->content != SNAPSHOT_WHOLE)
+        return;
+    uint64_t values[REGISTER_COUNT];
+    read_ring(timer, &at, values, sizeof(values));
+    snapshot->registers = registers_of_perf(values, (header.misc & PERF_RECORD_MISC_CPUMODE_MASK) !=
+                                                        PERF_RECORD_MISC_USER);
+
+    // The room for the stack comes first, and after it how much of that the kernel could fill.
+    uint64_t room = read_word(timer, &at), after = at + room;
+    uint64_t filled = room ? read_word(timer, &after) : 0;
+    snapshot->stack_size = filled < SNAPSHOT_STACK_SIZE ? filled : SNAPSHOT_STACK_SIZE;
+    read_ring(timer, &at, snapshot->stack, snapshot->stack_size);
+}
+
+bool perf_timer_take(struct perf_timer *timer, struct kernel_snapshot *snapshot)
+{
+    if (!timer->ring)
+        return false;
+    uint64_t head = __atomic_load_n(&timer->ring->data_head, __ATOMIC_ACQUIRE), latest = head;
+    struct perf_event_header header;
+    for (uint64_t tail = timer->ring->data_tail; tail < head; tail += header.size) {
+        read_ring(timer, &(uint64_t){tail}, &header, sizeof(header));
+        latest = header.type == PERF_RECORD_SAMPLE ? tail : latest;
+    }
+    if (latest != head && snapshot)
+        read_snapshot(timer, latest, snapshot);
+    __atomic_store_n(&timer->ring->data_tail, head, __ATOMIC_RELEASE);
+    timer->is_loaded &= latest == head;
+    return latest != head;
+}
+
+bool perf_timer_is_dead(const struct perf_timer *timer)
+{
+    struct pollfd state = {.fd = timer->fd};
+    return poll(&state, 1, 0) > 0;
+}

@@ -1,0 +1,52 @@
+// A timer of perf events on one thread. It counts the thread's CPU time, and when it fires the
+// kernel takes a snapshot: the thread's registers and the inner end of its stack. That happens in
+// the timer's interrupt, so no signal is made pending and no system call notices.
+//
+// Closing the timer, as pmp's death does, leaves nothing behind.
+#pragma once
+
+#include "collapse/base/cursor.h"
+#include "pmp/arch/registers.h"
+
+// The kernel's limit on a record is 64 KiB.
+enum { SNAPSHOT_STACK_SIZE = 62 << 10, SNAPSHOT_KERNEL_DEPTH = 127 };
+
+struct kernel_snapshot {
+    enum { SNAPSHOT_OF_NOTHING, SNAPSHOT_32_BIT, SNAPSHOT_WHOLE } content; // nothing: it is exiting
+    struct registers registers;
+    size_t stack_size, kernel_depth;
+    uint64_t kernel_addrs[SNAPSHOT_KERNEL_DEPTH]; // innermost first; a caller's is inside its call
+    uint8_t stack[SNAPSHOT_STACK_SIZE];           // from the stack pointer up
+};
+
+// All zeros is a closed one.
+struct perf_timer {
+    bool is_open;
+    int fd;
+    struct perf_event_mmap_page *ring;
+    size_t ring_size;
+    bool has_kernel_frames;
+    bool is_loaded; // it has been told to fire once, and has not
+};
+
+// These return 0 or an errno.
+// One that fires only when it is armed, and then also sends `signal` to the calling thread.
+int perf_timer_open_single(struct perf_timer *timer, pid_t tid, bool kernel_frames, int signal);
+// One that fires again and again from now on, and wakes nobody.
+int perf_timer_open_steady(struct perf_timer *timer, pid_t tid, bool kernel_frames,
+                           int64_t period_ns);
+// One that takes no snapshot. When armed, it sends `signal` to the thread itself, at a moment when
+// that runs its own code and so is in no system call.
+int perf_timer_open_signalling(struct perf_timer *timer, pid_t tid, int signal);
+void perf_timer_close(struct perf_timer *timer);
+
+// Has it fire once, when the thread has run for 10 us more.
+bool perf_timer_arm(struct perf_timer *timer);
+// Also drops any snapshot that it has taken.
+void perf_timer_disarm(struct perf_timer *timer);
+void perf_timer_set_period(struct perf_timer *timer, int64_t period_ns);
+
+// Gives the latest snapshot since the last call, if there is one. It makes no system call.
+bool perf_timer_take(struct perf_timer *timer, struct kernel_snapshot *snapshot);
+// Whether the kernel has taken it off its thread, as it does at the exec of a setuid program.
+bool perf_timer_is_dead(const struct perf_timer *timer);

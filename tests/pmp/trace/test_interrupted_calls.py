@@ -1,0 +1,156 @@
+"""Every call that a signal can end, on every kind of descriptor, under each way of reading."""
+import os
+import re
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from harness import PMP, assert_unharmed, build, count_with, read_line, wait_until
+from recording import (BOTH_WAYS, MODES, NO_PERF, Recording, command_line, expect_clean_exit,
+                       needs_snapshots, record)
+
+SOCKETS = ["unix", "tcp", "timed"]
+# What docs/safety.md says that a stop can cut short.
+CAN_BE_CUT = [
+    *(f"{call}:{kind}" for call in ("write", "writev") for kind in ("pipe", "terminal", *SOCKETS)),
+    *(f"{call}:{kind}" for call in ("send", "sendmsg", "sendfile", "recv", "recvmsg")
+      for kind in SOCKETS),
+    "write:/dev/urandom", "sendfile:file", "copy_file_range:file", "sendmmsg:datagram",
+    "recvmmsg:datagram"]
+STAY_WHOLE = [
+    *(f"{call}:{kind}" for call in ("read", "readv")
+      for kind in ("pipe", "terminal", "file", "/dev/zero", "/dev/urandom", *SOCKETS)),
+    *(f"{call}:nonblocking" for call in ("read", "write", "send", "sendfile", "recv")),
+    "getrandom:none", "write:file", "writev:file", "write:/dev/null", "sendfile:pipe"]
+MATRIX = CAN_BE_CUT + STAY_WHOLE
+
+
+def transfer(processes, cases, *options, calls=0, ticks=100):
+    """Records until there have been that many calls and ticks. Adds the target's own counts."""
+    target = processes.start(build("safety/transfers.c"), *cases)
+
+    def calls_so_far():
+        os.write(target.stdin.fileno(), b"\n")
+        return int(read_line(target).split()[0])
+    recording = Recording("-p", target.pid, "--thread", "caller", "-F", 999, *options)
+    recording.wait_for_ticks()
+    goal = calls_so_far() + calls
+    wait_until(lambda: calls_so_far() > goal, "it has made the calls", timeout=600)
+    done = recording.wait_for_ticks(ticks // 2).finish(signal.SIGINT)
+    assert_unharmed(target)
+    expect_clean_exit(target)
+    _, done.shorts, done.failures = map(int, read_line(target).split())
+    return done
+
+
+@needs_snapshots
+@pytest.mark.parametrize("calls", [0, pytest.param(100_000, marks=pytest.mark.full)])
+def test_with_snapshots_no_call_changes(processes, calls):
+    for case in MATRIX:
+        done = transfer(processes, [case], calls=calls // len(MATRIX) + 1, ticks=40)
+        assert (done.shorts, done.failures, done.stats["stops"]) == (0, 0, 0), case
+        assert done.stats["snapshots"] > 0 and done.stats["disturbed"] == 0, case
+
+
+@pytest.mark.parametrize("case", MATRIX)
+def test_with_stops_only_the_documented_calls_change_and_each_is_told(processes, case):
+    done = transfer(processes, [case], NO_PERF, "--stops", "running")
+    assert done.shorts == done.stats["disturbed"], done.stderr
+    assert ("a stop cut short a call to" in done.stderr) == (done.shorts > 0)
+    assert done.shorts == 0 or case in CAN_BE_CUT
+    # The kernel keeps the error that ended a recvmmsg for the next one.
+    assert done.failures <= (done.shorts if case.startswith("recvmmsg") else 0)
+
+
+def test_a_thread_whose_transfer_was_cut_is_spared(processes):
+    target = processes.start(build("safety/transfers.c"), "write:/dev/urandom")
+    recording = Recording("-p", target.pid, "--thread", "caller", "-F", 999, NO_PERF)
+    told = recording.process.stderr.readline()
+    assert re.search(r"cut short a call to write in caller \(tid \d+\): it returned \d+ instead of "
+                     r"262144.* sudo.* --stops never.* --stops running", told)
+    done = recording.wait_for_ticks(100).finish(signal.SIGINT)
+    expect_clean_exit(target)
+    assert read_line(target).split()[1:] == ["1", "0"] and done.stats["disturbed"] == 1
+    assert done.stacks["[truncated]", "[not stopped]"] > 50
+    assert done.samples == done.ticks
+
+
+@pytest.mark.parametrize("call", ["read", "getrandom"])
+def test_a_call_that_is_started_over_is_left_to_finish(processes, call):
+    target = processes.start(build("safety/long_calls.c"), call)
+    recording = Recording("-p", target.pid, "-F", 2000, NO_PERF).wait_for_ticks()
+    os.set_blocking(target.stdout.fileno(), False)
+    target.stdout.read()
+    for _ in range(4):
+        read_line(target, timeout=60)
+    done = recording.finish(signal.SIGINT)
+    assert_unharmed(target)
+    assert done.stats["stops"] > 0 and done.stats["disturbed"] == 0
+    # The count of finished reads proves that it is still in the call, and nothing does for the other.
+    assert (("[truncated]", "[not stopped]") in done.stacks) == (call == "getrandom")
+
+
+@MODES
+def test_a_strict_seccomp_list(processes, mode):
+    target = processes.start(build("safety/allow_list.c"))
+    way = "stops" if mode else "ticks"
+    wait_until(lambda: record("-p", target.pid, "-d", 1, "-F", 5000, *mode).stats[way] > 20,
+               "it has been read")
+    subprocess.run(command_line(PMP, "dump", "-d", "0.2", "-p", target.pid, *mode[:NO_PERF in mode]),
+                   check=True, capture_output=True)
+    expect_clean_exit(target)
+
+
+@BOTH_WAYS
+def test_a_strict_seccomp_list_in_a_started_command(way):
+    done = record("-F", 5000, *way, "--", "sh", "-c", f"sleep 1 | {build('safety/allow_list.c')}")
+    assert count_with(done.stacks, "main", "poll") > 0
+
+
+@MODES
+def test_an_ignored_sigchld_wakes_no_sibling(processes, mode):
+    target = processes.start(build("safety/forking_server.c"))
+    done = record("-p", target.pid, "-d", 1.5, "-F", 5000, *mode)
+    assert count_with(done.stacks, "event_loop", "epoll_wait") == done.ticks
+    expect_clean_exit(target)
+
+
+@BOTH_WAYS
+@pytest.mark.parametrize("runs", [10, pytest.param(400, marks=pytest.mark.full)])
+def test_a_leak_check_succeeds(way, runs):
+    program = build("brief.c", "-fsanitize=address")
+    done = record(*way, "--", "sh", "-c", f"for i in $(seq {runs}); do {program} 2000 || exit; done",
+                  timeout=300)
+    assert "LeakSanitizer" not in done.stderr and done.samples > 0
+
+
+@needs_snapshots
+def test_a_stack_beyond_a_snapshot_costs_no_transfer(processes):
+    target = processes.start(build("safety/wide_writer.c"))
+
+    def sample():
+        done = record("-p", target.pid, "--tid", target.pid, "-d", 1, "-F", 2000)
+        return done.stats["stops"] > 50 and done
+    done = wait_until(sample, "it has been stopped often", timeout=60)
+    expect_clean_exit(target)
+    assert count_with(done.stacks, "main", "wide", "compute") == count_with(done.stacks, "compute") > 0
+    assert count_with(done.stacks, "[truncated]", "wide", "write") > 0
+
+
+@needs_snapshots
+@pytest.mark.parametrize("command, size", [
+    ([sys.executable, "-uc", "for _ in range(200): print('x' * 200_000)"], 40_000_200),
+    (["dd", "if=/dev/zero", "bs=1M", "count=200"], 200 << 20),
+    (["dd", "if=/dev/urandom", "bs=1M", "count=30"], 30 << 20)], ids=["python", "zero", "urandom"])
+def test_programs_that_ignore_counts_lose_nothing(command, size):
+    done = subprocess.run([PMP, "-F", "999", "-o", "/dev/null", "--", *command], capture_output=True)
+    assert (done.returncode, len(done.stdout)) == (0, size)
+
+
+@pytest.mark.parametrize("device", ["zero", "urandom"])
+def test_dd_loses_nothing_to_stops(tmp_path, device):
+    record("-F", 999, NO_PERF, "--", "dd", f"if=/dev/{device}", f"of={tmp_path}/z", "bs=1M",
+           "count=30")
+    assert (tmp_path / "z").stat().st_size == 30 << 20
