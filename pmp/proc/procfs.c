@@ -106,7 +106,13 @@ bool proc_parse_stat(const char *text, struct proc_stat *stat)
 {
     // Fields are numbered as in proc(5), and flags as in the kernel's sched.h.
     enum { PPID = 4, FLAGS = 9, THREADS = 20, START = 22, STACK = 28, EXIT_SIGNAL = 38, CPU = 39 };
-    enum { EXITING = 0x4, IO_WORKER = 0x10, FORKED_NO_EXEC = 0x40, KERNEL_THREAD = 0x200000 };
+    enum {
+        EXITING = 0x4,
+        IO_WORKER = 0x10,
+        FORKED_NO_EXEC = 0x40,
+        SIGNALED = 0x400,
+        KERNEL_THREAD = 0x200000
+    };
     // The name may hold anything, parentheses included.
     const char *open = strchr(text, '('), *close = strrchr(text, ')');
     if (!open || !close || close < open || !close[1] || !close[2])
@@ -127,6 +133,7 @@ bool proc_parse_stat(const char *text, struct proc_stat *stat)
         .is_kernel_thread = fields[FLAGS] & KERNEL_THREAD,
         .is_io_worker = fields[FLAGS] & IO_WORKER,
         .is_exiting = fields[FLAGS] & EXITING,
+        .is_dying = fields[FLAGS] & SIGNALED,
         .has_not_execed = fields[FLAGS] & FORKED_NO_EXEC,
     };
     size_t len = close - open - 1;

@@ -43,6 +43,7 @@ struct proc_stat {
     bool is_kernel_thread;
     bool is_io_worker; // the kernel's helper for io_uring: it never runs the program's code
     bool is_exiting;
+    bool is_dying;       // of a signal; it may be writing a core file
     bool has_not_execed; // since it was forked
 };
 

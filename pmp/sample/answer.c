@@ -105,7 +105,7 @@ static bool stop_in_user_mode(struct sampled_thread *thread, const struct kernel
         thread_may_lose_setuid(thread))
         return false;
     int signal = stop_risks_idle_signal(thread);
-    if (!signal || stop_risks_has_newborn(thread))
+    if (!signal || stop_risks_bar_attaching(thread))
         return false;
     thread->known = decision.next;
     look_with_stop(thread, signal);

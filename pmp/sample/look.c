@@ -141,8 +141,8 @@ static void make_reading(struct sampled_thread *thread, enum reading reading, st
     case READ_IO_COUNT:
         seen->io_count = thread_files_read_io_count(&thread->files);
         break;
-    case READ_NEWBORNS:
-        seen->has_newborn = stop_risks_has_newborn(thread);
+    case READ_RISKS:
+        seen->is_risky = stop_risks_bar_attaching(thread);
         break;
     case READING_COUNT:
         break;
@@ -212,7 +212,7 @@ static bool sample_blocked(struct sampled_thread *thread, bool wait_is_newer, bo
         thread_read_stat(thread);
     bool is_confirmed = read.outcome == BLOCKED_CONFIRMED;
     bool would_stop = read.stop_would_help && may_stop && sampling->stops != STOPS_NEVER &&
-                      !stop_risks_has_newborn(thread);
+                      !stop_risks_bar_attaching(thread);
     struct decision decision = thread_after_blocked_read(
         &thread->known,
         (struct blocked_evidence){is_confirmed, would_stop, read.schedstat, io_count});
@@ -322,7 +322,8 @@ struct look_result look_at(struct sampled_thread *thread, bool may_be_queued)
     if (thread->snapshot.is_open && thread->known.state != STATE_RUNNING)
         look_for_snapshot_in_wait(thread);
 
-    if (decision.action != ACTION_REPEAT && !seen.made[READ_STAT].turn)
+    if (decision.action != ACTION_REPEAT && !seen.made[READ_STAT].turn &&
+        !seen.made[READ_RISKS].turn)
         thread_read_stat_for_next_look(thread);
     const struct knowledge *known = &thread->known;
     if (decision.action != ACTION_REPEAT || ran)

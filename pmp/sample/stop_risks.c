@@ -19,7 +19,7 @@ static bool drops_sigchld(struct sampled_thread *thread)
     return signals.without_effect & ~signals.blocked & signal_bit(SIGCHLD);
 }
 
-bool stop_risks_has_newborn(struct sampled_thread *thread)
+static bool has_newborn(struct sampled_thread *thread)
 {
     const struct thread_group *group = thread->group;
     int64_t now_ns = group->sampling->now_ns;
@@ -34,6 +34,12 @@ bool stop_risks_has_newborn(struct sampled_thread *thread)
     return newborns_may_trace(&thread->newborns, now_ns) ||
            (newborns_may_exit(&thread->newborns, now_ns) &&
             group->fragile_threads > thread->is_fragile && drops_sigchld(thread));
+}
+
+// The children come last, since a helper starts to trace within microseconds.
+bool stop_risks_bar_attaching(struct sampled_thread *thread)
+{
+    return (thread_read_stat(thread) && thread->stat.is_dying) || has_newborn(thread);
 }
 
 uint64_t stop_risks_io_count(struct sampled_thread *thread, const struct syscall *call)

@@ -6,8 +6,9 @@
 // Call it for each wait in which the thread is found.
 void stop_risks_note_wait(struct sampled_thread *thread, const struct syscall *call);
 
-// Whether one of the cases in newborns.h is at hand. Call it just before attaching.
-bool stop_risks_has_newborn(struct sampled_thread *thread);
+// Whether one of the cases in newborns.h is at hand, or the thread may be writing a core file,
+// which a stop would cut short. Call it just before attaching. It reads the thread's stat.
+bool stop_risks_bar_attaching(struct sampled_thread *thread);
 
 // The thread's count of finished transfers, if it waits in one that a stop would cut short and
 // that will add to that count; otherwise 0.

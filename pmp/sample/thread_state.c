@@ -1,7 +1,7 @@
 // Start at thread_decide. The usual readings are:
 //
 //     a busy thread               call, schedstat, snapshot    -> take the snapshot
-//     the same, without those     call, schedstat, newborns    -> take it running
+//     the same, without those     call, schedstat, risks       -> take it running
 //     one that has gone to sleep  call, schedstat, stat, wait  -> read it blocked
 //     one that sleeps on          (call,) schedstat            -> repeat
 //     a new or unusual one        schedstat, survey, call, ... -> any of those
@@ -148,9 +148,9 @@ static struct decision take_unless_harmful(struct knowledge next, const struct e
         return skip(next, state, SKIP_MISSED);
     if (is_spared(&next, seen, state))
         return skip(next, state, SKIP_SPARED);
-    if (!has(seen, READ_NEWBORNS))
-        return read_first(READ_NEWBORNS);
-    if (seen->has_newborn)
+    if (!has(seen, READ_RISKS))
+        return read_first(READ_RISKS);
+    if (seen->is_risky)
         return skip(next, state, SKIP_SPARED);
     next.state = state;
     next.has_stack = true;

@@ -49,7 +49,7 @@ enum reading {
     READ_REFUSAL,   // why its syscall file is forbidden
     READ_SNAPSHOT,  // asks the kernel for one, and fails if that is refused
     READ_IO_COUNT,  // how many of its reads and writes have returned
-    READ_NEWBORNS,  // whether a new child makes it a bad moment to attach
+    READ_RISKS,     // whether it is a bad moment to attach
     READING_COUNT,
 };
 
@@ -90,7 +90,7 @@ struct evidence {
     uint64_t switches; // 0 if unknown
     enum refusal_cause refusal;
     uint64_t io_count;
-    bool has_newborn;
+    bool is_risky;
 };
 
 // Call it with each reading, once its result is in place.

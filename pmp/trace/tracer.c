@@ -28,6 +28,7 @@ struct trace_event trace_event_decode(const siginfo_t *info)
 // breaks into a seize that lasts, and does that.
 enum { WATCHDOG_SIGNAL = SIGVTALRM, WATCHDOG_PERIOD_NS = 20 * 1000 * 1000 };
 static const pid_list *volatile watchdog_tids;
+static volatile sig_atomic_t seize_has_lasted; // since the last signal
 static timer_t watchdog;
 static bool has_watchdog;
 
@@ -36,8 +37,11 @@ static void reap_attached(int signal)
     (void)signal;
     int saved = errno;
     struct trace_event event;
-    vec_each(tid, watchdog_tids)
-        tracer_poll_thread(*tid, &event);
+    // With thousands attached this takes longer than the period, so only a seize that lasts gets
+    // it.
+    for (size_t i = 0; seize_has_lasted && i < watchdog_tids->len; i++)
+        tracer_poll_thread(watchdog_tids->data[i], &event);
+    seize_has_lasted = !seize_has_lasted;
     errno = saved;
 }
 
@@ -71,6 +75,7 @@ void tracer_end(void)
 int tracer_attach(pid_t tid, const pid_list *attached)
 {
     watchdog_tids = attached;
+    seize_has_lasted = false;
     if (attached->len)
         mask_watchdog(SIG_UNBLOCK);
     int code = ptrace(PTRACE_SEIZE, tid, 0, 0) < 0 ? errno : 0;

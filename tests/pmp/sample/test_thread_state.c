@@ -25,7 +25,7 @@ struct row {
     // The circumstances.
     unsigned unwanted_states;
     enum stops stops;
-    bool has_snapshots, has_newborn, has_finished_transfer;
+    bool has_snapshots, is_risky, has_finished_transfer;
     bool stops_all, lacks_files, hides_calls, is_young, has_new_name, is_32_bit, is_in_quiet_pool,
         is_newly_forked;
 
@@ -48,7 +48,7 @@ struct row {
 #define KNOWN(its_phase, its_state) .phase = PHASE_##its_phase, .state = STATE_##its_state
 #define THEN(its_phase, its_state) .next_phase = PHASE_##its_phase, .next_state = STATE_##its_state
 #define DOES(its_readings, its_action) .readings = its_readings, .action = ACTION_##its_action
-#define STOPS(its_readings) DOES(its_readings " newborns", TAKE_RUNNING)
+#define STOPS(its_readings) DOES(its_readings " risks", TAKE_RUNNING)
 #define SKIPS(its_readings, why) DOES(its_readings, SKIP), .skip = SKIP_##why
 
 // clang-format off
@@ -149,8 +149,8 @@ static const struct row rows[] = {
      SKIPS("call schedstat", SPARED), THEN(UNPROVEN, RUNNING)},
     {"but not by --stops running", BUSY, .is_disturbed = true, .stops = STOPS_RUNNING,
      STOPS("call schedstat"), THEN(ASKED, RUNNING)},
-    {"a thread with a new child is spared by any", BUSY, .has_newborn = true, .stops = STOPS_RUNNING,
-     SKIPS("call schedstat newborns", SPARED), THEN(UNPROVEN, RUNNING)},
+    {"a thread with a new child is spared by any", BUSY, .is_risky = true, .stops = STOPS_RUNNING,
+     SKIPS("call schedstat risks", SPARED), THEN(UNPROVEN, RUNNING)},
     {"inside the transfer in which it was seen, its stack is known", BUSY, .was_in_transfer = true,
      DOES("call schedstat io", REPEAT), THEN(UNPROVEN, RUNNING)},
     {"and after it, no longer", BUSY, .was_in_transfer = true, .has_finished_transfer = true,
@@ -163,8 +163,8 @@ static const struct row rows[] = {
      DOES("schedstat survey call", REPEAT), THEN(ASKED, RUNNING)},
 
     {"--stop-all reads a sleeper with a new child where it is", KNOWN(UNPROVEN, SLEEPING),
-     .stops_all = true, .stats = "S", .stop_is_harmless = true, .has_newborn = true,
-     DOES("call schedstat stat wait newborns", READ_BLOCKED), THEN(UNPROVEN, SLEEPING)},
+     .stops_all = true, .stats = "S", .stop_is_harmless = true, .is_risky = true,
+     DOES("call schedstat stat wait risks", READ_BLOCKED), THEN(UNPROVEN, SLEEPING)},
     {"--stop-all stops a sleeper if that is harmless", KNOWN(UNPROVEN, SLEEPING), .stops_all = true,
      .stats = "S", .stop_is_harmless = true,
      STOPS("call schedstat stat wait"), THEN(ASKED, SLEEPING)},
@@ -226,7 +226,7 @@ static struct decision play(const struct row *row, struct text *readings)
 {
     static const char *const names[READING_COUNT] = {"call", "schedstat", "stat",    "survey",
                                                      "wait", "switches",  "refusal", "snapshot",
-                                                     "io",   "newborns"};
+                                                     "io",   "risks"};
     struct knowledge known = knowledge_of(row->phase, row->state);
     known.has_stack &= !row->was_filtered;
     known.restarted = (struct restarted_wait){row->times_restarted, 1, now_ns, NS_PER_MS};
@@ -275,8 +275,8 @@ static struct decision play(const struct row *row, struct text *readings)
             seen.switches = row->switches;
         } else if (reading == READ_IO_COUNT) {
             seen.io_count = 20 + row->has_finished_transfer;
-        } else if (reading == READ_NEWBORNS) {
-            seen.has_newborn = row->has_newborn;
+        } else if (reading == READ_RISKS) {
+            seen.is_risky = row->is_risky;
         } else if (reading == READ_REFUSAL) {
             seen.refusal = row->refusal;
             seen.hides_calls = row->refusal == REFUSED_CALLS_ONLY;

@@ -4,6 +4,7 @@ import re
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -154,3 +155,14 @@ def test_dd_loses_nothing_to_stops(tmp_path, device):
     record("-F", 999, NO_PERF, "--", "dd", f"if=/dev/{device}", f"of={tmp_path}/z", "bs=1M",
            "count=30")
     assert (tmp_path / "z").stat().st_size == 30 << 20
+
+
+@MODES
+def test_a_core_file_is_whole(tmp_path, mode):
+    if re.search("[|/@]", Path("/proc/sys/kernel/core_pattern").read_text()):
+        pytest.skip("core files go elsewhere on this machine")
+    command = f"ulimit -c unlimited; exec {build('safety/crashes.c')}"
+    record("-F", 1000, *mode, "--", "sh", "-c", command, cwd=tmp_path, status=128 + signal.SIGABRT)
+    (core,) = tmp_path.iterdir()
+    assert core.stat().st_size > 100 << 20
+    core.unlink()
