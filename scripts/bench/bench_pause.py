@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from typing import Callable, Sequence
 
 from common import SCRATCH, figure, finish, heading, target
-from sampling import CPUS, GDB, Target, on_cpus, peers, pmp_command, repeat, run_quietly
+from sampling import (CPUS, GDB, Target, last_stats, on_cpus, peers, pmp_command, repeat,
+                      run_quietly)
 
-ROUNDS, SECONDS = 3, 1
+SNAPSHOTS, STOPS, PERF = "pmp, snapshots", "pmp --stops running", "perf, DWARF stacks"
 
 
 @dataclass
@@ -18,35 +19,41 @@ class Result:
     def median(self) -> float:
         return statistics.median(self.pauses_us)
 
+    def lost(self) -> float:
+        return statistics.median(self.gap_shares)
 
-def profilers(subject: Target, rate: int, cpus: Sequence[int]) -> dict[str, Callable[[], object]]:
+
+def profilers(subject: Target, rate: int, cpus: Sequence[int],
+              seconds: int) -> dict[str, Callable[[], object]]:
     def once(*command: object) -> Callable[[], object]:
         return lambda: run_quietly(on_cpus(cpus, command))
 
     def looped(*command: object) -> Callable[[], object]:
-        return lambda: repeat(on_cpus(cpus, command), SECONDS, rate)
+        return lambda: repeat(on_cpus(cpus, command), seconds, rate)
 
-    pmp = pmp_command(subject.pid, "-F", rate, "-d", SECONDS)
+    pmp = pmp_command(subject.pid, "-F", rate, "-d", seconds)
     return {
-        "nothing": lambda: time.sleep(SECONDS),
-        "floor": once(peers(), "floor", subject.busy_tid, rate, SECONDS),
-        "pmp": once(*pmp),
+        "nothing": lambda: time.sleep(seconds),
+        "floor": once(peers(), "floor", subject.busy_tid, rate, seconds),
+        SNAPSHOTS: once(*pmp, "--stops", "never"),
+        STOPS: once(*pmp, "--stops", "running"),
         "pmp --stop-all": once(*pmp, "--stop-all"),
-        "libunwind-ptrace loop": once(peers(), "libunwind", subject.busy_tid, rate, SECONDS),
+        "libunwind-ptrace loop": once(peers(), "libunwind", subject.busy_tid, rate, seconds),
         "eu-stack loop": looped("eu-stack", "-p", subject.pid),
         "gdb loop": looped(*GDB, subject.pid),
-        "perf, DWARF stacks": once("perf", "record", "-q", "-N", "-B", "-e", "cpu-clock",
-                                   "-F", rate, "--call-graph", "dwarf", "-o", SCRATCH / "perf.data",
-                                   "-p", subject.pid, "--", "sleep", SECONDS),
+        PERF: once("perf", "record", "-q", "-N", "-B", "-e", "cpu-clock", "-F", rate,
+                   "--call-graph", "dwarf", "-o", SCRATCH / "perf.data", "-p", subject.pid,
+                   "--", "sleep", seconds),
     }
 
 
-def compare(rate: int, cpus: Sequence[int], only: Sequence[str] = ()) -> dict[str, Result]:
+def compare(rate: int, cpus: Sequence[int], only: Sequence[str], rounds: int = 3,
+            seconds: int = 1) -> dict[str, Result]:
     results: dict[str, Result] = {}
     with Target(1, 0, cpus=CPUS[:1]) as subject:
-        for _ in range(ROUNDS):
-            for name, run in profilers(subject, rate, cpus).items():
-                if only and name not in only:
+        for _ in range(rounds):
+            for name, run in profilers(subject, rate, cpus, seconds).items():
+                if name not in only:
                     continue
                 before = subject.report()
                 run()
@@ -59,9 +66,9 @@ def compare(rate: int, cpus: Sequence[int], only: Sequence[str] = ()) -> dict[st
                 gaps_ns = after["gaps_ns"] - before["gaps_ns"]
                 result.gap_shares.append(
                     gaps_ns / whole_ns if name == "nothing" else
-                    (gaps_ns - usual * whole_ns) / (whole_ns if "loop" in name else SECONDS * 1e9))
+                    (gaps_ns - usual * whole_ns) / (whole_ns if "loop" in name else seconds * 1e9))
     for name, result in results.items():
-        text = f"time lost {100 * statistics.median(result.gap_shares):6.2f}%"
+        text = f"time lost {100 * result.lost():6.2f}%"
         if len(result.pauses_us) > 2:
             p99 = statistics.quantiles(result.pauses_us, n=100, method="inclusive")[98]
             text += f", pause median {result.median():.0f} us, p99 {p99:.0f} us"
@@ -71,13 +78,19 @@ def compare(rate: int, cpus: Sequence[int], only: Sequence[str] = ()) -> dict[st
 
 def main() -> None:
     heading("Pause of one busy thread at 99 Hz, the profiler on another CPU")
-    apart = compare(99, CPUS[-1:])
-    target("pmp / floor", apart["pmp"].median() / apart["floor"].median(), "<=", 1.25)
-    target("pmp / eu-stack", apart["pmp"].median() / apart["eu-stack loop"].median(), "<=", 0.5)
+    apart = compare(99, CPUS[-1:], ["nothing", "floor", STOPS, "pmp --stop-all",
+                                    "libunwind-ptrace loop", "eu-stack loop", "gdb loop"])
+    target("a stop / floor", apart[STOPS].median() / apart["floor"].median(), "<=", 1.25)
+    target("a stop / eu-stack", apart[STOPS].median() / apart["eu-stack loop"].median(), "<=", 0.5)
     heading("The same at 999 Hz")
-    compare(999, CPUS[-1:], ["nothing", "floor", "pmp", "perf, DWARF stacks"])
+    compare(999, CPUS[-1:], ["nothing", "floor", STOPS])
+    for rate in (99, 999):
+        heading(f"Without a stop, at {rate} Hz")
+        lost = compare(rate, CPUS[-1:], ["nothing", SNAPSHOTS, PERF], rounds=7, seconds=2)
+        assert last_stats()["snapshots"], "pmp may not use perf events"
+        target("time lost, snapshots / perf", lost[SNAPSHOTS].lost() / lost[PERF].lost(), "<=", 2)
     heading("At 99 Hz, the profiler on the thread's own CPU")
-    compare(99, CPUS[:1], ["nothing", "floor", "pmp"])
+    compare(99, CPUS[:1], ["nothing", "floor", STOPS, SNAPSHOTS])
     finish()
 
 

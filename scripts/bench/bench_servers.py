@@ -18,6 +18,8 @@ def compare(pid: int, work_done: Callable[[], int]) -> None:
     runs: dict[str, Callable[[], object]] = {
         "nothing": lambda: time.sleep(SECONDS),
         "pmp": lambda: run_quietly(pmp_command(pid, "-d", SECONDS)),
+        "pmp --stops running":
+            lambda: run_quietly(pmp_command(pid, "-d", SECONDS, "--stops", "running")),
         "eu-stack loop": lambda: repeat(["eu-stack", "-p", str(pid)], SECONDS, 99),
         "gdb loop": lambda: repeat([*GDB, str(pid)], SECONDS, 99),
     }
@@ -30,7 +32,7 @@ def compare(pid: int, work_done: Callable[[], int]) -> None:
             count = run()
             seconds = time.monotonic() - start
             rates[name].append((work_done() - before) / seconds)
-            ticks[name].append(last_stats()["rate_hz"] if name == "pmp" else
+            ticks[name].append(last_stats()["rate_hz"] if name.startswith("pmp") else
                                count / seconds if isinstance(count, int) else 0)
         # As if every hold fell on one thread.
         held.append(100 * last_stats()["held_s"] / SECONDS)
@@ -39,7 +41,7 @@ def compare(pid: int, work_done: Callable[[], int]) -> None:
         figure(name, f"throughput {statistics.median(values) / usual:4.0%} "
                f"({min(values) / usual:.0%} to {max(values) / usual:.0%}), "
                f"{statistics.median(ticks[name]):.1f} ticks a second")
-    target("% of the time that a busy thread is held", statistics.median(held), "<=", 1)
+    target("% of the time that stops hold a busy thread", statistics.median(held), "<=", 1)
 
 
 def main() -> None:

@@ -134,7 +134,7 @@ def first_tick() -> None:
         for _ in range(9):
             subject.report()
             start_ns = time.monotonic_ns()
-            run_quietly(pmp_command(subject.pid, "-d", 0.1))
+            run_quietly(pmp_command(subject.pid, "-d", 0.1, "--stops", "running"))
             delays.append((subject.report()["first_pause_ns"] - start_ns) / 1e6)
     figure("slowest of 9, ms", f"{max(delays):.1f}")
     target("median ms", statistics.median(delays), "<=", 50)

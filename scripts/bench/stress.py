@@ -1,5 +1,7 @@
 """stress.py [RUNS [SEED]]: ends pmp at random moments against the self-checking targets."""
 import collections
+import itertools
+import multiprocessing
 import random
 import signal
 import subprocess
@@ -10,12 +12,16 @@ from typing import Any
 
 from common import PMP, test_module
 
-harness = test_module("harness")
-TARGETS = ["signals", "waits", "reexec", "churn", "leader_exits", "uninterruptible"]
+harness, recording = test_module("harness"), test_module("recording")
+TARGETS = ["signals", "waits", "reexec", "churn", "leader_exits", "uninterruptible", "transfers",
+           "allow_list"]
+STREAMS = ["write:pipe", "writev:terminal", "send:tcp", "sendmsg:timed", "sendfile:unix",
+           "copy_file_range:file", "recv:tcp", "read:pipe", "read:/dev/zero", "getrandom:none"]
 ENDINGS = ["deadline", "SIGINT", "SIGTERM", "SIGKILL", "closed pipe", "Ctrl-Z, then SIGKILL"]
+WAYS = ["snapshots", "no perf events"]
 RUNS_PER_PROCESS = 10
-PATIENCE_S = 20
-tally: collections.Counter[str] = collections.Counter()
+PATIENCE_S = 30
+Tally = collections.Counter[str]
 
 
 def end_pmp(pmp: "subprocess.Popen[bytes]", ending: str, target: Any) -> None:
@@ -35,17 +41,26 @@ def end_pmp(pmp: "subprocess.Popen[bytes]", ending: str, target: Any) -> None:
     pmp.wait(timeout=PATIENCE_S)
 
 
-def run_once(chance: random.Random, target: Any, ending: str, folder: str) -> None:
-    lifetime_s = chance.uniform(0.001, 0.05)
-    options = ["-F", chance.choice(["99", "1000", "10000"]),
-               *(flag for flag in ("--stop-all", "--children") if chance.random() < 0.5)]
+def await_sampler(pmp: "subprocess.Popen[bytes]") -> None:
+    harness.wait_until(lambda: pmp.poll() is not None or len(harness.thread_statuses(pmp.pid)) > 1,
+                       "pmp is sampling", PATIENCE_S)
+
+
+def run_once(chance: random.Random, target: Any, way: str, ending: str, folder: str) -> None:
+    lifetime_s = chance.uniform(0.001, 0.04)
+    options = ["-F", chance.choice(["99", "1000", "10000"]), *["--children"] * chance.randrange(2)]
+    if way != "snapshots":
+        options += [recording.NO_PERF, *chance.choice([[], ["--stops", "running"], ["--stop-all"]])]
     if ending in ("deadline", "closed pipe"):
         options += ["-d", f"{lifetime_s:.4f}"]
     # The kernel discards a job-control stop in a group that has no parent in its session.
-    with subprocess.Popen([PMP, "-p", str(target.pid), *options], stdout=subprocess.PIPE,
-                          stderr=subprocess.DEVNULL, process_group=0,
+    with subprocess.Popen(recording.command_line(PMP, "-p", target.pid, *options),
+                          stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, process_group=0,
                           env={"TMPDIR": folder}) as pmp:
         try:
+            # One ending in ten may fall into pmp's start.
+            if chance.random() < 0.9:
+                await_sampler(pmp)
             time.sleep(lifetime_s)
             end_pmp(pmp, ending, target)
         finally:
@@ -54,35 +69,52 @@ def run_once(chance: random.Random, target: Any, ending: str, folder: str) -> No
     harness.assert_unharmed(target)
 
 
-def run_batch(chance: random.Random, name: str, ending: str) -> None:
-    """Only a SIGKILL of pmp may leak an EINTR; those that it does are counted."""
+def check_at_end(target: Any, name: str, way: str, ending: str, tally: Tally) -> None:
+    target.stdin.close()
+    assert target.wait(timeout=PATIENCE_S) == 0, "the target's own check failed"
+    if name == "waits":
+        eintrs = int(harness.read_line(target))
+        assert not eintrs or (way != "snapshots" and ending == "SIGKILL"), f"{eintrs} EINTRs"
+        tally["EINTRs leaked by a SIGKILL during a stop"] += eintrs
+    if name == "transfers":
+        calls, shorts, failures = map(int, harness.read_line(target).split())
+        assert way != "snapshots" or not shorts + failures, f"{shorts + failures} calls changed"
+        tally[f"checked transfers with {way}"] += calls
+        tally[f"of those with {way}, short or failed"] += shorts + failures
+
+
+def run_batch(batch: tuple[int, tuple[str, str, str]]) -> Tally:
+    seed, (ending, way, name) = batch
+    chance = random.Random(seed)
+    tally: Tally = collections.Counter()
     program = harness.build(f"safety/{name}.c", *chance.choice([[], ["-O0"]]))
-    tolerates_eintr = name == "waits" and ending == "SIGKILL"
-    with harness.Processes() as processes, tempfile.TemporaryDirectory() as folder:
-        target = processes.start(program, *[1000000] * tolerates_eintr)
-        for _ in range(RUNS_PER_PROCESS):
-            tally["runs"] += 1
-            run_once(chance, target, ending, folder)
-        target.stdin.close()
-        assert target.wait(timeout=PATIENCE_S) == 0, "the target's own check failed"
-        if tolerates_eintr:
-            tally["SIGKILLs against threads that watch for EINTR"] += RUNS_PER_PROCESS
-            tally["EINTRs leaked by those"] += int(harness.read_line(target))
+    arguments = {"waits": ["1000000"], "transfers": chance.sample(STREAMS, 2)}.get(name, [])
+    try:
+        with harness.Processes() as processes, tempfile.TemporaryDirectory() as folder:
+            target = processes.start(program, *arguments)
+            for _ in range(RUNS_PER_PROCESS):
+                tally["endings"] += 1
+                tally["of those, by SIGKILL"] += "SIGKILL" in ending
+                run_once(chance, target, way, ending, folder)
+            check_at_end(target, name, way, ending, tally)
+    except (AssertionError, subprocess.TimeoutExpired) as failure:
+        tally["harmed targets" if isinstance(failure, AssertionError) else "hangs"] += 1
+        print(f"seed {seed}, {name} with {way}, ended by {ending}: {failure}", flush=True)
+    return tally
 
 
 def main() -> int:
-    runs, seed = ([int(word) for word in sys.argv[1:]] + [2160, 1][len(sys.argv) - 1:])[:2]
-    chance = random.Random(seed)
-    tally["harmed targets"] = tally["hangs"] = 0
-    for batch in range(runs // RUNS_PER_PROCESS):
-        name, ending = TARGETS[batch % len(TARGETS)], ENDINGS[batch // len(TARGETS) % len(ENDINGS)]
-        try:
-            run_batch(chance, name, ending)
-        except (AssertionError, subprocess.TimeoutExpired) as failure:
-            tally["harmed targets" if isinstance(failure, AssertionError) else "hangs"] += 1
-            print(f"batch {batch}, {name}, ended by {ending}: {failure}", flush=True)
+    runs, seed = ([int(word) for word in sys.argv[1:]] + [20000, 1][len(sys.argv) - 1:])[:2]
+    ways = WAYS if recording.HAS_SNAPSHOTS else WAYS[1:]
+    print("Ways:", ", ".join(ways), flush=True)
+    seeds = range(seed * runs, seed * runs + runs // RUNS_PER_PROCESS)
+    tally: Tally = collections.Counter({"endings": 0, "harmed targets": 0, "hangs": 0})
+    with multiprocessing.Pool() as pool:
+        for counts in pool.imap_unordered(
+                run_batch, zip(seeds, itertools.cycle(itertools.product(ENDINGS, ways, TARGETS)))):
+            tally.update(counts)
     for what, count in tally.items():
-        print(f"{count:6} {what}")
+        print(f"{count:9} {what}")
     return 1 if tally["harmed targets"] or tally["hangs"] else 0
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import assert_share, assert_unharmed, build, count_with, read_line
-from recording import MODES, Recording, record, wait_until_asleep
+from recording import BOTH_WAYS, MODES, Recording, record, wait_until_asleep
 from servers import Redis
 
 pytestmark = [pytest.mark.full, pytest.mark.timing]
@@ -55,11 +55,21 @@ def test_seventy_and_thirty(processes, mode):
     assert_share(count_with(done.stacks, "busy", "thirty"), done.samples, 0.3)
 
 
+@BOTH_WAYS
+@pytest.mark.parametrize("period_us", [500, 1000, 2000])
+def test_periodic_work_does_not_fall_into_step(processes, period_us, way):
+    target = processes.start(build("in_step.c"), period_us, **pinned(CPUS[0]))
+    done = record("-p", target.pid, "-d", 2, "-F", 1000, *way, **pinned(CPUS[-1]))
+    # A snapshot now and then serves two ticks.
+    assert_share(count_with(done.stacks, "thirty") * 2 / 3, done.samples * 2 / 3, 0.3)
+
+
 @pytest.mark.parametrize("work_us, sleep_us, pmp_cpu", [
     (200, 800, -1), (2000, 8000, -1), (2000, 8000, 0), (100, 0, -1), (100, 0, 0)])
-def test_work_and_sleep_in_turn(processes, work_us, sleep_us, pmp_cpu):
+@BOTH_WAYS
+def test_work_and_sleep_in_turn(processes, work_us, sleep_us, pmp_cpu, way):
     target = processes.start(build("alternating.c"), work_us, sleep_us, **pinned(CPUS[0]))
-    done = record_beside_kernel(target, "-F", 499, **pinned(CPUS[pmp_cpu]))
+    done = record_beside_kernel(target, "-F", 499, *way, **pinned(CPUS[pmp_cpu]))
     # pmp's own turn on the CPU counts in the truth, and can never be sampled.
     assert_share(done.running, done.samples, done.truth, 0.02)
     assert done.stats["truncated"] <= done.samples / 100
@@ -87,10 +97,12 @@ def test_the_warning_covers_a_thread_that_has_exited():
     assert sampled > counted
 
 
-def test_a_loop_that_polls_where_it_once_waited_is_running(processes):
+@BOTH_WAYS
+def test_a_loop_that_polls_where_it_once_waited_is_running(processes, way):
     target = processes.start(build("busy_poll.c"), **pinned(CPUS[0]))
     wait_until_asleep(target, 1)
-    recording = Recording("-p", target.pid, "-s", "-F", 499, **pinned(CPUS[0])).wait_for_ticks(10)
+    recording = Recording("-p", target.pid, "-s", "-F", 499, *way, **pinned(CPUS[0]))
+    recording.wait_for_ticks(10)
     started = time.monotonic()
     target.stdin.close()
     time.sleep(1)
@@ -100,16 +112,18 @@ def test_a_loop_that_polls_where_it_once_waited_is_running(processes):
     assert running >= 0.95 * ticks_since - done.stats["missed_ticks"]
 
 
-def test_sleepers_get_nothing_with_state_running(processes):
+@BOTH_WAYS
+def test_sleepers_get_nothing_with_state_running(processes, way):
     target = processes.start(build("steady.c"), 1, 10)
     wait_until_asleep(target, 11)
-    done = record("-p", target.pid, "-d", 0.5, "--state", "running")
+    done = record("-p", target.pid, "-d", 0.5, "--state", "running", *way)
     assert count_with(done.stacks, "busy") == done.samples == done.ticks
 
 
-def test_on_one_core_a_sleep_earns_what_a_spin_does(processes):
+@BOTH_WAYS
+def test_on_one_core_a_sleep_earns_what_a_spin_does(processes, way):
     target = processes.start(build("steady.c"), 4, 1, **pinned(CPUS[0]))
-    done = record("-p", target.pid, "-d", 2, "--show", "tid", **pinned(CPUS[0]))
+    done = record("-p", target.pid, "-d", 2, "--show", "tid", *way, **pinned(CPUS[0]))
     assert done.ticks + done.stats["missed_ticks"] == 198
     roots = {stack[0] for stack in done.stacks}
     assert len(roots) == 6
@@ -118,10 +132,11 @@ def test_on_one_core_a_sleep_earns_what_a_spin_does(processes):
 
 @pytest.mark.parametrize("threads, burst_us, gap_us", [(200, 1500, 25000), (50, 500, 8000)],
                          ids=["once-each", "periodic"])
-def test_short_bursts_in_a_quiet_pool_keep_their_share(processes, threads, burst_us, gap_us):
+@BOTH_WAYS
+def test_short_bursts_in_a_quiet_pool_keep_their_share(processes, threads, burst_us, gap_us, way):
     target = processes.start(build("pool.c"), threads, burst_us, gap_us)
     wait_until_asleep(target, threads + 1)
-    recording = Recording("-p", target.pid, "-F", 400, "--focus", "^burst$").wait_for_ticks(10)
+    recording = Recording("-p", target.pid, "-F", 400, "--focus", "^burst$", *way).wait_for_ticks(10)
     target.stdin.write(b"\n")
     target.stdin.flush()
     time.sleep(4)
@@ -131,11 +146,12 @@ def test_short_bursts_in_a_quiet_pool_keep_their_share(processes, threads, burst
     assert_share(done.samples, done.ticks, bursts_s / done.stats["duration_s"])
 
 
-def test_short_children_get_their_true_share(tmp_path):
+@BOTH_WAYS
+def test_short_children_get_their_true_share(tmp_path, way):
     for name in ("small", "large"):
         shutil.copy(build("brief.c"), tmp_path / name)
     script = "for i in $(seq 500); do ./small 1000 small.log; ./large 3000 large.log; done"
-    done = record("-F", 499, "--", "sh", "-c", script, cwd=tmp_path)
+    done = record("-F", 499, *way, "--", "sh", "-c", script, cwd=tmp_path)
     for name in ("small", "large"):
         worked_s = sum(map(int, (tmp_path / f"{name}.log").read_text().split())) / 1e9
         assert_share(done.count(lambda stack: stack[0] == name and "work" in stack), done.ticks,
@@ -151,9 +167,10 @@ def exchange(processes, folder, server_cpu, client_cpu):
     return redis.process
 
 
-def test_a_fast_exchange_keeps_its_running_share_if_pmp_has_its_own_cpu(processes, tmp_path):
+@BOTH_WAYS
+def test_a_fast_exchange_keeps_its_running_share_if_pmp_has_its_own_cpu(processes, tmp_path, way):
     server = exchange(processes, tmp_path, CPUS[0], CPUS[0])
-    done = record_beside_kernel(server, "-F", 199, **pinned(CPUS[-1]))
+    done = record_beside_kernel(server, "-F", 199, *way, **pinned(CPUS[-1]))
     assert_share(done.running, done.samples, done.truth, 0.05)
 
 
