@@ -101,7 +101,8 @@ static enum snapshot_promise ask_for_snapshot(struct sampled_thread *thread,
                                               const struct evidence *seen)
 {
     struct sampling *sampling = thread->group->sampling;
-    if (stack_walker_refresh_maps(sampling->walker, &thread->stack, clock_now_ns()))
+    if (stack_walker_refresh_maps(sampling->walker, &thread->stack, clock_now_ns()) ||
+        !thread->group->program.space.start.random_addr)
         thread_read_stat(thread);
     return snapshots_ask(sampling->snapshots, &thread->snapshot, question_for(thread, seen));
 }

@@ -125,7 +125,8 @@ bool thread_explain_refusal(struct sampled_thread *thread)
     if (group->is_refused)
         return true;
     struct proc_stat tracer;
-    CLEANUP(error_destroy_at_exit) struct error *err = refusal_check(group->pid, true);
+    CLEANUP(error_destroy_at_exit)
+    struct error *err = refusal_check(group->pid, group->sampling->stops != STOPS_NEVER);
     if (tracer_id && proc_read_stat(tracer_id, &tracer))
         notes_add(group->sampling->notes,
                   "process %d is already traced by %s (pid %d): its blocked threads are read, and "

@@ -128,7 +128,9 @@ def live_documents(binary, folder):
         deadlocked = output_of(binary, ["dump", "-p", pid, "--json"], folder, status=3)
     with running(folder, "./shop", "50", busy_threads=1) as pid:
         working = output_of(binary, ["dump", "-p", pid, "--json"], folder)
-        output_of(binary, ["-p", pid, "-d", 1, "-o", "run.json", "--stats", "stats.json"], folder)
+        # Without stops, the times of holds are null.
+        output_of(binary, ["-p", pid, "-d", 1, "--stop-all", "-o", "run.json",
+                           "--stats", "stats.json"], folder)
     profile = json.loads((folder / "run.json").read_text())
     documents = {
         "dump --json": [json.loads(deadlocked), json.loads(working)],

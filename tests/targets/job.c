@@ -4,7 +4,7 @@
 //   exit                           exits with 7
 // KIND says how it takes Ctrl-Z: "ignores", or "tidies" up first, for which it needs one more line.
 // With "leads" it makes a process group of its own, and takes the terminal as a shell does.
-#include "tests/targets/target.h"
+#include "tests/targets/sampled.h"
 
 #include <signal.h>
 

@@ -144,7 +144,8 @@ def test_completion_fills_in_values_files_and_commands(shell):
     for typed, wanted in {
         "rep": "report",
         "help loo": "help lookup",
-        "--stop": "--stop-all",
+        "--stop-": "--stop-all",
+        "--stops ne": "--stops never",
         "-p 1 -f spe": "-p 1 -f speedscope",
         "report --state=sl": "report --state=sleeping",
         "report --show thread,sys": "report --show thread,syscall",

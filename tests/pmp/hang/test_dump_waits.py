@@ -9,6 +9,7 @@ import pytest
 
 from hang_dumps import Dump, attach_gdb_once, children, settle, text_dump, tids_by_name
 from harness import PMP, ROOT, Processes, assert_unharmed, build, pmp, wait_until
+from recording import HAS_SNAPSHOTS
 from tracing_rights import needs_user_namespaces
 
 # name: kind, system call, timeout, a pattern for the detail
@@ -178,15 +179,18 @@ def test_progress(processes, tmp_path):
     assert_unharmed(target)
 
 
-def test_a_thread_that_runs_under_another_tracer_has_no_stack(processes, tmp_path):
+def test_a_thread_that_runs_under_another_tracer_cannot_be_stopped(processes, tmp_path):
     tracer = processes.start("strace", "-o", os.devnull, build("waits.c"), "spin", cwd=tmp_path,
                              with_children=True)
     pid, = children(tracer.pid)
     wait_until(lambda: "spin" in tids_by_name(pid), "it spins")
-    dump = Dump(pid, duration="200ms")
+    dump = Dump(pid, "--stops", "running", duration="200ms")
     thread, = dump.threads
     assert (thread["state"], thread["frames"], thread["truncated"]) == ("running", [], True)
     assert "already traced by strace" in dump.warnings
+    if HAS_SNAPSHOTS:
+        thread, = Dump(pid, duration="200ms").threads
+        assert "in_spin" in [frame["function"] for frame in thread["frames"]]
 
 
 def test_ctrl_c_cuts_the_watch_short(processes, tmp_path):
