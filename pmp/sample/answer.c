@@ -97,7 +97,6 @@ const struct running_client answer_client = {answered, released, failed};
 static bool stop_in_user_mode(struct sampled_thread *thread, const struct kernel_snapshot *snapshot)
 {
     struct sampling *sampling = thread->group->sampling;
-    snapshots_end_streak(sampling->snapshots, &thread->snapshot);
     struct decision decision = thread_after_short_snapshot(&thread->known, sampling->stops,
                                                            snapshot->registers.in_syscall);
     // Under another tracer, the part that the snapshot holds is better than nothing.
@@ -140,9 +139,15 @@ void answer_snapshot(struct snapshot_request *request, const struct kernel_snaps
     walked.kernel_depth = snapshot->kernel_depth;
     if (memory.went_beyond &&
         (walked.end == STACK_UNREADABLE || walked.end == STACK_NEEDS_REGISTERS)) {
-        if (stop_in_user_mode(thread, snapshot))
+        bool is_in_reach = stack_walker_fill_holes(sampling->walker, &thread->stack,
+                                                   memory.copy.addr, memory.beyond_addr);
+        if (snapshots_ask_for_more(sampling->snapshots, request, is_in_reach) ||
+            stop_in_user_mode(thread, snapshot))
             return;
         walked.end = STACK_BEYOND_SNAPSHOT;
     }
+    size_t depth = walked.frames.len ? vec_last(&walked.frames)->sp - memory.copy.addr : 0;
+    if (depth > request->deepest && depth <= SNAPSHOT_STACK_SIZE)
+        request->deepest = depth;
     stack_walker_settle(sampling->walker, &thread->stack, registers, &walked, true);
 }

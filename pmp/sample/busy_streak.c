@@ -21,5 +21,6 @@ bool busy_streak_grows(struct busy_streak *streak, uint64_t tick, int64_t now_ns
 
 int64_t busy_streak_period_ns(int64_t interval_ns, uint64_t random)
 {
-    return interval_ns * 6 / 10 + (int64_t)(random % (uint64_t)(interval_ns * 35 / 100));
+    int64_t off_ns = interval_ns / 20 + (int64_t)(random / 2 % (uint64_t)(interval_ns / 5));
+    return random % 2 ? interval_ns + off_ns : interval_ns - off_ns;
 }

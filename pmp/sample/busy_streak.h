@@ -16,7 +16,7 @@ struct busy_streak {
 // nearly all of a stretch that is long beside one interval.
 bool busy_streak_grows(struct busy_streak *streak, uint64_t tick, int64_t now_ns, uint64_t run_ns);
 
-// A period for such a thread's timer, chosen by `random`. It is shorter than the interval, so that
-// most ticks find a snapshot of their own; and it is never the interval or half of it, so that work
-// with that period cannot stay in step.
+// A period for such a thread's timer, chosen by `random`. It is near the interval, so that there is
+// about one snapshot for each tick; but far enough off that work with that period drifts by most of
+// a turn in one streak.
 int64_t busy_streak_period_ns(int64_t interval_ns, uint64_t random);

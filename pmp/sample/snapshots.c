@@ -7,6 +7,7 @@
 
 // Each has 68 KiB of locked memory, and a steady one 260 KiB more.
 enum { MOST_IDLE_TIMERS = 128 };
+enum { SPARE_STACK_SIZE = 8 << 10 };
 static const int64_t longest_idle_ns = 10 * NS_PER_S, refusal_ns = NS_PER_S;
 
 typedef VEC(struct snapshot_request *) request_list;
@@ -89,7 +90,7 @@ void snapshots_cancel(struct snapshots *snapshots, struct snapshot_request *requ
     close_request(snapshots, request);
 }
 
-void snapshots_end_streak(struct snapshots *snapshots, struct snapshot_request *request)
+static void end_streak(struct snapshots *snapshots, struct snapshot_request *request)
 {
     close_timer(snapshots, &request->steady);
     request->streak.ticks = 0;
@@ -97,13 +98,16 @@ void snapshots_end_streak(struct snapshots *snapshots, struct snapshot_request *
 
 void snapshots_forget(struct snapshots *snapshots, struct snapshot_request *request)
 {
-    if (request->is_open && !hand_over(snapshots, request)) {
+    // Handing one over can open the request again.
+    if (request->is_open)
+        hand_over(snapshots, request);
+    if (request->is_open) {
         close_request(snapshots, request);
         snapshots->config.client(request, NULL);
     }
     if (request->single.is_open)
         remove_from(&snapshots->with_timers, request);
-    snapshots_end_streak(snapshots, request);
+    end_streak(snapshots, request);
     close_timer(snapshots, &request->single);
 }
 
@@ -189,7 +193,8 @@ static void start_steady(struct snapshots *snapshots, struct snapshot_request *r
     const struct snapshots_config *config = &snapshots->config;
     if (config->interval_ns <= longest_interval_ns && config->budget->spare > 0 &&
         !perf_timer_open_steady(&request->steady, request->tid, config->wants_kernel_frames,
-                                steady_period_ns(snapshots)))
+                                steady_period_ns(snapshots),
+                                2 * request->deepest + SPARE_STACK_SIZE))
         config->budget->spare--;
 }
 
@@ -217,6 +222,7 @@ static enum snapshot_promise ask_single(struct snapshots *snapshots,
         return SNAPSHOT_COMES;
     if (request->is_open) {
         request->failures++;
+        request->run_ns_when_armed = run_ns;
         snapshots_forget(snapshots, request);
     }
     if (request->failures >= MOST_FAILURES)
@@ -227,7 +233,6 @@ static enum snapshot_promise ask_single(struct snapshots *snapshots,
         snapshots_forget(snapshots, request);
         return SNAPSHOT_REFUSED;
     }
-    request->run_ns_when_armed = run_ns;
     open_request(snapshots, request);
     return SNAPSHOT_COMES;
 }
@@ -242,7 +247,7 @@ enum snapshot_promise snapshots_ask(struct snapshots *snapshots, struct snapshot
     }
     // A steady timer's snapshot is from before its tick, when the maps must have been the same.
     if (question.maps_read_ns != request->maps_read_ns)
-        snapshots_end_streak(snapshots, request);
+        end_streak(snapshots, request);
     int64_t last_asked_ns = request->asked_ns;
     request->asked_ns = clock_now_ns();
     request->program_seen_ns = question.program_seen_ns;
@@ -251,6 +256,10 @@ enum snapshot_promise snapshots_ask(struct snapshots *snapshots, struct snapshot
     if (request->asked_ns < request->refused_until_ns)
         return SNAPSHOT_REFUSED;
 
+    if (!request->is_open) {
+        request->run_ns_when_armed = question.run_ns;
+        request->retries = 0;
+    }
     bool is_busy =
         busy_streak_grows(&request->streak, question.tick, request->asked_ns, question.run_ns);
     if (request->steady.is_open && !request->is_open) {
@@ -258,7 +267,7 @@ enum snapshot_promise snapshots_ask(struct snapshots *snapshots, struct snapshot
         // Each streak that ends, some 16 ticks, is followed by another at a new period.
         bool has_ended = !request->streak.ticks;
         if (promise == SNAPSHOT_REFUSED || (has_ended && !is_busy))
-            snapshots_end_streak(snapshots, request);
+            end_streak(snapshots, request);
         else if (has_ended)
             perf_timer_set_period(&request->steady, steady_period_ns(snapshots));
         if (promise != SNAPSHOT_REFUSED)
@@ -271,6 +280,19 @@ enum snapshot_promise snapshots_ask(struct snapshots *snapshots, struct snapshot
     return promise;
 }
 
+bool snapshots_ask_for_more(struct snapshots *snapshots, struct snapshot_request *request,
+                            bool is_in_reach)
+{
+    enum { MOST_RETRIES = 4 };
+    end_streak(snapshots, request);
+    request->deepest = SNAPSHOT_STACK_SIZE;
+    request->asked_ns = clock_now_ns();
+    if (!is_in_reach || request->retries++ >= MOST_RETRIES || !arm(snapshots, request))
+        return false;
+    open_request(snapshots, request);
+    return true;
+}
+
 void snapshots_finish_tick(struct snapshots *snapshots, uint64_t tick)
 {
     int64_t now_ns = clock_now_ns();
@@ -279,7 +301,7 @@ void snapshots_finish_tick(struct snapshots *snapshots, uint64_t tick)
         struct snapshot_request *request = snapshots->with_timers.data[i];
         if (request->asked_tick == tick || request->is_open)
             continue;
-        snapshots_end_streak(snapshots, request);
+        end_streak(snapshots, request);
         if (now_ns - request->asked_ns > longest_idle_ns)
             snapshots_forget(snapshots, request);
         else

@@ -19,11 +19,13 @@ struct snapshot_request {
     bool is_open;            // a snapshot is still to come
     int64_t program_seen_ns; // as in its question
 
+    size_t deepest; // the client keeps here how much of its stack the thread has been seen to use
+
     struct perf_timer single, steady;
     struct busy_streak streak;
     uint64_t run_ns_when_armed, asked_tick;
     int64_t maps_read_ns, asked_ns, taken_ns, refused_until_ns;
-    unsigned failures; // in a row
+    unsigned failures, retries; // in a row
 };
 
 // What the sampler knows when it finds the thread running.
@@ -34,7 +36,7 @@ struct snapshot_question {
 };
 
 // Each request that is opened ends in one call of this, with NULL if no snapshot will come; unless
-// it is cancelled. It must not call back, but for snapshots_end_streak.
+// it is cancelled. It must not call back, but for snapshots_ask_for_more.
 typedef void snapshot_client(struct snapshot_request *request, const struct kernel_snapshot *);
 
 struct snapshots_config {
@@ -64,8 +66,10 @@ enum snapshot_promise snapshots_ask(struct snapshots *snapshots, struct snapshot
 void snapshots_collect(struct snapshots *snapshots);
 // Takes back an open request whose ticks have got their stack in another way.
 void snapshots_cancel(struct snapshots *snapshots, struct snapshot_request *request);
-// For a thread whose next snapshots must each be taken on its tick.
-void snapshots_end_streak(struct snapshots *snapshots, struct snapshot_request *request);
+// For a snapshot that held too little of the stack. If one of full size could hold enough, this
+// opens the request again and returns true, but only a few times in a row.
+bool snapshots_ask_for_more(struct snapshots *snapshots, struct snapshot_request *request,
+                            bool is_in_reach);
 // Closes its timers, and ends the request if it is open.
 void snapshots_forget(struct snapshots *snapshots, struct snapshot_request *request);
 

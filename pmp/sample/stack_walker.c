@@ -1,5 +1,7 @@
 #include "pmp/sample/stack_walker.h"
 
+#include "pmp/trace/perf_timer.h"
+
 enum { MAX_COPY_SIZE = 128 << 10, MOST_WAITING = 32, ABOVE_OUTERMOST = 64 };
 
 struct waiting_copy {
@@ -101,6 +103,14 @@ struct stack_copy stack_walker_copy(struct stack_walker *walker, const struct th
                                     uint64_t sp)
 {
     return copy_into(walker->scratch, stack, sp, size_in_use(stack, sp, 0));
+}
+
+bool stack_walker_fill_holes(struct stack_walker *walker, const struct thread_stack *stack,
+                             uint64_t sp, uint64_t needed_addr)
+{
+    uint64_t size = needed_addr + sizeof(uint64_t) - sp;
+    return needed_addr >= sp && size <= SNAPSHOT_STACK_SIZE &&
+           target_read_all(&stack->live.target, sp, walker->scratch, size);
 }
 
 const struct stack *stack_walker_walk(struct stack_walker *walker, struct thread_stack *stack,

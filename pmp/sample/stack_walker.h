@@ -39,6 +39,11 @@ void stack_walker_expect_hold(struct stack_walker *walker, struct thread_stack *
 // Copies the stack in use at `sp`. The copy lasts until the next one is made.
 struct stack_copy stack_walker_copy(struct stack_walker *walker, const struct thread_stack *stack,
                                     uint64_t sp);
+// The kernel's copy for a snapshot ends at a page that is not in memory, as in a buffer that was
+// never used. This reads up to `needed_addr`, which brings those pages in. False if that is out of
+// a snapshot's reach or cannot be read.
+bool stack_walker_fill_holes(struct stack_walker *walker, const struct thread_stack *stack,
+                             uint64_t sp, uint64_t needed_addr);
 // The result lasts until the next walk.
 const struct stack *stack_walker_walk(struct stack_walker *walker, struct thread_stack *stack,
                                       const struct registers *registers,

@@ -13,7 +13,7 @@
 
 // The kernel allows no shorter period.
 enum { SHORTEST_PERIOD_NS = 10 * 1000 };
-// A ring is locked memory. The first holds one snapshot, and the second four.
+// A ring is locked memory. The first holds one snapshot, and the second four at least.
 enum { SINGLE_RING_SIZE = 64 << 10, STEADY_RING_SIZE = 256 << 10 };
 
 static struct perf_event_attr clock_event(int64_t period_ns)
@@ -40,13 +40,14 @@ static int close_after_failure(struct perf_timer *timer)
 }
 
 static int open_with_ring(struct perf_timer *timer, pid_t tid, bool kernel_frames,
-                          int64_t period_ns, size_t ring_size)
+                          int64_t period_ns, size_t stack_size, size_t ring_size)
 {
     struct perf_event_attr event = clock_event(period_ns);
     event.sample_type = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER |
                         (kernel_frames ? PERF_SAMPLE_CALLCHAIN : 0);
     event.sample_regs_user = perf_register_mask;
-    event.sample_stack_user = SNAPSHOT_STACK_SIZE;
+    event.sample_stack_user =
+        stack_size < SNAPSHOT_STACK_SIZE ? stack_size / 8 * 8 : SNAPSHOT_STACK_SIZE;
     event.exclude_callchain_user = 1;
     // Each wake-up costs the thread one more interrupt, even if nobody waits for it.
     event.watermark = 1;
@@ -74,14 +75,15 @@ static int direct_signal(struct perf_timer *timer, pid_t tid, int signal)
 
 int perf_timer_open_single(struct perf_timer *timer, pid_t tid, bool kernel_frames, int signal)
 {
-    return open_with_ring(timer, tid, kernel_frames, SHORTEST_PERIOD_NS, SINGLE_RING_SIZE)
+    return open_with_ring(timer, tid, kernel_frames, SHORTEST_PERIOD_NS, SNAPSHOT_STACK_SIZE,
+                          SINGLE_RING_SIZE)
                ?: direct_signal(timer, gettid(), signal);
 }
 
 int perf_timer_open_steady(struct perf_timer *timer, pid_t tid, bool kernel_frames,
-                           int64_t period_ns)
+                           int64_t period_ns, size_t stack_size)
 {
-    int code = open_with_ring(timer, tid, kernel_frames, period_ns, STEADY_RING_SIZE);
+    int code = open_with_ring(timer, tid, kernel_frames, period_ns, stack_size, STEADY_RING_SIZE);
     return code || ioctl(timer->fd, PERF_EVENT_IOC_ENABLE, 0) == 0 ? code
                                                                    : close_after_failure(timer);
 }

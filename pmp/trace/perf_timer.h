@@ -32,9 +32,9 @@ struct perf_timer {
 // These return 0 or an errno.
 // One that fires only when it is armed, and then also sends `signal` to the calling thread.
 int perf_timer_open_single(struct perf_timer *timer, pid_t tid, bool kernel_frames, int signal);
-// One that fires again and again from now on, and wakes nobody.
+// One that fires again and again from now on, wakes nobody, and copies at most `stack_size` bytes.
 int perf_timer_open_steady(struct perf_timer *timer, pid_t tid, bool kernel_frames,
-                           int64_t period_ns);
+                           int64_t period_ns, size_t stack_size);
 // One that takes no snapshot. When armed, it sends `signal` to the thread itself, at a moment when
 // that runs its own code and so is in no system call.
 int perf_timer_open_signalling(struct perf_timer *timer, pid_t tid, int signal);

@@ -61,6 +61,7 @@ bool stack_memory_read(struct stack_memory *memory, uint64_t addr, uint64_t *wor
     if (read_from(memory->copy, addr, word))
         return true;
     memory->went_beyond = true;
+    memory->beyond_addr = addr;
     if (memory->by_ptrace)
         return _UPT_access_mem(NULL, addr, word, 0, memory->by_ptrace) == 0;
     return memory->beyond_copy && read_beyond_copy(memory, addr, word);

@@ -10,7 +10,8 @@ struct stack_copy {
 
 struct stack_memory {
     struct stack_copy copy;
-    bool went_beyond; // the walk has asked for more than the copy, whether or not it got it
+    bool went_beyond;     // the walk has asked for more than the copy, whether or not it got it
+    uint64_t beyond_addr; // the last address that it asked for there
 
     bool is_held;
     const struct target *beyond_copy; // NULL if the thread has run on

@@ -2,13 +2,10 @@
 // and idle threads, which wake every WAKE_MS if that is given.
 //
 // A pause is a gap in a clock_gettime loop across which the thread made a voluntary context switch.
-// Other gaps are interrupts; those of the kernel's own tick, which would drown a profiler's, are
-// left out.
 // Each line of input prints the figures since the line before, as JSON.
 #include "tests/targets/target.h"
 
 #include <stdatomic.h>
-#include <stdbool.h>
 #include <sys/resource.h>
 
 enum { MOST_BUSY = 64, MOST_PAUSES = 1 << 20, DEPTH = 26, SHORTEST_GAP_NS = 1500 };
@@ -25,28 +22,16 @@ static struct worker {
 } workers[MOST_BUSY];
 static long wake_ms;
 
-// It moves only on the kernel's own tick.
-static long coarse_clock(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-    return now.tv_nsec;
-}
-
 FRAME void measure(struct worker *worker)
 {
-    long switches = voluntary_switches(), coarse = coarse_clock();
-    for (int64_t before = now_ns(), tick_ns = 0; worker->gaps_ns >= 0;) {
+    long switches = voluntary_switches();
+    for (int64_t before = now_ns(); worker->gaps_ns >= 0;) {
         int64_t now = now_ns(), gap = now - before;
-        long coarse_now = coarse_clock();
-        tick_ns = coarse_now == coarse ? tick_ns : now;
-        coarse = coarse_now;
-        bool is_interrupt = gap < LONGEST_INTERRUPT_NS && before - tick_ns > SHORTEST_GAP_NS;
         before = now;
         if (gap < SHORTEST_GAP_NS)
             continue;
         long seen = voluntary_switches();
-        worker->gaps_ns += seen != switches || is_interrupt ? gap : 0;
+        worker->gaps_ns += seen != switches || gap < LONGEST_INTERRUPT_NS ? gap : 0;
         if (seen != switches) {
             pauses[pause_count++ % MOST_PAUSES] = gap;
             first_pause_ns = first_pause_ns ? first_pause_ns : now;

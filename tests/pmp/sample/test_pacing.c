@@ -87,10 +87,11 @@ TEST(only_a_thread_that_stays_on_a_cpu_has_a_streak)
     assert_int_equal(streaks(10 * NS_PER_MS, 0.95, 10), 0);
 }
 
-TEST(a_steady_period_is_never_the_interval_or_half_of_it)
+TEST(a_steady_period_is_near_the_interval_and_never_on_it)
 {
     for (uint64_t i = 0; i < 1000; i++)
-        assert_in_range(busy_streak_period_ns(NS_PER_MS, hash_u64(i)), 600000, 950000);
+        assert_in_range(labs(busy_streak_period_ns(NS_PER_MS, hash_u64(i)) - NS_PER_MS), 50000,
+                        250000);
 }
 
 int main(void)
@@ -101,7 +102,7 @@ int main(void)
         cmocka_unit_test(calls_of_any_length_keep_most_of_their_pace),
         cmocka_unit_test(a_call_that_has_slowed_still_finishes),
         cmocka_unit_test(only_a_thread_that_stays_on_a_cpu_has_a_streak),
-        cmocka_unit_test(a_steady_period_is_never_the_interval_or_half_of_it),
+        cmocka_unit_test(a_steady_period_is_near_the_interval_and_never_on_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

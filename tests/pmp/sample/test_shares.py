@@ -60,8 +60,7 @@ def test_seventy_and_thirty(processes, mode):
 def test_periodic_work_does_not_fall_into_step(processes, period_us, way):
     target = processes.start(build("in_step.c"), period_us, **pinned(CPUS[0]))
     done = record("-p", target.pid, "-d", 2, "-F", 1000, *way, **pinned(CPUS[-1]))
-    # A snapshot now and then serves two ticks.
-    assert_share(count_with(done.stacks, "thirty") * 2 / 3, done.samples * 2 / 3, 0.3)
+    assert_share(count_with(done.stacks, "thirty"), done.samples, 0.3)
 
 
 @pytest.mark.parametrize("work_us, sleep_us, pmp_cpu", [

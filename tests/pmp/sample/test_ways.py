@@ -64,6 +64,15 @@ def test_never_marks_a_stack_beyond_a_snapshot(processes):
     assert count_with(done.stacks, "[truncated]", "megabyte", "leaf") == done.samples > 0
 
 
+@needs_snapshots
+def test_a_busy_thread_may_outgrow_its_steady_snapshots(processes):
+    target = processes.start(build("grows_deep.c"))
+    recording = Recording("-p", target.pid, "-F", 1000, "--stops", "never").wait_for_ticks(60)
+    target.stdin.close()
+    done = recording.wait_for_ticks(120).finish(signal.SIGINT)
+    assert count_with(done.stacks, "main", "deep") > 0 == done.stats["truncated"]
+
+
 def test_all_is_stop_all(steady):
     done = record("-p", steady.pid, "-d", 0.3, "--stops", "all")
     assert done.stats["stops"] > 6 * done.ticks and done.stats["snapshots"] == 0
