@@ -8,8 +8,9 @@
 
 enum { NONE = -1 };
 
-// How the call gives its size: as a number, as iovecs and then their count, or in a msghdr.
-enum size_form { NUMBER, VECTOR, MESSAGE };
+// How the call gives its size: as a number, as iovecs and then their count, in a msghdr, or as
+// a number of those.
+enum size_form { NUMBER, VECTOR, MESSAGE, BATCH };
 
 // The numbers are those of the arguments.
 static const struct row {
@@ -33,10 +34,10 @@ static const struct row {
     {"pwritev2",        TRANSFER_WRITES,    VECTOR,  1, 0,    NONE, NONE, NONE, true},
     {"sendto",          TRANSFER_WRITES,    NUMBER,  2, 0,    3,    NONE, NONE, false},
     {"sendmsg",         TRANSFER_WRITES,    MESSAGE, 1, 0,    2,    NONE, NONE, false},
-    {"sendmmsg",        TRANSFER_WRITES,    NUMBER,  2, 0,    3,    NONE, NONE, false},
+    {"sendmmsg",        TRANSFER_WRITES,    BATCH,   2, 0,    3,    NONE, NONE, false},
     {"recvfrom",        TRANSFER_GATHERS,   NUMBER,  2, 0,    3,    NONE, NONE, false},
     {"recvmsg",         TRANSFER_GATHERS,   MESSAGE, 1, 0,    2,    NONE, NONE, false},
-    {"recvmmsg",        TRANSFER_GATHERS,   NUMBER,  2, 0,    3,    NONE, NONE, false},
+    {"recvmmsg",        TRANSFER_GATHERS,   BATCH,   2, 0,    3,    NONE, NONE, false},
     {"io_getevents",    TRANSFER_GATHERS,   NUMBER,  1, NONE, NONE, NONE, NONE, false},
     {"io_pgetevents",   TRANSFER_GATHERS,   NUMBER,  1, NONE, NONE, NONE, NONE, false},
     {"sendfile",        TRANSFER_COPIES,    NUMBER,  3, 0,    NONE, 1,    2,    true},
@@ -56,22 +57,34 @@ static uint64_t size_of_vector(uint64_t addr, uint64_t count, const struct code_
     return total;
 }
 
+static uint64_t size_of_message(uint64_t addr, const struct code_reader *memory)
+{
+    struct msghdr message;
+    if (memory->read(memory->context, addr, &message, sizeof(message)) != sizeof(message))
+        return 0;
+    return size_of_vector((uintptr_t)message.msg_iov, message.msg_iovlen, memory);
+}
+
 static uint64_t size_of(const struct row *row, const uint64_t *arguments,
                         const struct code_reader *memory)
 {
-    struct msghdr message;
-    switch (row->form) {
-    case NUMBER:
-        break;
-    case VECTOR:
-        return size_of_vector(arguments[row->size], arguments[row->size + 1], memory);
-    case MESSAGE:
-        return memory->read(memory->context, arguments[row->size], &message, sizeof(message)) ==
-                       sizeof(message)
-                   ? size_of_vector((uintptr_t)message.msg_iov, message.msg_iovlen, memory)
-                   : 0;
-    }
-    return arguments[row->size];
+    uint64_t first = arguments[row->size];
+    return row->form == VECTOR    ? size_of_vector(first, arguments[row->size + 1], memory)
+           : row->form == MESSAGE ? size_of_message(first, memory)
+                                  : first;
+}
+
+// A batch that has got to its last message counts that one, however little of it has been moved.
+static void measure_last_message(struct transfer *transfer, uint64_t batch_addr,
+                                 const struct code_reader *memory)
+{
+    uint64_t addr = batch_addr + (transfer->done - 1) * sizeof(struct mmsghdr);
+    unsigned length = 0;
+    memory->read(memory->context, addr + offsetof(struct mmsghdr, msg_len), &length,
+                 sizeof(length));
+    transfer->size = size_of_message(addr, memory);
+    transfer->done = length;
+    transfer->counts_messages = false;
 }
 
 static bool takes_what_there_is(const struct row *row, const struct syscall *call)
@@ -84,7 +97,8 @@ static bool takes_what_there_is(const struct row *row, const struct syscall *cal
     return flags & MSG_DONTWAIT || (row->kind == TRANSFER_GATHERS && !waits_for_all);
 }
 
-struct transfer transfer_of(const struct syscall *call, const struct code_reader *memory)
+struct transfer transfer_of(const struct syscall *call, uint64_t result,
+                            const struct code_reader *memory)
 {
     // No call moves more at once.
     const uint64_t most = 0x7ffff000;
@@ -95,12 +109,18 @@ struct transfer transfer_of(const struct syscall *call, const struct code_reader
         return (struct transfer){.kind = TRANSFER_NONE, .fd = NONE, .source_fd = NONE};
     const uint64_t *arguments = call->arguments;
     uint64_t size = size_of(row, arguments, memory);
-    return (struct transfer){
+    struct transfer transfer = {
         .kind = row->kind,
         .fd = row->fd == NONE ? NONE : (int)arguments[row->fd],
         .source_fd = row->source_fd == NONE ? NONE : (int)arguments[row->source_fd],
         .source_offset_addr = row->source_offset == NONE ? 0 : arguments[row->source_offset],
         .size = size < most ? size : most,
+        .done = result,
+        .counts_messages = row->form == BATCH,
         .counts_as_io = row->counts_as_io,
     };
+    if (row->form == BATCH && result && result == size &&
+        (row->kind == TRANSFER_WRITES || arguments[row->flags] & MSG_WAITALL))
+        measure_last_message(&transfer, arguments[1], memory);
+    return transfer;
 }

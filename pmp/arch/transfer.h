@@ -16,9 +16,12 @@ struct transfer {
     } kind;
     int fd, source_fd;           // -1 where there is none
     uint64_t source_offset_addr; // 0 if the source's own position is used
-    uint64_t size;               // what it asks for, in the unit of its result; 0 if unknown
-    bool counts_as_io;           // the thread's io file counts it when it returns
+    uint64_t size, done;  // what it asks for (0 if unknown) and has got, in the unit of its result
+    bool counts_messages; // and not bytes
+    bool counts_as_io;    // the thread's io file counts it when it returns
 };
 
-// `memory` is the thread's, for the calls that take a list of buffers.
-struct transfer transfer_of(const struct syscall *call, const struct code_reader *memory);
+// `memory` is the thread's, for the calls that take a list of buffers. `result` is 0 for a
+// call that has not returned.
+struct transfer transfer_of(const struct syscall *call, uint64_t result,
+                            const struct code_reader *memory);

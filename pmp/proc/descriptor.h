@@ -16,6 +16,7 @@ struct descriptor {
         DESCRIPTOR_DEVICE,  // any other, such as a terminal
     } kind;
     bool is_nonblocking;
+    bool keeps_messages; // a socket that is known to be no stream
     uint64_t position, size;
 };
 

@@ -105,7 +105,16 @@ static uint64_t next_decimal(const char **at)
 bool proc_parse_stat(const char *text, struct proc_stat *stat)
 {
     // Fields are numbered as in proc(5), and flags as in the kernel's sched.h.
-    enum { PPID = 4, FLAGS = 9, THREADS = 20, START = 22, STACK = 28, EXIT_SIGNAL = 38, CPU = 39 };
+    enum {
+        PPID = 4,
+        FLAGS = 9,
+        CHILDREN_FAULTS = 11,
+        THREADS = 20,
+        START = 22,
+        STACK = 28,
+        EXIT_SIGNAL = 38,
+        CPU = 39
+    };
     enum {
         EXITING = 0x4,
         IO_WORKER = 0x10,
@@ -126,6 +135,7 @@ bool proc_parse_stat(const char *text, struct proc_stat *stat)
         .parent = (pid_t)fields[PPID],
         .thread_count = (long)fields[THREADS],
         .start_ticks = fields[START],
+        .children_faults = fields[CHILDREN_FAULTS],
         .initial_sp = fields[STACK],
         .cpu = (int)fields[CPU],
         .is_thread = (int)fields[EXIT_SIGNAL] < 0,

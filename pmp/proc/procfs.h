@@ -35,8 +35,9 @@ struct proc_stat {
     char state; // R, S, D, T, t, Z, ...
     pid_t parent;
     long thread_count;
-    uint64_t start_ticks; // since boot
-    uint64_t initial_sp;  // of the process; 0 without permission
+    uint64_t start_ticks;     // since boot
+    uint64_t children_faults; // it grows whenever the process has waited for a child
+    uint64_t initial_sp;      // of the process; 0 without permission
     int cpu;
     bool is_thread;     // not the leader of its process
     bool ends_silently; // a process whose parent will get no signal

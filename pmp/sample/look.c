@@ -44,18 +44,11 @@ static bool read_stat(struct sampled_thread *thread)
     return true;
 }
 
-// A thread that was to stop in user mode may have blocked the signal for that meanwhile.
-static bool is_overdue(struct sampled_thread *thread)
-{
-    return thread_files_read_signals(&thread->files).pending &
-           signal_bit(thread->request.user_mode_signal);
-}
-
 // Does all the slow work first, for which there is no time between the look and the stop.
 static bool survey(struct sampled_thread *thread)
 {
     struct sampling *sampling = thread->group->sampling;
-    if (thread->request.is_open && (!thread->known.awaits_user_mode || is_overdue(thread)))
+    if (thread->request.is_open && !thread->known.awaits_user_mode)
         sampling->reader->check(sampling->reader, &thread->request);
     // Nothing can be read through a leader that has exited before the others.
     if (!thread->stat.is_exiting)
@@ -91,7 +84,7 @@ static struct snapshot_question question_for(const struct sampled_thread *thread
                                              const struct evidence *seen)
 {
     const struct address_space *space = &thread->group->program.space;
-    return (struct snapshot_question){thread->group->sampling->ticks, seen->schedstat.run_ns,
+    return (struct snapshot_question){thread->group->sampling->ticks, seen->schedstat,
                                       space->program_seen_ns, space->read_ns};
 }
 
@@ -182,8 +175,11 @@ void look_with_stop(struct sampled_thread *thread, int user_mode_signal)
 {
     struct sampling *sampling = thread->group->sampling;
     struct running_request *request = &thread->request;
-    if (request->is_open)
+    if (request->is_open) {
+        if (thread->known.awaits_user_mode)
+            sampling->reader->check(sampling->reader, request);
         return;
+    }
     stack_walker_expect_hold(sampling->walker, &thread->stack);
     request->cpu = thread->stat.cpu;
     request->user_mode_signal = user_mode_signal;
@@ -212,7 +208,8 @@ static bool sample_blocked(struct sampled_thread *thread, bool wait_is_newer, bo
     if (thread->group->program.space.program_seen_ns != program_seen_ns)
         thread_read_stat(thread);
     bool is_confirmed = read.outcome == BLOCKED_CONFIRMED;
-    bool would_stop = read.stop_would_help && may_stop && sampling->stops != STOPS_NEVER &&
+    bool would_stop = read.stop_would_help && may_stop &&
+                      thread_may_be_stopped(&thread->known, sampling->stops) &&
                       !stop_risks_bar_attaching(thread);
     struct decision decision = thread_after_blocked_read(
         &thread->known,
@@ -286,7 +283,6 @@ static void act(struct sampled_thread *thread, const struct decision *decision,
         // Otherwise the last one stands.
         if (thread->snapshot.is_open)
             thread_observe(thread, observation_of(&thread->known, NULL, CLAIM_ON_ANSWER));
-        snapshots_collect(thread->group->sampling->snapshots);
         break;
     case ACTION_TAKE_RUNNING:
         thread_observe(thread, observation_of(&thread->known, NULL, CLAIM_ON_ANSWER));
@@ -320,6 +316,8 @@ struct look_result look_at(struct sampled_thread *thread, bool may_be_queued)
     if (!thread->known.has_schedstat)
         thread->first_schedstat = decision.next.schedstat;
     act(thread, &decision, &seen);
+    if (seen.made[READ_SNAPSHOT].turn)
+        snapshots_collect(sampling->snapshots);
     if (thread->snapshot.is_open && thread->known.state != STATE_RUNNING)
         look_for_snapshot_in_wait(thread);
 

@@ -25,17 +25,27 @@ static bool read_youngest(char *list, struct proc_stat *child)
     return proc_read_stat((pid_t)strtol(strrchr(list, ' ') ?: list, NULL, 10), child);
 }
 
-void newborns_read(struct newborns *newborns, struct thread_files *files, int64_t now_ns)
+void newborns_read(struct newborns *newborns, struct thread_files *files, uint64_t children_faults,
+                   int64_t now_ns)
 {
     char list[4096];
     thread_files_read_children(files, list, sizeof(list));
     uint64_t hash = hash_bytes(list, strlen(list));
-    if (newborns->is_read && hash == newborns->list_hash)
+    if (newborns->is_read && hash == newborns->list_hash &&
+        (!newborns->has_had_child || children_faults == newborns->children_faults))
         return;
     struct proc_stat youngest;
     bool has_child = read_youngest(list, &youngest);
     int64_t changed_ns = newborns->is_read ? now_ns : has_child ? now_ns - age_ns(&youngest) : 0;
-    *newborns = (struct newborns){true, hash, changed_ns, has_child && youngest.ends_silently};
+    *newborns = (struct newborns){
+        .is_read = true,
+        .has_child = has_child,
+        .has_had_child = has_child || newborns->is_read,
+        .list_hash = hash,
+        .children_faults = children_faults,
+        .changed_ns = changed_ns,
+        .has_helper = has_child && youngest.ends_silently,
+    };
 }
 
 bool newborns_may_exit(const struct newborns *newborns, int64_t now_ns)

@@ -11,13 +11,16 @@
 // All zeros is a thread whose children have not been read.
 struct newborns {
     bool is_read;
-    uint64_t list_hash;
+    bool has_child, has_had_child;
+    uint64_t list_hash, children_faults;
     int64_t changed_ns; // when a child last came or went
     bool has_helper;    // its youngest is no ordinary child, but one that ends without a signal
 };
 
-// Call it just before attaching. It reads one small file.
-void newborns_read(struct newborns *newborns, struct thread_files *files, int64_t now_ns);
+// Call it just before attaching. It reads one small file. `children_faults`, from the process's
+// stat, shows children that have come and gone between two calls.
+void newborns_read(struct newborns *newborns, struct thread_files *files, uint64_t children_faults,
+                   int64_t now_ns);
 
 // Whether children come and go, so that one may exit at any moment.
 bool newborns_may_exit(const struct newborns *newborns, int64_t now_ns);

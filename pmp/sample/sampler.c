@@ -6,6 +6,7 @@
 #include "pmp/sample/file_sweep.h"
 #include "pmp/sample/look.h"
 #include "pmp/sample/process.h"
+#include "pmp/sample/snapshot_answer.h"
 #include "pmp/sample/stop.h"
 #include "pmp/sample/stop_all.h"
 #include "pmp/trace/perf_rights.h"
@@ -110,7 +111,7 @@ struct sampler *sampler_create(struct sampler_config config, const pid_list *pid
     if (sampler_prepare(config.stops))
         sampler->sampling.snapshots = snapshots_create(
             (struct snapshots_config){config.interval_ns, config.wants_kernel_frames,
-                                      RUNNING_WAKE_SIGNAL, answer_snapshot, &sampler->budget});
+                                      RUNNING_WAKE_SIGNAL, snapshot_answer, &sampler->budget});
     if (!sampler->sampling.has_schedstat_files && config.stops != STOPS_NEVER)
         notes_add(notes, "this kernel or sandbox lacks /proc/PID/schedstat or /proc/PID/syscall, "
                          "so sleeping threads are stopped too");

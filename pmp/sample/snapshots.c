@@ -16,7 +16,6 @@ struct snapshots {
     struct snapshots_config config;
     request_list open, with_timers;
     struct kernel_snapshot latest;
-    struct snapshot_request *latest_is_for; // if it has yet to be handed over
 };
 
 struct snapshots *snapshots_create(struct snapshots_config config)
@@ -65,10 +64,10 @@ static void close_timer(struct snapshots *snapshots, struct perf_timer *timer)
 
 static bool hand_over(struct snapshots *snapshots, struct snapshot_request *request)
 {
-    if (snapshots->latest_is_for != request &&
-        !perf_timer_take(&request->single, &snapshots->latest))
+    bool is_in_hand = request->is_latest;
+    if (!is_in_hand && !perf_timer_take(&request->single, &snapshots->latest))
         return false;
-    snapshots->latest_is_for = NULL;
+    request->is_latest = false;
     request->taken_ns = clock_now_ns();
     request->failures = 0;
     close_request(snapshots, request);
@@ -78,8 +77,7 @@ static bool hand_over(struct snapshots *snapshots, struct snapshot_request *requ
 
 void snapshots_collect(struct snapshots *snapshots)
 {
-    if (snapshots->latest_is_for)
-        hand_over(snapshots, snapshots->latest_is_for);
+    // One that is in hand has been opened last, so it goes before any other takes its place.
     for (size_t i = snapshots->open.len; i-- > 0;)
         hand_over(snapshots, snapshots->open.data[i]);
 }
@@ -109,6 +107,7 @@ void snapshots_forget(struct snapshots *snapshots, struct snapshot_request *requ
         remove_from(&snapshots->with_timers, request);
     end_streak(snapshots, request);
     close_timer(snapshots, &request->single);
+    close_timer(snapshots, &request->switches);
 }
 
 // Returns false if every timer is in use.
@@ -209,7 +208,7 @@ static enum snapshot_promise ask_steady(struct snapshots *snapshots,
     if (!perf_timer_take(&request->steady, &snapshots->latest))
         return request->asked_ns - request->taken_ns < oldest_ns ? SNAPSHOT_STANDS
                                                                  : SNAPSHOT_REFUSED;
-    snapshots->latest_is_for = request;
+    request->is_latest = true;
     open_request(snapshots, request);
     return SNAPSHOT_COMES;
 }
@@ -237,31 +236,49 @@ static enum snapshot_promise ask_single(struct snapshots *snapshots,
     return SNAPSHOT_COMES;
 }
 
-enum snapshot_promise snapshots_ask(struct snapshots *snapshots, struct snapshot_request *request,
-                                    struct snapshot_question question)
+// Each switch then costs it a fraction of a microsecond, which is too much if it makes very many.
+static void review_switches(struct snapshots *snapshots, struct snapshot_request *request,
+                            struct proc_schedstat now, int64_t last_asked_ns)
 {
-    // An exec can take the timer off the thread, or give the thread's id to another.
-    if (question.program_seen_ns != request->program_seen_ns) {
-        snapshots_forget(snapshots, request);
-        request->refused_until_ns = 0;
-    }
-    // A steady timer's snapshot is from before its tick, when the maps must have been the same.
-    if (question.maps_read_ns != request->maps_read_ns)
-        end_streak(snapshots, request);
-    int64_t last_asked_ns = request->asked_ns;
-    request->asked_ns = clock_now_ns();
-    request->program_seen_ns = question.program_seen_ns;
-    request->maps_read_ns = question.maps_read_ns;
-    request->asked_tick = question.tick;
-    if (request->asked_ns < request->refused_until_ns)
-        return SNAPSHOT_REFUSED;
+    const int64_t shortest_turn_ns = 50 * NS_PER_US, run_per_wait = 20;
+    struct proc_schedstat then = request->schedstat;
+    request->schedstat = now;
+    int64_t turns = (int64_t)(now.times_scheduled - then.times_scheduled);
+    if (turns > 2 + (request->asked_ns - last_asked_ns) / shortest_turn_ns)
+        close_timer(snapshots, &request->switches);
+    else if (!request->switches.is_open && request->single.is_open &&
+             snapshots->config.budget->spare > 0 &&
+             (now.wait_ns - then.wait_ns) * run_per_wait > now.run_ns - then.run_ns &&
+             !perf_timer_open_switches(&request->switches, request->tid))
+        snapshots->config.budget->spare--;
+}
 
-    if (!request->is_open) {
-        request->run_ns_when_armed = question.run_ns;
-        request->retries = 0;
-    }
-    bool is_busy =
-        busy_streak_grows(&request->streak, question.tick, request->asked_ns, question.run_ns);
+// SNAPSHOT_REFUSED unless it is known to wait for a CPU.
+static enum snapshot_promise ask_off_cpu(struct snapshots *snapshots,
+                                         struct snapshot_request *request, uint64_t last_mark)
+{
+    if (!request->switches.is_open)
+        return SNAPSHOT_REFUSED;
+    uint64_t mark = perf_timer_switch_mark(&request->switches);
+    if (!perf_timer_take_off_cpu(&request->switches, mark, &snapshots->latest))
+        return SNAPSHOT_REFUSED;
+    request->switch_mark = mark;
+    if (mark == last_mark && !request->is_open)
+        return SNAPSHOT_STANDS;
+    if (request->is_open)
+        snapshots_cancel(snapshots, request);
+    end_streak(snapshots, request);
+    request->is_latest = true;
+    open_request(snapshots, request);
+    return SNAPSHOT_COMES;
+}
+
+static enum snapshot_promise ask_timers(struct snapshots *snapshots,
+                                        struct snapshot_request *request,
+                                        struct snapshot_question question, int64_t last_asked_ns)
+{
+    bool is_busy = busy_streak_grows(&request->streak, question.tick, request->asked_ns,
+                                     question.schedstat.run_ns);
     if (request->steady.is_open && !request->is_open) {
         enum snapshot_promise promise = ask_steady(snapshots, request, last_asked_ns);
         // Each streak that ends, some 16 ticks, is followed by another at a new period.
@@ -274,10 +291,48 @@ enum snapshot_promise snapshots_ask(struct snapshots *snapshots, struct snapshot
             return promise;
     }
     close_timer(snapshots, &request->steady);
-    enum snapshot_promise promise = ask_single(snapshots, request, question.run_ns);
+    enum snapshot_promise promise = ask_single(snapshots, request, question.schedstat.run_ns);
     if (promise == SNAPSHOT_COMES && is_busy)
         start_steady(snapshots, request);
     return promise;
+}
+
+enum snapshot_promise snapshots_ask(struct snapshots *snapshots, struct snapshot_request *request,
+                                    struct snapshot_question question)
+{
+    // An exec can take the timer off the thread, or give the thread's id to another.
+    if (question.program_seen_ns != request->program_seen_ns) {
+        snapshots_forget(snapshots, request);
+        request->refused_until_ns = 0;
+    }
+    // A steady timer's snapshot is from before its tick, when the maps must have been the same.
+    if (question.maps_read_ns != request->maps_read_ns)
+        end_streak(snapshots, request);
+    int64_t last_asked_ns = request->asked_ns;
+    uint64_t last_mark = request->asked_tick + 1 == question.tick ? request->switch_mark : 0;
+    request->switch_mark = 0;
+    request->asked_ns = clock_now_ns();
+    request->program_seen_ns = question.program_seen_ns;
+    request->maps_read_ns = question.maps_read_ns;
+    request->asked_tick = question.tick;
+    if (request->asked_ns < request->refused_until_ns)
+        return SNAPSHOT_REFUSED;
+
+    if (!request->is_open) {
+        request->run_ns_when_armed = question.schedstat.run_ns;
+        request->retries = 0;
+    }
+    enum snapshot_promise promise = ask_off_cpu(snapshots, request, last_mark);
+    if (promise == SNAPSHOT_REFUSED)
+        promise = ask_timers(snapshots, request, question, last_asked_ns);
+    review_switches(snapshots, request, question.schedstat, last_asked_ns);
+    return promise;
+}
+
+bool snapshots_confirm(const struct snapshot_request *request)
+{
+    return request->switches.is_open &&
+           perf_timer_switch_mark(&request->switches) == request->switch_mark;
 }
 
 bool snapshots_ask_for_more(struct snapshots *snapshots, struct snapshot_request *request,
@@ -285,7 +340,9 @@ bool snapshots_ask_for_more(struct snapshots *snapshots, struct snapshot_request
 {
     enum { MOST_RETRIES = 4 };
     end_streak(snapshots, request);
-    request->deepest = SNAPSHOT_STACK_SIZE;
+    if (!request->switch_mark)
+        request->deepest = SNAPSHOT_STACK_SIZE;
+    request->switch_mark = 0;
     request->asked_ns = clock_now_ns();
     if (!is_in_reach || request->retries++ >= MOST_RETRIES || !arm(snapshots, request))
         return false;

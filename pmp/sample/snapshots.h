@@ -3,6 +3,9 @@
 // For each tick a thread's timer is armed, and fires once the thread has run for 10 us more. That
 // takes three interrupts, so a thread that stays on a CPU gets a steady timer instead, and a tick
 // then takes the latest snapshot. Only threads that have run lately have a timer.
+//
+// A thread that waits for a CPU is 10 us into something else by the time that its timer fires, such
+// as a signal's handler. So one that often waits also has its registers kept at each switch.
 #pragma once
 
 #include "collapse/base/notes.h"
@@ -21,8 +24,11 @@ struct snapshot_request {
 
     size_t deepest; // the client keeps here how much of its stack the thread has been seen to use
 
-    struct perf_timer single, steady;
+    struct perf_timer single, steady, switches;
+    struct proc_schedstat schedstat; // when it was last asked
+    uint64_t switch_mark;            // of its last snapshot, if that was off a CPU
     struct busy_streak streak;
+    bool is_latest; // its snapshot has been read, and has yet to be handed over
     uint64_t run_ns_when_armed, asked_tick;
     int64_t maps_read_ns, asked_ns, taken_ns, refused_until_ns;
     unsigned failures, retries; // in a row
@@ -31,7 +37,7 @@ struct snapshot_request {
 // What the sampler knows when it finds the thread running.
 struct snapshot_question {
     uint64_t tick;
-    uint64_t run_ns;
+    struct proc_schedstat schedstat;
     int64_t program_seen_ns, maps_read_ns; // an exec changes both, and a new library the second
 };
 
@@ -66,8 +72,10 @@ enum snapshot_promise snapshots_ask(struct snapshots *snapshots, struct snapshot
 void snapshots_collect(struct snapshots *snapshots);
 // Takes back an open request whose ticks have got their stack in another way.
 void snapshots_cancel(struct snapshots *snapshots, struct snapshot_request *request);
-// For a snapshot that held too little of the stack. If one of full size could hold enough, this
-// opens the request again and returns true, but only a few times in a row.
+// Whether the thread of a SNAPSHOT_OFF_CPU has still had no CPU.
+bool snapshots_confirm(const struct snapshot_request *request);
+// For a snapshot that held too little of the stack, or was not confirmed. If one of full size could
+// hold enough, this opens the request again and returns true, but only a few times in a row.
 bool snapshots_ask_for_more(struct snapshots *snapshots, struct snapshot_request *request,
                             bool is_in_reach);
 // Closes its timers, and ends the request if it is open.

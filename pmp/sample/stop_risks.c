@@ -9,6 +9,10 @@ void stop_risks_note_wait(struct sampled_thread *thread, const struct syscall *c
     // A plain read ends so only on a socket with a timeout, which cannot be seen.
     bool is_fragile = syscall_repeat(call->number) == REPEAT_ALWAYS ||
                       syscall_kind(call->number) == SYSCALL_WRITES;
+    if (!thread->has_checked_filter && syscall_continues_in_restart(call)) {
+        thread->has_checked_filter = true;
+        is_fragile = !stop_is_harmless(thread->files.tid, call);
+    }
     thread->group->fragile_threads += is_fragile && !thread->is_fragile;
     thread->is_fragile |= is_fragile;
 }
@@ -26,14 +30,20 @@ static bool has_newborn(struct sampled_thread *thread)
     // A leak checker starts its helper in the thread that exits, which is nearly always the leader.
     struct sampled_thread *leader = group->leader;
     if (leader && leader != thread) {
-        newborns_read(&leader->newborns, &leader->files, now_ns);
+        newborns_read(&leader->newborns, &leader->files, thread->stat.children_faults, now_ns);
         if (newborns_may_trace(&leader->newborns, now_ns))
             return true;
     }
-    newborns_read(&thread->newborns, &thread->files, now_ns);
-    return newborns_may_trace(&thread->newborns, now_ns) ||
-           (newborns_may_exit(&thread->newborns, now_ns) &&
-            group->fragile_threads > thread->is_fragile && drops_sigchld(thread));
+    const struct newborns *own = &thread->newborns;
+    newborns_read(&thread->newborns, &thread->files, thread->stat.children_faults, now_ns);
+    if (newborns_may_trace(own, now_ns))
+        return true;
+    bool may_exit = newborns_may_exit(own, now_ns);
+    if (thread->stat.thread_count < 2 || (!may_exit && !own->has_child) || !drops_sigchld(thread))
+        return false;
+    // Under a filter, the sibling that is woken may be killed for its restart_syscall.
+    return (may_exit && group->fragile_threads > thread->is_fragile) ||
+           thread_files_read_status(&thread->files, "Seccomp");
 }
 
 // The children come last, since a helper starts to trace within microseconds.
@@ -48,7 +58,7 @@ uint64_t stop_risks_io_count(struct sampled_thread *thread, const struct syscall
     if (sampling->snapshots || syscall_kind(call->number) == SYSCALL_READS)
         return 0;
     struct code_reader memory = target_code(&thread->stack.live.target);
-    struct transfer transfer = transfer_of(call, &memory);
+    struct transfer transfer = transfer_of(call, 0, &memory);
     return transfer.counts_as_io && transfer.size > PIPE_BUF
                ? thread_files_read_io_count(&thread->files)
                : 0;
@@ -68,6 +78,8 @@ static const char *remedy_for(const struct sampling *sampling)
 {
     if (sampling->stops != STOPS_AUTO)
         return "That may happen again; leave out --stops and --stop-all to avoid it";
+    if (sampling->snapshots)
+        return "pmp stops that thread no more; to stop none, use --stops never";
     return "pmp stops that thread no more, and counts its running time "
            "under " FRAME_NAME_NOT_STOPPED ". To need no stops, run pmp with sudo, where perf "
            "events are allowed; to make none, use "
@@ -85,8 +97,8 @@ void stop_risks_tell(struct sampled_thread *thread, const struct stopped_thread 
     CLEANUP(free_ptr)
     char *result = stopped->fate == FATE_INTERRUPTED
                        ? mem_strdup("failed with EINTR")
-                       : mem_printf("returned %" PRIu64 " instead of %" PRIu64, stopped->cpu.result,
-                                    stopped->transfer.size);
+                       : mem_printf("returned %" PRIu64 " instead of %" PRIu64,
+                                    stopped->transfer.done, stopped->transfer.size);
     notes_add(sampling->notes,
               "a stop cut short a call to %s in %s (tid %d): it %s, and a program that does not "
               "check for that loses data. %s",

@@ -67,7 +67,10 @@ struct sampled_thread {
     struct last_stop last_stop;
     struct hold_budget holds;
     struct newborns newborns;
-    bool is_fragile; // it has waited in a call that any signal ends for good
+    bool is_fragile;         // it has waited in a call that any signal ends for good
+    bool has_checked_filter; // for that
+    bool needs_its_signals;  // none can be used to stop it in user mode
+    unsigned times_overdue;  // snapshots since it was asked to
     struct share_check shares;
 };
 

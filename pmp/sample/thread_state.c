@@ -125,12 +125,17 @@ static bool needs_no_stack(const struct evidence *seen, enum thread_state state,
     return true;
 }
 
+bool thread_may_be_stopped(const struct knowledge *known, enum stops stops)
+{
+    return stops != STOPS_NEVER && (stops != STOPS_AUTO || !known->is_disturbed);
+}
+
 static bool is_spared(const struct knowledge *known, const struct evidence *seen,
                       enum thread_state state)
 {
     // A busy event loop is often caught entering its wait, but seldom this often in a row.
     enum { SUSPICIOUS_RESTARTS = 3 };
-    if (seen->stops == STOPS_NEVER || (seen->stops == STOPS_AUTO && known->is_disturbed))
+    if (!thread_may_be_stopped(known, seen->stops))
         return true;
     return state == STATE_RUNNING &&
            (restarted_wait_spares(&known->restarted, SUSPICIOUS_RESTARTS, seen->now_ns) ||
@@ -161,9 +166,6 @@ static struct decision take_unless_harmful(struct knowledge next, const struct e
 
 static struct decision take_running(struct knowledge next, const struct evidence *seen)
 {
-    // It has yet to come back to its own code, where it will stop.
-    if (next.awaits_user_mode)
-        return repeat(next, STATE_RUNNING);
     if (!seen->has_snapshots || seen->made[READ_SNAPSHOT].has_failed)
         return take_unless_harmful(next, seen, STATE_RUNNING);
     if (!has(seen, READ_SNAPSHOT))
@@ -371,7 +373,7 @@ struct decision thread_after_short_snapshot(const struct knowledge *known, enum 
                                             bool is_in_syscall)
 {
     struct knowledge next = *known;
-    if (stops != STOPS_AUTO || is_in_syscall || known->phase != PHASE_UNPROVEN ||
+    if (!thread_may_be_stopped(known, stops) || is_in_syscall || known->phase != PHASE_UNPROVEN ||
         known->state != STATE_RUNNING)
         return repeat(next, next.state);
     mark_asked(&next);

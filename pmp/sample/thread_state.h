@@ -175,6 +175,8 @@ struct stop_decision thread_after_stop(const struct knowledge *known,
 // ACTION_READ_BLOCKED if the thread can be read where it waits instead; otherwise ACTION_REPEAT.
 struct decision thread_after_no_answer(const struct knowledge *known, bool is_refused);
 
+// Whether --stops allows it, given what earlier stops have done.
+bool thread_may_be_stopped(const struct knowledge *known, enum stops stops);
 // Whether its last sample is of a wait, and true until its schedstat moves.
 bool thread_is_proven_blocked(const struct knowledge *known);
 // For a thread that is proven blocked, and whose stat has been read outside a look. Freezing or

@@ -15,6 +15,7 @@
 enum { SHORTEST_PERIOD_NS = 10 * 1000 };
 // A ring is locked memory. The first holds one snapshot, and the second four at least.
 enum { SINGLE_RING_SIZE = 64 << 10, STEADY_RING_SIZE = 256 << 10 };
+#define SWITCHES_RING_SIZE (4 * (size_t)getpagesize())
 
 static struct perf_event_attr clock_event(int64_t period_ns)
 {
@@ -39,6 +40,22 @@ static int close_after_failure(struct perf_timer *timer)
     return code;
 }
 
+// The kernel writes over old records in a ring that pmp cannot write to.
+static int map_ring(struct perf_timer *timer, size_t size, int protection)
+{
+    void *ring = mmap(NULL, getpagesize() + size, protection, MAP_SHARED, timer->fd, 0);
+    if (ring == MAP_FAILED)
+        return close_after_failure(timer);
+    timer->ring = ring;
+    timer->ring_size = size;
+    return 0;
+}
+
+static int enable(struct perf_timer *timer)
+{
+    return ioctl(timer->fd, PERF_EVENT_IOC_ENABLE, 0) < 0 ? close_after_failure(timer) : 0;
+}
+
 static int open_with_ring(struct perf_timer *timer, pid_t tid, bool kernel_frames,
                           int64_t period_ns, size_t stack_size, size_t ring_size)
 {
@@ -55,14 +72,8 @@ static int open_with_ring(struct perf_timer *timer, pid_t tid, bool kernel_frame
     int code = open_event(timer, &event, tid);
     if (code)
         return code;
-    void *ring =
-        mmap(NULL, getpagesize() + ring_size, PROT_READ | PROT_WRITE, MAP_SHARED, timer->fd, 0);
-    if (ring == MAP_FAILED)
-        return close_after_failure(timer);
-    timer->ring = ring;
-    timer->ring_size = ring_size;
     timer->has_kernel_frames = kernel_frames;
-    return 0;
+    return map_ring(timer, ring_size, PROT_READ | PROT_WRITE);
 }
 
 static int direct_signal(struct perf_timer *timer, pid_t tid, int signal)
@@ -83,9 +94,19 @@ int perf_timer_open_single(struct perf_timer *timer, pid_t tid, bool kernel_fram
 int perf_timer_open_steady(struct perf_timer *timer, pid_t tid, bool kernel_frames,
                            int64_t period_ns, size_t stack_size)
 {
-    int code = open_with_ring(timer, tid, kernel_frames, period_ns, stack_size, STEADY_RING_SIZE);
-    return code || ioctl(timer->fd, PERF_EVENT_IOC_ENABLE, 0) == 0 ? code
-                                                                   : close_after_failure(timer);
+    return open_with_ring(timer, tid, kernel_frames, period_ns, stack_size, STEADY_RING_SIZE)
+               ?: enable(timer);
+}
+
+int perf_timer_open_switches(struct perf_timer *timer, pid_t tid)
+{
+    struct perf_event_attr event = clock_event(1);
+    event.config = PERF_COUNT_SW_CONTEXT_SWITCHES;
+    event.sample_type = PERF_SAMPLE_REGS_USER;
+    event.sample_regs_user = perf_register_mask;
+    event.context_switch = event.write_backward = event.watermark = 1;
+    event.wakeup_watermark = SWITCHES_RING_SIZE;
+    return open_event(timer, &event, tid) ?: map_ring(timer, SWITCHES_RING_SIZE, PROT_READ) ?: enable(timer);
 }
 
 int perf_timer_open_signalling(struct perf_timer *timer, pid_t tid, int signal)
@@ -145,6 +166,17 @@ static uint64_t read_word(const struct perf_timer *timer, uint64_t *at)
     return word;
 }
 
+static bool read_registers(const struct perf_timer *timer, uint64_t *at, bool in_kernel,
+                           struct registers *registers)
+{
+    uint64_t values[REGISTER_COUNT];
+    if (read_word(timer, at) != PERF_SAMPLE_REGS_ABI_64)
+        return false;
+    read_ring(timer, at, values, sizeof(values));
+    *registers = registers_of_perf(values, in_kernel);
+    return true;
+}
+
 static void read_snapshot(const struct perf_timer *timer, uint64_t at,
                           struct kernel_snapshot *snapshot)
 {
@@ -157,16 +189,12 @@ static void read_snapshot(const struct perf_timer *timer, uint64_t at,
         if (addr < PERF_CONTEXT_MAX && depth < SNAPSHOT_KERNEL_DEPTH)
             snapshot->kernel_addrs[snapshot->kernel_depth++] = addr - (depth > 0);
     }
-    uint64_t abi = read_word(timer, &at);
-    snapshot->content = abi == PERF_SAMPLE_REGS_ABI_64   ? SNAPSHOT_WHOLE
-                        : abi == PERF_SAMPLE_REGS_ABI_32 ? SNAPSHOT_32_BIT
-                                                         : SNAPSHOT_OF_NOTHING;
+    bool in_kernel = (header.misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER;
+    snapshot->content = read_registers(timer, &at, in_kernel, &snapshot->registers)
+                            ? SNAPSHOT_WHOLE
+                            : SNAPSHOT_OF_NOTHING;
     if (snapshot->content != SNAPSHOT_WHOLE)
         return;
-    uint64_t values[REGISTER_COUNT];
-    read_ring(timer, &at, values, sizeof(values));
-    snapshot->registers = registers_of_perf(values, (header.misc & PERF_RECORD_MISC_CPUMODE_MASK) !=
-                                                        PERF_RECORD_MISC_USER);
 
     // The room for the stack comes first, and after it how much of that the kernel could fill.
     uint64_t room = read_word(timer, &at), after = at + room;
@@ -196,4 +224,27 @@ bool perf_timer_is_dead(const struct perf_timer *timer)
 {
     struct pollfd state = {.fd = timer->fd};
     return poll(&state, 1, 0) > 0;
+}
+
+uint64_t perf_timer_switch_mark(const struct perf_timer *timer)
+{
+    __atomic_thread_fence(__ATOMIC_ACQUIRE);
+    return __atomic_load_n(&timer->ring->data_head, __ATOMIC_ACQUIRE);
+}
+
+// The newest record comes first. Leaving a CPU writes a sample, and then the record of a switch.
+bool perf_timer_take_off_cpu(const struct perf_timer *timer, uint64_t mark,
+                             struct kernel_snapshot *snapshot)
+{
+    struct perf_event_header newest, before;
+    read_ring(timer, &(uint64_t){mark}, &newest, sizeof(newest));
+    uint64_t at = mark + newest.size;
+    read_ring(timer, &at, &before, sizeof(before));
+    if (newest.type != PERF_RECORD_SWITCH || !(newest.misc & PERF_RECORD_MISC_SWITCH_OUT) ||
+        before.type != PERF_RECORD_SAMPLE ||
+        !read_registers(timer, &at, true, &snapshot->registers))
+        return false;
+    snapshot->content = SNAPSHOT_OFF_CPU;
+    snapshot->stack_size = snapshot->kernel_depth = 0;
+    return true;
 }

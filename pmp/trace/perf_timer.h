@@ -12,7 +12,11 @@
 enum { SNAPSHOT_STACK_SIZE = 62 << 10, SNAPSHOT_KERNEL_DEPTH = 127 };
 
 struct kernel_snapshot {
-    enum { SNAPSHOT_OF_NOTHING, SNAPSHOT_32_BIT, SNAPSHOT_WHOLE } content; // nothing: it is exiting
+    enum {
+        SNAPSHOT_OF_NOTHING, // the thread is exiting, or runs a 32-bit program
+        SNAPSHOT_WHOLE,
+        SNAPSHOT_OFF_CPU, // only the registers: the thread waits for a CPU, with its stack in place
+    } content;
     struct registers registers;
     size_t stack_size, kernel_depth;
     uint64_t kernel_addrs[SNAPSHOT_KERNEL_DEPTH]; // innermost first; a caller's is inside its call
@@ -38,6 +42,8 @@ int perf_timer_open_steady(struct perf_timer *timer, pid_t tid, bool kernel_fram
 // One that takes no snapshot. When armed, it sends `signal` to the thread itself, at a moment when
 // that runs its own code and so is in no system call.
 int perf_timer_open_signalling(struct perf_timer *timer, pid_t tid, int signal);
+// One that fires whenever the thread leaves its CPU, and keeps only its registers.
+int perf_timer_open_switches(struct perf_timer *timer, pid_t tid);
 void perf_timer_close(struct perf_timer *timer);
 
 // Has it fire once, when the thread has run for 10 us more.
@@ -50,3 +56,10 @@ void perf_timer_set_period(struct perf_timer *timer, int64_t period_ns);
 bool perf_timer_take(struct perf_timer *timer, struct kernel_snapshot *snapshot);
 // Whether the kernel has taken it off its thread, as it does at the exec of a setuid program.
 bool perf_timer_is_dead(const struct perf_timer *timer);
+
+// These two are for a timer of switches. The mark moves whenever the thread gets or leaves a CPU.
+uint64_t perf_timer_switch_mark(const struct perf_timer *timer);
+// If the thread was off its CPU at that mark, gives the registers with which it left. They are true
+// if the mark has not moved by the time that they have been used.
+bool perf_timer_take_off_cpu(const struct perf_timer *timer, uint64_t mark,
+                             struct kernel_snapshot *snapshot);

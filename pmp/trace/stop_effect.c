@@ -45,8 +45,8 @@ static bool has_own_signal(pid_t tid, int signal)
 
 static bool is_short(const struct call_facts *facts)
 {
-    return facts->cpu->outcome == CALL_SUCCEEDED && facts->cpu->result &&
-           facts->cpu->result < facts->transfer.size;
+    return facts->cpu->outcome == CALL_SUCCEEDED && facts->transfer.done &&
+           facts->transfer.done < facts->transfer.size;
 }
 
 static void read_transfer(struct call_facts *facts, pid_t pid, pid_t tid)
@@ -54,7 +54,7 @@ static void read_transfer(struct call_facts *facts, pid_t pid, pid_t tid)
     struct live_target live = live_target(pid, tid);
     struct code_reader memory = target_code(&live.target);
     const struct transfer *transfer = &facts->transfer;
-    facts->transfer = transfer_of(&facts->cpu->call, &memory);
+    facts->transfer = transfer_of(&facts->cpu->call, facts->cpu->result, &memory);
     if (!is_short(facts) || transfer->fd < 0)
         return;
     // Most reads are short, so theirs is the one case that must be quick.
@@ -114,8 +114,13 @@ static enum call_fate fate_of_short_count(const struct call_facts *facts)
     case TRANSFER_GENERATES:
         return FATE_STARTED_OVER;
     case TRANSFER_WRITES:
+        is_cut = blocks_until_done(facts->descriptor);
+        break;
     case TRANSFER_GATHERS:
-        is_cut = facts->transfer.fd < 0 || blocks_until_done(facts->descriptor);
+        // Only a stream is waited on for all its bytes.
+        is_cut = facts->transfer.fd < 0 ||
+                 (blocks_until_done(facts->descriptor) &&
+                  (facts->transfer.counts_messages || !facts->descriptor.keeps_messages));
         break;
     case TRANSFER_COPIES:
         is_cut = copy_could_go_on(facts);

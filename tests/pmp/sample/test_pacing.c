@@ -7,6 +7,8 @@
 #include "pmp/sample/restarted_transfer.h"
 #include "tests/support/unit.h"
 
+#include <stdlib.h>
+
 static const int64_t start_ns = 100 * NS_PER_S;
 
 TEST(a_thread_is_held_for_under_a_fifth_of_the_time_however_long_each_hold)

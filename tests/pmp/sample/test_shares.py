@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import assert_share, assert_unharmed, build, count_with, read_line
-from recording import BOTH_WAYS, MODES, Recording, record, wait_until_asleep
+from recording import BOTH_WAYS, MODES, Recording, needs_snapshots, record, wait_until_asleep
 from servers import Redis
 
 pytestmark = [pytest.mark.full, pytest.mark.timing]
@@ -135,7 +135,8 @@ def test_on_one_core_a_sleep_earns_what_a_spin_does(processes, way):
 def test_short_bursts_in_a_quiet_pool_keep_their_share(processes, threads, burst_us, gap_us, way):
     target = processes.start(build("pool.c"), threads, burst_us, gap_us)
     wait_until_asleep(target, threads + 1)
-    recording = Recording("-p", target.pid, "-F", 400, "--focus", "^burst$", *way).wait_for_ticks(10)
+    recording = Recording("-p", target.pid, "-F", 400, "--focus", "^burst$", *way)
+    recording.wait_for_ticks(10)
     target.stdin.write(b"\n")
     target.stdin.flush()
     time.sleep(4)
@@ -177,3 +178,11 @@ def test_a_fast_exchange_keeps_its_running_share_if_pmp_has_its_own_cpu(processe
 def test_a_fast_exchange_that_pmp_gets_in_the_way_of_is_warned_of(processes, tmp_path, pmp_cpu):
     server = exchange(processes, tmp_path, CPUS[0], CPUS[-1])
     assert_warned(record_beside_kernel(server, "-F", 499, **pinned(CPUS[pmp_cpu])), "redis-server")
+
+
+@needs_snapshots
+def test_time_in_the_queue_is_not_given_to_what_runs_next(processes):
+    target = processes.start(build("signalled.c"), **pinned(CPUS[0]))
+    done = record("-p", target.pid, "-d", 2, "-F", 499, **pinned(CPUS[-1]))
+    # It has 3% of the CPU time, and is first to run after each wait.
+    assert count_with(done.stacks, "handler") < done.samples / 10

@@ -160,7 +160,7 @@ static const struct row rows[] = {
      DOES("schedstat survey call wait", READ_BLOCKED), THEN(ASKED, SLEEPING)},
     {"and is not interrupted while it is still in the kernel", KNOWN(ASKED, RUNNING), .stats = "R",
      .awaits_user_mode = true, .has_run = true, .is_running = true, .has_snapshots = true,
-     DOES("schedstat survey call", REPEAT), THEN(ASKED, RUNNING)},
+     DOES("schedstat survey call snapshot", TAKE_SNAPSHOT), THEN(ASKED, RUNNING)},
 
     {"--stop-all reads a sleeper with a new child where it is", KNOWN(UNPROVEN, SLEEPING),
      .stops_all = true, .stats = "S", .stop_is_harmless = true, .is_risky = true,

@@ -8,7 +8,7 @@ import pytest
 
 from harness import assert_unharmed, build, count_with, pmp, run, wait_until
 from recording import (BOTH_WAYS, NO_PERF, NOBODY, PublicFolder, Recording, needs_root,
-                       needs_snapshots, record, wait_until_asleep)
+                       needs_snapshots, record, takes_snapshots, wait_until_asleep)
 
 RESTRICTED = "safety/restricted.c"
 
@@ -59,9 +59,16 @@ def test_never_leaves_a_frame_of_variable_size_marked(processes):
 @needs_snapshots
 def test_never_marks_a_stack_beyond_a_snapshot(processes):
     target = processes.start(build("stacks/shapes.c"), "wide", "run")
-    done = record("-p", target.pid, "-d", 0.2, "--stops", "never")
-    assert done.stats["stops"] == 0 and "--stops running gives the rest" in done.stderr
-    assert count_with(done.stacks, "[truncated]", "megabyte", "leaf") == done.samples > 0
+
+    def is_marked():
+        done = record("-p", target.pid, "-d", 0.03, "--stops", "never")
+        # While it waits for a CPU, its whole stack can be read.
+        marked = count_with(done.stacks, "[truncated]", "megabyte", "leaf")
+        assert marked + count_with(done.stacks, "main", "wide", "megabyte") == done.samples
+        assert done.stats["stops"] == 0
+        assert ("--stops running gives the rest" in done.stderr) == (marked > 0)
+        return marked
+    wait_until(is_marked, "it is seen on a CPU", timeout=60)
 
 
 @needs_snapshots
@@ -161,7 +168,9 @@ def test_timers_go_with_their_threads_and_with_a_pause(processes):
 @BOTH_WAYS
 def test_a_deep_stack_is_held_for_a_fifth_of_the_time_at_most(processes, way):
     target = processes.start(build("stacks/shapes.c"), "deep", "run")
-    done = record("-p", target.pid, "-d", 1, "-F", 2000, "--max-depth", 20000, "-o", os.devnull, *way)
+    done = record("-p", target.pid, "-d", 1, "-F", 2000, "--max-depth", 20000, *way,
+                  "-o", os.devnull)
     # The last hold is never made up for.
-    last_s = done.stats["hold_us"]["max"] / 1e6
-    assert done.stats["stops"] > 0 and done.stats["held_s"] <= 0.2 + last_s
+    last_s = (done.stats["hold_us"]["max"] or 0) / 1e6
+    assert done.stats["held_s"] <= 0.2 + last_s
+    assert done.stats["stops"] > 0 or takes_snapshots(way)

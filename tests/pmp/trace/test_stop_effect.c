@@ -64,9 +64,11 @@ TEST(each_row_of_the_table)
                                 .result = row->result};
         struct call_facts facts = {
             .cpu = &cpu,
-            .transfer = transfer_of(&cpu.call, NULL),
+            .transfer = transfer_of(&cpu.call, cpu.result, NULL),
             .descriptor = {.kind = row->kind, .is_nonblocking = row->is_nonblocking},
-            .source = {DESCRIPTOR_FILE, false, row->source_has_ended ? 9000 : 500, 9000},
+            .source = {.kind = DESCRIPTOR_FILE,
+                       .position = row->source_has_ended ? 9000 : 500,
+                       .size = 9000},
             .is_filtered = row->is_filtered,
             .has_signal = row->has_signal,
         };

@@ -1,20 +1,26 @@
-// The main thread starts short children and leaves SIGCHLD at its default, while another thread
-// waits in epoll_wait. That must never see EINTR.
-#include "tests/targets/target.h"
+// forking_server WAIT: the main thread starts short children and leaves SIGCHLD at its default,
+// while another thread waits. In epoll_wait it must never see EINTR, and in poll a filter kills it
+// for restart_syscall.
+#include "tests/targets/filter.h"
 
 #include <poll.h>
 #include <sys/epoll.h>
 #include <sys/wait.h>
 
-FRAME void *event_loop(void *unused)
+FRAME void *event_loop(void *wait)
 {
+    if (strcmp(wait, "poll") == 0) {
+        forbid_call(SYS_restart_syscall, SECCOMP_RET_KILL_PROCESS);
+        CHECK(poll(NULL, 0, -1) >= 0);
+    }
     CHECK(epoll_wait(epoll_create1(0), &(struct epoll_event){0}, 1, -1) >= 0);
-    return unused;
+    return NULL;
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
-    start_thread_with(event_loop, NULL);
+    CHECK(argc == 2);
+    start_thread_with(event_loop, argv[1]);
     announce_ready();
     for (struct pollfd input = {STDIN_FILENO, 0, 0}; poll(&input, 1, 1) == 0;) {
         pid_t child = fork();

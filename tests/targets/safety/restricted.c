@@ -1,25 +1,9 @@
 // restricted HOW [COMMAND...]: puts itself under one restriction, and then runs the command or
 // waits. HOW is undumpable, zombie (prints the pid of a dead child), no-ptrace, no-vm-readv,
 // no-perf (as in a container) or deadly-perf.
-#include "tests/targets/target.h"
+#include "tests/targets/filter.h"
 
-#include <linux/filter.h>
-#include <linux/seccomp.h>
-#include <stddef.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
-
-static void forbid(unsigned number, unsigned answer)
-{
-    struct sock_filter filter[] = {
-        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 1),
-        BPF_STMT(BPF_RET | BPF_K, answer),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-    };
-    CHECK(geteuid() == 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
-    CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, filter}) == 0);
-}
 
 int main(int argc, char **argv)
 {
@@ -33,10 +17,11 @@ int main(int argc, char **argv)
             _exit(0);
         CHECK(waitid(P_PID, subject, &(siginfo_t){0}, WEXITED | WNOWAIT) == 0);
     } else {
-        forbid(strstr(argv[1], "ptrace") ? SYS_ptrace
-               : strstr(argv[1], "perf") ? SYS_perf_event_open
-                                         : SYS_process_vm_readv,
-               strstr(argv[1], "deadly") ? SECCOMP_RET_KILL_PROCESS : SECCOMP_RET_ERRNO | EPERM);
+        forbid_call(strstr(argv[1], "ptrace") ? SYS_ptrace
+                    : strstr(argv[1], "perf") ? SYS_perf_event_open
+                                              : SYS_process_vm_readv,
+                    strstr(argv[1], "deadly") ? SECCOMP_RET_KILL_PROCESS
+                                              : SECCOMP_RET_ERRNO | EPERM);
     }
     if (argc > 2)
         CHECK(execvp(argv[2], argv + 2) == 0);

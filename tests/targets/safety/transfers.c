@@ -85,9 +85,9 @@ static void open_stream(struct stream *stream)
     stream->size = is(kind, "terminal")   ? 16 << 10
                    : is(kind, "datagram") ? MESSAGES * MESSAGE_SIZE
                                           : LARGEST;
-    stream->is_short_by_nature = is(kind, "nonblocking") ||
-                                 (strstr(call, "read") && stream->partner_fd >= 0) ||
-                                 (is(call, "sendfile") && is(kind, "pipe"));
+    stream->is_short_by_nature =
+        is(kind, "nonblocking") || (strstr(call, "read") && stream->partner_fd >= 0) ||
+        (is(call, "sendfile") && is(kind, "pipe")) || (is(call, "recv") && is(kind, "datagram"));
     struct timeval hour = {3600, 0};
     if (is(kind, "timed"))
         CHECK(setsockopt(stream->fd, SOL_SOCKET, stream->is_outgoing ? SO_SNDTIMEO : SO_RCVTIMEO,
@@ -96,17 +96,19 @@ static void open_stream(struct stream *stream)
         CHECK(fcntl(stream->fd, F_SETFL, O_NONBLOCK) == 0);
 }
 
+// On a stream it is one large message.
 static ssize_t move_messages(const struct stream *stream, char *bytes)
 {
+    size_t count = is(stream->descriptor, "datagram") ? MESSAGES : 1, size = stream->size / count;
     struct iovec parts[MESSAGES];
     struct mmsghdr messages[MESSAGES];
-    for (size_t i = 0; i < MESSAGES; i++) {
-        parts[i] = (struct iovec){bytes + i * MESSAGE_SIZE, MESSAGE_SIZE};
+    for (size_t i = 0; i < count; i++) {
+        parts[i] = (struct iovec){bytes + i * size, size};
         messages[i] = (struct mmsghdr){.msg_hdr = {.msg_iov = &parts[i], .msg_iovlen = 1}};
     }
-    ssize_t count = stream->is_outgoing ? sendmmsg(stream->fd, messages, MESSAGES, 0)
-                                        : recvmmsg(stream->fd, messages, MESSAGES, 0, NULL);
-    return count < 0 ? count : count * MESSAGE_SIZE;
+    int moved = stream->is_outgoing ? sendmmsg(stream->fd, messages, count, 0)
+                                    : recvmmsg(stream->fd, messages, count, MSG_WAITALL, NULL);
+    return moved < 0 ? moved : (ssize_t)((moved - 1) * size + messages[moved - 1].msg_len);
 }
 
 FRAME ssize_t call_once(struct stream *stream, off_t offset)

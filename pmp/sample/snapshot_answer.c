@@ -1,0 +1,108 @@
+#include "pmp/sample/snapshot_answer.h"
+
+#include "collapse/base/clock.h"
+#include "pmp/sample/look.h"
+#include "pmp/sample/stop_risks.h"
+
+// From before the snapshot until now. Otherwise either library may have been there; and after an
+// exec, the ticks that wait bear the old program's name.
+static bool maps_have_held(struct sampled_thread *thread)
+{
+    const struct address_space *space = &thread->group->program.space;
+    int64_t read_ns = space->read_ns;
+    stack_walker_refresh_maps(thread->group->sampling->walker, &thread->stack, clock_now_ns());
+    return space->read_ns == read_ns && space->program_seen_ns == thread->snapshot.program_seen_ns;
+}
+
+// A thread that is seen in its own code again and again, and does not stop there, has blocked the
+// signal since it was asked. It can be let go only after a stop, and this is the safest moment.
+static void end_overdue_stop(struct sampled_thread *thread, const struct registers *registers)
+{
+    enum { PATIENCE = 8 };
+    struct running_reader *reader = thread->group->sampling->reader;
+    if (!thread->known.awaits_user_mode)
+        thread->times_overdue = 0;
+    else if (!registers->in_syscall && ++thread->times_overdue >= PATIENCE)
+        reader->check(reader, &thread->request);
+    thread->needs_its_signals |= thread->times_overdue >= PATIENCE;
+}
+
+// Returns whether a stop will give its whole stack.
+static bool stop_in_user_mode(struct sampled_thread *thread, const struct registers *registers)
+{
+    if (thread->known.awaits_user_mode)
+        return !registers->in_syscall;
+    struct decision decision = thread_after_short_snapshot(
+        &thread->known, thread->group->sampling->stops, registers->in_syscall);
+    // Under another tracer, the part that the snapshot holds is better than nothing.
+    if (decision.action != ACTION_TAKE_RUNNING || thread->group->is_refused ||
+        thread->needs_its_signals || thread_may_lose_setuid(thread))
+        return false;
+    int signal = stop_risks_idle_signal(thread);
+    thread->needs_its_signals = !signal;
+    if (!signal || stop_risks_bar_attaching(thread))
+        return false;
+    thread->known = decision.next;
+    look_with_stop(thread, signal);
+    return true;
+}
+
+static void walk_whole(struct sampled_thread *thread, const struct kernel_snapshot *snapshot)
+{
+    struct sampling *sampling = thread->group->sampling;
+    struct snapshot_request *request = &thread->snapshot;
+    const struct registers *registers = &snapshot->registers;
+    uint64_t sp = registers->value[REGISTER_SP];
+    end_overdue_stop(thread, registers);
+    struct stack_memory memory;
+    stack_memory_init(&memory, (struct stack_copy){sp, {snapshot->stack, snapshot->stack_size}});
+    struct stack walked = *stack_walker_walk(sampling->walker, &thread->stack, registers, &memory);
+    walked.kernel_addrs = snapshot->kernel_addrs;
+    walked.kernel_depth = snapshot->kernel_depth;
+    if (memory.went_beyond &&
+        (walked.end == STACK_UNREADABLE || walked.end == STACK_NEEDS_REGISTERS)) {
+        bool is_in_reach =
+            stack_walker_fill_holes(sampling->walker, &thread->stack, sp, memory.beyond_addr);
+        if (snapshots_ask_for_more(sampling->snapshots, request, is_in_reach) ||
+            stop_in_user_mode(thread, registers))
+            return;
+        walked.end = STACK_BEYOND_SNAPSHOT;
+    }
+    size_t depth = walked.frames.len ? vec_last(&walked.frames)->sp - sp : 0;
+    if (depth > request->deepest && depth <= SNAPSHOT_STACK_SIZE)
+        request->deepest = depth;
+    OBSERVER_CALL(sampling->observer, note_event, SAMPLING_SNAPSHOT);
+    stack_walker_settle(sampling->walker, &thread->stack, registers, &walked, true);
+}
+
+// Its stack is read where it lies, as a blocked thread's is.
+static void walk_off_cpu(struct sampled_thread *thread, const struct registers *registers)
+{
+    struct sampling *sampling = thread->group->sampling;
+    struct thread_stack *stack = &thread->stack;
+    struct stack_memory memory;
+    struct stack_copy copy =
+        stack_walker_copy(sampling->walker, stack, registers->value[REGISTER_SP]);
+    stack_memory_init_blocked(&memory, copy, &stack->live.target);
+    const struct stack *walked =
+        snapshots_confirm(&thread->snapshot)
+            ? stack_walker_walk(sampling->walker, stack, registers, &memory)
+            : NULL;
+    if (walked && snapshots_confirm(&thread->snapshot)) {
+        OBSERVER_CALL(sampling->observer, note_event, SAMPLING_SNAPSHOT);
+        stack_walker_settle(sampling->walker, stack, registers, walked, true);
+    } else if (!snapshots_ask_for_more(sampling->snapshots, &thread->snapshot, true)) {
+        thread_settle_answer(thread, MISSED_STACK);
+    }
+}
+
+void snapshot_answer(struct snapshot_request *request, const struct kernel_snapshot *snapshot)
+{
+    struct sampled_thread *thread = request->owner;
+    if (!snapshot || snapshot->content == SNAPSHOT_OF_NOTHING || !maps_have_held(thread))
+        thread_settle_answer(thread, MISSED_STACK);
+    else if (snapshot->content == SNAPSHOT_OFF_CPU)
+        walk_off_cpu(thread, &snapshot->registers);
+    else
+        walk_whole(thread, snapshot);
+}
