@@ -416,6 +416,9 @@ static void correct_state(struct stop_decision *decision, const struct stop_evid
 // A thread that was slow to stop was waiting for a CPU, or in the kernel, and would have anyway.
 static int64_t held_since_ns(const struct knowledge *known, const struct stop_evidence *seen)
 {
+    // It has run on until the timer stopped it.
+    if (known->awaits_user_mode)
+        return seen->now_ns;
     if (!seen->has_schedstat || !stop_is_late(seen))
         return seen->asked_ns;
     int64_t scheduled_ns =

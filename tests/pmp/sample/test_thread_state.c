@@ -421,6 +421,25 @@ TEST(a_late_stop_holds_only_from_when_the_thread_got_a_cpu)
     assert_int_equal(got.next.phase, PHASE_UNPROVEN);
 }
 
+TEST(a_stack_beyond_a_snapshot_is_fetched_only_by_a_stop_in_user_mode)
+{
+    struct knowledge known = knowledge_of(PHASE_UNPROVEN, STATE_RUNNING);
+    assert_int_equal(thread_after_short_snapshot(&known, STOPS_NEVER, false).action, ACTION_REPEAT);
+    assert_int_equal(thread_after_short_snapshot(&known, STOPS_AUTO, true).action, ACTION_REPEAT);
+    struct decision asked = thread_after_short_snapshot(&known, STOPS_AUTO, false);
+    assert_int_equal(asked.action, ACTION_TAKE_RUNNING);
+    known.is_disturbed = true;
+    assert_int_equal(thread_after_short_snapshot(&known, STOPS_AUTO, false).action, ACTION_REPEAT);
+
+    // However late it stops, it was not held until then.
+    struct cpu_state cpu = cpu_at(PC, "read", CALL_NONE);
+    struct stop_decision got = thread_after_stop(
+        &asked.next,
+        &(struct stop_evidence){.cpu = &cpu, .asked_ns = now_ns, .now_ns = 2 * now_ns});
+    assert_int_equal(got.held_since_ns, 2 * now_ns);
+    assert_false(got.next.awaits_user_mode);
+}
+
 TEST(stop_all_samples_the_instant_of_the_stop)
 {
     // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order in which a row reads
@@ -508,6 +527,7 @@ int main(void)
         cmocka_unit_test(after_a_blocked_read),
         cmocka_unit_test(a_prompt_stop_is_all_pmps_doing_and_proves_nothing),
         cmocka_unit_test(a_late_stop_holds_only_from_when_the_thread_got_a_cpu),
+        cmocka_unit_test(a_stack_beyond_a_snapshot_is_fetched_only_by_a_stop_in_user_mode),
         cmocka_unit_test(stop_all_samples_the_instant_of_the_stop),
         cmocka_unit_test(without_an_answer),
         cmocka_unit_test(a_sleeper_that_is_frozen_or_newly_wanted_loses_its_proof),
