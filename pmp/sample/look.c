@@ -316,6 +316,8 @@ struct look_result look_at(struct sampled_thread *thread, bool may_be_queued)
     if (!thread->known.has_schedstat)
         thread->first_schedstat = decision.next.schedstat;
     act(thread, &decision, &seen);
+    thread->group->seen_threads += !thread->is_seen;
+    thread->is_seen = true;
     if (seen.made[READ_SNAPSHOT].turn)
         snapshots_collect(sampling->snapshots);
     if (thread->snapshot.is_open && thread->known.state != STATE_RUNNING)

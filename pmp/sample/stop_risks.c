@@ -41,9 +41,10 @@ static bool has_newborn(struct sampled_thread *thread)
     bool may_exit = newborns_may_exit(own, now_ns);
     if (thread->stat.thread_count < 2 || (!may_exit && !own->has_child) || !drops_sigchld(thread))
         return false;
+    bool has_fragile_sibling = group->fragile_threads > thread->is_fragile ||
+                               group->seen_threads + !thread->is_seen < thread->stat.thread_count;
     // Under a filter, the sibling that is woken may be killed for its restart_syscall.
-    return (may_exit && group->fragile_threads > thread->is_fragile) ||
-           thread_files_read_status(&thread->files, "Seccomp");
+    return (may_exit && has_fragile_sibling) || thread_files_read_status(&thread->files, "Seccomp");
 }
 
 // The children come last, since a helper starts to trace within microseconds.
