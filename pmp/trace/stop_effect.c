@@ -43,10 +43,12 @@ static bool has_own_signal(pid_t tid, int signal)
     return coming & ~signals.without_effect;
 }
 
+// A thread that the kernel has just sent back to make its call again has that call's number where
+// the result would be. Only its pc shows the difference.
 static bool is_short(const struct call_facts *facts)
 {
-    return facts->cpu->outcome == CALL_SUCCEEDED && facts->transfer.done &&
-           facts->transfer.done < facts->transfer.size;
+    return facts->cpu->outcome == CALL_SUCCEEDED && facts->cpu->registers.in_syscall &&
+           facts->transfer.done && facts->transfer.done < facts->transfer.size;
 }
 
 static void read_transfer(struct call_facts *facts, pid_t pid, pid_t tid)

@@ -19,6 +19,9 @@ from terminal import Terminal
 WAIT_LINE = next(number for number, line in
                  enumerate((TARGETS / "visit.c").read_text().split("\n"), 1) if "the wait" in line)
 
+# A brief visitor counts its stops, to know when it has been sampled.
+BY_STOPS = ["--stops", "running"]
+
 
 def program():
     return build("visit.c")
@@ -321,7 +324,7 @@ def test_programs_that_are_built_run_and_deleted_on_a_small_disk(scene, tmp_path
             done
             chmod +x t$i && ./t$i brief && rm t$i || exit 1
         done"""
-    done = Recording("--show", "pid", "--", "timeout", 50, "sh", "-c", script,
+    done = Recording(*BY_STOPS, "--show", "pid", "--", "timeout", 50, "sh", "-c", script,
                      prefix=scene.enter).finish()
     assert len({stack[0] for stack in done.stacks if "be_sampled" in stack}) == 12
 
@@ -329,7 +332,7 @@ def test_programs_that_are_built_run_and_deleted_on_a_small_disk(scene, tmp_path
 def test_a_file_that_is_opened_again_is_one_module(processes, tmp_path):
     file, out = tmp_path / "visitor", tmp_path / "out.json"
     script = f"for i in 1 2 3; do cp {static_program()} {file}; {file} brief; rm {file}; done"
-    Recording("-o", out, "--", "sh", "-c", script).finish()
+    Recording(*BY_STOPS, "-o", out, "--", "sh", "-c", script).finish()
     assert [lib["name"] for lib in json.loads(out.read_text())["libs"]].count("visitor") == 1
 
 
@@ -390,7 +393,7 @@ def assert_all_sampled(done, stacks, count):
 
 
 def test_many_short_jit_processes():
-    done = Recording("-F", 300, *repeat(f"{static_program()} jit jit_$i", 300),
+    done = Recording(*BY_STOPS, "-F", 300, *repeat(f"{static_program()} jit jit_$i", 300),
                      prefix=limited_to(1024)).finish(timeout=240)
     names = {frame for stack in done.stacks for frame in stack if frame.startswith("jit_")}
     assert len(names) == 300 and "[jit]" not in done.stdout
@@ -404,7 +407,8 @@ def test_many_mount_namespaces(tmp_path, has_own_files):
     if has_own_files:
         command = (f"sh -c 'mount -t tmpfs none {tmp_path} && cp {static_program()} {tmp_path} && "
                    f"exec {tmp_path}/visit brief'")
-    done = Recording("-F", 300, "--show", "pid", *repeat(f"unshare -m {command}", 320),
+    done = Recording(*BY_STOPS, "-F", 300, "--show", "pid",
+                     *repeat(f"unshare -m {command}", 320),
                      prefix=limited_to(256)).finish(timeout=240)
     assert_all_sampled(done, done.stacks, 320)
 
@@ -420,7 +424,7 @@ def test_descriptors_come_back_while_new_programs_keep_starting(processes, tmp_p
         done
         echo; cp {program()} {tmp_path}/last; exec {tmp_path}/last"""
     shell = processes.start("sh", "-c", script, with_children=True)
-    args = ["-p", shell.pid, "--children", "-F", 300]
+    args = [*BY_STOPS, "-p", shell.pid, "--children", "-F", 300]
     if command == "top":
         with open(tmp_path / "tables", "w") as tables:
             pmp = processes.start(*limited_to(256), PMP, "top", *args, ready=False, stdout=tables,

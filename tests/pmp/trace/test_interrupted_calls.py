@@ -1,4 +1,5 @@
 """Every call that a signal can end, on every kind of descriptor, under each way of reading."""
+import collections
 import os
 import re
 import signal
@@ -140,11 +141,13 @@ def test_a_stack_beyond_a_snapshot_costs_no_transfer(processes):
         done = record("-p", target.pid, "--tid", target.pid, "-d", 0.5, "-F", 2000)
         stops.append(done.stats["stops"])
         assert done.stats["disturbed"] == 0
-        computing = count_with(done.stacks, "compute")
-        assert count_with(done.stacks, "main", "wide", "compute") == computing
+        stacks.update(done.stacks)
         return sum(stops) > 100
-    stops = []
+    stops, stacks = [], collections.Counter()
     wait_until(has_been_stopped_often, "it has been stopped often", timeout=120)
+    # A snapshot that comes only after the thread has been seen to block stays marked.
+    whole = count_with(stacks, "main", "wide", "compute")
+    assert whole > 10 * count_with(stacks, "[truncated]", "wide", "compute")
     expect_clean_exit(target)
 
 

@@ -17,7 +17,7 @@ static const struct row {
     enum descriptor_kind kind;
     enum call_fate fate;
     uint64_t flags;
-    bool is_nonblocking, is_filtered, has_signal, source_has_ended;
+    bool is_nonblocking, is_filtered, has_signal, source_has_ended, is_sent_back;
 } rows[] = {
 #define ENDED(name, how, on, its_fate) \
     .call = #name, .outcome = CALL_##how, .kind = DESCRIPTOR_##on, .fate = FATE_##its_fate
@@ -39,6 +39,8 @@ static const struct row {
     {SHORT(read, DEVICE, UNTOUCHED)},
     {SHORT(read, ENDLESS, STARTED_OVER)},
     {SHORT(getrandom, UNKNOWN, STARTED_OVER)},
+    {SHORT(getrandom, UNKNOWN, UNTOUCHED), .is_sent_back = true},
+    {SHORT(write, PIPE, UNTOUCHED), .is_sent_back = true},
     {SHORT(copy_file_range, FILE, CUT_SHORT)},
     {SHORT(copy_file_range, FILE, UNTOUCHED), .source_has_ended = true},
     {SHORT(sendfile, PIPE, UNTOUCHED)},
@@ -60,6 +62,7 @@ TEST(each_row_of_the_table)
     for (const struct row *row = rows; row < rows + ARRAY_LEN(rows); row++) {
         uint64_t fourth = strcmp(row->call, "sendfile") == 0 ? SIZE : row->flags;
         struct cpu_state cpu = {.call = {syscall_number(row->call), {3, SIZE, SIZE, fourth, SIZE}},
+                                .registers.in_syscall = !row->is_sent_back,
                                 .outcome = row->outcome,
                                 .result = row->result};
         struct call_facts facts = {
