@@ -125,14 +125,26 @@ def test_pause_lets_go_and_saves_what_is_shown(terminal, target, tmp_path):
     assert json.loads(pmp("report", "--json", tmp_path / "seen.json").stdout)["samples"] == shown
 
 
+def is_cleared_and_blank(output):
+    _, cleared, since = output.rpartition("\x1b[H\x1b[J")
+    return cleared and not re.sub(r"\x1b\[[\d;?]*[A-Za-z]|[\x00-\x20]", "", since)
+
+
 def test_the_screen_outlives_the_process_at_any_size(terminal, target, tmp_path):
     start_top(terminal, target)
-    for columns, lines, pattern in ((30, 5, r"^Running.*\n SELF.*\n.*\n.*%"), (1, 1, r"\A ?\n\Z"),
+    for columns, lines, pattern in ((30, 5, r"^Running.*\n SELF.*\n.*\n.*%"), (1, 1, None),
                                     (40, 2, r"\Asteady .*\n.*% .*spin_ns"),
                                     (120, 50, r"Waiting(.*\n){30,}q quit.*seconds\n\Z")):
+        written = tmp_path / f"{columns}x{lines}"
+        written.touch()
+        terminal.tmux("pipe-pane", f"cat >> {written}")
         terminal.resize(columns, lines)
         terminal.press("Down", "PageDown", "PageUp", "Home")
-        terminal.expect(pattern)
+        if pattern:
+            terminal.expect(pattern)
+        else:
+            # tmux can show garbage of its own in a pane of one cell, so read what pmp wrote.
+            wait_until(lambda: is_cleared_and_blank(written.read_text()), "the one cell is blank")
 
     target.stdin.close()
     target.wait()
