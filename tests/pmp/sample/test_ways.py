@@ -7,8 +7,8 @@ import signal
 import pytest
 
 from harness import assert_unharmed, build, count_with, pmp, run, wait_until
-from recording import (BOTH_WAYS, NO_PERF, NOBODY, PublicFolder, Recording, needs_root,
-                       needs_snapshots, record, takes_snapshots, wait_until_asleep)
+from recording import (BOTH_WAYS, NO_LEAK_CHECK, NO_PERF, NOBODY, PublicFolder, Recording,
+                       needs_root, needs_snapshots, record, takes_snapshots, wait_until_asleep)
 
 RESTRICTED = "safety/restricted.c"
 
@@ -29,7 +29,7 @@ def test_snapshots_stop_nothing(steady, when):
 
 @needs_snapshots
 def test_snapshots_need_no_ptrace(steady):
-    done = record("-p", steady.pid, "-d", 0.2, "--stops", "never",
+    done = record("-p", steady.pid, "-d", 0.2, "--stops", "never", env=NO_LEAK_CHECK,
                   prefix=[build(RESTRICTED), "no-ptrace"])
     assert_exact(done, threads=7, busy=1)
 

@@ -127,7 +127,7 @@ def test_pause_lets_go_and_saves_what_is_shown(terminal, target, tmp_path):
 
 def is_cleared_and_blank(output):
     _, cleared, since = output.rpartition("\x1b[H\x1b[J")
-    return cleared and not re.sub(r"\x1b\[[\d;?]*[A-Za-z]|[\x00-\x20]", "", since)
+    return cleared and not re.sub(r"\x1b\[[\d;?]*[@-Z`-z]|[\x00-\x20]", "", since)
 
 
 def test_the_screen_outlives_the_process_at_any_size(terminal, target, tmp_path):

@@ -150,6 +150,10 @@ def test_ctrl_c_ends_a_loop(shell, wrapper):
     assert "died" not in shell.text()
 
 
+# A sanitized pmp would otherwise set the limit to 0 before main, and its command would inherit that.
+KEEPS_CORE_LIMIT = {**os.environ, "ASAN_OPTIONS": "exitcode=99:disable_coredump=0"}
+
+
 @pytest.mark.parametrize("name, status, words", [
     ("INT", -signal.SIGINT, None),
     ("QUIT", -signal.SIGQUIT, "signal 3 (Quit)"),
@@ -164,7 +168,7 @@ def test_a_command_that_dies_of_a_signal(tmp_path, name, status, words):
 
     def end_of(*command):
         with subprocess.Popen(command, cwd=tmp_path, preexec_fn=allow_cores, text=True,
-                              stderr=subprocess.PIPE) as process:
+                              stderr=subprocess.PIPE, env=KEEPS_CORE_LIMIT) as process:
             said = process.stderr.read()
             end = os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
         return process.returncode, end.si_code == os.CLD_DUMPED, said
