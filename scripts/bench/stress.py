@@ -50,7 +50,7 @@ def run_once(chance: random.Random, target: Any, way: str, ending: str, folder: 
     lifetime_s = chance.uniform(0.001, 0.04)
     options = ["-F", chance.choice(["99", "1000", "10000"]), *["--children"] * chance.randrange(2)]
     if way != "snapshots":
-        options += [recording.NO_PERF, *chance.choice([[], ["--stops", "running"], ["--stop-all"]])]
+        options += [recording.NO_PERF, "--stops", chance.choice(["auto", "running", "all"])]
     if ending in ("deadline", "closed pipe"):
         options += ["-d", f"{lifetime_s:.4f}"]
     # The kernel discards a job-control stop in a group that has no parent in its session.

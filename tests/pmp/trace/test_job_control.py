@@ -150,7 +150,7 @@ def test_ctrl_c_ends_a_loop(shell, wrapper):
     assert "died" not in shell.text()
 
 
-# A sanitized pmp would otherwise set the limit to 0 before main, and its command would inherit that.
+# A sanitized pmp otherwise sets the limit to 0 before main, and its command inherits that.
 KEEPS_CORE_LIMIT = {**os.environ, "ASAN_OPTIONS": "exitcode=99:disable_coredump=0"}
 
 
