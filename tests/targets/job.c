@@ -10,7 +10,8 @@
 
 static void say(const char *text)
 {
-    CHECK(write(STDOUT_FILENO, text, strlen(text)) > 0);
+    if (!(write(STDOUT_FILENO, text, strlen(text)) > 0))
+        _exit(1);
 }
 
 static void dump_threads(int number)
