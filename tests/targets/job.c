@@ -10,7 +10,7 @@
 
 static void say(const char *text)
 {
-    if (!(write(STDOUT_FILENO, text, strlen(text)) > 0))
+    if (write(STDOUT_FILENO, text, strlen(text)) <= 0)
         _exit(1);
 }
 
@@ -24,7 +24,8 @@ static void tidy_and_stop(int number)
 {
     say("\ntidying\n");
     for (char byte = 0; byte != '\n';)
-        CHECK(read(STDIN_FILENO, &byte, 1) == 1);
+        if (read(STDIN_FILENO, &byte, 1) != 1)
+            _exit(1);
     say("tidied\n");
     signal(number, SIG_DFL);
     raise(number);

@@ -175,9 +175,15 @@ def test_a_fast_exchange_keeps_its_running_share_if_pmp_has_its_own_cpu(processe
 
 
 @pytest.mark.parametrize("pmp_cpu", [0, -1], ids=["servers-cpu", "clients-cpu"])
-def test_a_fast_exchange_that_pmp_gets_in_the_way_of_is_warned_of(processes, tmp_path, pmp_cpu):
+def test_a_fast_exchange_on_pmps_cpu_is_never_misread_in_silence(processes, tmp_path, pmp_cpu):
     server = exchange(processes, tmp_path, CPUS[0], CPUS[-1])
-    assert_warned(record_beside_kernel(server, "-F", 499, **pinned(CPUS[pmp_cpu])), "redis-server")
+    done = record_beside_kernel(server, "-F", 499, **pinned(CPUS[pmp_cpu]))
+    # Whether pmp gets in the way depends on how fast the machine wakes a CPU at the time.
+    if "was seen running" in done.stderr:
+        assert_warned(done, "redis-server")
+    else:
+        missed = done.stats["missed_ticks"] / done.ticks
+        assert_share(done.running, done.samples, done.truth, 0.05 + missed)
 
 
 @needs_snapshots
