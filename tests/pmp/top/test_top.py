@@ -125,9 +125,11 @@ def test_pause_lets_go_and_saves_what_is_shown(terminal, target, tmp_path):
     assert json.loads(pmp("report", "--json", tmp_path / "seen.json").stdout)["samples"] == shown
 
 
-def is_cleared_and_blank(output):
+def shows_first_cell_of_chosen_row(output):
+    """A row starts with its share, so with a blank unless that is 100%."""
     _, cleared, since = output.rpartition("\x1b[H\x1b[J")
-    return cleared and not re.sub(r"\x1b\[[\d;?]*[@-Z`-z]|[\x00-\x20]", "", since)
+    text = re.sub(r"\x1b\[[\d;?]*[@-Z`-z]|[\x00-\x1f]", "", since)
+    return cleared and re.search(r"[\[;]7m", since) and re.fullmatch("[ 1]+", text)
 
 
 def test_the_screen_outlives_the_process_at_any_size(terminal, target, tmp_path):
@@ -143,8 +145,8 @@ def test_the_screen_outlives_the_process_at_any_size(terminal, target, tmp_path)
         if pattern:
             terminal.expect(pattern)
         else:
-            # tmux can show garbage of its own in a pane of one cell, so read what pmp wrote.
-            wait_until(lambda: is_cleared_and_blank(written.read_text()), "the one cell is blank")
+            # tmux trims a blank from what it captures, so read what pmp wrote.
+            wait_until(lambda: shows_first_cell_of_chosen_row(written.read_text()), "it is drawn")
 
     target.stdin.close()
     target.wait()
