@@ -3,6 +3,7 @@
 #include "collapse/base/memory.h"
 
 #include <limits.h>
+#include <pthread.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
 
@@ -44,6 +45,24 @@ static const struct row {
     {"copy_file_range", TRANSFER_COPIES,    NUMBER,  4, 2,    NONE, 0,    1,    true},
     // clang-format on
 };
+
+static long numbers[ARRAY_LEN(rows)];
+
+static void number_rows(void)
+{
+    for (size_t i = 0; i < ARRAY_LEN(rows); i++)
+        numbers[i] = syscall_number(rows[i].name);
+}
+
+static const struct row *row_of(long number)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, number_rows);
+    for (size_t i = 0; number >= 0 && i < ARRAY_LEN(rows); i++)
+        if (numbers[i] == number)
+            return &rows[i];
+    return NULL;
+}
 
 static uint64_t size_of_vector(uint64_t addr, uint64_t count, const struct code_reader *memory)
 {
@@ -102,10 +121,8 @@ struct transfer transfer_of(const struct syscall *call, uint64_t result,
 {
     // No call moves more at once.
     const uint64_t most = 0x7ffff000;
-    const struct row *row = rows;
-    while (row < rows + ARRAY_LEN(rows) && !syscall_is(call->number, row->name))
-        row++;
-    if (row == rows + ARRAY_LEN(rows) || takes_what_there_is(row, call))
+    const struct row *row = row_of(call->number);
+    if (!row || takes_what_there_is(row, call))
         return (struct transfer){.kind = TRANSFER_NONE, .fd = NONE, .source_fd = NONE};
     const uint64_t *arguments = call->arguments;
     uint64_t size = size_of(row, arguments, memory);

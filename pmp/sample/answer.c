@@ -1,8 +1,8 @@
 #include "pmp/sample/answer.h"
 
 #include "collapse/base/clock.h"
+#include "pmp/sample/disturbance.h"
 #include "pmp/sample/look.h"
-#include "pmp/sample/stop_risks.h"
 
 // 0 unless the stop has started a timeout again. A thread that has not left its call since the last
 // time has not changed a register, or the stack around it.
@@ -46,7 +46,7 @@ static int64_t answered(struct running_request *request, const struct running_an
     seen.has_schedstat = sampling->has_schedstat_files &&
                          stop_wants_schedstat(&thread->known, &seen) &&
                          thread_files_read_schedstat(&thread->files, &seen.schedstat);
-    stop_risks_tell(thread, stopped);
+    disturbance_tell(thread, stopped);
     struct stop_decision decision = thread_after_stop(&thread->known, &seen);
     thread->known = decision.next;
     thread->last_stop = (struct last_stop){stopped->cpu.registers, seen.schedstat.times_scheduled};

@@ -121,7 +121,8 @@ static void make_reading(struct sampled_thread *thread, enum reading reading, st
         seen->real_call = blocked_real_call(&thread->stack.live.target, &seen->call);
         seen->stop_is_harmless =
             seen->stops == STOPS_ALL && stop_is_harmless(thread->files.tid, &seen->call.call);
-        stop_risks_note_wait(thread, &seen->call.call);
+        siblings_note_wait(&thread->group->siblings, &thread->sibling, &thread->files,
+                           &seen->call.call);
         break;
     case READ_SWITCHES:
         seen->switches = thread_files_read_status(&thread->files, "voluntary_ctxt_switches");
@@ -316,8 +317,7 @@ struct look_result look_at(struct sampled_thread *thread, bool may_be_queued)
     if (!thread->known.has_schedstat)
         thread->first_schedstat = decision.next.schedstat;
     act(thread, &decision, &seen);
-    thread->group->seen_threads += !thread->is_seen;
-    thread->is_seen = true;
+    siblings_note_look(&thread->group->siblings, &thread->sibling);
     if (seen.made[READ_SNAPSHOT].turn)
         snapshots_collect(sampling->snapshots);
     if (thread->snapshot.is_open && thread->known.state != STATE_RUNNING)

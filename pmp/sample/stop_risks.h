@@ -1,10 +1,7 @@
-// Finds out when attaching to a thread would harm its process, and tells the user when a stop has.
+// Finds out when attaching to a thread would harm its process.
 #pragma once
 
 #include "pmp/sample/thread.h"
-
-// Call it for each wait in which the thread is found.
-void stop_risks_note_wait(struct sampled_thread *thread, const struct syscall *call);
 
 // Whether one of the cases in newborns.h is at hand, or the thread may be writing a core file,
 // which a stop would cut short. Call it just before attaching. It reads the thread's stat.
@@ -16,6 +13,3 @@ uint64_t stop_risks_io_count(struct sampled_thread *thread, const struct syscall
 
 // A signal that can stop the thread for pmp and would do nothing without pmp; or 0.
 int stop_risks_idle_signal(struct sampled_thread *thread);
-
-// Counts and tells a call whose result a stop has changed; for any other it does nothing.
-void stop_risks_tell(struct sampled_thread *thread, const struct stopped_thread *stopped);

@@ -34,8 +34,7 @@ void thread_deinit(struct sampled_thread *thread)
         stack_walker_finish_copies(sampling->walker);
     if (thread->request.is_open)
         sampling->reader->withdraw(sampling->reader, &thread->request, NO_ANSWER_ENDED);
-    thread->group->seen_threads -= thread->is_seen;
-    thread->group->fragile_threads -= thread->is_fragile;
+    siblings_forget(&thread->group->siblings, &thread->sibling);
     if (thread->group->leader == thread)
         thread->group->leader = NULL;
     thread_files_deinit(&thread->files);

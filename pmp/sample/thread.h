@@ -8,6 +8,7 @@
 #include "pmp/sample/rest.h"
 #include "pmp/sample/running.h"
 #include "pmp/sample/share_check.h"
+#include "pmp/sample/siblings.h"
 #include "pmp/sample/snapshots.h"
 #include "pmp/sample/thread_state.h"
 
@@ -47,8 +48,8 @@ struct thread_group {
     int64_t found_ns; // 0 if it was there at the start
     struct threads_folder folder;
     struct program program;
-    struct sampled_thread *leader;      // NULL once it has gone
-    long seen_threads, fragile_threads; // those with `is_seen`, and with `is_fragile`
+    struct sampled_thread *leader; // NULL once it has gone
+    struct siblings siblings;
 };
 
 struct sampled_thread {
@@ -67,11 +68,9 @@ struct sampled_thread {
     struct last_stop last_stop;
     struct hold_budget holds;
     struct newborns newborns;
-    bool is_seen;            // it has had a look; until then it may be fragile
-    bool is_fragile;         // it has waited in a call that any signal ends for good
-    bool has_checked_filter; // for that
-    bool needs_its_signals;  // none can be used to stop it in user mode
-    unsigned times_overdue;  // snapshots since it was asked to
+    struct sibling sibling;
+    bool needs_its_signals; // none can be used to stop it in user mode
+    unsigned times_overdue; // snapshots since it was asked to
     struct share_check shares;
 };
 
