@@ -34,10 +34,29 @@ static bool has_newborn(struct sampled_thread *thread)
            siblings_have_filter(&group->siblings);
 }
 
+static bool filter_could_kill(struct sampled_thread *thread)
+{
+    const struct thread_group *group = thread->group;
+    struct sampling *sampling = group->sampling;
+    if (sampling->stops != STOPS_AUTO ||
+        !filter_risk_bars_stops(&thread->filter_risk, group->pid, thread->files.tid,
+                                sampling->now_ns))
+        return false;
+    if (!thread->group->has_told_of_filter)
+        notes_add(sampling->notes,
+                  "%s has a seccomp filter of its own, which could kill it if pmp got SIGKILL in "
+                  "the middle of a stop, so its threads that use timed waits are not stopped. To "
+                  "take that small risk, use --stops running%s",
+                  group->name, sampling->snapshots ? "" : "; to need no stops, run pmp with sudo");
+    thread->group->has_told_of_filter = true;
+    return true;
+}
+
 // The children come last, since a helper starts to trace within microseconds.
 bool stop_risks_bar_attaching(struct sampled_thread *thread)
 {
-    return (thread_read_stat(thread) && thread->stat.is_dying) || has_newborn(thread);
+    return (thread_read_stat(thread) && thread->stat.is_dying) || filter_could_kill(thread) ||
+           has_newborn(thread);
 }
 
 uint64_t stop_risks_io_count(struct sampled_thread *thread, const struct syscall *call)

@@ -3,8 +3,8 @@
 
 #include "pmp/sample/thread.h"
 
-// Whether one of the cases in newborns.h is at hand, or the thread may be writing a core file,
-// which a stop would cut short. Call it just before attaching. It reads the thread's stat.
+// Whether a case of newborns.h or filter_risk.h is at hand, or the thread may be writing a core
+// file, which a stop would cut short. Call it just before attaching. It reads the thread's stat.
 bool stop_risks_bar_attaching(struct sampled_thread *thread);
 
 // The thread's count of finished transfers, if it waits in one that a stop would cut short and

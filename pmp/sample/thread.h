@@ -4,6 +4,7 @@
 
 #include "collapse/analysis/select.h"
 #include "pmp/sample/blocked.h"
+#include "pmp/sample/filter_risk.h"
 #include "pmp/sample/newborns.h"
 #include "pmp/sample/rest.h"
 #include "pmp/sample/running.h"
@@ -43,8 +44,9 @@ struct thread_group {
     struct sampling *sampling;
     pid_t pid;
     char name[PROC_NAME_SIZE];
-    bool is_renamed;  // its other threads have yet to be told; the process clears it
-    bool is_refused;  // a note says why
+    bool is_renamed; // its other threads have yet to be told; the process clears it
+    bool is_refused; // a note says why
+    bool has_told_of_filter;
     int64_t found_ns; // 0 if it was there at the start
     struct threads_folder folder;
     struct program program;
@@ -69,6 +71,7 @@ struct sampled_thread {
     struct hold_budget holds;
     struct newborns newborns;
     struct sibling sibling;
+    struct filter_risk filter_risk;
     bool needs_its_signals; // none can be used to stop it in user mode
     unsigned times_overdue; // snapshots since it was asked to
     struct share_check shares;

@@ -1,6 +1,7 @@
 #include "pmp/trace/perf_rights.h"
 
 #include "pmp/proc/procfs.h"
+#include "pmp/proc/seccomp.h"
 #include "pmp/trace/perf_timer.h"
 
 #include <errno.h>
@@ -34,10 +35,9 @@ static int open_own_timer(void)
 // A filter may kill where another refuses, so a child goes first.
 static bool filter_is_fatal(void)
 {
-    char status[PROC_STATUS_SIZE], byte = 0;
+    char byte = 0;
     int ends[2];
-    if (!proc_read(status, sizeof(status), "/proc/self/status") ||
-        !strtol(proc_field(status, "Seccomp"), NULL, 10))
+    if (!seccomp_filter_count(gettid()))
         return false;
     if (pipe2(ends, O_CLOEXEC) < 0)
         return true;

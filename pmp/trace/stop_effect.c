@@ -1,19 +1,14 @@
 #include "pmp/trace/stop_effect.h"
 
 #include "pmp/proc/procfs.h"
+#include "pmp/proc/seccomp.h"
 #include "pmp/target/live.h"
-
-static bool read_status(pid_t tid, char *status)
-{
-    return proc_read(status, PROC_STATUS_SIZE, "/proc/%d/task/%d/status", tid, tid);
-}
 
 // What a filter allows cannot be read. A strict one need not list restart_syscall, which its
 // program never calls, and then kills the thread that a stop sends there.
 static bool is_filtered(pid_t tid)
 {
-    char status[PROC_STATUS_SIZE];
-    return read_status(tid, status) && strtol(proc_field(status, "Seccomp"), NULL, 10);
+    return seccomp_filter_count(tid) > 0;
 }
 
 bool stop_is_harmless(pid_t tid, const struct syscall *call)
@@ -36,7 +31,7 @@ bool stop_is_harmless(pid_t tid, const struct syscall *call)
 static bool has_own_signal(pid_t tid, int signal)
 {
     char status[PROC_STATUS_SIZE];
-    if (!read_status(tid, status))
+    if (!proc_read(status, sizeof(status), "/proc/%d/task/%d/status", tid, tid))
         return false;
     struct proc_signals signals = proc_parse_signals(status);
     uint64_t coming = (signals.pending & ~signals.blocked) | (signal ? signal_bit(signal) : 0);

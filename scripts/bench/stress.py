@@ -46,11 +46,19 @@ def await_sampler(pmp: "subprocess.Popen[bytes]") -> None:
                        "pmp is sampling", PATIENCE_S)
 
 
-def run_once(chance: random.Random, target: Any, way: str, ending: str, folder: str) -> None:
+def choose_stops(chance: random.Random, name: str, ending: str) -> str:
+    # The other two are how a user accepts that SIGKILL of pmp can end such a program.
+    if name == "allow_list" and ending == "SIGKILL":
+        return "auto"
+    return chance.choice(["auto", "running", "all"])
+
+
+def run_once(chance: random.Random, target: Any, case: tuple[str, str, str], folder: str) -> None:
+    ending, way, name = case
     lifetime_s = chance.uniform(0.001, 0.04)
     options = ["-F", chance.choice(["99", "1000", "10000"]), *["--children"] * chance.randrange(2)]
     if way != "snapshots":
-        options += [recording.NO_PERF, "--stops", chance.choice(["auto", "running", "all"])]
+        options += [recording.NO_PERF, "--stops", choose_stops(chance, name, ending)]
     if ending in ("deadline", "closed pipe"):
         options += ["-d", f"{lifetime_s:.4f}"]
     # The kernel discards a job-control stop in a group that has no parent in its session.
@@ -95,7 +103,7 @@ def run_batch(batch: tuple[int, tuple[str, str, str]]) -> Tally:
             for _ in range(RUNS_PER_PROCESS):
                 tally["endings"] += 1
                 tally["of those, by SIGKILL"] += "SIGKILL" in ending
-                run_once(chance, target, way, ending, folder)
+                run_once(chance, target, batch[1], folder)
             check_at_end(target, name, way, ending, tally)
     except (AssertionError, subprocess.TimeoutExpired) as failure:
         tally["harmed targets" if isinstance(failure, AssertionError) else "hangs"] += 1

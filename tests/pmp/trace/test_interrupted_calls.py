@@ -12,7 +12,7 @@ import pytest
 from harness import (PMP, assert_unharmed, build, count_with, read_line, run, thread_statuses,
                      wait_until)
 from recording import (BOTH_WAYS, MODES, NO_PERF, Recording, command_line, expect_clean_exit,
-                       needs_snapshots, record)
+                       needs_root, needs_snapshots, record)
 
 SOCKETS = ["unix", "tcp", "timed"]
 # What docs/safety.md says that a stop can cut short.
@@ -96,15 +96,45 @@ def test_a_call_that_is_started_over_is_left_to_finish(processes, call):
     assert (("[truncated]", "[not stopped]") in done.stacks) == (call == "getrandom")
 
 
-@MODES
+@pytest.mark.parametrize("mode", [[], [NO_PERF], ["--stops", "running"], ["--stops", "all"]], ids=str)
 def test_a_strict_seccomp_list(processes, mode):
     target = processes.start(build("safety/allow_list.c"))
-    way = "stops" if mode else "ticks"
+    way = "stops" if "--stops" in mode else "ticks"
     wait_until(lambda: record("-p", target.pid, "-d", 1, "-F", 5000, *mode).stats[way] > 20,
                "it has been read")
-    options = ["--stops", "all"] if "--stop-all" in mode else mode
-    run(*command_line(PMP, "dump", "-d", "0.2", "-p", target.pid, *options))
+    run(*command_line(PMP, "dump", "-d", "0.2", "-p", target.pid, *mode))
     expect_clean_exit(target)
+
+
+def record_running_ticks(pid):
+    def try_once():
+        done = record("-p", pid, "-d", 1, "-F", 2000, NO_PERF, "--state", "running")
+        return sum(done.stacks.values()) > 30 and done
+    return wait_until(try_once, "it has been seen to run")
+
+
+def test_a_filter_of_its_own_spares_a_thread_that_uses_timed_waits(processes):
+    """SIGKILL of pmp in the middle of a stop would send it into restart_syscall."""
+    target = processes.start(build("safety/allow_list.c"))
+    done = record_running_ticks(target.pid)
+    # Until the first wait is seen, it is like any other thread.
+    assert done.stats["stops"] < 10 and done.stacks["[truncated]", "[not stopped]"] > 20
+    assert done.stderr.count("has a seccomp filter of its own") == 1
+    expect_clean_exit(target)
+
+
+@pytest.mark.parametrize("start", [
+    lambda filtered, program: [*filtered, "sh", "-c", f"{program}; exit"],
+    pytest.param(lambda filtered, program: ["unshare", "--pid", "--fork", "--kill-child", *filtered,
+                                            program], marks=needs_root),
+], ids=["inherited", "first in a container"])
+def test_a_containers_filter_spares_no_thread(processes, start):
+    starter = processes.start(*start(command_line(NO_PERF), build("safety/allow_list.c", "-DFREE")))
+    pid = int(Path(f"/proc/{starter.pid}/task/{starter.pid}/children").read_text())
+    assert thread_statuses(pid)[pid]["Seccomp"] == "2"
+    done = record_running_ticks(pid)
+    assert done.stats["stops"] > 20 and "seccomp" not in done.stderr
+    expect_clean_exit(starter)
 
 
 @BOTH_WAYS

@@ -1,6 +1,6 @@
 // An event loop under a seccomp filter that allows only the calls that it makes, and so not
 // restart_syscall. One more thread waits for good below a frame of variable size, which only a stop
-// could get past. Every timeout must fire.
+// could get past. Every timeout must fire. With FREE defined, it installs no filter.
 #include "tests/targets/target.h"
 
 #include <linux/filter.h>
@@ -27,8 +27,12 @@ static void confine_thread(void)
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
     };
     struct sock_fprog program = {sizeof(filter) / sizeof(*filter), filter};
+#ifdef FREE
+    (void)program;
+#else
     CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
     CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0);
+#endif
 }
 
 FRAME void *wait_for_good(void *size)
