@@ -40,6 +40,20 @@ static inline void *vec_grown(void *data, size_t *cap, size_t needed, size_t siz
 #define vec_sort(v, compare) \
     ((v)->len > 1 ? qsort((v)->data, (v)->len, sizeof(*(v)->data), (compare)) : (void)0)
 
+// How many elements have a `member` of at most `value`, in a vector that is sorted by it.
+#define vec_count_up_to(v, member, value)             \
+    ({                                                \
+        size_t low_ = 0, high_ = (v)->len;            \
+        while (low_ < high_) {                        \
+            size_t middle_ = (low_ + high_) / 2;      \
+            if ((v)->data[middle_].member <= (value)) \
+                low_ = middle_ + 1;                   \
+            else                                      \
+                high_ = middle_;                      \
+        }                                             \
+        low_;                                         \
+    })
+
 // Frees any vector and leaves it empty. Also for CLEANUP.
 void vec_deinit(void *vec);
 

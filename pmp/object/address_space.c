@@ -50,18 +50,9 @@ void address_space_drop_stale(struct address_space *space)
 
 static struct mapping *search(const struct address_space *space, uint64_t addr)
 {
-    size_t low = 0, high = space->mappings.len;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        struct mapping *mapping = &space->mappings.data[middle];
-        if (addr < mapping->start)
-            high = middle;
-        else if (addr >= mapping->end)
-            low = middle + 1;
-        else
-            return mapping;
-    }
-    return NULL;
+    size_t count = vec_count_up_to(&space->mappings, start, addr);
+    struct mapping *mapping = count ? &space->mappings.data[count - 1] : NULL;
+    return mapping && addr < mapping->end ? mapping : NULL;
 }
 
 // A file's segments follow its first one closely.

@@ -284,17 +284,10 @@ static bool find_in(struct frame_table *table, const struct section *section, ui
                     struct frame_entry *entry)
 {
     int64_t wanted = (int64_t)(elf_vaddr - section->start_base);
-    size_t low = 0, high = section->rows.len;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (section->rows.data[middle].start <= wanted)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t count = vec_count_up_to(&section->rows, start, wanted);
     struct record fde;
-    return low &&
-           read_record(table, section, section->record_base + section->rows.data[low - 1].record,
+    return count &&
+           read_record(table, section, section->record_base + section->rows.data[count - 1].record,
                        &table->fde, &fde) &&
            parse_fde(table, section, fde, entry) && elf_vaddr >= entry->start &&
            elf_vaddr < entry->end;

@@ -71,17 +71,10 @@ void kernel_symbols_destroy(struct kernel_symbols *symbols)
 static const char *name_at(const struct kernel_symbols *symbols, uint64_t addr)
 {
     enum { LARGEST_FUNCTION = 64 << 10 };
-    size_t low = 0, high = symbols->sorted.len;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (symbols->sorted.data[middle].addr <= addr)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    if (!low || addr - symbols->sorted.data[low - 1].addr > LARGEST_FUNCTION)
+    size_t count = vec_count_up_to(&symbols->sorted, addr, addr);
+    if (!count || addr - symbols->sorted.data[count - 1].addr > LARGEST_FUNCTION)
         return unknown_name;
-    return symbols->names.data + symbols->sorted.data[low - 1].name;
+    return symbols->names.data + symbols->sorted.data[count - 1].name;
 }
 
 static bool needs_name(const struct frame *frame)
