@@ -113,6 +113,8 @@ def run_batch(batch: tuple[int, tuple[str, str, str]]) -> Tally:
 
 def main() -> int:
     runs, seed = ([int(word) for word in sys.argv[1:]] + [20000, 1][len(sys.argv) - 1:])[:2]
+    # A shell's "&" ignores SIGINT, and a pmp that inherited that would miss one during its start.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     ways = WAYS if recording.HAS_SNAPSHOTS else WAYS[1:]
     print("Ways:", ", ".join(ways), flush=True)
     seeds = range(seed * runs, seed * runs + runs // RUNS_PER_PROCESS)
