@@ -27,17 +27,21 @@ long seccomp_filter_count(pid_t tid)
     return read_confinement(tid).filters;
 }
 
-// The parent of the process that executed the program, which may have forked since; or 0.
+// The nearest ancestor that runs another program: the one that started this, or else the one that
+// adopted it. 0 if there is none in sight.
 static pid_t find_launcher(pid_t pid)
 {
-    enum { MOST_FORKS = 32 };
-    struct proc_stat stat;
-    for (int forks = 0; forks < MOST_FORKS && proc_read_stat(pid, &stat); forks++) {
-        if (!stat.has_not_execed)
-            return stat.parent;
-        pid = stat.parent;
+    enum { MOST_FORKS = 32, INIT = 1 };
+    struct proc_stat stat, parent;
+    if (!proc_read_stat(pid, &stat))
+        return 0;
+    for (int forks = 0; forks < MOST_FORKS && stat.has_not_execed; forks++) {
+        if (!proc_read_stat(stat.parent, &parent) ||
+            (parent.initial_sp ? parent.initial_sp != stat.initial_sp : stat.parent == INIT))
+            break;
+        stat = parent;
     }
-    return 0;
+    return stat.parent;
 }
 
 bool seccomp_has_own_filter(pid_t pid, pid_t tid)

@@ -7,6 +7,7 @@
 // 0 if the thread cannot be read. Before Linux 5.9 it is 1 at most.
 long seccomp_filter_count(pid_t tid);
 
-// Whether the thread has a filter that its program was not started under. Such a one may list just
-// the calls that the program makes, whereas a container's must suit any program.
+// Whether the thread has a filter that the process which started or adopted its program lacks. Such
+// a one may list just the calls that the program makes, whereas a container's must suit any
+// program.
 bool seccomp_has_own_filter(pid_t pid, pid_t tid);

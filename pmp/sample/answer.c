@@ -48,7 +48,7 @@ static int64_t answered(struct running_request *request, const struct running_an
                          thread_files_read_schedstat(&thread->files, &seen.schedstat);
     disturbance_tell(thread, stopped);
     if (stopped->cpu.outcome == CALL_CONTINUES)
-        filter_risk_note_wait(&thread->filter_risk, &stopped->cpu.call);
+        filter_risk_note_wait(&thread->filter_risk, &stopped->cpu.call, sampling->now_ns);
     struct stop_decision decision = thread_after_stop(&thread->known, &seen);
     thread->known = decision.next;
     thread->last_stop = (struct last_stop){stopped->cpu.registers, seen.schedstat.times_scheduled};

@@ -123,7 +123,8 @@ static void make_reading(struct sampled_thread *thread, enum reading reading, st
             seen->stops == STOPS_ALL && stop_is_harmless(thread->files.tid, &seen->call.call);
         siblings_note_wait(&thread->group->siblings, &thread->sibling, &thread->files,
                            &seen->call.call);
-        filter_risk_note_wait(&thread->filter_risk, &seen->call.call);
+        filter_risk_note_wait(&thread->filter_risk, &seen->call.call,
+                              thread->group->sampling->now_ns);
         break;
     case READ_SWITCHES:
         seen->switches = thread_files_read_status(&thread->files, "voluntary_ctxt_switches");

@@ -36,19 +36,19 @@ static bool has_newborn(struct sampled_thread *thread)
 
 static bool filter_could_kill(struct sampled_thread *thread)
 {
-    const struct thread_group *group = thread->group;
+    struct thread_group *group = thread->group;
     struct sampling *sampling = group->sampling;
     if (sampling->stops != STOPS_AUTO ||
-        !filter_risk_bars_stops(&thread->filter_risk, group->pid, thread->files.tid,
-                                sampling->now_ns))
+        !filter_risk_bars_stop(&thread->filter_risk, group->pid, &thread->files, sampling->now_ns))
         return false;
-    if (!thread->group->has_told_of_filter)
-        notes_add(sampling->notes,
-                  "%s has a seccomp filter of its own, which could kill it if pmp got SIGKILL in "
-                  "the middle of a stop, so its threads that use timed waits are not stopped. To "
-                  "take that small risk, use --stops running%s",
-                  group->name, sampling->snapshots ? "" : "; to need no stops, run pmp with sudo");
-    thread->group->has_told_of_filter = true;
+    if (group->has_told_of_filter || !thread->filter_risk.makes_such_waits)
+        return true;
+    notes_add(sampling->notes,
+              "%s seems to have a seccomp filter of its own, which could kill it if pmp got "
+              "SIGKILL in the middle of a stop, so its threads that poll or sleep are not stopped. "
+              "To take that small risk, use --stops running%s",
+              group->name, geteuid() ? "; to need no stops, run pmp with sudo" : "");
+    group->has_told_of_filter = true;
     return true;
 }
 

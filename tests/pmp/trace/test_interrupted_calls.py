@@ -113,14 +113,35 @@ def record_running_ticks(pid):
     return wait_until(try_once, "it has been seen to run")
 
 
-def test_a_filter_of_its_own_spares_a_thread_that_uses_timed_waits(processes):
+def test_a_filter_of_its_own_spares_a_thread_that_polls_or_sleeps(processes):
     """SIGKILL of pmp in the middle of a stop would send it into restart_syscall."""
     target = processes.start(build("safety/allow_list.c"))
     done = record_running_ticks(target.pid)
-    # Until the first wait is seen, it is like any other thread.
-    assert done.stats["stops"] < 10 and done.stacks["[truncated]", "[not stopped]"] > 20
-    assert done.stderr.count("has a seccomp filter of its own") == 1
+    assert done.stats["stops"] == 0 and done.stacks["[truncated]", "[not stopped]"] > 20
+    assert done.stderr.count("a seccomp filter of its own") == 1
     expect_clean_exit(target)
+
+
+@pytest.mark.parametrize("flags, is_spared", [(["-DDAEMON"], True), (["-DDAEMON", "-DFREE"], False)])
+def test_a_daemon_is_compared_with_the_process_that_adopted_it(flags, is_spared):
+    done = record("-F", 2000, "--children", NO_PERF, "--", "sh", "-c",
+                  f"sleep 1 | {build('safety/allow_list.c', *flags)}")
+    assert ("a seccomp filter of its own" in done.stderr) == is_spared
+
+
+def test_an_orphan_with_a_filter_of_its_own_is_spared(processes):
+    starter = processes.start(build("safety/allow_list.c", "-DDAEMON"), with_children=True)
+    pid = int(read_line(starter))
+    assert starter.wait() == 0
+    assert record_running_ticks(pid).stats["stops"] == 0
+    starter.stdin.close()
+
+
+def test_a_filter_of_its_own_costs_a_thread_that_only_computes_a_few_ticks(processes):
+    target = processes.start(*command_line(NO_PERF, build("steady.c"), 1, 0))
+    done = record_running_ticks(target.pid)
+    assert 0 < done.stacks["[truncated]", "[not stopped]"] and done.stats["stops"] > 20
+    assert "seccomp" not in done.stderr
 
 
 @pytest.mark.parametrize("start", [

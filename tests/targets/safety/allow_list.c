@@ -1,6 +1,7 @@
 // An event loop under a seccomp filter that allows only the calls that it makes, and so not
 // restart_syscall. One more thread waits for good below a frame of variable size, which only a stop
-// could get past. Every timeout must fire. With FREE defined, it installs no filter.
+// could get past. Every timeout must fire. With FREE defined, it installs no filter. With DAEMON
+// it goes on in an orphan, and prints that one's pid.
 #include "tests/targets/target.h"
 
 #include <linux/filter.h>
@@ -45,9 +46,20 @@ FRAME void *wait_for_good(void *size)
 
 int main(void)
 {
+#ifdef DAEMON
+    if (fork())
+        _exit(0);
+#endif
     start_thread_with(wait_for_good, (void *)100);
+    char pid[16];
+    int size = snprintf(pid, sizeof(pid), "%d\n", getpid());
     confine_thread();
     announce_ready();
+#ifdef DAEMON
+    CHECK(write(STDOUT_FILENO, pid, size) == size);
+#else
+    (void)size;
+#endif
     const struct timespec moment = {0, 200L * 1000};
     for (struct pollfd input = {STDIN_FILENO, 0, 0}; !input.revents;) {
         int64_t start_ns = now_ns();
