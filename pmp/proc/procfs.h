@@ -56,10 +56,11 @@ static inline bool proc_stat_is_dead(const struct proc_stat *stat)
     return stat->state == 'Z' || stat->state == 'X';
 }
 
-// Whether a process has exited, given its leader's stat. The leader can die before the others.
+// Whether a process has exited, given its leader's stat. The leader can die before the others,
+// and one that another thread's exec has just replaced counts no threads at all.
 static inline bool proc_stat_has_exited(const struct proc_stat *leader)
 {
-    return proc_stat_is_dead(leader) && leader->thread_count <= 1;
+    return proc_stat_is_dead(leader) && leader->thread_count == 1;
 }
 
 enum thread_state proc_stat_state(const struct proc_stat *stat);

@@ -119,6 +119,9 @@ static void add_new_threads(struct sampled_process *process)
         return;
     CLEANUP(vec_deinit) pid_list tids = {0};
     proc_list_ids(process->group.folder.fd, &tids);
+    // In the middle of an exec, the list can be empty.
+    if (!tids.len)
+        vec_push(&tids, process->group.pid);
     vec_each(tid, &tids) {
         if (int_map_get(&process->thread_by_tid, *tid))
             continue;

@@ -30,8 +30,9 @@ def end_pmp(pmp: "subprocess.Popen[bytes]", ending: str, target: Any) -> None:
         pmp.stdout.close()
     elif ending.startswith("Ctrl-Z"):
         pmp.send_signal(signal.SIGTSTP)
-        harness.wait_until(lambda: harness.thread_statuses(pmp.pid)[pmp.pid]["State"][0] == "T",
+        harness.wait_until(lambda: harness.thread_statuses(pmp.pid)[pmp.pid]["State"][0] in "TZ",
                            "pmp is suspended", PATIENCE_S)
+        assert pmp.poll() is None, f"pmp ended by itself, with {pmp.returncode}"
         harness.assert_unharmed(target)
         pmp.kill()
     elif ending != "deadline":
