@@ -96,7 +96,8 @@ def test_a_call_that_is_started_over_is_left_to_finish(processes, call):
     assert (("[truncated]", "[not stopped]") in done.stacks) == (call == "getrandom")
 
 
-@pytest.mark.parametrize("mode", [[], [NO_PERF], ["--stops", "running"], ["--stops", "all"]], ids=str)
+@pytest.mark.parametrize("mode", [[], [NO_PERF], ["--stops", "running"], ["--stops", "all"]],
+                         ids=str)
 def test_a_strict_seccomp_list(processes, mode):
     target = processes.start(build("safety/allow_list.c"))
     way = "stops" if "--stops" in mode else "ticks"
@@ -122,7 +123,8 @@ def test_a_filter_of_its_own_spares_a_thread_that_polls_or_sleeps(processes):
     expect_clean_exit(target)
 
 
-@pytest.mark.parametrize("flags, is_spared", [(["-DDAEMON"], True), (["-DDAEMON", "-DFREE"], False)])
+@pytest.mark.parametrize("flags, is_spared",
+                         [(["-DDAEMON"], True), (["-DDAEMON", "-DFREE"], False)])
 def test_a_daemon_is_compared_with_the_process_that_adopted_it(flags, is_spared):
     done = record("-F", 2000, "--children", NO_PERF, "--", "sh", "-c",
                   f"sleep 1 | {build('safety/allow_list.c', *flags)}")
