@@ -36,7 +36,7 @@ say = $(if $(V),,@printf '  %-6s %s\n' $(1) $(2);)
 
 all: $(PMP)
 
-$(PMP): $(MAIN) $(ARCHIVE)
+$(PMP): $(MAIN) $(VARIANT_SOURCES:%.c=$(BUILD)/obj/%.o) $(ARCHIVE)
 	@mkdir -p $(@D)
 	$(call say,LINK,$@) $(LINK) -o $@ $^ $(LIBS) $(LDLIBS)
 

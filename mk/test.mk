@@ -19,7 +19,7 @@ test:
 
 test-sanitized:
 	@+$(SUBMAKE) test BUILD=$(BUILD)/sanitized VARIANT_FLAGS='$(SANITIZE)' \
-		MARKERS='not full and not timing'
+		VARIANT_SOURCES=tests/support/fork_safe_malloc.c MARKERS='not full and not timing'
 
 # One at a time, since some of these need an idle machine.
 test-full:
