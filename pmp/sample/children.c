@@ -4,6 +4,12 @@
 
 enum kinship { STRANGER, DESCENDANT, UNDECIDED };
 
+struct stranger {
+    pid_t id, parent;
+};
+
+typedef VEC(struct stranger) stranger_list;
+
 void children_init(struct children *children, const pid_list *inherited)
 {
     *children = (struct children){.inherited = inherited};
@@ -23,13 +29,14 @@ void children_toggle_helpers(struct children *children)
 }
 
 static enum kinship kinship_of(const struct children *children, const struct int_map *known,
-                               pid_t id)
+                               pid_t id, pid_t *parent)
 {
     unsigned epoch = children->helper_epoch;
     struct proc_stat stat;
     if (id == getpid() || int_map_get(known, id) || !proc_read_stat(id, &stat) || stat.is_thread ||
         proc_stat_has_exited(&stat))
         return STRANGER;
+    *parent = stat.parent;
     if (int_map_get(known, stat.parent))
         return DESCENDANT;
     if (!children->inherited || stat.parent != getpid())
@@ -44,21 +51,26 @@ static enum kinship kinship_of(const struct children *children, const struct int
 void children_find(struct children *children, const struct int_map *known,
                    void (*add)(void *context, pid_t pid), void *context)
 {
-    // A listing of /proc comes in order of id, which after a wrap is not the order of birth.
-    enum { MANY = 64 };
     newcomers_poll(&children->newcomers, &children->ids);
     vec_each(id, &children->undecided)
         vec_push(&children->ids, *id);
-    size_t known_before;
-    do {
+    children->undecided.len = 0;
+    CLEANUP(vec_deinit) stranger_list strangers = {0};
+    vec_each(id, &children->ids) {
+        pid_t parent = 0;
+        enum kinship kinship = kinship_of(children, known, *id, &parent);
+        if (kinship == DESCENDANT)
+            add(context, *id);
+        else if (kinship == UNDECIDED)
+            vec_push(&children->undecided, *id);
+        else if (parent)
+            vec_push(&strangers, (struct stranger){*id, parent});
+    }
+    // Once ids have wrapped around, a child's can come before its parent's.
+    for (size_t known_before = 0; known->count > known_before;) {
         known_before = known->count;
-        children->undecided.len = 0;
-        vec_each(id, &children->ids) {
-            enum kinship kinship = kinship_of(children, known, *id);
-            if (kinship == DESCENDANT)
-                add(context, *id);
-            else if (kinship == UNDECIDED)
-                vec_push(&children->undecided, *id);
-        }
-    } while (known->count > known_before && children->ids.len > MANY);
+        vec_each(stranger, &strangers)
+            if (int_map_get(known, stranger->parent) && !int_map_get(known, stranger->id))
+                add(context, stranger->id);
+    }
 }

@@ -7,8 +7,9 @@ import signal
 import pytest
 
 from address_names import thread_entry
-from harness import PMP, assert_unharmed, build, count_with, parse_folded, pmp, read_line
-from recording import MODES, NOBODY, PublicFolder, Recording, record, wait_until_asleep
+from harness import PMP, assert_unharmed, build, count_with, parse_folded, pmp, read_line, run
+from recording import (MODES, NOBODY, PublicFolder, Recording, needs_root, record,
+                       wait_until_asleep)
 
 
 def roots(done):
@@ -70,6 +71,17 @@ def test_children_present_and_future(processes, tmp_path, mode):
     assert read_line(parent) == "done"
     names = sorted(root.split()[0] for root in roots(recording.finish(signal.SIGINT)))
     assert [name for name in names if name != "sh"] == ["early"] * 3 + ["late"]
+
+
+@needs_root
+def test_a_grandchild_whose_pid_is_below_its_parents(tmp_path):
+    grandchild = renamed("steady.c", tmp_path, "grandchild")
+    next_pid = "echo {} >/proc/sys/kernel/ns_last_pid".format
+    script = (f"mkfifo input ready; {next_pid(500)}; "
+              f"sh -c '({next_pid(100)}; {grandchild} 1 0 <>input >ready; :); :' & "
+              f"read line <ready; {next_pid(900)}; {PMP} -p $! --children -t -d 0.1")
+    assert "grandchild;" in run("unshare", "--pid", "--fork", "--mount-proc", "sh", "-c", script,
+                                cwd=tmp_path)
 
 
 @pytest.mark.yama
