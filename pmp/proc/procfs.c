@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 struct error *proc_check(void)
@@ -102,6 +103,14 @@ static uint64_t next_decimal(const char **at)
     return negative ? -value : value;
 }
 
+// Before Linux 5.12 they were no threads of the process, and their flag has meant other things,
+// such as that a thread of QEMU's is running its guest.
+static bool has_io_workers(void)
+{
+    struct utsname system;
+    return uname(&system) == 0 && strverscmp(system.release, "5.12") >= 0;
+}
+
 bool proc_parse_stat(const char *text, struct proc_stat *stat)
 {
     // Fields are numbered as in proc(5), and flags as in the kernel's sched.h.
@@ -141,7 +150,7 @@ bool proc_parse_stat(const char *text, struct proc_stat *stat)
         .is_thread = (int)fields[EXIT_SIGNAL] < 0,
         .ends_silently = !fields[EXIT_SIGNAL],
         .is_kernel_thread = fields[FLAGS] & KERNEL_THREAD,
-        .is_io_worker = fields[FLAGS] & IO_WORKER,
+        .is_io_worker = (fields[FLAGS] & IO_WORKER) && has_io_workers(),
         .is_exiting = fields[FLAGS] & EXITING,
         .is_dying = fields[FLAGS] & SIGNALED,
         .has_not_execed = fields[FLAGS] & FORKED_NO_EXEC,
