@@ -46,7 +46,7 @@ bool stack_walker_refresh_maps(struct stack_walker *walker, struct thread_stack 
     program_update(program, &stack->live.target, change);
     if (change == SPACE_OTHER_PROGRAM) {
         stack->top = 0;
-        stack->needs_live_walk = false;
+        stack->live_walks = (struct live_walks){0};
     }
     return program->space.program_seen_ns != seen_before_ns;
 }
@@ -69,7 +69,7 @@ static void reserve_copy(struct stack_walker *walker)
 void stack_walker_expect_hold(struct stack_walker *walker, struct thread_stack *stack)
 {
     // The first walk may be a live one, too.
-    if (stack->needs_live_walk || walker->config.walks_live || !stack->top)
+    if (stack->live_walks.left || walker->config.walks_live || !stack->top)
         stack_walker_read_tables(walker, stack);
     if (!walker->config.walks_live)
         reserve_copy(walker);
@@ -154,11 +154,12 @@ void stack_walker_take_held(struct stack_walker *walker, struct thread_stack *st
 {
     uint64_t sp = cpu->registers.value[REGISTER_SP];
     size_t size = size_in_use(stack, sp, cpu->thread_pointer);
-    if (!size || stack->needs_live_walk || walker->config.walks_live) {
+    if (!size || stack->live_walks.left || walker->config.walks_live) {
         struct stack_memory memory;
         stack_memory_init_held(&memory, copy_into(walker->scratch, stack, sp, size),
                                &stack->live.target);
         walk_and_answer(walker, stack, &cpu->registers, &memory);
+        live_walks_note_walk(&stack->live_walks, memory.went_beyond);
         return;
     }
     if (walker->waiting.len >= MOST_WAITING)
@@ -189,7 +190,8 @@ static void finish_copy(struct stack_walker *walker, const struct waiting_copy *
     struct stack_memory memory;
     stack_memory_init(&memory, waiting->copy);
     const struct stack *walked = stack_walker_walk(walker, stack, &waiting->registers, &memory);
-    stack->needs_live_walk = walked->end == STACK_UNREADABLE && memory.went_beyond;
+    if (walked->end == STACK_UNREADABLE && memory.went_beyond)
+        live_walks_note_short_copy(&stack->live_walks);
     stack->has_waiting_copy = false;
     stack_walker_settle(walker, stack, &waiting->registers, walked, true);
 }

@@ -1,6 +1,7 @@
 // Copies threads' stacks and walks them, with the maps that were true when each was copied.
 #pragma once
 
+#include "pmp/sample/live_walks.h"
 #include "pmp/sample/observer.h"
 #include "pmp/sample/program.h"
 #include "pmp/target/live.h"
@@ -11,8 +12,8 @@ struct thread_stack {
     struct program *program;
     struct account *account;
 
-    uint64_t top;         // as the last whole walk showed
-    bool needs_live_walk; // the last copy was not enough
+    uint64_t top; // as the last whole walk showed
+    struct live_walks live_walks;
     bool has_waiting_copy;
 };
 
