@@ -11,10 +11,31 @@ struct code_reader {
     void *context;
 };
 
-// Follows the code from `pc` to a return, in at most `budget` instructions, adding up what it does
-// to the stack. `after_call` says that `pc` is a return address.
-bool code_follow_to_return(struct code_reader reader, uint64_t pc, bool after_call, size_t budget,
-                           struct frame_layout *layout);
+struct code_question {
+    uint64_t pc;
+    bool after_call;       // `pc` is a return address
+    uint64_t function_end; // 0 if unknown
+    size_t budget;         // in instructions
+    bool has_tail_jumps;   // a jump through a register leaves the function, and is no switch
+};
+
+enum code_way {
+    WAY_UNKNOWN,
+    WAY_NONE,     // every path ends in a trap or with the function, so the code cannot return
+    WAY_UNLINKED, // straight to a return that cannot be worked out, but restores no frame pointer
+    WAY_PROBABLE, // to a return, if each call on it comes back; or as a prologue implies
+    WAY_STRAIGHT, // to a return, past no call
+};
+
+// Follows the code to a return, and works out from what it does on the way where the caller's
+// registers are. Gives a layout with the last two answers.
+enum code_way code_follow_to_return(struct code_reader reader, struct code_question question,
+                                    struct frame_layout *layout);
+
+static inline bool code_way_has_layout(enum code_way way)
+{
+    return way == WAY_PROBABLE || way == WAY_STRAIGHT;
+}
 
 struct frame_size {
     enum {
@@ -30,12 +51,19 @@ struct frame_size code_frame_size(struct bytes function, size_t offset);
 // The same where the function's bounds are unknown, from the nearest frame-pointer prologue.
 struct frame_size code_frame_size_near(struct code_reader reader, uint64_t addr);
 
+// Whether any instruction of a function changes the stack pointer, other than a call or a return.
+bool code_moves_sp(struct bytes function);
+
 // Whether a call instruction ends just before `addr`.
 bool code_follows_call(struct code_reader reader, uint64_t addr);
+// Whether a system call's instruction does.
+bool code_follows_syscall(struct code_reader reader, uint64_t addr);
 // Whether the code at `addr` is the trampoline to which a signal handler returns.
 bool code_is_signal_return(struct code_reader reader, uint64_t addr);
 // Whether `addr` lies in "exit(entry(...))" with an indirect call, which is how musl starts a
 // program and a thread. Meaningful only for code that never returns.
 bool code_exits_with_result(struct code_reader reader, uint64_t addr);
+// Whether a function only passes on system calls for the rest of libc, whichever they are.
+bool code_relays_syscall(struct code_reader reader, uint64_t start, uint64_t end);
 // Whether the code before a system call's instruction asks for the call of this number.
 bool code_loads_syscall_number(struct bytes code, long number);

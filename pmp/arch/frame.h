@@ -14,8 +14,8 @@ extern const struct frame_layout frame_pointer_layout;
 // The layout of a frame that has taken `size` bytes of stack since it was called, and, if it has
 // taken any, began by saving its caller's frame pointer.
 struct frame_layout frame_layout_of_size(int32_t size);
-// Whether the way to the caller starts from the frame pointer.
-bool frame_layout_needs_fp(const struct frame_layout *layout);
+// The register from which the way to the caller starts.
+int frame_layout_base(const struct frame_layout *layout);
 
 enum frame_step {
     FRAME_STEPPED,
@@ -23,8 +23,8 @@ enum frame_step {
     FRAME_UNREADABLE,
 };
 
-// Gives the caller's pc, its sp and, if it can be known, its frame pointer. `frame` must have the
-// registers that the layout needs. With `switches_stack`, the caller's frame may lie anywhere.
+// Gives the caller's pc, its sp and whichever other registers can be known. `frame` must have the
+// layout's base. With `switches_stack`, the caller's frame may lie anywhere.
 enum frame_step frame_step(const struct frame_layout *layout, const struct registers *frame,
                            bool switches_stack, struct word_reader stack, struct registers *caller);
 

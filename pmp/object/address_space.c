@@ -1,6 +1,7 @@
 #include "pmp/object/address_space.h"
 
 #include "collapse/base/clock.h"
+#include "pmp/object/moved_code.h"
 
 enum { MOST_MAPPINGS = 1 << 17, MOST_UNMAPPED_PAGES = 4096 };
 
@@ -73,11 +74,12 @@ enum reading {
     FOR_NEW_PROGRAM,
 };
 
+// `code_addr` is where the row's file has code.
 static struct mapping make_mapping(const struct address_space *space, struct object_query query,
-                                   enum reading reading)
+                                   uint64_t code_addr, enum reading reading)
 {
     const struct map_row *row = query.row, *head = find_head_row(query.maps, row);
-    const struct mapping *previous = reading == FOR_NEW_PROGRAM ? NULL : search(space, row->start);
+    const struct mapping *previous = reading == FOR_NEW_PROGRAM ? NULL : search(space, code_addr);
     query.head_row = head;
     query.previous = previous ? previous->object : NULL;
     query.recheck = reading != FOR_NEW_CODE;
@@ -94,6 +96,28 @@ static struct mapping make_mapping(const struct address_space *space, struct obj
     };
 }
 
+static bool make_moved_mapping(const struct address_space *space, struct object_query query,
+                               enum reading reading, struct mapping *moved)
+{
+    const struct map_row *row = query.row;
+    query.row = row->path[0] == '[' && !text_starts_with(row->path, "[anon")
+                    ? NULL
+                    : moved_code_neighbour(query.maps, row);
+    if (!query.row)
+        return false;
+    *moved = make_mapping(space, query, row->start, reading);
+    const struct elf_file *elf = moved->object ? object_parse(moved->object) : NULL;
+    if (!elf || !moved_code_confirm(query.target, row, query.row, elf, &moved->bias)) {
+        object_store_release(space->store, moved->object);
+        return false;
+    }
+    moved->start = row->start;
+    moved->end = row->end;
+    moved->is_program |= space->start.headers_addr - row->start < row->end - row->start;
+    moved->is_moved = moved->is_placed = moved->has_bias = true;
+    return true;
+}
+
 // A process that has gone keeps its last maps, for the stacks already taken.
 static bool read_mappings(struct address_space *space, const struct target *target,
                           enum reading reading)
@@ -105,14 +129,15 @@ static bool read_mappings(struct address_space *space, const struct target *targ
         return false;
     space->read_cost_ns = clock_now_ns() - start_ns;
     mapping_list mappings = {0};
-    space->has_generated_code = false;
     vec_each(row, &maps.rows) {
         if (!row->is_executable || strcmp(row->path, "[vsyscall]") == 0 ||
             strcmp(row->path, "[stack]") == 0 || mappings.len == MOST_MAPPINGS)
             continue;
         struct object_query query = {target, root, &maps, .row = row};
-        vec_push(&mappings, make_mapping(space, query, reading));
-        space->has_generated_code |= !vec_last(&mappings)->object;
+        struct mapping mapping;
+        if (!make_moved_mapping(space, query, reading, &mapping))
+            mapping = make_mapping(space, query, row->start, reading);
+        vec_push(&mappings, mapping);
     }
     release_mappings(space);
     space->mappings = mappings;
@@ -237,15 +262,11 @@ static void place(struct mapping *mapping, size_t page_size)
     const struct elf_file *elf = mapping->object ? object_parse(mapping->object) : NULL;
     if (!elf)
         return;
-    // lld does not align segments in the file, so several can share the mapping's first page.
     vec_each(segment, &elf->segments) {
-        if (segment->p_type != PT_LOAD ||
-            mapping->file_offset < segment->p_offset / page_size * page_size ||
-            mapping->file_offset >= segment->p_offset + segment->p_filesz)
+        if (!elf_segment_bias(segment, mapping->start, mapping->file_offset, page_size,
+                              &mapping->bias))
             continue;
         mapping->has_bias = true;
-        mapping->bias =
-            mapping->start - mapping->file_offset + segment->p_offset - segment->p_vaddr;
         if (segment->p_flags & PF_X)
             return;
     }

@@ -12,6 +12,7 @@ struct mapping {
     struct object *object; // NULL for generated code
     uint64_t head_addr;    // where the object's first bytes lie; 0 if they need no watching
     bool is_program;
+    bool is_moved; // as in moved_code.h; `file_offset` then means nothing
 
     // For stale_mappings.h.
     uint64_t head_hash; // of what lay in place of the object's head while it was mapped; or 0
@@ -32,7 +33,6 @@ struct address_space {
     mapping_list mappings;
     bool has_gaps;      // mappings have been dropped since the maps were read
     struct object *jit; // once generated code has been met
-    bool has_generated_code;
 
     // The kernel puts random bytes on the stack of each program that it starts, so an exec changes
     // them. Nothing else here is known while `start.random_addr` is 0.

@@ -168,6 +168,16 @@ static const GElf_Phdr *segment_at(const struct elf_file *file, uint64_t elf_vad
     return NULL;
 }
 
+bool elf_segment_bias(const GElf_Phdr *segment, uint64_t start, uint64_t file_offset,
+                      size_t page_size, uint64_t *bias)
+{
+    if (segment->p_type != PT_LOAD || file_offset < segment->p_offset / page_size * page_size ||
+        file_offset >= segment->p_offset + segment->p_filesz)
+        return false;
+    *bias = start - file_offset + segment->p_offset - segment->p_vaddr;
+    return true;
+}
+
 uint64_t elf_file_loaded_size(const struct elf_file *file, uint64_t elf_vaddr)
 {
     const GElf_Phdr *segment = segment_at(file, elf_vaddr);

@@ -32,6 +32,11 @@ struct bytes elf_file_section_bytes(const struct elf_file *file, const char *nam
 
 // The first segment of a type, or NULL.
 const GElf_Phdr *elf_file_segment(const struct elf_file *file, uint32_t type);
+// Whether a mapping of `file_offset` at `start` can be of this segment; and if so, what is added to
+// an ELF virtual address at run time. lld does not align segments in the file, so it may be of
+// several.
+bool elf_segment_bias(const GElf_Phdr *segment, uint64_t start, uint64_t file_offset,
+                      size_t page_size, uint64_t *bias);
 // How many bytes of the file are loaded from `elf_vaddr` to the end of its segment.
 uint64_t elf_file_loaded_size(const struct elf_file *file, uint64_t elf_vaddr);
 // Reads up to `size` of those bytes, and returns how many.

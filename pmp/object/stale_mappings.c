@@ -36,7 +36,7 @@ static uint64_t read_head_hash(const struct mapping *mapping, const struct targe
 static bool is_in_maps(const struct mapping *mapping, const struct maps *maps)
 {
     vec_each(row, &maps->rows)
-        if (row->start < mapping->end && row->end > mapping->start &&
+        if ((mapping->is_moved || (row->start < mapping->end && row->end > mapping->start)) &&
             row->inode == mapping->object->inode && row->device == mapping->object->device)
             return true;
     return false;

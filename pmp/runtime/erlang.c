@@ -12,12 +12,15 @@ static struct runtime_step step(const struct runtime_frame *frame)
     return (struct runtime_step){.kind = is_root ? STEP_NONE_AT_ROOT : STEP_UNKNOWN};
 }
 
-// "$lists:map/2"
+// "$lists:map/2", and "$lists:map/2-CodeInfoPrologue" for its first instructions.
 static bool parse_map_name(char *name, struct text *buffer, struct source_frame *frame)
 {
     (void)buffer;
     if (name[0] != '$' || !name[1])
         return false;
+    static const char prologue[] = "-CodeInfoPrologue";
+    if (text_ends_with(name, prologue))
+        name[strlen(name) - strlen(prologue)] = '\0';
     frame->function = name + 1;
     return true;
 }
@@ -26,7 +29,7 @@ const struct runtime erlang_runtime = {
     .name = "Erlang",
     .kind = RUNTIME_JIT,
     .modules = PATTERNS("beam.smp", "beam.*.smp"),
-    .step = step,
+    .steps[TURN_LAST] = step,
     .parse_map_name = parse_map_name,
     .advice = "Erlang frames have no names; start erl with +JPperf true",
 };

@@ -1,5 +1,15 @@
 // HotSpot.
+#include "pmp/arch/hotspot.h"
 #include "pmp/runtime/rows.h"
+
+static struct runtime_step step_from_interpreter(const struct runtime_frame *frame)
+{
+    struct runtime_step step = {.kind = STEP_UNKNOWN};
+    if (hotspot_interpreter_layout(&frame->registers, target_code(frame->target), frame->stack,
+                                   &step.layout))
+        step.kind = STEP_BY_LAYOUT;
+    return step;
+}
 
 // "long app.Main.work(int, java.lang.String)"
 static bool parse_map_name(char *name, struct text *buffer, struct source_frame *frame)
@@ -22,6 +32,7 @@ const struct runtime java_runtime = {
                                    "os::PlatformMonitor::wait", "PlatformMonitor::wait",
                                    "Parker::park", "Monitor::wait*", "PosixSemaphore::*wait"),
     .waits.signs = FUTEX_SIGNS({"ObjectMonitor::[Ee]nter*", USE_LOCK, LAYER_LANGUAGE}),
+    .steps[TURN_FIRST] = step_from_interpreter,
     .parse_map_name = parse_map_name,
     .advice = "Java frames have no names; start java with -XX:+PreserveFramePointer, and run "
               "`jcmd PID Compiler.perfmap` before the recording ends",

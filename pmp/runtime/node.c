@@ -1,5 +1,19 @@
 // Node, and its V8.
+#include "pmp/arch/code.h"
 #include "pmp/runtime/rows.h"
+
+// The handler of a bytecode or of an inline cache has no frame unless it calls, and ends by jumping
+// to the next.
+static struct runtime_step step(const struct runtime_frame *frame)
+{
+    struct code_question question = {
+        .pc = frame->registers.value[REGISTER_PC], .budget = 500, .has_tail_jumps = true};
+    struct runtime_step found = {.kind = STEP_UNKNOWN};
+    if (!frame->is_return && code_way_has_layout(code_follow_to_return(target_code(frame->target),
+                                                                       question, &found.layout)))
+        found.kind = STEP_BY_LAYOUT;
+    return found;
+}
 
 // Cuts ":NUMBER" from the end of `text`, and returns the number or 0.
 static uint32_t cut_number(char *text)
@@ -23,6 +37,8 @@ static bool parse_map_name(char *name, struct text *buffer, struct source_frame 
     if (kind == ARRAY_LEN(kinds))
         return false;
     name += strlen(kinds[kind]);
+    // Since Node 26, "o" before the mark is for code that is entered in the middle of a loop.
+    name += name[0] == 'o' && name[1] && strchr("*+", name[1]);
     name += strspn(name, "*~^+'");
     char *space = strstr(name, " /") ?: strstr(name, " file://") ?: strrchr(name, ' ');
     if (!space)
@@ -41,6 +57,8 @@ const struct runtime node_runtime = {
     .name = "JavaScript",
     .kind = RUNTIME_JIT,
     .modules = PATTERNS("node", "nodejs", "libnode.so*"),
+    .steps[TURN_LAST] = step,
+    .links_frames = true,
     .parse_map_name = parse_map_name,
     // V8 runs every function that it has not compiled through this one.
     .stand_in = "Builtins_InterpreterEntryTrampoline",

@@ -29,11 +29,18 @@ struct runtime_step {
     bool switches_stack; // the caller's frame may lie anywhere
 };
 
-// A frame from which neither an unwind table nor the code itself leads on.
+// When a runtime is asked about a frame that has no unwind table.
+enum runtime_turn {
+    TURN_FIRST, // in generated code, before anything else is tried
+    TURN_LAST,  // when neither the frame pointer nor the code itself leads on
+    TURN_COUNT,
+};
+
 struct runtime_frame {
     const struct target *target;
     struct registers registers; // at least the pc and the sp
     bool is_return;             // the pc is a return address
+    struct word_reader stack;
 };
 
 // Reads a table of functions that the language's compiler puts in each program.
@@ -109,7 +116,8 @@ struct runtime {
 
     // Walking stacks.
     const struct function_table_reader *function_table;
-    struct runtime_step (*step)(const struct runtime_frame *frame);
+    struct runtime_step (*steps[TURN_COUNT])(const struct runtime_frame *frame);
+    bool links_frames; // failing that, the frame pointer is the way out of any frame of its code
 
     // Naming frames. `parse_map_name` reads a name from a perf map, in place or into `buffer`, and
     // returns false, leaving it as it was, if that is not this runtime's spelling.

@@ -31,19 +31,27 @@ static runtime_set runtimes_loaded(struct address_space *space)
     return space->runtimes.set;
 }
 
-struct runtime_step runtimes_step(struct address_space *space, const struct runtime_frame *frame)
+struct runtime_step runtimes_step(struct address_space *space, const struct runtime_frame *frame,
+                                  enum runtime_turn turn)
 {
     runtime_set loaded = runtimes_loaded(space);
     for (size_t row = 0; runtimes[row]; row++) {
-        if (!runtimes[row]->step || !(loaded >> row & 1))
+        if (!runtimes[row]->steps[turn] || !(loaded >> row & 1))
             continue;
-        struct runtime_step step = runtimes[row]->step(frame);
+        struct runtime_step step = runtimes[row]->steps[turn](frame);
         if (step.kind != STEP_UNKNOWN)
             return step;
     }
-    // JITs that can be profiled link every frame, in their precompiled stubs too (V8's builtins).
-    return (struct runtime_step){.kind = space->has_generated_code ? STEP_BY_LAYOUT : STEP_UNKNOWN,
-                                 .layout = frame_pointer_layout};
+    return (struct runtime_step){.kind = STEP_UNKNOWN};
+}
+
+bool runtimes_link_frames(struct address_space *space)
+{
+    runtime_set loaded = runtimes_loaded(space);
+    for (size_t row = 0; runtimes[row]; row++)
+        if (runtimes[row]->links_frames && loaded >> row & 1)
+            return true;
+    return false;
 }
 
 struct source_frame runtimes_parse_map_name(char *name, struct text *buffer)

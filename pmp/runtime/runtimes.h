@@ -14,9 +14,10 @@ enum { MOST_RUNTIMES = 24 };
 // The runtime that a program or library of this file name belongs to, if any.
 runtime_set runtimes_of_module(const char *name);
 
-// Asks the runtimes that the process has loaded. One that generates code, and says nothing else,
-// is taken to link its frames.
-struct runtime_step runtimes_step(struct address_space *space, const struct runtime_frame *frame);
+// These ask the runtimes that the process has loaded.
+struct runtime_step runtimes_step(struct address_space *space, const struct runtime_frame *frame,
+                                  enum runtime_turn turn);
+bool runtimes_link_frames(struct address_space *space);
 
 // The frame for a name in a perf map, in any runtime's spelling. It points into `name`, which this
 // changes, or into `buffer`.

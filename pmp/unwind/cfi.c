@@ -188,16 +188,14 @@ static int keep_covering_row(void *arg, void *state, size_t size, unw_word_t sta
 
 void *cfi_make_rule(struct cfi *cfi, const struct frame_entry *entry, uint64_t elf_vaddr)
 {
-    bool has_expressions = false;
-    if (!cfi->space || entry->return_column >= REGISTER_COUNT ||
-        entry->end - entry->start > INT32_MAX || entry->code_alignment > INT32_MAX ||
-        !cfi_is_safe(entry->initial_instructions, &has_expressions) ||
-        !cfi_is_safe(entry->instructions, &has_expressions))
+    struct cfi_traits traits = cfi_check(entry);
+    if (!cfi->space || !traits.is_safe || entry->end - entry->start > INT32_MAX ||
+        entry->code_alignment > INT32_MAX)
         return NULL;
     write_tables(cfi, entry);
     cfi->making.is_active = true;
     cfi->making.ip = FUNCTION_ADDR + (elf_vaddr - entry->start);
-    cfi->making.has_expressions = has_expressions;
+    cfi->making.has_expressions = traits.has_expressions;
     cfi->making.function_size = entry->end - entry->start;
     cfi->making.rule = NULL;
 
@@ -235,7 +233,7 @@ enum cfi_result cfi_apply(struct cfi *cfi, void *rule)
                                                     : CFI_FAILED;
     // For a null return address, 1.6 reports a step and 1.8 does not.
     uint64_t pc;
-    return result > 0 && cfi_register(cfi, REGISTER_PC, &pc) && pc ? CFI_STEPPED : CFI_OUTERMOST;
+    return result > 0 && cfi_register(cfi, REGISTER_PC, &pc) && pc ? CFI_STEPPED : CFI_NO_CALLER;
 }
 
 bool cfi_register(struct cfi *cfi, int number, uint64_t *value)

@@ -25,7 +25,7 @@ void cfi_start(struct cfi *cfi, const struct registers *registers, struct stack_
 
 enum cfi_result {
     CFI_STEPPED,
-    CFI_OUTERMOST,
+    CFI_NO_CALLER,      // the return address is undefined, or zero
     CFI_NEEDS_FP,       // nothing has changed: supply it and apply the rule again
     CFI_NEEDS_REGISTER, // another one that is not known
     CFI_FAILED,

@@ -2,7 +2,9 @@
 
 #include "pmp/arch/registers.h"
 
-enum { MOST_REMEMBERED = 32, MAX_EXPRESSION_SIZE = 60, REMEMBER = 0x0a, RESTORE = 0x0b };
+enum { MOST_REMEMBERED = 32, MAX_EXPRESSION_SIZE = 60 };
+enum { NOP = 0x00, UNDEFINED = 0x07, REMEMBER = 0x0a, RESTORE = 0x0b };
+enum { ADVANCE = 1, OFFSET = 2 }; // in the top two bits
 
 static void skip_leb(struct cursor *in)
 {
@@ -52,32 +54,51 @@ static const char *operands_of(unsigned op)
         [0x0d] = "r", [0x0e] = "n",  [0x0f] = "e",  [0x10] = "re", [0x11] = "rn", [0x12] = "rn",
         [0x13] = "n", [0x16] = "re", [0x2e] = "n",  [0x2f] = "rn", [0x3f] = NULL,
     };
-    enum { ADVANCE = 1, OFFSET = 2 };
     if (op >> 6 > ADVANCE && (op & 0x3f) >= REGISTER_COUNT)
         return NULL;
     return op >> 6 == OFFSET ? "n" : op >> 6 ? "" : extended[op];
 }
 
-bool cfi_is_safe(struct bytes instructions, bool *has_expressions)
+static bool is_advance(unsigned op)
+{
+    return op >> 6 == ADVANCE || (op >= 0x02 && op <= 0x04);
+}
+
+static bool check(struct bytes instructions, uint64_t return_column, struct cfi_traits *traits)
 {
     struct cursor in = cursor_at(instructions, 0);
+    traits->is_empty = true;
     for (int remembered = 0; cursor_remaining(&in);) {
         unsigned op = cursor_uint(&in, 1);
         const char *operand = operands_of(op);
         remembered += (op == REMEMBER) - (op == RESTORE);
         if (!operand || remembered < 0 || remembered > MOST_REMEMBERED)
             return false;
+        traits->is_empty &= op == NOP;
+        traits->has_rows |= is_advance(op);
         for (; *operand; operand++) {
-            *has_expressions |= *operand == 'e';
-            if (*operand == 'r')
-                in.failed |= cursor_uleb(&in) >= REGISTER_COUNT;
-            else if (*operand == 'n')
+            traits->has_expressions |= *operand == 'e';
+            if (*operand == 'r') {
+                uint64_t number = cursor_uleb(&in);
+                in.failed |= number >= REGISTER_COUNT;
+                traits->marks_root |= op == UNDEFINED && number == return_column;
+            } else if (*operand == 'n') {
                 skip_leb(&in);
-            else if (*operand == 'e')
+            } else if (*operand == 'e') {
                 in.failed |= !expression_is_safe(cursor_take(&in, cursor_uleb(&in)));
-            else
+            } else {
                 cursor_take(&in, *operand - '0');
+            }
         }
     }
     return !in.failed;
+}
+
+struct cfi_traits cfi_check(const struct frame_entry *entry)
+{
+    struct cfi_traits traits = {0};
+    traits.is_safe = entry->return_column < REGISTER_COUNT &&
+                     check(entry->initial_instructions, entry->return_column, &traits) &&
+                     check(entry->instructions, entry->return_column, &traits);
+    return traits;
 }

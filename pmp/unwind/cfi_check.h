@@ -2,8 +2,14 @@
 // would follow an endless loop, divide by zero or index past its registers.
 #pragma once
 
-#include "collapse/base/cursor.h"
+#include "pmp/object/frame_table.h"
 
-// Whether they are of the kinds that compilers and libcs write. Sets `has_expressions` if a rule
-// made from them may point back into them.
-bool cfi_is_safe(struct bytes instructions, bool *has_expressions);
+struct cfi_traits {
+    bool is_safe;         // its instructions are of the kinds that compilers and libcs write
+    bool has_expressions; // a rule made from them may point back into them
+    bool is_empty;        // it adds nothing to what it inherits
+    bool has_rows;        // it tells one address of the function from another, as a compiler's does
+    bool marks_root;      // somewhere it says that there is no return address
+};
+
+struct cfi_traits cfi_check(const struct frame_entry *entry);

@@ -1,25 +1,38 @@
 #include "pmp/unwind/generated_code.h"
 
-// Only the nearest code is trusted: generated code keeps few conventions.
-enum { BUDGET_AT_RETURN = 2, BUDGET_AT_LEAF = 12, MOST_REMEMBERED = 1 << 16 };
+enum { BUDGET = 2000, MOST_SITES = 1 << 13 };
+
+struct code_site {
+    // Other code can take its address at any time, or have it in another process.
+    uint8_t nearby[128];
+    enum code_way way;
+    struct frame_layout layout;
+};
 
 void generated_code_deinit(struct generated_code *code)
 {
-    int_map_deinit(&code->linked);
+    int_map_deinit(&code->index);
+    vec_deinit(&code->sites);
 }
 
-bool generated_code_layout(struct generated_code *code, const struct target *target,
-                           uint32_t jit_handle, uint64_t pc, bool is_return,
-                           struct frame_layout *layout)
+enum code_way generated_code_way(struct generated_code *code, const struct target *target,
+                                 uint64_t pc, bool is_return, struct frame_layout *layout)
 {
-    if (is_return && int_map_get(&code->linked, pc) == jit_handle)
-        return false;
-    if (code_follow_to_return(target_code(target), pc, is_return,
-                              is_return ? BUDGET_AT_RETURN : BUDGET_AT_LEAF, layout))
-        return true;
-    if (code->linked.count > MOST_REMEMBERED)
-        int_map_deinit(&code->linked);
-    if (is_return)
-        int_map_set(&code->linked, pc, jit_handle);
-    return false;
+    struct code_reader reader = target_code(target);
+    struct code_site site = {0};
+    reader.read(reader.context, pc, site.nearby, sizeof(site.nearby));
+    uint64_t key = pc * 2 + is_return, place = int_map_get(&code->index, key);
+    if (place &&
+        memcmp(code->sites.data[place - 1].nearby, site.nearby, sizeof(site.nearby)) == 0) {
+        site = code->sites.data[place - 1];
+    } else {
+        struct code_question question = {.pc = pc, .after_call = is_return, .budget = BUDGET};
+        site.way = code_follow_to_return(reader, question, &site.layout);
+        if (code->sites.len == MOST_SITES)
+            generated_code_deinit(code);
+        vec_push(&code->sites, site);
+        int_map_set(&code->index, key, code->sites.len);
+    }
+    *layout = site.layout;
+    return site.way;
 }

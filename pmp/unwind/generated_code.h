@@ -1,5 +1,4 @@
-// Finds the frames in generated code that its frame pointer would skip: a function in its prologue
-// or epilogue, and a trampoline that links no frame.
+// Works out frames in code that lies in no readable file, from the code in the target's memory.
 #pragma once
 
 #include "collapse/base/hash.h"
@@ -7,13 +6,12 @@
 
 // All zeros is empty.
 struct generated_code {
-    struct int_map linked; // return addresses at which the frame pointer is the way, to a handle
+    struct int_map index; // by twice the address, plus is_return: one more than a place in `sites`
+    VEC(struct code_site) sites;
 };
 
 void generated_code_deinit(struct generated_code *code);
 
-// `jit_handle` is that of the object that stands for the target's generated code. `is_return` says
-// that `pc` is a return address. False where the frame pointer is the way.
-bool generated_code_layout(struct generated_code *code, const struct target *target,
-                           uint32_t jit_handle, uint64_t pc, bool is_return,
-                           struct frame_layout *layout);
+// `is_return` says that `pc` is a return address. Answers as code_follow_to_return does.
+enum code_way generated_code_way(struct generated_code *code, const struct target *target,
+                                 uint64_t pc, bool is_return, struct frame_layout *layout);

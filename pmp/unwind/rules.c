@@ -1,6 +1,8 @@
 #include "pmp/unwind/rules.h"
 
-enum { EPILOGUE_BUDGET = 4000, MAX_FUNCTION_SIZE = 1 << 20, MAX_RULES_SIZE = 128 << 20 };
+#include "pmp/unwind/cfi_check.h"
+
+enum { EPILOGUE_BUDGET = 20000, MAX_FUNCTION_SIZE = 1 << 20, MAX_RULES_SIZE = 128 << 20 };
 
 struct file_rules {
     const struct elf_file *elf;
@@ -181,17 +183,76 @@ struct rule rule_from_runtime(struct runtime_step step)
         .kind = kinds[step.kind], .layout = step.layout, .switches_stack = step.switches_stack};
 }
 
-static void make_rule_from_code(struct code_reader code, uint64_t pc, bool is_return,
-                                struct rule *rule)
+// NULL if it is too large. Free it with free().
+static uint8_t *read_function(const struct object *object, const struct frame_entry *entry,
+                              size_t *size)
 {
-    if (code_follow_to_return(code, pc, is_return, EPILOGUE_BUDGET, &rule->layout)) {
-        rule->kind = RULE_LAYOUT;
-    } else if (is_return && code_exits_with_result(code, pc)) {
-        rule->kind = RULE_OUTERMOST;
-    } else if (code_frame_size_near(code, pc - is_return).kind != FRAME_NOT_LINKED) {
-        rule->kind = RULE_LAYOUT;
-        rule->layout = frame_pointer_layout;
+    if (entry->end - entry->start > MAX_FUNCTION_SIZE)
+        return NULL;
+    uint8_t *code = mem_resize(NULL, entry->end - entry->start, 1);
+    *size = elf_file_read(object->elf, entry->start, code, entry->end - entry->start);
+    return code;
+}
+
+static bool moves_sp(const struct object *object, const struct frame_entry *entry)
+{
+    size_t size = 0;
+    CLEANUP(free_ptr) uint8_t *code = read_function(object, entry, &size);
+    return !code || code_moves_sp((struct bytes){code, size});
+}
+
+static struct rule rule_from_code(struct code_reader code, struct code_question question)
+{
+    struct rule rule = {.kind = RULE_LAYOUT};
+    enum code_way way = code_follow_to_return(code, question, &rule.layout);
+    if (code_way_has_layout(way))
+        return rule;
+    if (question.after_call && code_exits_with_result(code, question.pc))
+        return (struct rule){.kind = RULE_OUTERMOST};
+    if (code_frame_size_near(code, question.pc - question.after_call).kind != FRAME_NOT_LINKED)
+        return (struct rule){.kind = RULE_LAYOUT, .layout = frame_pointer_layout};
+    return (struct rule){.kind = way == WAY_UNLINKED ? RULE_DEAD_END : RULE_NONE};
+}
+
+// Assembly often has an entry of one row, which says nothing or is true of the main part alone.
+static struct rule rule_from_entry(struct rules *rules, const struct object *object,
+                                   const struct frame_entry *entry, struct code_question question)
+{
+    struct code_reader code = rules_code_of(object);
+    struct cfi_traits traits = cfi_check(entry);
+    struct rule rule = {.kind = RULE_LAYOUT};
+    question.function_end = entry->end;
+    if (!traits.has_rows && !traits.marks_root && !entry->is_signal_frame) {
+        if (traits.is_empty && moves_sp(object, entry))
+            return rule_from_code(code, question);
+        if (!traits.is_empty && code_follow_to_return(code, question, &rule.layout) == WAY_STRAIGHT)
+            return rule;
     }
+    // In the last instructions of a realigned frame, gcc's table misplaces the frame pointer.
+    struct code_question nearby = {.pc = question.pc, .budget = 3};
+    if (traits.has_expressions && !entry->is_signal_frame && !question.after_call &&
+        code_follow_to_return(code, nearby, &rule.layout) == WAY_STRAIGHT)
+        return rule;
+    // A call can be a function's last instruction, hence the byte before the return address.
+    void *cfi = cfi_make_rule(rules->cfi, entry, question.pc - question.after_call);
+    if (!cfi)
+        return rule_from_code(code, question);
+    return (struct rule){.kind = RULE_CFI,
+                         .cfi = cfi,
+                         .leaves_signal = entry->is_signal_frame,
+                         .may_be_root = traits.marks_root || traits.has_rows,
+                         .relays_syscall = code_relays_syscall(code, entry->start, entry->end)};
+}
+
+// A coroutine's first return address is planted, and leads to code that ends it.
+static bool ends_coroutine(struct rules *rules, const struct object *object, uint64_t pc)
+{
+    enum { BUDGET = 100 };
+    struct frame_entry entry;
+    struct frame_layout unused;
+    struct code_question question = {
+        .pc = pc, .function_end = find_entry(rules, object, pc, &entry) ? entry.end : 0, BUDGET};
+    return code_follow_to_return(rules_code_of(object), question, &unused) == WAY_NONE;
 }
 
 static struct rule make_rule(struct rules *rules, const struct object *object, uint64_t pc,
@@ -199,29 +260,22 @@ static struct rule make_rule(struct rules *rules, const struct object *object, u
 {
     struct file_rules *file = file_rules_of(rules, object);
     struct code_reader code = rules_code_of(object);
+    struct code_question question = {.pc = pc, .after_call = is_return, .budget = EPILOGUE_BUDGET};
     bool follows_call = is_return && code_follows_call(code, pc);
     struct runtime_step step = function_table_step_at(&file->functions, pc - is_return);
-    struct rule rule = {.kind = RULE_NONE};
     struct frame_entry entry;
-    if (!follows_call && code_is_signal_return(code, pc)) {
-        rule.kind = RULE_SIGNAL;
-        rule.is_entered = rule.leaves_signal = true;
-    } else if (step.kind != STEP_UNKNOWN) {
+    struct rule rule;
+    if (!follows_call && code_is_signal_return(code, pc))
+        rule = (struct rule){.kind = RULE_SIGNAL, .is_entered = true, .leaves_signal = true};
+    else if (step.kind != STEP_UNKNOWN)
         rule = rule_from_runtime(step);
-    } else if (is_return && !follows_call && find_entry(rules, object, pc, &entry) &&
-               entry.start == pc) {
-        // makecontext plants the start of a function as a coroutine's last return address.
-        rule.kind = RULE_OUTERMOST;
-        rule.is_entered = true;
-    } else if (find_entry(rules, object, pc - is_return, &entry) &&
-               (rule.cfi = cfi_make_rule(rules->cfi, &entry, pc - is_return))) {
-        // A call can be a function's last instruction, hence the byte before the return address.
-        rule.kind = RULE_CFI;
-        rule.leaves_signal = entry.is_signal_frame;
-    } else {
-        make_rule_from_code(code, pc, is_return, &rule);
-    }
-    rule.follows_call = follows_call;
+    else if (is_return && !follows_call && ends_coroutine(rules, object, pc))
+        rule = (struct rule){.kind = RULE_OUTERMOST, .is_entered = true};
+    else if (find_entry(rules, object, pc - is_return, &entry))
+        rule = rule_from_entry(rules, object, &entry, question);
+    else
+        rule = rule_from_code(code, question);
+    rule.follows_call = is_return ? follows_call : code_follows_syscall(code, pc);
     return rule;
 }
 
@@ -250,11 +304,10 @@ static struct frame_size measure_frame(struct rules *rules, const struct object 
     struct frame_entry entry;
     if (!find_entry(rules, object, elf_vaddr, &entry))
         return code_frame_size_near(rules_code_of(object), elf_vaddr);
-    if (entry.end - entry.start > MAX_FUNCTION_SIZE)
-        return (struct frame_size){FRAME_NOT_LINKED, 0};
-    CLEANUP(free_ptr) uint8_t *code = mem_resize(NULL, entry.end - entry.start, 1);
-    size_t size = elf_file_read(object->elf, entry.start, code, entry.end - entry.start);
-    return code_frame_size((struct bytes){code, size}, elf_vaddr - entry.start);
+    size_t size = 0;
+    CLEANUP(free_ptr) uint8_t *code = read_function(object, &entry, &size);
+    return code ? code_frame_size((struct bytes){code, size}, elf_vaddr - entry.start)
+                : (struct frame_size){FRAME_NOT_LINKED, 0};
 }
 
 struct frame_size rules_frame_size(struct rules *rules, const struct mapping *mapping, uint64_t pc,

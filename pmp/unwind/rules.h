@@ -11,7 +11,7 @@ enum rule_kind {
     RULE_LAYOUT,    // from the code itself, or from its runtime; its result must be checked
     RULE_SIGNAL,    // a signal trampoline that has no unwind entry
     RULE_OUTERMOST, // the code that starts a thread or a coroutine
-    RULE_DEAD_END,  // code that switches stacks
+    RULE_DEAD_END,  // code that switches stacks, or has its return address in a register
     RULE_NONE,
 };
 
@@ -22,7 +22,9 @@ struct rule {
     bool leaves_signal;  // the next frame was interrupted, not calling
     bool switches_stack; // the caller's frame may lie anywhere
     bool is_entered;     // a "return address" that is a function's start: name it as it is
-    bool follows_call;   // for a return address
+    bool follows_call;   // for a return address; for any other, a system call
+    bool may_be_root;    // its table can be believed if it finds no caller
+    bool relays_syscall; // as code_relays_syscall says
     bool has_size;
     struct frame_size size;
 };

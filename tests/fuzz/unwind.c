@@ -37,7 +37,8 @@ static void run_code(struct bytes input)
 {
     struct code_reader reader = {read_input, &input};
     struct frame_layout layout;
-    code_follow_to_return(reader, 0, false, 1000, &layout);
+    code_follow_to_return(reader, (struct code_question){.budget = 1000}, &layout);
+    code_moves_sp(input);
     code_frame_size(input, input.size / 2);
     code_frame_size_near(reader, input.size / 2);
     code_follows_call(reader, input.size);

@@ -2,198 +2,168 @@
 #include "collapse/base/hash.h"
 #include "collapse/base/vec.h"
 #include "pmp/arch/code.h"
-#include "pmp/arch/x86_64/instruction.h"
+#include "pmp/arch/x86_64/symbolic.h"
 
-enum { MAX_FRAME_SIZE = 1 << 28 };
-
-// One way through the code. Slots are relative to the registers at the starting point.
+// One way through the code.
 struct path {
     uint64_t pc;
-    bool sp_is_known;
-    struct frame_layout layout; // `return_address` is where the stack pointer is now
-
+    struct symbolic state;
     bool has_called;
-    struct frame_slot at_call; // the highest stack pointer at any of them
-    bool has_pushed_fp;        // on this path, so that slot does not hold it yet
-    struct frame_slot pushed_fp;
+    struct frame_value at_call; // the highest stack pointer at any of them
 };
 
 typedef VEC(struct path) path_list;
 
 struct search {
-    struct code_reader reader;
-    uint8_t window[256];
-    uint64_t window_addr;
-    size_t window_size;
+    struct code_window window;
+    struct code_question question;
     struct int_map visited;
-    size_t budget;
     // A call may never return, and then what follows it is other code. So paths are tried in order
     // of the number of calls that they cross.
     path_list now, after_a_call;
+
+    bool has_trapped, has_lost_track, is_unlinked;
+    bool has_prologue;
+    struct frame_layout by_prologue;
 };
-
-static struct instruction decode_at(struct search *search, uint64_t pc)
-{
-    uint64_t into = pc - search->window_addr;
-    if (into > search->window_size || search->window_size - into < MAX_INSTRUCTION_SIZE) {
-        search->window_addr = pc;
-        search->window_size =
-            search->reader.read(search->reader.context, pc, search->window, sizeof(search->window));
-        into = 0;
-    }
-    return instruction_decode((struct bytes){search->window + into, search->window_size - into});
-}
-
-static bool same_slot(struct frame_slot a, struct frame_slot b)
-{
-    return a.from_fp == b.from_fp && a.offset == b.offset;
-}
-
-static void move_sp(struct path *path, int64_t amount)
-{
-    int64_t offset = path->layout.return_address.offset + amount;
-    path->sp_is_known &= offset > -MAX_FRAME_SIZE && offset < MAX_FRAME_SIZE;
-    path->layout.return_address.offset = path->sp_is_known ? (int32_t)offset : 0;
-}
-
-static void set_sp_from_fp(struct path *path, int64_t amount)
-{
-    path->sp_is_known = path->layout.caller_fp == CALLER_FP_UNCHANGED;
-    path->layout.return_address = (struct frame_slot){true, 0};
-    move_sp(path, amount);
-}
-
-static void load_fp(struct path *path, int64_t amount)
-{
-    struct path at = *path;
-    move_sp(&at, amount);
-    path->layout.saved_fp = at.layout.return_address;
-    bool restores = path->has_pushed_fp && same_slot(path->pushed_fp, path->layout.saved_fp);
-    path->layout.caller_fp = !at.sp_is_known ? CALLER_FP_LOST
-                             : restores      ? CALLER_FP_UNCHANGED
-                                             : CALLER_FP_SAVED;
-}
 
 // Running on from a call that never returns into the next function finds that function's return
 // address exactly where the stack pointer was at the call.
 static bool is_plausible(const struct path *path)
 {
-    struct frame_slot slot = path->layout.return_address;
-    return path->sp_is_known && slot.offset >= 0 &&
-           (!path->has_called || slot.from_fp != path->at_call.from_fp ||
-            slot.offset > path->at_call.offset);
+    struct frame_value sp = path->state.registers[RSP];
+    int64_t above_call;
+    return (sp.base != REGISTER_SP || sp.loads || sp.offsets[0] >= 0) &&
+           !(symbolic_distance(sp, path->at_call, &above_call) && above_call <= 0);
 }
 
-// At "mov %rsp, %rbp" in a prologue, the return address lies just above the pushed rbp.
-static bool ends_prologue(struct search *search, struct path *path, struct instruction instruction)
+// At "mov %rsp, %rbp" in a prologue, the return address lies just above the pushed rbp. That helps
+// in a function that does not return.
+static void note_prologue(struct search *search, const struct path *path,
+                          struct instruction instruction)
 {
     enum { PUSH_RBP = 0x55 };
+    if (instruction.destination != RBP || instruction.source != RSP || instruction.value ||
+        path->has_called || search->has_prologue)
+        return;
     uint8_t before = 0;
-    search->reader.read(search->reader.context, path->pc - instruction.size - 1, &before, 1);
-    bool pushed = path->has_pushed_fp ? same_slot(path->pushed_fp, path->layout.return_address)
-                                      : before == PUSH_RBP;
-    if (!pushed || instruction.value || path->has_called)
-        return false;
-    move_sp(path, 8);
-    return true;
+    struct code_reader reader = search->window.reader;
+    reader.read(reader.context, path->pc - instruction.size - 1, &before, 1);
+    struct symbolic undone = path->state;
+    symbolic_run(&undone, (struct instruction){INSTRUCTION_POP, 1, 0, RBP, NO_REGISTER});
+    search->has_prologue = before == PUSH_RBP && symbolic_return(&undone, 0, &search->by_prologue);
 }
 
-enum step { STEP_ON, STEP_DEAD_END, STEP_RETURNS };
-
-static enum step take_step(struct search *search, struct path *path)
+static void note_call(struct path *path)
 {
-    struct instruction instruction = decode_at(search, path->pc);
+    struct frame_value sp = path->state.registers[RSP];
+    int64_t above;
+    if (!symbolic_distance(sp, path->at_call, &above) || above > 0)
+        path->at_call = sp;
+    path->has_called = true;
+}
+
+// Returns lie mostly at a function's end, so the later of the two ways is taken first.
+static void branch(struct search *search, struct path *path, int64_t distance)
+{
+    vec_push(&search->now, *path);
+    (distance > 0 ? path : vec_last(&search->now))->pc += distance;
+}
+
+enum step { STEP_ON, STEP_ENDS, STEP_RETURNS };
+
+static enum step take_step(struct search *search, struct path *path, struct frame_layout *layout)
+{
+    struct instruction instruction = instruction_decode(code_window_at(&search->window, path->pc));
     path->pc += instruction.size;
+    if (instruction.kind == INSTRUCTION_JUMP_INDIRECT && search->question.has_tail_jumps)
+        instruction = (struct instruction){.kind = INSTRUCTION_RETURN};
     switch (instruction.kind) {
-    case INSTRUCTION_OTHER:
-    case INSTRUCTION_PADDING:
-        break;
-    case INSTRUCTION_ADJUST_SP:
-        move_sp(path, instruction.value);
-        break;
-    case INSTRUCTION_PUSH_FP:
-        move_sp(path, -8);
-        path->has_pushed_fp = path->layout.caller_fp == CALLER_FP_UNCHANGED;
-        path->pushed_fp = path->layout.return_address;
-        break;
-    case INSTRUCTION_LEAVE:
-    case INSTRUCTION_POP_FP:
-        if (instruction.kind == INSTRUCTION_LEAVE)
-            set_sp_from_fp(path, 0);
-        load_fp(path, 0);
-        move_sp(path, 8);
-        break;
-    case INSTRUCTION_LOAD_FP:
-        load_fp(path, instruction.value);
-        break;
-    case INSTRUCTION_SP_FROM_FP:
-        set_sp_from_fp(path, instruction.value);
-        break;
-    case INSTRUCTION_FP_FROM_SP:
-        if (ends_prologue(search, path, instruction))
-            return STEP_RETURNS;
-        path->layout.caller_fp = CALLER_FP_LOST;
-        break;
-    case INSTRUCTION_CLOBBER_FP:
-        path->layout.caller_fp = CALLER_FP_LOST;
-        break;
-    case INSTRUCTION_CLOBBER_SP:
-        path->sp_is_known = false;
-        break;
-    case INSTRUCTION_CALL:
-    case INSTRUCTION_CALL_INDIRECT:
-        if (!path->has_called || path->at_call.offset < path->layout.return_address.offset)
-            path->at_call = path->layout.return_address;
-        path->has_called = true;
-        vec_push(&search->after_a_call, *path);
-        return STEP_DEAD_END;
-    case INSTRUCTION_BRANCH:
-        vec_push(&search->now, *path);
-        path->pc += instruction.value;
-        break;
     case INSTRUCTION_JUMP:
         path->pc += instruction.value;
-        break;
+        return STEP_ON;
+    case INSTRUCTION_BRANCH:
+        branch(search, path, instruction.value);
+        return STEP_ON;
     case INSTRUCTION_RETURN:
     case INSTRUCTION_JUMP_VIA_SLOT:
-        return STEP_RETURNS;
+        if (symbolic_return(&path->state, instruction.value, layout) && is_plausible(path))
+            return STEP_RETURNS;
+        search->is_unlinked |= !path->has_called && symbolic_is_unchanged(&path->state, RBP);
+        search->has_lost_track = true;
+        return STEP_ENDS;
     case INSTRUCTION_JUMP_INDIRECT:
-    case INSTRUCTION_TRAP:
     case INSTRUCTION_INVALID:
-        return STEP_DEAD_END;
+        search->has_lost_track = true;
+        return STEP_ENDS;
+    case INSTRUCTION_TRAP:
+        search->has_trapped = true;
+        return STEP_ENDS;
+    case INSTRUCTION_MOVE:
+        note_prologue(search, path, instruction);
+        break;
+    default:
+        break;
     }
-    return STEP_ON;
+    symbolic_run(&path->state, instruction);
+    if (instruction_runs_on(instruction))
+        return STEP_ON;
+    if (path->pc == search->question.function_end) {
+        search->has_trapped = true;
+        return STEP_ENDS;
+    }
+    note_call(path);
+    vec_push(&search->after_a_call, *path);
+    return STEP_ENDS;
 }
 
-static bool follow(struct search *search, struct path *path)
+static bool follow(struct search *search, struct path *path, struct frame_layout *layout)
 {
     enum step step = STEP_ON;
-    for (; step == STEP_ON && search->budget && !int_map_get(&search->visited, path->pc);
-         search->budget--) {
+    for (; step == STEP_ON && search->question.budget && !int_map_get(&search->visited, path->pc);
+         search->question.budget--) {
         int_map_set(&search->visited, path->pc, 1);
-        step = take_step(search, path);
+        step = take_step(search, path, layout);
     }
-    return step == STEP_RETURNS && is_plausible(path);
+    return step == STEP_RETURNS;
 }
 
-bool code_follow_to_return(struct code_reader reader, uint64_t pc, bool after_call, size_t budget,
-                           struct frame_layout *layout)
+static enum code_way search_paths(struct search *search, struct frame_layout *layout)
 {
-    struct search search = {.reader = reader, .budget = budget};
-    vec_push(&search.now, (struct path){.pc = pc, .sp_is_known = true, .has_called = after_call});
-    bool found = false;
-    while (!found && search.now.len) {
-        struct path path = search.now.data[--search.now.len];
-        found = follow(&search, &path);
-        *layout = path.layout;
-        if (!search.now.len) {
-            path_list empty = search.now;
-            search.now = search.after_a_call;
-            search.after_a_call = empty;
+    while (search->now.len) {
+        struct path path = search->now.data[--search->now.len];
+        if (follow(search, &path, layout))
+            return path.has_called ? WAY_PROBABLE : WAY_STRAIGHT;
+        if (!search->now.len) {
+            path_list empty = search->now;
+            search->now = search->after_a_call;
+            search->after_a_call = empty;
         }
     }
+    *layout = search->by_prologue;
+    if (search->has_prologue)
+        return WAY_PROBABLE;
+    if (search->is_unlinked)
+        return WAY_UNLINKED;
+    return search->has_trapped && !search->has_lost_track && search->question.budget ? WAY_NONE
+                                                                                     : WAY_UNKNOWN;
+}
+
+enum code_way code_follow_to_return(struct code_reader reader, struct code_question question,
+                                    struct frame_layout *layout)
+{
+    if (question.after_call && question.pc == question.function_end)
+        return WAY_NONE;
+    struct search search = {.window.reader = reader, .question = question};
+    struct path first = {.pc = question.pc, .state = symbolic_start()};
+    if (question.after_call) {
+        symbolic_run(&first.state, (struct instruction){.kind = INSTRUCTION_CALL});
+        note_call(&first);
+    }
+    vec_push(&search.now, first);
+    enum code_way way = search_paths(&search, layout);
     vec_deinit(&search.now);
     vec_deinit(&search.after_a_call);
     int_map_deinit(&search.visited);
-    return found;
+    return way;
 }

@@ -4,42 +4,68 @@
 
 enum { WORD = 8 };
 
-const struct frame_layout frame_pointer_layout = {{true, WORD}, CALLER_FP_SAVED, {true, 0}};
+#define SUM(base, offset) \
+    {                     \
+        true, (base), 0,  \
+        {                 \
+            (offset)      \
+        }                 \
+    }
+#define WORD_AT(base, offset) \
+    {                         \
+        true, (base), 1,      \
+        {                     \
+            (offset)          \
+        }                     \
+    }
+
+const struct frame_layout frame_pointer_layout = {
+    WORD_AT(REGISTER_FP, WORD), SUM(REGISTER_FP, 2 * WORD), {WORD_AT(REGISTER_FP, 0)}};
 
 struct frame_layout frame_layout_of_size(int32_t size)
 {
+    struct frame_value saved = WORD_AT(REGISTER_SP, size - WORD), unchanged = SUM(REGISTER_FP, 0);
     return (struct frame_layout){
-        {false, size}, size > 0 ? CALLER_FP_SAVED : CALLER_FP_UNCHANGED, {false, size - WORD}};
+        WORD_AT(REGISTER_SP, size), SUM(REGISTER_SP, size + WORD), {size > 0 ? saved : unchanged}};
 }
 
-bool frame_layout_needs_fp(const struct frame_layout *layout)
+int frame_layout_base(const struct frame_layout *layout)
 {
-    return layout->return_address.from_fp;
+    return layout->sp.base;
 }
 
-static uint64_t address_of(struct frame_slot slot, const struct registers *frame)
+static bool evaluate(struct frame_value value, const struct registers *frame,
+                     struct word_reader stack, uint64_t *result)
 {
-    return frame->value[slot.from_fp ? REGISTER_FP : REGISTER_SP] + slot.offset;
+    if (!value.is_known || !registers_has(frame, value.base))
+        return false;
+    *result = frame->value[value.base] + value.offsets[0];
+    for (int i = 1; i <= value.loads; i++) {
+        if (!stack.read(stack.context, *result, result))
+            return false;
+        *result += value.offsets[i];
+    }
+    return true;
 }
 
 enum frame_step frame_step(const struct frame_layout *layout, const struct registers *frame,
                            bool switches_stack, struct word_reader stack, struct registers *caller)
 {
-    uint64_t slot = address_of(layout->return_address, frame), pc, fp;
-    if (slot % WORD || (slot < frame->value[REGISTER_SP] && !switches_stack))
+    uint64_t sp, value;
+    if (!evaluate(layout->sp, frame, stack, &sp))
+        return FRAME_UNREADABLE;
+    if (sp % WORD || (sp <= frame->value[REGISTER_SP] && !switches_stack))
         return FRAME_IMPLAUSIBLE;
-    if (!stack.read(stack.context, slot, &pc))
+    if (!evaluate(layout->pc, frame, stack, &value))
         return FRAME_UNREADABLE;
 
     *caller = (struct registers){0};
-    registers_set(caller, REGISTER_PC, pc);
-    registers_set(caller, REGISTER_SP, slot + WORD);
-    bool has_fp = registers_has(frame, REGISTER_FP);
-    if (layout->caller_fp == CALLER_FP_UNCHANGED && has_fp)
-        registers_set(caller, REGISTER_FP, frame->value[REGISTER_FP]);
-    if (layout->caller_fp == CALLER_FP_SAVED && (has_fp || !layout->saved_fp.from_fp) &&
-        stack.read(stack.context, address_of(layout->saved_fp, frame), &fp))
-        registers_set(caller, REGISTER_FP, fp);
+    registers_set(caller, REGISTER_PC, value);
+    registers_set(caller, REGISTER_SP, sp);
+    static const int kept[] = KEPT_REGISTERS;
+    for (int i = 0; i < KEPT_COUNT; i++)
+        if (evaluate(layout->kept[i], frame, stack, &value))
+            registers_set(caller, kept[i], value);
     return FRAME_STEPPED;
 }
 

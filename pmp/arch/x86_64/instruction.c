@@ -38,14 +38,13 @@ static const char two_byte_forms[] = "mmmmx.....x.xm.B"
                                      "mmmmmmmmmmmmmmmm"
                                      "mmmmmmmmmmmmmmmm";
 
-// Register numbers as instructions encode them.
-enum { SP = 4, FP = 5, NO_REGISTER = -1, PC_RELATIVE = -2 };
+enum { PC_RELATIVE = -2 };
 enum { REX_B = 1, REX_X = 2, REX_R = 4, REX_W = 8 };
 enum { MAP_ONE_BYTE, MAP_0F, MAP_0F38, MAP_0F3A };
 
 struct fields {
     int map, opcode, rex;
-    bool is_vector, has_16_bit_operand, has_32_bit_address;
+    bool is_vector, has_16_bit_operand, has_32_bit_address, has_f3_prefix;
     int reg, extension; // ModRM's middle field, with and without REX.R
     int rm;             // the register operand, or NO_REGISTER
     int base;           // of a memory operand that has no index
@@ -59,12 +58,16 @@ static void read_opcode(struct cursor *in, struct fields *fields)
         fields->rex = (byte & 0xf0) == 0x40 ? byte : 0;
         fields->has_16_bit_operand |= byte == 0x66;
         fields->has_32_bit_address |= byte == 0x67;
+        fields->has_f3_prefix |= byte == 0xf3;
     }
     fields->is_vector = byte == 0xc4 || byte == 0xc5 || byte == 0x62;
     if (fields->is_vector) {
         uint64_t payload = cursor_uint(in, byte == 0xc5 ? 1 : byte == 0xc4 ? 2 : 3);
         fields->map = byte == 0xc5 ? MAP_0F : (int)(payload & 7);
         in->failed |= fields->map == MAP_ONE_BYTE;
+        // The prefix holds REX's R, X and B inverted; its short form has only the first.
+        fields->rex = (int)(~payload >> 5) & (byte == 0xc5 ? REX_R : REX_R | REX_X | REX_B);
+        fields->has_f3_prefix = (payload >> (byte == 0xc5 ? 0 : 8) & 3) == 2;
     } else if (byte == 0x0f) {
         fields->map = MAP_0F;
     }
@@ -87,13 +90,13 @@ static void read_modrm(struct cursor *in, struct fields *fields)
         fields->rm = low | high_bit;
         return;
     }
-    bool has_sib = low == SP, has_index = false;
+    bool has_sib = low == RSP, has_index = false;
     if (has_sib) {
         int sib = cursor_uint(in, 1);
-        has_index = (sib >> 3 & 7) != SP || (fields->rex & REX_X);
+        has_index = (sib >> 3 & 7) != RSP || (fields->rex & REX_X);
         low = sib & 7;
     }
-    bool has_base = mode != 0 || low != FP;
+    bool has_base = mode != 0 || low != RBP;
     if (!has_index && (has_base || !has_sib))
         fields->base = has_base ? low | high_bit : PC_RELATIVE;
     if (mode != 0 || !has_base)
@@ -128,25 +131,22 @@ static void read_operands(struct cursor *in, struct fields *fields)
         fields->immediate = cursor_int(in, size);
 }
 
-#define DECODED(what, amount) ((struct instruction){INSTRUCTION_##what, 0, (amount)})
+#define WITH_REGISTERS(what, amount, destination, source) \
+    ((struct instruction){INSTRUCTION_##what, 0, (amount), (destination), (source)})
+#define DECODED(what, amount) WITH_REGISTERS(what, amount, NO_REGISTER, NO_REGISTER)
 
 static struct instruction writing(int destination)
 {
-    return destination == SP   ? DECODED(CLOBBER_SP, 0)
-           : destination == FP ? DECODED(CLOBBER_FP, 0)
-                               : DECODED(OTHER, 0);
+    return WITH_REGISTERS(OTHER, 0, destination, NO_REGISTER);
 }
 
-// destination = source + offset
-static struct instruction moving(const struct fields *fields, int destination, int source,
-                                 int64_t offset)
+// Only whole words are followed, and only between registers and addresses that have no index.
+static struct instruction copying(const struct fields *fields, enum instruction_kind kind,
+                                  int destination, int source, int64_t offset)
 {
-    if (!(fields->rex & REX_W))
-        return writing(destination);
-    return destination == SP && source == SP   ? DECODED(ADJUST_SP, offset)
-           : destination == SP && source == FP ? DECODED(SP_FROM_FP, offset)
-           : destination == FP && source == SP ? DECODED(FP_FROM_SP, offset)
-                                               : writing(destination);
+    if (fields->rex & REX_W && destination >= 0 && source >= 0)
+        return (struct instruction){kind, 0, offset, destination, source};
+    return writing(kind == INSTRUCTION_STORE ? NO_REGISTER : destination);
 }
 
 static struct instruction classify_group_ff(const struct fields *fields)
@@ -160,7 +160,7 @@ static struct instruction classify_group_ff(const struct fields *fields)
     case 4:
         return fields->base == PC_RELATIVE ? DECODED(JUMP_VIA_SLOT, 0) : DECODED(JUMP_INDIRECT, 0);
     case 6:
-        return DECODED(ADJUST_SP, -8);
+        return WITH_REGISTERS(PUSH, 0, NO_REGISTER, fields->rm);
     default:
         return DECODED(TRAP, 0);
     }
@@ -168,24 +168,25 @@ static struct instruction classify_group_ff(const struct fields *fields)
 
 static struct instruction classify_one_byte(const struct fields *fields)
 {
-    enum { ADD = 0, SUB = 5, CMP = 7 };
+    enum { ADD = 0, NOT = 2, NEG = 3, SUB = 5, CMP = 7 };
     int opcode = fields->opcode, in_opcode = (opcode & 7) | (fields->rex & REX_B ? 8 : 0);
     switch (opcode) {
     case 0x00 ... 0x37:
-        return writing((opcode & 7) == 1 ? fields->rm : (opcode & 7) == 3 ? fields->reg : 0);
+        return writing((opcode & 7) == 1   ? fields->rm
+                       : (opcode & 7) == 3 ? fields->reg
+                       : (opcode & 7) == 5 ? RAX
+                                           : NO_REGISTER);
     case 0x50 ... 0x57:
-        return in_opcode == FP ? DECODED(PUSH_FP, 0) : DECODED(ADJUST_SP, -8);
+        return WITH_REGISTERS(PUSH, 0, NO_REGISTER, in_opcode);
     case 0x58 ... 0x5f:
-        return in_opcode == FP   ? DECODED(POP_FP, 0)
-               : in_opcode == SP ? DECODED(CLOBBER_SP, 0)
-                                 : DECODED(ADJUST_SP, 8);
+        return WITH_REGISTERS(POP, 0, in_opcode, NO_REGISTER);
     case 0x68:
     case 0x6a:
     case 0x9c:
-        return DECODED(ADJUST_SP, -8);
+        return DECODED(PUSH, 0);
     case 0x8f:
     case 0x9d:
-        return DECODED(ADJUST_SP, 8);
+        return WITH_REGISTERS(POP, 0, fields->rm, NO_REGISTER);
     case 0x63:
     case 0x69:
     case 0x6b:
@@ -196,21 +197,23 @@ static struct instruction classify_one_byte(const struct fields *fields)
     case 0x81:
     case 0x83:
         if (fields->extension == ADD || fields->extension == SUB)
-            return moving(fields, fields->rm, fields->rm,
-                          fields->extension == ADD ? fields->immediate : -fields->immediate);
-        return writing(fields->extension == CMP ? 0 : fields->rm);
+            return copying(fields, INSTRUCTION_MOVE, fields->rm, fields->rm,
+                           fields->extension == ADD ? fields->immediate : -fields->immediate);
+        return writing(fields->extension == CMP ? NO_REGISTER : fields->rm);
     case 0x87:
-        return writing(fields->reg == SP || fields->reg == FP ? fields->reg : fields->rm);
+        return WITH_REGISTERS(OTHER, 0, fields->reg, fields->rm);
     case 0x89:
-        return moving(fields, fields->rm, fields->reg, 0);
+        if (fields->rm != NO_REGISTER)
+            return copying(fields, INSTRUCTION_MOVE, fields->rm, fields->reg, 0);
+        return copying(fields, INSTRUCTION_STORE, fields->base, fields->reg, fields->displacement);
     case 0x8b:
-        if (fields->reg == FP && fields->base == SP && (fields->rex & REX_W))
-            return DECODED(LOAD_FP, fields->displacement);
-        return moving(fields, fields->reg, fields->rm, 0);
+        if (fields->rm != NO_REGISTER)
+            return copying(fields, INSTRUCTION_MOVE, fields->reg, fields->rm, 0);
+        return copying(fields, INSTRUCTION_LOAD, fields->reg, fields->base, fields->displacement);
     case 0x8d:
-        return moving(fields, fields->reg, fields->base, fields->displacement);
+        return copying(fields, INSTRUCTION_MOVE, fields->reg, fields->base, fields->displacement);
     case 0x90 ... 0x97:
-        return in_opcode ? writing(in_opcode) : DECODED(PADDING, 0);
+        return in_opcode ? WITH_REGISTERS(OTHER, 0, in_opcode, RAX) : DECODED(PADDING, 0);
     case 0xb8 ... 0xbf:
         return writing(in_opcode);
     case 0xc1:
@@ -218,9 +221,12 @@ static struct instruction classify_one_byte(const struct fields *fields)
     case 0xd1:
     case 0xd3:
         return writing(fields->rm);
+    case 0xf7:
+        return writing(fields->extension == NOT || fields->extension == NEG ? fields->rm
+                                                                            : NO_REGISTER);
     case 0xc2:
     case 0xc3:
-        return DECODED(RETURN, 0);
+        return DECODED(RETURN, (uint16_t)fields->immediate);
     case 0xc9:
         return DECODED(LEAVE, 0);
     case 0xc8:
@@ -261,6 +267,16 @@ static struct instruction classify_two_byte(const struct fields *fields)
     }
 }
 
+static struct instruction classify(const struct fields *fields)
+{
+    // Assembly that is short of registers parks them in vector ones, and gets them back with movq.
+    if (fields->map == MAP_0F && fields->opcode == 0x7e && !fields->has_f3_prefix)
+        return writing(fields->rm);
+    if (fields->is_vector || fields->map > MAP_0F)
+        return DECODED(OTHER, 0);
+    return fields->map == MAP_0F ? classify_two_byte(fields) : classify_one_byte(fields);
+}
+
 struct instruction instruction_decode(struct bytes code)
 {
     if (code.size > MAX_INSTRUCTION_SIZE)
@@ -271,9 +287,37 @@ struct instruction instruction_decode(struct bytes code)
     read_operands(&in, &fields);
     if (in.failed)
         return DECODED(INVALID, 0);
-    struct instruction decoded = fields.is_vector || fields.map > MAP_0F ? DECODED(OTHER, 0)
-                                 : fields.map == MAP_0F ? classify_two_byte(&fields)
-                                                        : classify_one_byte(&fields);
+    struct instruction decoded = classify(&fields);
     decoded.size = in.offset;
     return decoded;
+}
+
+bool instruction_writes(struct instruction instruction, int number)
+{
+    switch (instruction.kind) {
+    case INSTRUCTION_OTHER:
+        return number == instruction.destination || number == instruction.source;
+    case INSTRUCTION_MOVE:
+    case INSTRUCTION_LOAD:
+        return number == instruction.destination;
+    case INSTRUCTION_PUSH:
+    case INSTRUCTION_POP:
+        return number == instruction.destination || number == RSP;
+    case INSTRUCTION_LEAVE:
+        return number == RSP || number == RBP;
+    default:
+        return false;
+    }
+}
+
+struct bytes code_window_at(struct code_window *window, uint64_t pc)
+{
+    uint64_t into = pc - window->addr;
+    if (into > window->size || window->size - into < MAX_INSTRUCTION_SIZE) {
+        window->addr = pc;
+        window->size =
+            window->reader.read(window->reader.context, pc, window->bytes, sizeof(window->bytes));
+        into = 0;
+    }
+    return (struct bytes){window->bytes + into, window->size - into};
 }

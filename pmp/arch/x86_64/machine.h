@@ -17,15 +17,24 @@ enum { SYSCALL_INSTRUCTION_SIZE = 2 };
 // The content of an NT_PRSTATUS register set.
 typedef struct user_regs_struct kernel_registers;
 
-// A stack slot, at an offset from the stack pointer or from the frame pointer.
-struct frame_slot {
-    bool from_fp;
-    int32_t offset;
+// The registers that a function gives back as it got them, apart from the stack pointer.
+#define KEPT_REGISTERS                 \
+    {                                  \
+        REGISTER_FP, 3, 12, 13, 14, 15 \
+    }
+// One more may lead to the caller, in the innermost frame.
+enum { REGISTER_REALIGNS = 10 };
+enum { KEPT_COUNT = 6, MOST_LOADS = 2 };
+
+// A value that follows from a frame's registers: start with the base plus the first offset, and for
+// each load take the word at that address plus the next offset. All zeros is unknown.
+struct frame_value {
+    bool is_known;
+    uint8_t base, loads;
+    int32_t offsets[MOST_LOADS + 1];
 };
 
-// A call pushes its return address, so that is always in a slot, just below the caller's sp.
+// The caller's registers.
 struct frame_layout {
-    struct frame_slot return_address;
-    enum { CALLER_FP_UNCHANGED, CALLER_FP_SAVED, CALLER_FP_LOST } caller_fp;
-    struct frame_slot saved_fp;
+    struct frame_value pc, sp, kept[KEPT_COUNT];
 };

@@ -30,6 +30,11 @@ static bool starts_with(struct code_reader reader, uint64_t addr, const char *co
 
 #define STARTS_WITH(code) starts_with(reader, addr, code, sizeof(code) - 1)
 
+bool code_follows_syscall(struct code_reader reader, uint64_t addr)
+{
+    return starts_with(reader, addr - 2, "\x0f\x05", 2);
+}
+
 bool code_is_signal_return(struct code_reader reader, uint64_t addr)
 {
     // mov $SYS_rt_sigreturn, %rax or %eax; syscall

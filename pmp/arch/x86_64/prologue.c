@@ -38,38 +38,38 @@ static int32_t fixed(int64_t distance)
     return distance >= 0 && distance < MAX_FRAME_SIZE ? (int32_t)distance : VARIABLE;
 }
 
+static bool is_move(struct instruction instruction, int destination, int source)
+{
+    return instruction.kind == INSTRUCTION_MOVE && instruction.destination == destination &&
+           instruction.source == source;
+}
+
+static int32_t state_after(int32_t state, struct instruction instruction)
+{
+    if (is_move(instruction, RBP, RSP))
+        return fixed(instruction.value);
+    if (state == NOT_LINKED || instruction_writes(instruction, RBP))
+        return NOT_LINKED;
+    if (!instruction_writes(instruction, RSP))
+        return state;
+    if (is_move(instruction, RSP, RBP))
+        return fixed(-instruction.value);
+    if (state == VARIABLE)
+        return state;
+    if (is_move(instruction, RSP, RSP))
+        return fixed(state - instruction.value);
+    if (instruction.kind == INSTRUCTION_PUSH)
+        return fixed(state + 8);
+    bool pops = instruction.kind == INSTRUCTION_POP && instruction.destination != RSP;
+    return pops ? fixed(state - 8) : VARIABLE;
+}
+
 static void visit(struct flow *flow, size_t offset)
 {
     struct instruction instruction = decode_at(flow, offset);
     size_t next = offset + instruction.size;
-    int32_t state = flow->states[offset];
+    int32_t state = state_after(flow->states[offset], instruction);
     switch (instruction.kind) {
-    case INSTRUCTION_OTHER:
-    case INSTRUCTION_PADDING:
-    case INSTRUCTION_CALL:
-    case INSTRUCTION_CALL_INDIRECT:
-        break;
-    case INSTRUCTION_PUSH_FP:
-        state = state < 0 ? state : fixed(state + 8);
-        break;
-    case INSTRUCTION_ADJUST_SP:
-        state = state < 0 ? state : fixed(state - instruction.value);
-        break;
-    case INSTRUCTION_FP_FROM_SP:
-        state = fixed(instruction.value);
-        break;
-    case INSTRUCTION_SP_FROM_FP:
-        state = state == NOT_LINKED ? state : fixed(-instruction.value);
-        break;
-    case INSTRUCTION_CLOBBER_SP:
-        state = state == NOT_LINKED ? state : VARIABLE;
-        break;
-    case INSTRUCTION_POP_FP:
-    case INSTRUCTION_LOAD_FP:
-    case INSTRUCTION_LEAVE:
-    case INSTRUCTION_CLOBBER_FP:
-        state = NOT_LINKED;
-        break;
     case INSTRUCTION_BRANCH:
         reach(flow, next + instruction.value, state);
         break;
@@ -85,6 +85,8 @@ static void visit(struct flow *flow, size_t offset)
     case INSTRUCTION_TRAP:
     case INSTRUCTION_INVALID:
         return;
+    default:
+        break;
     }
     reach(flow, next, state);
 }
@@ -147,9 +149,12 @@ static bool is_prologue(struct bytes code)
     enum { MOST_BETWEEN = 6 };
     for (int i = 0; i < MOST_BETWEEN + 2; i++) {
         struct instruction instruction = instruction_decode(code);
-        if (i > 0 && instruction.kind == INSTRUCTION_FP_FROM_SP)
+        if (i > 0 && is_move(instruction, RBP, RSP))
             return instruction.value == 0;
-        if (instruction.kind != (i ? INSTRUCTION_OTHER : INSTRUCTION_PUSH_FP))
+        bool pushes_fp = instruction.kind == INSTRUCTION_PUSH && instruction.source == RBP;
+        if (i ? !instruction_runs_on(instruction) || instruction_writes(instruction, RSP) ||
+                    instruction_writes(instruction, RBP)
+              : !pushes_fp)
             return false;
         code = (struct bytes){code.data + instruction.size, code.size - instruction.size};
     }
@@ -171,4 +176,16 @@ struct frame_size code_frame_size_near(struct code_reader reader, uint64_t addr)
         }
     }
     return (struct frame_size){FRAME_NOT_LINKED, 0};
+}
+
+bool code_moves_sp(struct bytes function)
+{
+    for (size_t at = 0; at < function.size;) {
+        struct instruction instruction =
+            instruction_decode((struct bytes){function.data + at, function.size - at});
+        if (instruction_writes(instruction, RSP))
+            return true;
+        at += instruction.size ?: 1;
+    }
+    return false;
 }

@@ -21,9 +21,7 @@ static void compare_with_objdump(char *line, size_t *compared)
         code[size++] = (uint8_t)strtoul(hex, &hex, 16);
     struct instruction decoded = instruction_decode((struct bytes){code, sizeof(code)});
     bool calls = decoded.kind == INSTRUCTION_CALL || decoded.kind == INSTRUCTION_CALL_INDIRECT;
-    bool moves_sp = decoded.kind == INSTRUCTION_ADJUST_SP ||
-                    decoded.kind == INSTRUCTION_CLOBBER_SP ||
-                    decoded.kind == INSTRUCTION_SP_FROM_FP;
+    bool moves_sp = instruction_writes(decoded, RSP);
     line[strcspn(line, "#<")] = '\0';
     bool writes_sp =
         strstr(line, ",%rsp\n") && strncmp(line, "cmp", 3) != 0 && strncmp(line, "test", 4) != 0;
@@ -81,28 +79,67 @@ static size_t read_until(void *end, uint64_t addr, void *buffer, size_t size)
     return size;
 }
 
-#define FOLLOW(name, after_call, layout)                                        \
-    code_follow_to_return((struct code_reader){read_until, (void *)name##_end}, \
-                          (uintptr_t)name##_here, after_call, 100, layout)
+#define FOLLOW(name, is_return, layout)                       \
+    code_follow_to_return(                                    \
+        (struct code_reader){read_until, (void *)name##_end}, \
+        (struct code_question){(uintptr_t)name##_here, is_return, .budget = 100}, layout)
+
+// The word at each address is that address plus one.
+static bool read_word(void *unused, uint64_t addr, uint64_t *word)
+{
+    (void)unused;
+    *word = addr + 1;
+    return true;
+}
+
+enum { SP = 0x1000, FP = 0x2000, BX = 0x3000, DWARF_BX = 3 };
+
+static void assert_caller(const struct frame_layout *layout, uint64_t return_slot, uint64_t fp)
+{
+    struct registers frame = {0}, caller;
+    registers_set(&frame, REGISTER_SP, SP);
+    registers_set(&frame, REGISTER_FP, FP);
+    registers_set(&frame, DWARF_BX, BX);
+    assert_int_equal(
+        frame_step(layout, &frame, false, (struct word_reader){read_word, NULL}, &caller),
+        FRAME_STEPPED);
+    assert_int_equal(caller.value[REGISTER_PC], return_slot + 1);
+    assert_int_equal(caller.value[REGISTER_SP], return_slot + 8);
+    assert_int_equal(caller.value[REGISTER_FP], fp);
+}
 
 CODE(popping, "call *%rax", "jnz 1f; call *%rbx; ud2; 1: add $24, %rsp; pop %rbp; pop %rbx; ret");
 CODE(runs_on, "call *%rax", "call *%rbx; push %rbx; call *%rax; pop %rbx; ret");
 CODE(endless, "call *%rax", "1: call *%rax; jmp 1b");
 CODE(entering, "push %rbp", "mov %rsp, %rbp; jmp *%rax");
+CODE(keeps_sp, "and $-4096, %rsp", "call *%rax; mov %rbx, %rsp; pop %rbx; ret");
+CODE(realigning, "nop", PROLOGUE "and $-32, %rsp; push %rbx; pop %rbx; leave; ret");
+CODE(switches, "nop", "mov %rsi, %rsp; pop %rbp; ret");
+CODE(exits, "nop", "call *%rax; hlt");
 
 TEST(ways_to_a_return)
 {
     struct frame_layout layout;
-    assert_true(FOLLOW(popping, true, &layout));
-    assert_true(!layout.return_address.from_fp && layout.return_address.offset == 40);
-    assert_true(layout.caller_fp == CALLER_FP_SAVED && layout.saved_fp.offset == 24);
-    assert_true(FOLLOW(plain, true, &layout));
-    assert_true(layout.return_address.from_fp && layout.return_address.offset == 8);
-    assert_true(FOLLOW(entering, false, &layout));
-    assert_true(layout.return_address.offset == 8 && layout.caller_fp == CALLER_FP_UNCHANGED);
+    assert_int_equal(FOLLOW(popping, true, &layout), WAY_PROBABLE);
+    assert_caller(&layout, SP + 40, SP + 24 + 1);
+    assert_int_equal(FOLLOW(plain, true, &layout), WAY_PROBABLE);
+    assert_caller(&layout, FP + 8, FP + 1);
+    assert_int_equal(FOLLOW(entering, false, &layout), WAY_PROBABLE);
+    assert_caller(&layout, SP + 8, SP + 1);
+    assert_int_equal(FOLLOW(keeps_sp, false, &layout), WAY_PROBABLE);
+    assert_caller(&layout, BX + 8, FP);
+    assert_int_equal(FOLLOW(realigning, false, &layout), WAY_STRAIGHT);
+    assert_caller(&layout, SP, FP);
+}
+
+TEST(no_way_to_a_return)
+{
+    struct frame_layout layout;
     // The second call never returns, and what follows is another function.
-    assert_false(FOLLOW(runs_on, true, &layout));
-    assert_false(FOLLOW(endless, true, &layout));
+    assert_int_equal(FOLLOW(runs_on, true, &layout), WAY_UNKNOWN);
+    assert_int_equal(FOLLOW(endless, true, &layout), WAY_UNKNOWN);
+    assert_int_equal(FOLLOW(switches, false, &layout), WAY_UNKNOWN);
+    assert_int_equal(FOLLOW(exits, false, &layout), WAY_NONE);
 }
 
 int main(void)
@@ -111,6 +148,7 @@ int main(void)
         cmocka_unit_test(every_instruction_of_libc_decodes_as_objdump_says),
         cmocka_unit_test(frame_sizes),
         cmocka_unit_test(ways_to_a_return),
+        cmocka_unit_test(no_way_to_a_return),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -101,6 +101,9 @@ TEST(each_runtimes_names_are_made_plain)
     assert_name("long app.Main.work(int, java.lang.String)", "app.Main.work");
     assert_name("py::Parser.read:/app/parse.py", "py::Parser.read in /app/parse.py:0");
     assert_name("$lists:map/2", "lists:map/2");
+    assert_name("$shop:price/1-CodeInfoPrologue", "shop:price/1");
+    assert_name("JS:o*hotLoop /app/main.js:2:1", "hotLoop in /app/main.js:2");
+    assert_name("JS:*open /app/main.js:2:1", "open in /app/main.js:2");
     assert_name("StubRoutines (1)", "StubRoutines (1)");
     assert_name("RegExp:a b", "RegExp:a b");
 }

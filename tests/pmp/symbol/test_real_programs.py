@@ -1,4 +1,5 @@
 """Real programs under load. With `pytest -s` each prints its row for docs/symbols.md."""
+import collections
 import os
 import re
 import shutil
@@ -140,7 +141,7 @@ def check_jit(name, target, function, *options):
     whole = 1 - count_with(stacks, "[truncated]") / samples
     share = count_with(stacks, function) / samples
     print(f"\n| {name} | {whole:.1%} | `{function}` in {share:.0%} |")
-    assert share > 0.8 and samples > 50, stacks
+    assert share > 0.8 and whole > 0.8 and samples > 50, stacks
     assert "have no names" not in said and "interpreter's own" not in said
 
 
@@ -193,6 +194,36 @@ def test_jvm(runtime, tmp_path):
     assert_advised(target, "Compiler.perfmap")
     run("jcmd", target.pid, "Compiler.perfmap")
     check_jit("JVM", target, "Hot.hotMethod")
+
+
+def assert_no_caller_vanishes(target, chain, least_whole):
+    stacks, _ = record(target, "--state", "running", "-F", "2000", duration="1")
+    found = collections.Counter()
+    for stack, count in stacks.items():
+        calls = [frame for frame in stack if frame in chain]
+        is_marked = stack[0] == "[truncated]"
+        start = chain.index(calls[0]) if is_marked and calls else 0
+        assert calls == chain[start:start + len(calls)], stack
+        found[is_marked] += count if calls else 0
+    assert found.total() > 100 and found[False] >= least_whole * found.total(), stacks
+
+
+@pytest.mark.parametrize("compiler", ["-XX:TieredStopAtLevel=1", "-XX:-TieredCompilation"])
+@pytest.mark.parametrize("pointers", ["-XX:+PreserveFramePointer", "-XX:-PreserveFramePointer"])
+def test_no_caller_vanishes_in_a_jvm(runtime, tmp_path, pointers, compiler):
+    run("javac", "-d", tmp_path, TARGETS / "stacks/Calls.java")
+    target = runtime("java", pointers, compiler, "-Xbatch", "-XX:-Inline", "-cp", tmp_path, "Calls")
+    run("jcmd", target.pid, "Compiler.perfmap")
+    # Without frame pointers, nothing leads out of a main that never returns.
+    assert_no_caller_vanishes(target, ["Calls.first", "Calls.second", "Calls.third"],
+                              0.9 if "+" in pointers else 0)
+
+
+@pytest.mark.parametrize("tier", ["--no-turbo-inlining", "--no-opt", "--no-opt --no-sparkplug"])
+def test_no_caller_vanishes_in_node(runtime, tmp_path, tier):
+    target = runtime("node", "--perf-basic-prof", "--interpreted-frames-native-stack",
+                     *tier.split(), TARGETS / "stacks/calls.js", cwd=tmp_path)
+    assert_no_caller_vanishes(target, ["first", "second", "third"], 0.9)
 
 
 def start_erlang(runtime, folder, *flags):

@@ -191,6 +191,14 @@ TEST(a_short_copy_is_marked_and_a_blocked_thread_is_read_further)
     assert_true(memory.went_beyond);
 }
 
+TEST(a_jump_through_a_register_is_not_taken_for_a_system_call)
+{
+    FIXTURE;
+    struct registers registers = running_at(AT(has_popped), 0, 0);
+    registers.in_syscall = true;
+    assert_int_equal(walk(it, registers)->frames.data[0].address, AT(has_popped) - PROGRAM);
+}
+
 TEST(deep_recursion_keeps_the_innermost_frames)
 {
     FIXTURE;
@@ -348,6 +356,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(tables_lead_to_the_root_whatever_the_page_size),
         cmocka_unit_test(a_short_copy_is_marked_and_a_blocked_thread_is_read_further),
+        cmocka_unit_test(a_jump_through_a_register_is_not_taken_for_a_system_call),
         cmocka_unit_test(deep_recursion_keeps_the_innermost_frames),
         cmocka_unit_test(a_missing_frame_pointer_comes_from_the_code_or_is_asked_for),
         cmocka_unit_test(a_snapshot_in_an_epilogue_needs_nothing_below_the_stack_pointer),

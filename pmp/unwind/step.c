@@ -1,0 +1,281 @@
+#include "pmp/unwind/step.h"
+
+static bool end_as(struct walk *walk, enum stack_end end)
+{
+    walk->end = end;
+    return false;
+}
+
+// In generated code any address may be one, since interpreters push some that follow no call.
+static bool may_be_return_address(const struct walk *walk, uint64_t value)
+{
+    const struct mapping *mapping = address_space_find(walk->space, value - 1);
+    if (!mapping || !mapping->has_bias)
+        return mapping;
+    const struct rule *rule = rules_find(walk->rules, mapping, value, true);
+    return rule->follows_call || rule->leaves_signal || rule->kind == RULE_OUTERMOST;
+}
+
+static bool is_return_address(struct walk *walk, uint64_t pc)
+{
+    if (may_be_return_address(walk, pc))
+        return true;
+    if (!walk->unmapped_pc && !address_space_find(walk->space, pc - 1))
+        walk->unmapped_pc = pc - 1;
+    return false;
+}
+
+static bool read_stack(void *memory, uint64_t addr, uint64_t *word)
+{
+    return stack_memory_read(memory, addr, word);
+}
+
+static struct word_reader stack_of(const struct walk *walk)
+{
+    return (struct word_reader){read_stack, walk->memory};
+}
+
+// The current frame's pc, its sp and those of its kept registers that are known.
+static struct registers registers_here(const struct walk *walk)
+{
+    static const int kept[] = KEPT_REGISTERS;
+    struct registers here = {0};
+    registers_set(&here, REGISTER_PC, walk->pc);
+    registers_set(&here, REGISTER_SP, walk->sp);
+    uint64_t value;
+    for (size_t i = 0; i < ARRAY_LEN(kept); i++)
+        if (cfi_register(walk->cfi, kept[i], &value))
+            registers_set(&here, kept[i], value);
+    if (!walk->is_return && cfi_register(walk->cfi, REGISTER_REALIGNS, &value))
+        registers_set(&here, REGISTER_REALIGNS, value);
+    return here;
+}
+
+// /proc does not show a blocked thread's frame pointer, but the function's code may.
+static bool derive_fp(struct walk *walk, struct registers *here)
+{
+    if (!walk->mapping->has_bias)
+        return false;
+    struct frame_size size =
+        rules_frame_size(walk->rules, walk->mapping, walk->pc, walk->is_return);
+    registers_set(here, REGISTER_FP, walk->sp + size.fp_above_sp);
+    struct registers caller;
+    return size.kind == FRAME_FIXED &&
+           frame_step(&frame_pointer_layout, here, false, stack_of(walk), &caller) ==
+               FRAME_STEPPED &&
+           is_return_address(walk, caller.value[REGISTER_PC]);
+}
+
+static void restart_at(struct walk *walk, const struct registers *registers, bool is_return)
+{
+    cfi_start(walk->cfi, registers, walk->memory);
+    walk->pc = registers->value[REGISTER_PC];
+    walk->sp = registers->value[REGISTER_SP];
+    walk->is_return = is_return;
+}
+
+static bool step_by_layout(struct walk *walk, struct frame_layout layout, bool switches_stack)
+{
+    struct registers here = registers_here(walk), caller;
+    int base = frame_layout_base(&layout);
+    if (!registers_has(&here, base) && (base != REGISTER_FP || !derive_fp(walk, &here)))
+        return end_as(walk, STACK_NEEDS_REGISTERS);
+    enum frame_step step = frame_step(&layout, &here, switches_stack, stack_of(walk), &caller);
+    if (step == FRAME_UNREADABLE)
+        return end_as(walk, STACK_UNREADABLE);
+    if (step != FRAME_STEPPED || !is_return_address(walk, caller.value[REGISTER_PC]))
+        return end_as(walk, STACK_NO_UNWIND_INFO);
+    restart_at(walk, &caller, true);
+    return true;
+}
+
+static bool step_over_signal(struct walk *walk)
+{
+    struct registers interrupted;
+    if (!frame_step_over_signal(walk->sp, stack_of(walk), &interrupted))
+        return end_as(walk, STACK_UNREADABLE);
+    restart_at(walk, &interrupted, false);
+    return true;
+}
+
+// A snapshot starts at the stack pointer. In an epilogue, the tables can still place the caller's
+// registers below that, where they were popped from; the code shows whether they have been.
+// `here` is the frame that has just been left.
+static void recover_popped_registers(struct walk *walk, const struct registers *here)
+{
+    enum { BUDGET = 32 };
+    uint64_t value;
+    if (cfi_register(walk->cfi, REGISTER_FP, &value))
+        return;
+    struct code_question question = {here->value[REGISTER_PC] - walk->mapping->bias,
+                                     .budget = BUDGET};
+    struct frame_layout layout;
+    struct registers caller = {0};
+    if (code_follow_to_return(rules_code_of(walk->mapping->object), question, &layout) ==
+        WAY_STRAIGHT)
+        frame_step(&layout, here, false, stack_of(walk), &caller);
+    for (int number = 0; number < REGISTER_COUNT; number++)
+        if (cfi_register(walk->cfi, number, &value))
+            registers_set(&caller, number, value);
+    cfi_start(walk->cfi, &caller, walk->memory);
+}
+
+static bool step_by_cfi(struct walk *walk, struct rule rule)
+{
+    struct cfi *cfi = walk->cfi;
+    bool lacks_red_zone = !walk->is_return && walk->memory->copy.addr == walk->sp;
+    struct registers innermost = lacks_red_zone ? registers_here(walk) : (struct registers){0};
+    enum cfi_result result = cfi_apply(cfi, rule.cfi);
+    if (result == CFI_NEEDS_FP) {
+        struct registers here = registers_here(walk);
+        if (!derive_fp(walk, &here))
+            return end_as(walk, STACK_NEEDS_REGISTERS);
+        cfi_supply_fp(cfi, here.value[REGISTER_FP]);
+        // Deriving it may have emptied the cache of rules.
+        rule = *rules_find(walk->rules, walk->mapping, walk->pc, walk->is_return);
+        result = cfi_apply(cfi, rule.cfi);
+    }
+    switch (result) {
+    case CFI_STEPPED:
+        break;
+    case CFI_NO_CALLER:
+        return end_as(walk, rule.may_be_root ? STACK_COMPLETE : STACK_NO_UNWIND_INFO);
+    case CFI_NEEDS_FP:
+    case CFI_NEEDS_REGISTER:
+        return end_as(walk, STACK_NEEDS_REGISTERS);
+    case CFI_FAILED:
+        return end_as(walk, STACK_UNREADABLE);
+    }
+    uint64_t sp, pc;
+    // The stack pointer stays put only where the return address is in a register, as in vfork.
+    if (!cfi_register(cfi, REGISTER_SP, &sp) || !cfi_register(cfi, REGISTER_PC, &pc) ||
+        (!rule.leaves_signal && (sp < walk->sp + walk->is_return || !is_return_address(walk, pc))))
+        return end_as(walk, STACK_NO_UNWIND_INFO);
+    if (lacks_red_zone)
+        recover_popped_registers(walk, &innermost);
+    walk->pc = pc;
+    walk->sp = sp;
+    walk->is_return = !rule.leaves_signal;
+    return true;
+}
+
+// The dynamic loader's entry code has no unwind entry, and no frame.
+static bool is_at_initial_sp(const struct walk *walk)
+{
+    return walk->space->start.initial_sp - walk->sp <= 16;
+}
+
+static bool follow(struct walk *walk, struct rule rule)
+{
+    switch (rule.kind) {
+    case RULE_CFI:
+        return step_by_cfi(walk, rule);
+    case RULE_LAYOUT:
+        return step_by_layout(walk, rule.layout, rule.switches_stack);
+    case RULE_SIGNAL:
+        return step_over_signal(walk);
+    case RULE_OUTERMOST:
+        return end_as(walk, STACK_COMPLETE);
+    case RULE_DEAD_END:
+    case RULE_NONE:
+        break;
+    }
+    return end_as(walk, STACK_NO_UNWIND_INFO);
+}
+
+// A function that keeps no frame pointer leaves its caller's in the register, and then its return
+// address lies on the way there. A stale one looks the same, so the stack is searched only to
+// refuse.
+static bool passes_no_return_address(const struct walk *walk, uint64_t fp)
+{
+    enum { LARGEST_FRAME = 64 << 10 };
+    if (fp - walk->sp > LARGEST_FRAME)
+        return false;
+    uint64_t word;
+    for (uint64_t addr = walk->sp; addr < fp; addr += sizeof(word))
+        if (!stack_memory_read(walk->memory, addr, &word) || may_be_return_address(walk, word))
+            return false;
+    return true;
+}
+
+static bool step_by_frame_pointer(struct walk *walk)
+{
+    uint64_t fp;
+    if (!cfi_register(walk->cfi, REGISTER_FP, &fp))
+        return end_as(walk, walk->mapping->has_bias ? walk->end : STACK_NEEDS_REGISTERS);
+    return passes_no_return_address(walk, fp) && step_by_layout(walk, frame_pointer_layout, false);
+}
+
+static enum code_way follow_generated_code(struct walk *walk, struct frame_layout *layout)
+{
+    return walk->mapping->has_bias ? WAY_UNKNOWN
+                                   : generated_code_way(walk->generated_code, walk->target,
+                                                        walk->pc, walk->is_return, layout);
+}
+
+// Such code may be about to call a helper that builds its frame, as V8's baseline code does.
+static bool may_be_just_called(const struct walk *walk)
+{
+    uint64_t top;
+    return !walk->is_return && stack_memory_read(walk->memory, walk->sp, &top) &&
+           may_be_return_address(walk, top);
+}
+
+// Interrupted code may also have its return address in a register, where no search finds it.
+static bool may_lack_its_frame(struct walk *walk)
+{
+    struct frame_layout layout;
+    enum code_way way = follow_generated_code(walk, &layout);
+    return way == WAY_UNLINKED ||
+           (way == WAY_PROBABLE && frame_layout_base(&layout) == REGISTER_FP &&
+            may_be_just_called(walk));
+}
+
+static bool step_by_runtime(struct walk *walk, enum runtime_turn turn)
+{
+    struct runtime_frame frame = {walk->target, registers_here(walk), walk->is_return,
+                                  stack_of(walk)};
+    struct runtime_step step = runtimes_step(walk->space, &frame, turn);
+    return step.kind != STEP_UNKNOWN && follow(walk, rule_from_runtime(step));
+}
+
+static bool step_without_rule(struct walk *walk)
+{
+    if (!walk->mapping->has_bias && step_by_runtime(walk, TURN_FIRST))
+        return true;
+    if (!walk->is_return && may_lack_its_frame(walk))
+        return end_as(walk, STACK_NO_UNWIND_INFO);
+    struct frame_layout layout;
+    if (step_by_frame_pointer(walk) ||
+        (code_way_has_layout(follow_generated_code(walk, &layout)) &&
+         step_by_layout(walk, layout, false)) ||
+        step_by_runtime(walk, TURN_LAST))
+        return true;
+    return walk->end != STACK_COMPLETE && runtimes_link_frames(walk->space) &&
+           !may_be_just_called(walk) && step_by_layout(walk, frame_pointer_layout, false);
+}
+
+void step_start(struct walk *walk, const struct registers *registers)
+{
+    walk->mapping = NULL;
+    restart_at(walk, registers, false);
+}
+
+struct rule step_rule(const struct walk *walk)
+{
+    return walk->mapping->has_bias
+               ? *rules_find(walk->rules, walk->mapping, walk->pc, walk->is_return)
+               : (struct rule){.kind = RULE_NONE};
+}
+
+bool step_to_caller(struct walk *walk, struct rule rule)
+{
+    if (rule.kind != RULE_CFI && is_at_initial_sp(walk))
+        return end_as(walk, STACK_COMPLETE);
+    if (follow(walk, rule))
+        return true;
+    bool has_other_ways =
+        rule.kind == RULE_NONE ||
+        (rule.kind == RULE_LAYOUT && frame_layout_base(&rule.layout) != REGISTER_FP);
+    return has_other_ways && step_without_rule(walk);
+}
