@@ -1,4 +1,4 @@
-// Writes pprof's profile.proto. Its ids and string indexes are the profile's own.
+// Writes pprof's profile.proto. Its location ids and string indexes are the profile's own.
 #include "collapse/analysis/compact.h"
 #include "collapse/analysis/name_tree.h"
 #include "collapse/analysis/units.h"
@@ -17,6 +17,7 @@ struct pprof {
     struct rounder rounder;
     enum column columns[3];
     size_t column_count;
+    struct int_map mapping_ids; // by module
 };
 
 // Ends a field of the Profile message. Those can follow one another in any order.
@@ -125,7 +126,8 @@ static bool is_library(const char *name)
     return strstr(name, ".so") || *name == '[';
 }
 
-// pprof takes the first mapping for the program, and complains if there is none.
+// pprof takes the first mapping for the program, and complains if there is none. Parca needs the
+// ids to count up from 1.
 static void write_mappings(struct pprof *out)
 {
     struct profile *profile = out->profile;
@@ -133,10 +135,14 @@ static void write_mappings(struct pprof *out)
     vec_each(frame, &profile->frames)
         if (frame->address >= limits[frame->module])
             limits[frame->module] = frame->address + 1;
-    for (int libraries = 0; libraries < 2; libraries++)
-        for (module_id id = 1; id < profile->modules.len; id++)
-            if (is_library(profile_text(profile, profile->modules.data[id].name)) == libraries)
-                write_mapping(out, id, profile->modules.data[id], limits[id]);
+    for (int libraries = 0; libraries < 2; libraries++) {
+        for (module_id id = 1; id < profile->modules.len; id++) {
+            if (is_library(profile_text(profile, profile->modules.data[id].name)) != libraries)
+                continue;
+            int_map_set(&out->mapping_ids, id, out->mapping_ids.count + 1);
+            write_mapping(out, out->mapping_ids.count, profile->modules.data[id], limits[id]);
+        }
+    }
     if (profile->modules.len == 1)
         write_mapping(out, 1, (struct module){.name = profile_string(profile, "profile")}, 1);
 }
@@ -156,7 +162,8 @@ static void write_locations(struct pprof *out)
             flush(out, PROFILE_FUNCTION);
         }
         protobuf_put_int(&out->message, LOCATION_ID, id);
-        protobuf_put_int(&out->message, LOCATION_MAPPING, frame->module);
+        protobuf_put_int(&out->message, LOCATION_MAPPING,
+                         int_map_get(&out->mapping_ids, frame->module));
         protobuf_put_int(&out->message, LOCATION_ADDRESS, frame->address);
         protobuf_put_int(&out->part, LINE_FUNCTION, int_map_get(&functions, key));
         protobuf_put_int(&out->part, LINE_NUMBER, frame->line);
@@ -187,6 +194,7 @@ struct error *pprof_write(const struct profile *whole, FILE *file, struct notes 
         text_append(&out.message, profile_text(profile, id), strings_len(&profile->strings, id));
         flush(&out, PROFILE_STRING);
     }
+    int_map_deinit(&out.mapping_ids);
     text_deinit(&out.top);
     text_deinit(&out.message);
     text_deinit(&out.part);
