@@ -16,7 +16,7 @@ PMP_CPPFLAGS = -I. -I$(BUILD)/generated -D_GNU_SOURCE -DPMP_VERSION='"$(VERSION)
 PMP_CFLAGS := -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wstrict-prototypes \
 	-Wmissing-prototypes -Wformat-security -Wvla -fstack-protector-strong
 LIBS := -lunwind-ptrace -lunwind-generic -lunwind -ldwarf -lelf -liberty -lncursesw -ltinfo \
-	-llzma -lz -lm
+	-llzma -lzstd -lz -lm
 COMPILE = $(CC) $(PMP_CPPFLAGS) $(CPPFLAGS) $(PMP_CFLAGS) $(CFLAGS) $(VARIANT_FLAGS)
 LINK = $(CC) -pthread $(CFLAGS) $(VARIANT_FLAGS) $(LDFLAGS)
 

@@ -10,7 +10,7 @@ FRESH_TARGETS ?= demo test
 
 static: $(STATIC)
 
-# Newer builds of libelf and libdwarf bring libraries of their own, such as zstd.
+# Newer builds of libelf and libdwarf bring libraries of their own.
 $(STATIC): $(MAIN) $(ARCHIVE)
 	@mkdir -p $(@D)
 	$(call say,LINK,$@) $(LINK) -static -s -o $@ $^ $(LIBS) \

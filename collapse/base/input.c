@@ -1,5 +1,6 @@
 #include "collapse/base/input.h"
 
+#include "collapse/base/decompressor.h"
 #include "collapse/base/text.h"
 #include "collapse/base/utf16.h"
 #include "collapse/base/vec.h"
@@ -7,13 +8,12 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <unistd.h>
-#include <zlib.h>
 
 enum { CHUNK_SIZE = 1 << 17 };
 enum encoding { ENCODING_UNSEEN, ENCODING_BYTES, ENCODING_UTF16_LE, ENCODING_UTF16_BE };
 
 struct input {
-    gzFile file; // which also reads what is not compressed
+    struct decompressor *file;
     uint64_t bytes_read;
     bool ended;
     struct error *failure;
@@ -31,14 +31,7 @@ struct input *input_create(int fd)
     struct input *input = mem_zeroed(1, sizeof(*input));
     input->line_end = '\n';
     text_clear(&input->buffer);
-    input->file = gzdopen(fd, "rb");
-    if (input->file) {
-        gzbuffer(input->file, CHUNK_SIZE / 2);
-    } else {
-        input->failure = error_errno("cannot read");
-        input->ended = true;
-        close(fd);
-    }
+    input->file = decompressor_create(fd);
     return input;
 }
 
@@ -61,8 +54,7 @@ void input_destroy(struct input *input)
 {
     if (!input)
         return;
-    if (input->file)
-        gzclose(input->file);
+    decompressor_destroy(input->file);
     error_destroy(input->failure);
     text_deinit(&input->buffer);
     free(input);
@@ -87,21 +79,12 @@ static bool fail(struct input *input, struct error *err)
 
 static size_t read_chunk(struct input *input, char *into)
 {
-    int got = gzread(input->file, into, CHUNK_SIZE), code;
-    size_t size = got < 0 ? 0 : got;
+    size_t size;
+    struct error *err = decompressor_read(input->file, into, CHUNK_SIZE, &size);
     input->bytes_read += size;
     input->ended = size < CHUNK_SIZE;
-    gzerror(input->file, &code);
-    if (code == Z_ERRNO) {
-        fail(input, error_errno("cannot read"));
-    } else if (code != Z_OK && input->ended) {
-        fail(input, error_new("the gzip data is %s, near offset %" PRIu64 " of its content",
-                              code == Z_BUF_ERROR ? "cut short" : "damaged", input->bytes_read));
-    } else if (input->bytes_read > INPUT_MAX_WHOLE && !gzdirect(input->file) &&
-               (int64_t)input->bytes_read / INPUT_MAX_EXPANSION > gzoffset(input->file)) {
-        fail(input, error_new("the gzip data expands beyond the limit; if it really is a profile, "
-                              "pipe it through zcat"));
-    }
+    if (err)
+        fail(input, err);
     return size;
 }
 

@@ -1,4 +1,5 @@
-// A file to read, by lines or whole. Gzip, UTF-16 and byte order marks are undone on the way.
+// A file to read, by lines or whole. Compression, UTF-16 and byte order marks are undone on the
+// way.
 //
 // A failure ends the input early and stays in it: ask input_failure once reading has stopped.
 #pragma once
@@ -10,8 +11,6 @@ enum {
     INPUT_HEAD_SIZE = 1 << 20,
     INPUT_MAX_LINE = 64 << 20,
     INPUT_MAX_WHOLE = 1 << 30,
-    // Gzip may expand to INPUT_MAX_WHOLE or, if it is a file, by this factor.
-    INPUT_MAX_EXPANSION = 500,
 };
 
 // A line without its end and the blanks around it. The text ends in NUL, may be changed, and lasts

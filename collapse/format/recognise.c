@@ -14,8 +14,6 @@ static struct error *refuse_known_strangers(struct bytes head)
         {"<!doctype", "this is a page, which pmp cannot read back; record to a .json file too"},
         {"<?xml", "this is a picture or other XML, which pmp cannot read"},
         {"<svg", "this is a picture, which pmp cannot read back"},
-        {"\x28\xb5\x2f\xfd", "this is compressed with zstd; pipe it through zstdcat"},
-        {"\3757zXZ", "this is compressed with xz; pipe it through xzcat"},
         {"BZh91AY", "this is compressed with bzip2; pipe it through bzcat"},
         {"PK\3\4", "this is a zip archive; unpack it first"},
     };

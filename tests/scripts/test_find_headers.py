@@ -7,7 +7,7 @@ import pytest
 from harness import ROOT, run
 
 HEADERS = ["stdio.h", "libunwind-ptrace.h", "libelf.h", "libdwarf.h", "libiberty/demangle.h",
-           "zlib.h", "lzma.h", "xxhash.h", "curses.h"]
+           "zlib.h", "lzma.h", "zstd.h", "xxhash.h", "curses.h"]
 
 
 def claim(folder, library, headers):

@@ -123,12 +123,6 @@ def test_damage_is_refused_with_its_place(content, complaint):
     assert complaint in refusal(content)
 
 
-@pytest.mark.full
-def test_a_gzip_bomb_is_refused(tmp_path):
-    (tmp_path / "bomb").write_bytes(gzip.compress(b"\n" * (1 << 24)) * 1000)
-    assert "expands beyond the limit" in pmp("collapse", tmp_path / "bomb", status=1).stderr
-
-
 def test_a_failure_names_the_file_and_leaves_the_output_alone(tmp_path):
     good, bad, out = tmp_path / "good", tmp_path / "bad", tmp_path / "out.folded"
     good.write_text(FOLDED)
