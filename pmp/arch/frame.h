@@ -16,6 +16,8 @@ extern const struct frame_layout frame_pointer_layout;
 struct frame_layout frame_layout_of_size(int32_t size);
 // The register from which the way to the caller starts.
 int frame_layout_base(const struct frame_layout *layout);
+// Whether the caller's frame pointer is still, or again, in its register.
+bool frame_layout_keeps_fp(const struct frame_layout *layout);
 
 enum frame_step {
     FRAME_STEPPED,

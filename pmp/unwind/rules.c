@@ -228,10 +228,11 @@ static struct rule rule_from_entry(struct rules *rules, const struct object *obj
         if (!traits.is_empty && code_follow_to_return(code, question, &rule.layout) == WAY_STRAIGHT)
             return rule;
     }
-    // In the last instructions of a realigned frame, gcc's table misplaces the frame pointer.
-    struct code_question nearby = {.pc = question.pc, .budget = 3};
+    // Once a realigned frame has restored the frame pointer, gcc's table misplaces it.
+    struct code_question nearby = {.pc = question.pc, .budget = 64};
     if (traits.has_expressions && !entry->is_signal_frame && !question.after_call &&
-        code_follow_to_return(code, nearby, &rule.layout) == WAY_STRAIGHT)
+        code_follow_to_return(code, nearby, &rule.layout) == WAY_STRAIGHT &&
+        frame_layout_keeps_fp(&rule.layout))
         return rule;
     // A call can be a function's last instruction, hence the byte before the return address.
     void *cfi = cfi_make_rule(rules->cfi, entry, question.pc - question.after_call);

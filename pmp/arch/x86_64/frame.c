@@ -29,6 +29,12 @@ struct frame_layout frame_layout_of_size(int32_t size)
         WORD_AT(REGISTER_SP, size), SUM(REGISTER_SP, size + WORD), {size > 0 ? saved : unchanged}};
 }
 
+bool frame_layout_keeps_fp(const struct frame_layout *layout)
+{
+    struct frame_value fp = layout->kept[0];
+    return fp.is_known && fp.base == REGISTER_FP && !fp.loads && !fp.offsets[0];
+}
+
 int frame_layout_base(const struct frame_layout *layout)
 {
     return layout->sp.base;
