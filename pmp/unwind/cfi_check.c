@@ -4,6 +4,7 @@
 
 enum { MOST_REMEMBERED = 32, MAX_EXPRESSION_SIZE = 60 };
 enum { NOP = 0x00, UNDEFINED = 0x07, REMEMBER = 0x0a, RESTORE = 0x0b };
+enum { OFFSET_EXTENDED = 0x05, IN_REGISTER = 0x09, OFFSET_SIGNED = 0x11 };
 enum { ADVANCE = 1, OFFSET = 2 }; // in the top two bits
 
 static void skip_leb(struct cursor *in)
@@ -64,10 +65,20 @@ static bool is_advance(unsigned op)
     return op >> 6 == ADVANCE || (op >= 0x02 && op <= 0x04);
 }
 
-static bool check(struct bytes instructions, uint64_t return_column, struct cfi_traits *traits)
+// Whether it says that a register's value is kept in memory or in another register.
+static bool places_register(unsigned op)
+{
+    return op >> 6 == OFFSET || op == OFFSET_EXTENDED || op == OFFSET_SIGNED || op == IN_REGISTER;
+}
+
+static bool check(const struct frame_entry *entry, struct bytes instructions,
+                  struct cfi_traits *traits)
 {
     struct cursor in = cursor_at(instructions, 0);
+    uint64_t location = 0;
+    bool places_sp = false, places_return = false;
     traits->is_empty = true;
+    traits->jumps_from = UINT64_MAX;
     for (int remembered = 0; cursor_remaining(&in);) {
         unsigned op = cursor_uint(&in, 1);
         const char *operand = operands_of(op);
@@ -76,29 +87,36 @@ static bool check(struct bytes instructions, uint64_t return_column, struct cfi_
             return false;
         traits->is_empty &= op == NOP;
         traits->has_rows |= is_advance(op);
-        for (; *operand; operand++) {
+        uint64_t column = op & 0x3f;
+        location += op >> 6 == ADVANCE ? op & 0x3f : 0;
+        for (const char *first = operand; *operand; operand++) {
             traits->has_expressions |= *operand == 'e';
             if (*operand == 'r') {
                 uint64_t number = cursor_uleb(&in);
                 in.failed |= number >= REGISTER_COUNT;
-                traits->marks_root |= op == UNDEFINED && number == return_column;
+                traits->marks_root |= op == UNDEFINED && number == entry->return_column;
+                column = operand == first ? number : column;
             } else if (*operand == 'n') {
                 skip_leb(&in);
             } else if (*operand == 'e') {
                 in.failed |= !expression_is_safe(cursor_take(&in, cursor_uleb(&in)));
             } else {
-                cursor_take(&in, *operand - '0');
+                location += cursor_uint(&in, *operand - '0');
             }
         }
+        places_sp |= places_register(op) && column == REGISTER_SP;
+        places_return |= places_register(op) && column == entry->return_column;
+        if (places_sp && places_return && traits->jumps_from == UINT64_MAX)
+            traits->jumps_from = location * entry->code_alignment;
     }
     return !in.failed;
 }
 
 struct cfi_traits cfi_check(const struct frame_entry *entry)
 {
-    struct cfi_traits traits = {0};
+    struct cfi_traits traits = {.jumps_from = UINT64_MAX};
     traits.is_safe = entry->return_column < REGISTER_COUNT &&
-                     check(entry->initial_instructions, entry->return_column, &traits) &&
-                     check(entry->instructions, entry->return_column, &traits);
+                     check(entry, entry->initial_instructions, &traits) &&
+                     check(entry, entry->instructions, &traits);
     return traits;
 }
