@@ -1,5 +1,5 @@
-// Four threads spin, and each gets a signal every 2 ms, whose handler spins for 40 us. On one CPU,
-// every thread that gets its turn has such a signal waiting.
+// Sixteen threads spin, and each gets a signal every 2 ms, whose handler spins for 40 us. On one
+// CPU nearly all of their time is in the queue, and each starts its turn with a signal waiting.
 #include "tests/targets/target.h"
 
 #include <signal.h>
@@ -25,7 +25,7 @@ FRAME void *work(void *unused)
 int main(void)
 {
     signal(SIGALRM, handler);
-    for (int i = 0; i < 3; i++)
+    for (int i = 0; i < 15; i++)
         start_thread_with(work, NULL);
     announce_ready();
     work(NULL);

@@ -20,6 +20,14 @@ def pinned(cpu):
     return dict(preexec_fn=lambda: os.sched_setaffinity(0, {cpu}))
 
 
+@pytest.fixture
+def awake_cpus(processes):
+    """A busy host lets a halted virtual CPU wake only after another's burst, which hides the burst
+    from any sampler. These loops keep both from halting, and give way to every other thread."""
+    for cpu in {CPUS[0], CPUS[-1]}:
+        processes.start("chrt", "--idle", 0, "sh", "-c", "echo; while :; do :; done", **pinned(cpu))
+
+
 def record_beside_kernel(target, *args, **options):
     """Adds `running`, and `truth`: the share in which the kernel had the main thread runnable."""
     def runnable_ns():
@@ -132,10 +140,12 @@ def test_on_one_core_a_sleep_earns_what_a_spin_does(processes, way):
 @pytest.mark.parametrize("threads, burst_us, gap_us", [(200, 1500, 25000), (50, 500, 8000)],
                          ids=["once-each", "periodic"])
 @BOTH_WAYS
+@pytest.mark.usefixtures("awake_cpus")
 def test_short_bursts_in_a_quiet_pool_keep_their_share(processes, threads, burst_us, gap_us, way):
-    target = processes.start(build("pool.c"), threads, burst_us, gap_us)
+    target = processes.start(build("pool.c"), threads, burst_us, gap_us, **pinned(CPUS[0]))
     wait_until_asleep(target, threads + 1)
-    recording = Recording("-p", target.pid, "-F", 400, "--focus", "^burst$", *way)
+    recording = Recording("-p", target.pid, "-F", 400, "--focus", "^member$", "--state", "running",
+                          *way, **pinned(CPUS[-1]))
     recording.wait_for_ticks(10)
     target.stdin.write(b"\n")
     target.stdin.flush()
@@ -143,7 +153,11 @@ def test_short_bursts_in_a_quiet_pool_keep_their_share(processes, threads, burst
     target.stdin.close()
     bursts_s = int(read_line(target)) / 1e9
     done = recording.finish()
-    assert_share(done.samples, done.ticks, bursts_s / done.stats["duration_s"])
+    truth = bursts_s / done.stats["duration_s"]
+    assert_share(done.samples, done.ticks, truth)
+    # The stated skid, from nothing to 0.2 ms of each burst, goes to the wait that follows.
+    most_skid = truth * 200 / burst_us
+    assert_share(count_with(done.stacks, "burst"), done.ticks, truth - most_skid / 2, most_skid / 2)
 
 
 @BOTH_WAYS
@@ -187,8 +201,9 @@ def test_a_fast_exchange_on_pmps_cpu_is_never_misread_in_silence(processes, tmp_
 
 
 @needs_snapshots
+@pytest.mark.usefixtures("awake_cpus")
 def test_time_in_the_queue_is_not_given_to_what_runs_next(processes):
     target = processes.start(build("signalled.c"), **pinned(CPUS[0]))
-    done = record("-p", target.pid, "-d", 2, "-F", 499, **pinned(CPUS[-1]))
+    done = record("-p", target.pid, "-d", 5, "-F", 499, **pinned(CPUS[-1]))
     # It has 3% of the CPU time, and is first to run after each wait.
     assert count_with(done.stacks, "handler") < done.samples / 10
