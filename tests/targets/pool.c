@@ -1,5 +1,5 @@
 // pool THREADS BURST_US GAP_US: a large pool in which one thread after another wakes for a short
-// burst. At the end of its input it prints the nanoseconds that the bursts took in all.
+// burst. It starts at one byte of input, and at the next prints the number of bursts so far.
 #include "tests/targets/target.h"
 
 #include <semaphore.h>
@@ -8,13 +8,12 @@
 enum { MOST_THREADS = 10000 };
 static sem_t turns[MOST_THREADS];
 static long thread_count, burst_us, gap_us;
-static _Atomic int64_t burst_total_ns;
+static _Atomic long bursts;
 
 FRAME void burst(void)
 {
-    int64_t start_ns = now_ns();
     spin_ns(burst_us * 1000);
-    burst_total_ns += now_ns() - start_ns;
+    bursts++;
 }
 
 FRAME void *member(void *turn)
@@ -47,8 +46,9 @@ int main(int argc, char **argv)
     char go;
     CHECK(read(STDIN_FILENO, &go, 1) == 1);
     start_thread_with(dispatch, NULL);
-    wait_for_end_of_input();
-    printf("%lld\n", (long long)burst_total_ns);
+    CHECK(read(STDIN_FILENO, &go, 1) == 1);
+    printf("%ld\n", (long)bursts);
     fflush(stdout);
+    wait_for_end_of_input();
     _exit(0);
 }

@@ -150,9 +150,11 @@ def test_short_bursts_in_a_quiet_pool_keep_their_share(processes, threads, burst
     target.stdin.write(b"\n")
     target.stdin.flush()
     time.sleep(4)
-    target.stdin.close()
-    bursts_s = int(read_line(target)) / 1e9
-    done = recording.finish()
+    target.stdin.write(b"\n")
+    target.stdin.flush()
+    bursts_s = int(read_line(target)) * burst_us / 1e6
+    # Before the exit, which makes the whole pool runnable.
+    done = recording.finish(signal.SIGINT)
     truth = bursts_s / done.stats["duration_s"]
     assert_share(done.samples, done.ticks, truth)
     # The stated skid, from nothing to 0.2 ms of each burst, goes to the wait that follows.
