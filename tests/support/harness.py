@@ -85,10 +85,11 @@ def read_line(process, timeout=30):
 
 
 class Processes:
-    """Each process gets a session of its own, so that its descendants can be ended with it."""
+    """Each process leads a group, so that its descendants can be ended with it."""
 
-    def __init__(self):
+    def __init__(self, in_sessions=True):
         self.started = []
+        self.in_sessions = in_sessions
 
     def start(self, *command, ready=True, with_children=False, preexec_fn=None, **options):
         """With `ready`, waits for the first line of output and keeps it as `.greeting`.
@@ -98,12 +99,14 @@ class Processes:
         allow_tracing = way_to_allow_tracing(with_children)
 
         def prepare():
+            if not self.in_sessions:
+                os.setpgrp()
             allow_tracing()
             if preexec_fn:
                 preexec_fn()
         options.setdefault("stdin", subprocess.PIPE)
         options.setdefault("stdout", subprocess.PIPE)
-        process = subprocess.Popen(list(map(str, command)), start_new_session=True,
+        process = subprocess.Popen(list(map(str, command)), start_new_session=self.in_sessions,
                                    preexec_fn=prepare, **options)
         self.started.append(process)
         if ready:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import assert_share, assert_unharmed, build, count_with, read_line
+from harness import Processes, assert_share, assert_unharmed, build, count_with, read_line
 from recording import BOTH_WAYS, MODES, Recording, needs_snapshots, record, wait_until_asleep
 from servers import Redis
 
@@ -20,12 +20,16 @@ def pinned(cpu):
     return dict(preexec_fn=lambda: os.sched_setaffinity(0, {cpu}))
 
 
-@pytest.fixture
-def awake_cpus(processes):
-    """A busy host lets a halted virtual CPU wake only after another's burst, which hides the burst
-    from any sampler. These loops keep both from halting, and give way to every other thread."""
-    for cpu in {CPUS[0], CPUS[-1]}:
-        processes.start("chrt", "--idle", 0, "sh", "-c", "echo; while :; do :; done", **pinned(cpu))
+@pytest.fixture(autouse=True)
+def processes():
+    """A busy host wakes a halted virtual CPU late, which moves any sampler's ticks toward bursts or
+    away from them. So loops keep both CPUs from halting. They give way to every other thread, but
+    only within one session: the kernel's autogroups share a CPU equally between sessions."""
+    with Processes(in_sessions=False) as started:
+        for cpu in {CPUS[0], CPUS[-1]}:
+            started.start("chrt", "--idle", 0, "sh", "-c", "echo; while :; do :; done",
+                          **pinned(cpu))
+        yield started
 
 
 def record_beside_kernel(target, *args, **options):
@@ -140,7 +144,6 @@ def test_on_one_core_a_sleep_earns_what_a_spin_does(processes, way):
 @pytest.mark.parametrize("threads, burst_us, gap_us", [(200, 1500, 25000), (50, 500, 8000)],
                          ids=["once-each", "periodic"])
 @BOTH_WAYS
-@pytest.mark.usefixtures("awake_cpus")
 def test_short_bursts_in_a_quiet_pool_keep_their_share(processes, threads, burst_us, gap_us, way):
     target = processes.start(build("pool.c"), threads, burst_us, gap_us, **pinned(CPUS[0]))
     wait_until_asleep(target, threads + 1)
@@ -203,7 +206,6 @@ def test_a_fast_exchange_on_pmps_cpu_is_never_misread_in_silence(processes, tmp_
 
 
 @needs_snapshots
-@pytest.mark.usefixtures("awake_cpus")
 def test_time_in_the_queue_is_not_given_to_what_runs_next(processes):
     target = processes.start(build("signalled.c"), **pinned(CPUS[0]))
     done = record("-p", target.pid, "-d", 5, "-F", 499, **pinned(CPUS[-1]))
