@@ -1,10 +1,33 @@
 """A shell in a tmux server of the test's own."""
+import contextlib
 import os
 import re
+import signal
 import tempfile
 import time
+from pathlib import Path
 
 from harness import run, wait_until
+
+
+def alive_in_session(leader):
+    found = []
+    for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
+        with contextlib.suppress(OSError):
+            if os.getsid(pid) == leader and b") Z " not in Path(f"/proc/{pid}/stat").read_bytes():
+                found.append(pid)
+    return found
+
+
+def end_session(leader):
+    """Kills what outlasts a hang-up. A sanitized pmp can: if the SIGCONT that comes with it cancels
+    the SIGSTOP with which LeakSanitizer attaches, the exit spins for ever."""
+    deadline = time.monotonic() + 2
+    while (left := alive_in_session(leader)) and time.monotonic() < deadline:
+        time.sleep(0.02)
+    for pid in left:
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
 
 
 class Terminal:
@@ -20,6 +43,7 @@ class Terminal:
 
     def __exit__(self, *_):
         self.tmux("kill-server")
+        end_session(self.shell_pid)
         self.home.cleanup()
 
     def tmux(self, *words):
