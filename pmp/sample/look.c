@@ -1,6 +1,7 @@
 #include "pmp/sample/look.h"
 
 #include "collapse/base/clock.h"
+#include "pmp/sample/lag.h"
 #include "pmp/sample/stop_risks.h"
 
 #include <errno.h>
@@ -311,10 +312,14 @@ struct look_result look_at(struct sampled_thread *thread, bool may_be_queued)
     if (thread->stack.has_waiting_copy)
         stack_walker_finish_copies(sampling->walker);
 
+    const struct address_space *space = &thread->group->program.space;
+    int64_t program_seen_ns = space->program_seen_ns;
     struct evidence seen = first_evidence(thread, may_be_queued);
     struct decision decision;
     while ((decision = thread_decide(&thread->known, &seen)).action == ACTION_READ)
         make_reading(thread, decision.reading, &seen);
+    if (space->program_seen_ns != program_seen_ns)
+        lag_note_first_look(thread);
     bool ran = thread_has_run(&thread->known, &seen);
     if (!thread->known.has_schedstat)
         thread->first_schedstat = decision.next.schedstat;

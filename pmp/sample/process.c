@@ -169,6 +169,7 @@ static bool has_exited(struct sampled_process *process)
 bool process_tick(struct sampled_process *process)
 {
     const struct sampling *sampling = process->group.sampling;
+    process->next_tick = sampling->ticks + 1;
     idle_threads_tick(&process->idle, sampling->now_ns);
     drop_gone_threads(process);
     reread_one_thread(process);

@@ -22,6 +22,7 @@ struct sampled_process {
     bool has_cpu_clock;
     clockid_t cpu_clock;
     size_t next_to_reread;
+    uint64_t next_tick; // the first that it has not had
 };
 
 // What all processes share.

@@ -4,6 +4,7 @@
 #include "pmp/sample/answer.h"
 #include "pmp/sample/children.h"
 #include "pmp/sample/file_sweep.h"
+#include "pmp/sample/lag.h"
 #include "pmp/sample/look.h"
 #include "pmp/sample/process.h"
 #include "pmp/sample/snapshot_answer.h"
@@ -205,19 +206,50 @@ void sampler_end(struct sampler *sampler)
     punctuality_deinit(&sampler->punctuality);
 }
 
-static void tick_processes(struct sampler *sampler, size_t first)
+// Gives this tick to each process that has yet to have it, unless its lag has not passed. Returns
+// when the first of those is due, or INT64_MAX.
+static int64_t tick_processes(struct sampler *sampler)
 {
-    size_t kept = first;
-    for (size_t i = first; i < sampler->processes.len; i++) {
-        struct sampled_process *process = sampler->processes.data[i];
-        if (process_tick(process)) {
-            sampler->processes.data[kept++] = process;
-        } else {
+    const struct sampling *sampling = &sampler->sampling;
+    int64_t next_ns = INT64_MAX;
+    size_t kept = 0;
+    vec_each(each, &sampler->processes) {
+        struct sampled_process *process = *each;
+        bool is_owed = process->next_tick <= sampling->ticks;
+        int64_t lag_ns = lag_of(&process->group), due_ns = sampling->now_ns + lag_ns;
+        if (is_owed && lag_ns && due_ns > clock_now_ns()) {
+            next_ns = due_ns < next_ns ? due_ns : next_ns;
+        } else if (is_owed && !process_tick(process)) {
             int_map_remove(&sampler->process_by_pid, process->group.pid);
             process_destroy(process);
+            continue;
         }
+        sampler->processes.data[kept++] = process;
     }
     sampler->processes.len = kept;
+    return next_ns;
+}
+
+static void prepare_lagging(struct sampler *sampler)
+{
+    collect(&sampler->sampling);
+    vec_each(process, &sampler->processes)
+        if ((*process)->next_tick <= sampler->sampling.ticks)
+            lag_prepare_look(&(*process)->group);
+}
+
+// Returns for how long it slept, which may be less than was asked.
+static int64_t wait_within_tick(struct sampling *sampling, int64_t until_ns)
+{
+    struct running_reader *reader = sampling->reader;
+    collect(sampling);
+    if (!reader->attentive_ns)
+        stack_walker_finish_copies(sampling->walker);
+    int64_t now_ns = clock_now_ns();
+    if (now_ns >= until_ns)
+        return 0;
+    reader->sleep(reader, until_ns - now_ns);
+    return clock_now_ns() - now_ns;
 }
 
 static void sweep_files(struct sampler *sampler, bool is_busy)
@@ -231,19 +263,22 @@ void sampler_tick(struct sampler *sampler)
     if (sampling->reader->attentive_ns)
         sampling->reader->collect(sampling->reader);
     sampling->now_ns = clock_now_ns();
-    tick_processes(sampler, 0);
+    int64_t due_ns = tick_processes(sampler), slept_ns = 0;
     if (sampler->config.children) {
-        size_t known = sampler->processes.len;
         children_find(&sampler->children, &sampler->process_by_pid, add_process, sampler);
-        tick_processes(sampler, known);
+        due_ns = tick_processes(sampler);
     }
+    if (due_ns != INT64_MAX)
+        prepare_lagging(sampler);
+    for (; due_ns != INT64_MAX; due_ns = tick_processes(sampler))
+        slept_ns += wait_within_tick(sampling, due_ns);
     if (sampling->snapshots)
         snapshots_finish_tick(sampling->snapshots, sampling->ticks);
     sweep_files(sampler, true);
     sampling->ticks++;
     sampler->targets_are_gone = !sampler->processes.len;
     // At real-time priority, pmp takes no more than half of a CPU.
-    int64_t fair_ns = 2 * clock_now_ns() - sampling->now_ns;
+    int64_t fair_ns = 2 * (clock_now_ns() - slept_ns) - sampling->now_ns;
     if (sampler->punctuality.outranks && fair_ns > sampling->pace.rest_until_ns)
         sampling->pace.rest_until_ns = fair_ns;
     punctuality_review(&sampler->punctuality);

@@ -48,6 +48,7 @@ struct thread_group {
     bool is_refused; // a note says why
     bool has_told_of_filter;
     int64_t found_ns; // 0 if it was there at the start
+    int64_t lag_ns;   // lag.c keeps it
     struct threads_folder folder;
     struct program program;
     struct sampled_thread *leader; // NULL once it has gone
