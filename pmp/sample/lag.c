@@ -20,7 +20,7 @@ void lag_note_first_look(const struct sampled_thread *thread)
 
 int64_t lag_of(const struct thread_group *group)
 {
-    return group->found_ns && program_is_young(&group->program, group->sampling->now_ns)
+    return group->found_ns && program_is_new(&group->program, group->sampling->now_ns)
                ? group->lag_ns
                : 0;
 }
@@ -29,8 +29,8 @@ void lag_prepare_look(struct thread_group *group)
 {
     struct stack_walker *walker = group->sampling->walker;
     struct sampled_thread *leader = group->leader;
-    if (!leader || leader->known.state != STATE_RUNNING || leader->stat.is_exiting ||
-        leader->request.is_open)
+    if (!leader || leader->known.state != STATE_RUNNING || !leader->known.has_stack ||
+        leader->stat.is_exiting || leader->request.is_open)
         return;
     if (stack_walker_refresh_maps(walker, &leader->stack, clock_now_ns()))
         stack_walker_read_tables(walker, &leader->stack);

@@ -2,10 +2,15 @@
 
 #include "collapse/base/clock.h"
 
-bool program_is_young(const struct program *program, int64_t now_ns)
+bool program_is_new(const struct program *program, int64_t now_ns)
 {
     const int64_t youth_ns = 100 * NS_PER_MS;
-    return !program->checked_ns || now_ns - program->space.program_seen_ns < youth_ns;
+    return now_ns - program->space.program_seen_ns < youth_ns;
+}
+
+bool program_is_young(const struct program *program, int64_t now_ns)
+{
+    return !program->checked_ns || program_is_new(program, now_ns);
 }
 
 enum space_change program_check(struct program *program, const struct target *target,

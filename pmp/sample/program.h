@@ -11,6 +11,8 @@ struct program {
     int64_t checked_ns, tables_read_for_ns, swept_ns;
 };
 
+// Whether pmp first saw it only a moment ago.
+bool program_is_new(const struct program *program, int64_t now_ns);
 // Whether it is in doubt, or new, and so may exit or load libraries at once.
 bool program_is_young(const struct program *program, int64_t now_ns);
 

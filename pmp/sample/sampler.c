@@ -232,10 +232,13 @@ static int64_t tick_processes(struct sampler *sampler)
 
 static void prepare_lagging(struct sampler *sampler)
 {
-    collect(&sampler->sampling);
-    vec_each(process, &sampler->processes)
-        if ((*process)->next_tick <= sampler->sampling.ticks)
-            lag_prepare_look(&(*process)->group);
+    vec_each(process, &sampler->processes) {
+        if ((*process)->next_tick > sampler->sampling.ticks)
+            continue;
+        // A thread that has stopped must not wait for them all.
+        collect(&sampler->sampling);
+        lag_prepare_look(&(*process)->group);
+    }
 }
 
 // Returns for how long it slept, which may be less than was asked.
