@@ -26,6 +26,15 @@ static void correct_sample(struct sampled_thread *thread, const struct stop_deci
     thread_observe(thread, (struct observation){state, NULL, call, NULL, CLAIM_ON_ANSWER});
 }
 
+// The ticks that wait then bear the old program's name. A thread that executes a program takes the
+// leader's id, and so can answer in the leader's place.
+static bool has_other_program(struct sampled_thread *thread)
+{
+    stack_walker_refresh_maps(thread->group->sampling->walker, &thread->stack,
+                              thread->request.asked_ns);
+    return thread->group->program.space.program_seen_ns != thread->asked_program_ns;
+}
+
 static int64_t answered(struct running_request *request, const struct running_answer *answer)
 {
     struct sampled_thread *thread = request->owner;
@@ -56,9 +65,7 @@ static int64_t answered(struct running_request *request, const struct running_an
 
     if (decision.is_corrected)
         correct_sample(thread, &decision);
-    // After an exec that the look did not see, the ticks that wait bear the old program's name.
-    if (!decision.has_stack ||
-        stack_walker_refresh_maps(sampling->walker, &thread->stack, request->asked_ns))
+    if (!decision.has_stack || has_other_program(thread))
         stack_walker_miss_held(sampling->walker, &thread->stack);
     else if (answer->is_together)
         stack_walker_walk_held(sampling->walker, &thread->stack, &stopped->cpu);

@@ -26,7 +26,8 @@ static struct evidence first_evidence(const struct sampled_thread *thread, bool 
         .has_snapshots = sampling->snapshots,
         .has_schedstat_files = sampling->has_schedstat_files,
         .is_young = program_is_young(&group->program, sampling->now_ns),
-        .has_new_name = thread->has_new_name,
+        .has_new_name = thread->has_new_name ||
+                        thread->named_program_ns != group->program.space.program_seen_ns,
         .may_be_queued = may_be_queued,
         .stat = &thread->stat,
     };
@@ -56,6 +57,7 @@ static bool survey(struct sampled_thread *thread)
         stack_walker_refresh_maps(sampling->walker, &thread->stack, clock_now_ns());
     if (!read_stat(thread))
         return false;
+    thread_follow_exec(thread);
     if (thread->stat.state == 'R' && thread->wanted_states >> STATE_RUNNING & 1)
         stack_walker_read_tables(sampling->walker, &thread->stack);
     return true;
@@ -193,6 +195,7 @@ void look_with_stop(struct sampled_thread *thread, int user_mode_signal)
     // The thread needs about this long to stop anyway. An exec has changed its name too.
     if (stack_walker_refresh_maps(sampling->walker, &thread->stack, request->asked_ns))
         thread_read_stat(thread);
+    thread->asked_program_ns = thread->group->program.space.program_seen_ns;
     sampling->reader->await_briefly(sampling->reader, request);
 }
 

@@ -71,6 +71,21 @@ bool thread_read_stat(struct sampled_thread *thread)
     return true;
 }
 
+void thread_follow_exec(struct sampled_thread *thread)
+{
+    struct thread_group *group = thread->group;
+    thread->named_program_ns = group->program.space.program_seen_ns;
+    if (group->named_program_ns == thread->named_program_ns)
+        return;
+    group->named_program_ns = thread->named_program_ns;
+    group->is_renamed = false;
+    struct proc_stat leader;
+    if (thread->files.tid != group->pid && proc_read_stat(group->pid, &leader)) {
+        memcpy(group->name, leader.name, PROC_NAME_SIZE);
+        thread_book_name(thread);
+    }
+}
+
 void thread_read_stat_for_next_look(struct sampled_thread *thread)
 {
     struct proc_stat stat;

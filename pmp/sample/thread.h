@@ -44,8 +44,9 @@ struct thread_group {
     struct sampling *sampling;
     pid_t pid;
     char name[PROC_NAME_SIZE];
-    bool is_renamed; // its other threads have yet to be told; the process clears it
-    bool is_refused; // a note says why
+    bool is_renamed;          // its other threads have yet to be told; the process clears it
+    int64_t named_program_ns; // the program_seen_ns for which `name` was last checked
+    bool is_refused;          // a note says why
     bool has_told_of_filter;
     int64_t found_ns; // 0 if it was there at the start
     int64_t lag_ns;   // lag.c keeps it
@@ -59,7 +60,8 @@ struct sampled_thread {
     struct thread_group *group;
     struct proc_stat stat; // as last read
     bool has_new_name;
-    unsigned wanted_states; // a bit for each; none if --thread or --tid leaves it out
+    int64_t named_program_ns; // as in its group, for its own name
+    unsigned wanted_states;   // a bit for each; none if --thread or --tid leaves it out
     struct proc_schedstat first_schedstat;
     uint64_t booked_cpu_ns, stops; // since then
 
@@ -67,6 +69,7 @@ struct sampled_thread {
     struct thread_files files;
     struct thread_stack stack;
     struct running_request request;
+    int64_t asked_program_ns; // the program_seen_ns under which that was opened
     struct snapshot_request snapshot;
     struct last_stop last_stop;
     struct hold_budget holds;
@@ -86,6 +89,9 @@ bool thread_read_stat(struct sampled_thread *thread);
 // For a thread that has run on since its sample was taken. A new name is not that sample's, so it
 // only sets `has_new_name`, until thread_read_stat.
 void thread_read_stat_for_next_look(struct sampled_thread *thread);
+// Call it with fresh maps and a fresh stat. After an exec it gives the process its new name, but
+// leaves the old one to the threads that the exec has ended.
+void thread_follow_exec(struct sampled_thread *thread);
 // Tells the observer its name and its process's.
 void thread_book_name(struct sampled_thread *thread);
 // Tells the observer the CPU time that `known` has gained.

@@ -70,7 +70,7 @@ struct evidence {
     bool has_schedstat_files; // this kernel has them
     bool hides_calls;         // /proc does not show where this process's threads wait
     bool is_young;            // its process may exec, load libraries or exit at any moment
-    bool has_new_name;        // which its stat had when it was read after its last sample
+    bool has_new_name;        // by a stat that was read after its last sample, or by an exec
     bool is_32_bit;
     bool may_be_queued;     // it could be woken, and then wait for a CPU for long enough to matter
     bool stop_risks_setuid; // its process is newly forked, and pmp has no CAP_SYS_PTRACE

@@ -59,6 +59,15 @@ def test_each_half_of_an_exec_has_its_own_names(tmp_path, flags, mode):
 
 
 @MODES
+def test_names_and_stacks_agree_when_a_second_thread_execs(tmp_path, mode):
+    for name, other in (("ping", "pong"), ("pong", "ping")):
+        shutil.copy(build("rally.c", f"-DWORK=in_{name}", f'-DOTHER="./{other}"'), tmp_path / name)
+    done = record("-F", 999, *mode, "--", "sh", "-c", "./ping 60 & ./pong 60; wait", cwd=tmp_path)
+    pairs = {(stack[0], frame) for stack in done.stacks for frame in stack if frame[:4] == "in_p"}
+    assert pairs == {("ping", "in_ping"), ("pong", "in_pong")}
+
+
+@MODES
 def test_children_present_and_future(processes, tmp_path, mode):
     early = renamed("brief.c", tmp_path, "early")
     late = renamed("until_sampled.c", tmp_path, "late")
