@@ -182,7 +182,7 @@ static bool is_blank(char c)
     return (uint8_t)c <= ' ';
 }
 
-static void trim(struct line *line, char *start, char *end)
+void line_set_text(struct line *line, char *start, char *end)
 {
     line->is_indented |= *start == ' ' || *start == '\t';
     while (end > start && is_blank(end[-1]))
@@ -198,26 +198,18 @@ static void set_line(struct line *line, char *start, char *end)
 {
     *line = (struct line){.number = line->number + 1, .is_cut = !*end};
     // Files that were joined with cat have a mark in the middle.
-    trim(line, start + mark_length(start), end);
+    line_set_text(line, start + mark_length(start), end);
 }
 
-void line_remove_styling(struct line *line)
+// Where the line at this offset of the unread bytes ends.
+static size_t preview_line_end(struct input *input, size_t offset)
 {
-    char *kept = strpbrk(line->text, "\033\xc2");
-    if (!kept)
-        return;
-    for (const char *at = kept; *at; at++) {
-        if (text_starts_with(at, "\033[")) {
-            const char *last = at + 2 + strspn(at + 2, "0123456789;?");
-            at = *last ? last : last - 1;
-        } else if (text_starts_with(at, "\xc2\xa0")) {
-            *kept++ = ' ';
-            at++;
-        } else {
-            *kept++ = *at;
-        }
+    for (;;) {
+        const char *text = input->buffer.data + input->start;
+        offset = strchrnul(text + offset, input->line_end) - text;
+        if (offset < unread(input).size || offset > INPUT_MAX_PREVIEW || !fill(input))
+            return offset;
     }
-    trim(line, line->text, kept);
 }
 
 void input_preview(struct input *input, bool (*visit)(struct line *line, void *context),
@@ -225,12 +217,14 @@ void input_preview(struct input *input, bool (*visit)(struct line *line, void *c
 {
     CLEANUP(text_deinit) struct text copy = {0};
     struct line line = {0};
-    for (const char *at = (const char *)input_head(input).data, *end; *at; at = end + !!*end) {
-        end = strchrnul(at, input->line_end);
+    input_head(input);
+    for (size_t at = 0, end; at < INPUT_MAX_PREVIEW; at = end + 1) {
+        end = preview_line_end(input, at);
+        const char *text = input->buffer.data + input->start;
         text_clear(&copy);
-        text_append(&copy, at, end - at);
+        text_append(&copy, text + at, end - at);
         set_line(&line, copy.data, copy.data + copy.len);
-        if (!visit(&line, context))
+        if ((line.len && !visit(&line, context)) || !text[end])
             return;
     }
 }

@@ -9,6 +9,7 @@
 
 enum {
     INPUT_HEAD_SIZE = 1 << 20,
+    INPUT_MAX_PREVIEW = 64 << 20,
     INPUT_MAX_LINE = 64 << 20,
     INPUT_MAX_WHOLE = 1 << 30,
 };
@@ -21,6 +22,9 @@ struct line {
     size_t number; // from 1
     bool is_indented;
     bool is_cut; // the input ended before the line did
+    // For those who take a mail's or a log's prefix off it.
+    size_t quote_marks;
+    char *packed; // further lines that a log had put into this one, or NULL
 };
 
 struct input;
@@ -36,13 +40,14 @@ DEFINE_CLEANUP(struct input, input_destroy)
 
 // Before any other read: about the first INPUT_HEAD_SIZE bytes, which stay unread.
 struct bytes input_head(struct input *input);
-// Before any other read: shows the head's lines to `visit`, until it returns false.
+// Before any other read: shows `visit` the lines that are not empty, until it returns false or
+// INPUT_MAX_PREVIEW bytes have passed. They stay unread.
 void input_preview(struct input *input, bool (*visit)(struct line *line, void *context),
                    void *context);
 // Reads the next line. `line` starts as all zeros.
 bool input_line(struct input *input, struct line *line);
-// Undoes what a terminal or a web page adds to pasted text: colour codes and no-break spaces.
-void line_remove_styling(struct line *line);
+// Makes these bytes the line's text, without the blanks around them.
+void line_set_text(struct line *line, char *start, char *end);
 // Everything not yet read, followed by a NUL. It lasts as long as the input.
 MUST_USE struct error *input_whole(struct input *input, struct bytes *whole);
 // Hands over the failure that ended the input, if any.

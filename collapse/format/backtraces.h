@@ -1,4 +1,4 @@
-// Turns the numbered frames of a debugger's text into samples: each stack that it prints is one.
+// Turns the stacks of a thread dump into samples: each stack that it prints is one.
 #pragma once
 
 #include "collapse/format/reader.h"
@@ -6,14 +6,43 @@
 // Set `reader`, and leave the rest zero.
 struct backtraces {
     struct reader *reader;
+
+    // The current stack. A reader may add to the key and set the state until it ends.
     struct thread_key key;
-    bool has_header;               // a line introduced the current stack
-    size_t header_line, last_line; // of the lines that are not blank
-    frame_list frames;             // innermost first
-    stack_id lone; // a single frame with no header, until it is known to be a sample
+    enum thread_state state;
+    frame_list frames;  // innermost first
+    bool has_header;    // a line introduced it
+    size_t tool_limit;  // if not 0, the number of frames at which the tool stops without a word
+    bool went_back;     // since its last frame, one with a lower number has come
+    bool is_beyond_gap; // it has ended at missing lines, and its other frames are still coming
+
+    struct line line, ahead;
+    bool has_ahead;
+    bool follows_blank; // `line` does
+    size_t header_line; // of a header that no line has followed yet
+    struct text unwrapped;
+
+    // Single frames with no header. gdb prints those wherever it stops, so they are samples only
+    // in a file that has no others.
+    struct int_map lone_counts, leaf_names;
+    bool has_real_stacks;
+
+    size_t gaps, first_gap_line, frames_beyond_gaps;
 };
 
 void backtraces_deinit(struct backtraces *backtraces);
+
+// Moves `backtraces->line` to the next line that is not blank.
+bool backtraces_next_line(struct backtraces *backtraces);
+
+typedef bool backtraces_wrap_test(char *so_far, const struct line *next);
+// Returns `text`, which lies in the current line, joined with the following lines for as long as
+// `goes_on` takes them for its wrapped rest. It may be changed, and has single spaces for blanks.
+// The current line's own text is no longer valid.
+char *backtraces_unwrap(struct backtraces *backtraces, const char *text,
+                        backtraces_wrap_test *goes_on);
+// Whether a bracket that the text opens is still open at its end.
+bool backtraces_has_open_bracket(const char *text);
 
 // Reads "#12 " and moves `*text` past it.
 bool backtraces_parse_number(char **text, size_t *number);
@@ -22,15 +51,18 @@ bool backtraces_parse_address(char **text);
 
 // Ends the current stack and starts that of this thread.
 void backtraces_begin_thread(struct backtraces *backtraces, struct thread_key key);
-// Prepares for frame `number`, and says in `*belongs` whether it continues or starts a stack.
-// Fails if frames are missing.
-MUST_USE struct error *backtraces_expect_frame(struct backtraces *backtraces,
-                                               const struct line *line, size_t number,
-                                               bool *belongs);
-// Marks the current stack as one that did not reach its thread's entry point.
+// Whether frame `number` continues or starts a stack. If it does not, the line has been counted.
+bool backtraces_expect_frame(struct backtraces *backtraces, size_t number);
+// The same for a frame that has no number, and so needs a header before it.
+bool backtraces_expect_unnumbered(struct backtraces *backtraces);
+// Ends the current stack as one that did not reach its thread's entry point.
 void backtraces_truncate(struct backtraces *backtraces);
+// The same, with a warning that its lines are missing.
+void backtraces_gap(struct backtraces *backtraces);
 void backtraces_end_stack(struct backtraces *backtraces);
-// Reads the next line, as plain text.
-bool backtraces_line(struct backtraces *backtraces, struct line *line);
+// The current line does not belong to the format.
+void backtraces_skip(struct backtraces *backtraces);
+// An error, if the input ended in the current line.
+MUST_USE struct error *backtraces_refuse_if_cut(const struct backtraces *backtraces);
 // After the last line. Fails if that began a thread.
 MUST_USE struct error *backtraces_finish(struct backtraces *backtraces);

@@ -1,5 +1,7 @@
 // Reads the text of elfutils' eu-stack, with any of its options.
 #include "collapse/format/backtraces.h"
+#include "collapse/format/demangle.h"
+#include "collapse/format/shape.h"
 
 #include <ctype.h>
 
@@ -22,20 +24,33 @@ static int32_t id_line(const char *text, const char *kind)
 
 bool eu_stack_owns_line(struct line *line)
 {
-    char *text = line->text;
-    size_t number;
-    if (id_line(text, "TID"))
-        return text_ends_with(text, ":");
-    return backtraces_parse_number(&text, &number) && backtraces_parse_address(&text) &&
-           !(text_starts_with(text, "in") && isblank((uint8_t)text[2]));
+    if (id_line(line->text, "TID"))
+        return text_ends_with(line->text, ":");
+    char *rest = shape_skip(line->text, "#%d 0x%x");
+    // Other tools put "in" before the name, or an offset after it.
+    return rest && strcmp(rest, " in") != 0 && !shape_skip_any(rest, SHAPES(" in ", "%*+0x%x")) &&
+           !coredump_owns_line(line);
+}
+
+// A frame may have no name, so a line that follows its address is one only if it looks it.
+static bool frame_goes_on(char *text, const struct line *next)
+{
+    if (next->is_indented && !backtraces_has_open_bracket(text))
+        return false;
+    if (shape_skip_any(next->text, SHAPES("TID %d", "PID %d", "eu-stack: ")))
+        return false;
+    if (!*text || strcmp(text, "- 1") == 0)
+        return strstr(next->text, "::") || is_mangled(next->text);
+    return backtraces_has_open_bracket(text) || text_ends_with(text, " -") ||
+           shape_skip_any(next->text, SHAPES("- /", "const - ")) ||
+           strcmp(next->text, "const") == 0 ||
+           (!strchr(text, '(') && shape_skip(next->text, "%w::"));
 }
 
 // What follows the address: "[- 1] [NAME] [- MODULE]".
 static void add_frame(struct eu_stack *in, char *text)
 {
     struct reader *reader = in->backtraces.reader;
-    for (char *tab = text; (tab = strchr(tab, '\t'));)
-        *tab = ' ';
     if (text_starts_with(text, "- 1") && (!text[3] || text[3] == ' '))
         text += 3 + strspn(text + 3, " ");
     struct frame frame = {0};
@@ -49,8 +64,9 @@ static void add_frame(struct eu_stack *in, char *text)
         frame.module = reader_module(reader, profile_string(reader->profile, path), 0);
         *dash = '\0';
     }
-    in->last_is_unnamed = !*text;
-    vec_push(&in->backtraces.frames, reader_symbol(reader, text, frame));
+    frame_id id = reader_symbol(reader, text, frame);
+    in->last_is_unnamed = reader->profile->frames.data[id].kind == FRAME_UNNAMED;
+    vec_push(&in->backtraces.frames, id);
 }
 
 // The lines below a frame: "[BUILD_ID]@0xBASE+0xOFFSET" from -b, and "FILE:LINE:COLUMN" from -s.
@@ -73,19 +89,32 @@ static bool read_detail(struct eu_stack *in, const char *text)
     return true;
 }
 
+static struct error *read_frame(struct eu_stack *in, size_t number, char *text)
+{
+    const struct line *line = &in->backtraces.line;
+    bool has_address = backtraces_parse_address(&text);
+    if (line->is_cut && (!has_address || (!*text && line->len < strlen("#0  0x12345678"))))
+        return line_error(line, "the frame has no address; the file may be cut short");
+    if (!has_address || shape_skip(text, "in ")) {
+        backtraces_skip(&in->backtraces);
+        return NULL;
+    }
+    bool belongs = backtraces_expect_frame(&in->backtraces, number);
+    text = backtraces_unwrap(&in->backtraces, text, frame_goes_on);
+    if (belongs)
+        add_frame(in, text);
+    return NULL;
+}
+
 static struct error *read_line(struct eu_stack *in, const struct line *line)
 {
     char *text = line->text;
     size_t number;
     if (backtraces_parse_number(&text, &number)) {
-        bool belongs, has_address = backtraces_parse_address(&text);
-        if (!has_address || (line->is_cut && !*text && line->len < strlen("#0  0x12345678")))
-            return line_error(line, "the frame has no address; the file may be cut short");
-        TRY(backtraces_expect_frame(&in->backtraces, line, number, &belongs));
-        if (belongs)
-            add_frame(in, text);
+        return read_frame(in, number, text);
     } else if (id_line(text, "PID")) {
-        backtraces_end_stack(&in->backtraces);
+        if (in->backtraces.frames.len)
+            backtraces_end_stack(&in->backtraces);
         in->pid = id_line(text, "PID");
     } else if (id_line(text, "TID")) {
         backtraces_begin_thread(&in->backtraces,
@@ -96,7 +125,7 @@ static struct error *read_line(struct eu_stack *in, const struct line *line)
             if (strstr(text, "tid ") &&
                 reader_id(strstr(text, "tid ") + 4) == in->backtraces.key.tid)
                 backtraces_truncate(&in->backtraces);
-    } else if (*text && *text != '#' &&
+    } else if (*text != '#' &&
                !(line->is_indented && in->backtraces.frames.len && read_detail(in, text))) {
         reader_skip(in->backtraces.reader, line);
     }
@@ -106,7 +135,7 @@ static struct error *read_line(struct eu_stack *in, const struct line *line)
 struct error *eu_stack_read(struct reader *reader)
 {
     CLEANUP(eu_stack_deinit) struct eu_stack in = {.backtraces.reader = reader};
-    for (struct line line = {0}; backtraces_line(&in.backtraces, &line);)
-        TRY(read_line(&in, &line));
+    while (backtraces_next_line(&in.backtraces))
+        TRY(read_line(&in, &in.backtraces.line));
     return backtraces_finish(&in.backtraces);
 }

@@ -1,5 +1,6 @@
 // Reads "root;caller;leaf COUNT", its two-count form, and the form with inclusive counts.
 #include "collapse/format/reader.h"
+#include "collapse/format/shape.h"
 
 #include <math.h>
 
@@ -13,6 +14,7 @@ struct step {
 struct tally {
     weight_t weight;
     size_t line; // the first that names this stack, or 0
+    size_t lines;
 };
 
 struct folded {
@@ -22,7 +24,7 @@ struct folded {
     // In a sorted file, most of each line repeats the one before.
     struct text previous;
     VEC(struct step) steps;
-    bool has_callers;
+    size_t stack_lines; // those with callers, and no blank after the first semicolon
 };
 
 static void folded_deinit(struct folded *folded)
@@ -76,6 +78,17 @@ static bool take_count(const char *text, size_t *len, weight_t *count)
         start--;
     *len = start;
     return true;
+}
+
+// A command after a shell's prompt, or a date. Either may well end in a number.
+static bool is_from_shell(const char *text)
+{
+    if (text[strcspn(text, "; \t")] == ';')
+        return false;
+    if (shape_skip_any(text, SHAPES("$ ", "+ %a", "%w@%w:%w$ ", "%w@%w:%w# ", "[%w@%w %w]$ ",
+                                    "[%w@%w %w]# ", "%a-%d.%d$ ", "%a-%d.%d# ")))
+        return true;
+    return !strchr(text, ';') && shape_skip_any(text, SHAPES("%d:%d:%d ", "%* %d:%d:%d"));
 }
 
 static bool has_counts(const struct line *line, int counts)
@@ -133,7 +146,7 @@ static stack_id parse_stack(struct folded *folded, const char *text, size_t len)
         vec_push(&folded->steps, (struct step){end - text, stack});
         at = end - text + 1;
     }
-    folded->has_callers |= folded->steps.len > 1;
+    folded->stack_lines += folded->steps.len > 1 && !is_blank(text[folded->steps.data[0].end + 1]);
     folded->previous.len = 0;
     text_append(&folded->previous, text, len);
     return stack;
@@ -156,6 +169,10 @@ static struct error *read_line(struct folded *folded, const struct line *line, e
 {
     size_t len = line->len;
     weight_t count, before;
+    if (is_from_shell(line->text)) {
+        reader_skip(folded->reader, line);
+        return NULL;
+    }
     if (!take_count(line->text, &len, &count) || (!len && !line->is_indented))
         return skip_or_refuse(folded, line);
     if (dialect == TWO_COUNTS && !take_count(line->text, &len, &before))
@@ -171,8 +188,44 @@ static struct error *read_line(struct folded *folded, const struct line *line, e
     struct tally *tally = &folded->tallies.data[stack];
     tally->weight += count;
     tally->line = tally->line ?: line->number;
+    tally->lines++;
     folded->reader->understood++;
     return NULL;
+}
+
+// "total 124" and "Samples: 300" would be stacks of one frame, but no function has such a name.
+static bool reads_as_words(const char *name)
+{
+    return *name != '[' && !strpbrk(name, "(<`") && !strstr(name, "::") &&
+           !text_starts_with(name, "operator ") && (strchr(name, ' ') || text_ends_with(name, ":"));
+}
+
+// Lines of plain words that call nothing. They are stray in a text that has other stray lines or is
+// a log. Otherwise they are read, since a thread may have such a name, but with a warning.
+static void settle_wordy_lines(struct folded *folded)
+{
+    struct reader *reader = folded->reader;
+    const struct profile *profile = reader->profile;
+    CLEANUP(free_ptr) bool *has_callees = mem_zeroed(profile->stacks.len, sizeof(*has_callees));
+    vec_each(node, &profile->stacks)
+        has_callees[node->parent] = true;
+    bool are_stray = reader->skipped || reader->removes_prefixes;
+    size_t lines = 0;
+    for (stack_id id = 1; id < folded->tallies.len; id++) {
+        struct tally *tally = &folded->tallies.data[id];
+        const char *name = profile_text(profile, profile_leaf(profile, id)->name);
+        if (profile_parent(profile, id) || has_callees[id] || !reads_as_words(name))
+            continue;
+        if (!are_stray && !lines++)
+            reader_note(reader, "line %zu: '%.40s' was read as a stack of one frame", tally->line,
+                        name);
+        if (!are_stray)
+            continue;
+        reader_skip(reader, &(struct line){.number = tally->line});
+        reader->skipped += tally->lines - 1;
+        reader->understood -= tally->lines;
+        tally->weight = 0;
+    }
 }
 
 // Whether every caller has a line of its own, whose count covers those of its callees.
@@ -211,11 +264,14 @@ static struct error *subtract_callees(struct folded *folded)
 static struct error *read_dialect(struct reader *reader, enum dialect dialect)
 {
     CLEANUP(folded_deinit) struct folded folded = {.reader = reader};
-    for (struct line line = {0}; input_line(reader->input, &line);)
+    for (struct line line = {0}; reader_line(reader, &line);)
         if (!is_comment(&line))
             TRY(read_line(&folded, &line, dialect));
+    if (!reader->options.format)
+        settle_wordy_lines(&folded);
     // Any text has a few lines that end in a number.
-    if (!reader->options.format && !folded.has_callers && reader->skipped > reader->understood)
+    if (!reader->options.format && reader->skipped > reader->understood &&
+        folded.stack_lines * 2 < reader->understood)
         reader->understood = 0;
 
     if (dialect == INCLUSIVE)

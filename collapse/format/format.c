@@ -50,8 +50,16 @@ const struct format formats[] = {
         .has_choice = true,
         .owns_head = pprof_owns_head,
     },
-    {.name = "gdb", .read = gdb_read, .owns_line = gdb_owns_line},
-    {.name = "eu-stack", .read = eu_stack_read, .owns_line = eu_stack_owns_line},
+    {.name = "gdb", .is_dump = true, .read = gdb_read, .owns_line = gdb_owns_line},
+    {.name = "eu-stack", .is_dump = true, .read = eu_stack_read, .owns_line = eu_stack_owns_line},
+    {
+        .name = "systemd-coredump",
+        .is_dump = true,
+        .read = coredump_read,
+        .owns_line = coredump_owns_line,
+    },
+    {.name = "jstack", .is_dump = true, .read = jstack_read, .owns_line = jstack_owns_line},
+    {.name = "go", .is_dump = true, .read = goroutines_read, .owns_line = goroutines_owns_line},
     {.name = "perf", .read = perf_read, .has_choice = true, .owns_line = perf_owns_line},
     {
         .name = "html",

@@ -36,6 +36,7 @@ struct format {
     bool keeps_times;
     bool keeps_everything; // labels can be added when it is read, so none are written into it
     bool has_choice;       // a file may hold several measures, and --from NAME:MEASURE picks one
+    bool is_dump;          // a person may have pasted it, so any line may bear a log's prefix
     format_writer *write;
     format_diff_writer *write_diff;
 
@@ -58,7 +59,7 @@ const struct format *format_by_path(const char *path);
 format_writer folded_write, firefox_write, speedscope_write, pprof_write;
 format_diff_writer folded_write_diff;
 format_reader folded_read, folded_diff_read, folded_inclusive_read, firefox_read, speedscope_read,
-    pprof_read, gdb_read, eu_stack_read, perf_read;
+    pprof_read, gdb_read, eu_stack_read, coredump_read, jstack_read, goroutines_read, perf_read;
 format_line_test folded_owns_line, folded_diff_owns_line, gdb_owns_line, eu_stack_owns_line,
-    perf_owns_line;
+    coredump_owns_line, jstack_owns_line, goroutines_owns_line, perf_owns_line;
 bool pprof_owns_head(struct reader *reader);

@@ -28,13 +28,14 @@ struct error *read_options_set_format(struct read_options *options, const char *
 
 static struct error *read_all(struct reader *reader)
 {
-    const struct format *format = reader->options.format;
-    if (!format)
-        TRY(recognise_format(reader, &format));
+    const struct format *format;
+    TRY(recognise_format(reader, &format));
     struct error *err = format->read(reader), *cause = input_failure(reader->input);
     if (cause)
         error_destroy(err);
     TRY(cause ?: err);
+    if (reader->skipped && !reader->understood && reader->other_format)
+        return error_new("%s", reader->other_format);
     if (reader->skipped && !reader->understood)
         return error_new("line %zu: this is not %s%s", reader->first_skipped,
                          reader->options.format ? format->name : "a profile that pmp knows",

@@ -3,8 +3,8 @@
 #include "collapse/base/clock.h"
 #include "collapse/format/reader.h"
 
-// A command has 15 bytes, so at most 8 words, and at most 5 fields follow it.
-enum { MAX_WORDS = 14, PID_MAX_LIMIT = 1 << 22, PERIOD_WIDTH = 10 };
+// A command has 15 bytes, so at most 8 words, and at most 6 fields follow it.
+enum { MAX_WORDS = 15, PID_MAX_LIMIT = 1 << 22, PERIOD_WIDTH = 10 };
 
 static bool is_blank(char c)
 {
@@ -69,6 +69,12 @@ static bool is_cpu(struct perf_word word)
     return word.text[0] == '[' && word.text[word.len - 1] == ']';
 }
 
+// What -F +misc adds, such as "U" for user mode and "K" for the kernel.
+static bool is_mode(struct perf_word word)
+{
+    return word.len <= 3 && strspn(word.text, "KUHGgMESp") == word.len;
+}
+
 // "815" or "812/815". A thread that has gone is -1.
 static bool parse_ids(struct perf_word word, struct perf_header *header)
 {
@@ -86,9 +92,17 @@ static bool parse_ids(struct perf_word word, struct perf_header *header)
     return at == word.text + word.len;
 }
 
+static bool ends_in_mode(const struct perf_word *words, size_t count, struct perf_header *header)
+{
+    return count > 1 && is_mode(words[count - 1]) &&
+           (is_cpu(words[count - 2]) || parse_ids(words[count - 2], header));
+}
+
 // A command may hold spaces and digits, so these are read from the right.
 static bool parse_owner(const struct perf_word *words, size_t count, struct perf_header *header)
 {
+    if (ends_in_mode(words, count, header))
+        count--;
     if (count && is_cpu(words[count - 1]))
         count--;
     header->pid = header->tid = 0;
@@ -111,7 +125,7 @@ static bool ends_in_period(const struct perf_word *words, size_t count, struct p
     if (count < 2 || !parse_number(words[count - 1], &header->period))
         return false;
     struct perf_word before = words[count - 2], last = words[count - 1];
-    if (is_cpu(before))
+    if (is_cpu(before) || ends_in_mode(words, count - 1, header))
         return true;
     return parse_ids(before, header) &&
            (header->pid || header->period > PID_MAX_LIMIT ||

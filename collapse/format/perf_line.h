@@ -10,7 +10,7 @@ struct perf_word {
     size_t len;
 };
 
-// "COMMAND [PID/]TID [[CPU]] [TIME:] [PERIOD] [EVENT:] REST"
+// "COMMAND [PID/]TID [[CPU]] [MODE] [TIME:] [PERIOD] [EVENT:] REST"
 struct perf_header {
     struct perf_word command, event;
     int32_t pid, tid;

@@ -1,6 +1,7 @@
 // Reads the text of `perf script`: for each sample a header, and then its frames, leaf first.
 #include "collapse/format/perf_frames.h"
 #include "collapse/format/perf_line.h"
+#include "collapse/format/shape.h"
 
 #include <ctype.h>
 
@@ -65,18 +66,30 @@ static bool is_word(struct perf_word word, const char *text, size_t len)
     return word.len == len && (!len || memcmp(word.text, text, len) == 0);
 }
 
+// A hybrid CPU counts one event on each kind of core: "cpu_atom/cycles/P" and "cpu_core/cycles/P".
+// Both become "cycles/P".
+static struct perf_word without_core(struct perf_word event)
+{
+    char *slash = event.len ? memchr(event.text, '/', event.len) : NULL;
+    if (!slash || !shape_skip_any(event.text, SHAPES("cpu_%a/", "armv%d_", "apple_")))
+        return event;
+    return (struct perf_word){slash + 1, event.text + event.len - slash - 1};
+}
+
 // The first sample that is kept settles the event, the unit and whether there are times.
-static void adopt_event(struct perf *perf, const struct perf_header *header)
+static void adopt_event(struct perf *perf, const struct perf_header *header, struct perf_word name)
 {
     struct profile *profile = perf->reader->profile;
     perf->has_event = true;
-    text_append(&perf->event, header->event.text, header->event.len);
+    text_append(&perf->event, name.text, name.len);
     profile->info.has_times = header->has_time && perf->reader->options.wants_times;
     if (!header->has_period)
         return;
     const char *event = perf->event.data, *colon = strrchr(event, ':');
     bool has_modifiers = colon && !colon[1 + strspn(colon + 1, "ukhIGHpPSDWeb")];
     size_t len = has_modifiers ? (size_t)(colon - event) : strlen(event);
+    if (name.len < header->event.len)
+        len = strcspn(event, ":/");
     if (text_starts_with(event, "cpu-clock") || text_starts_with(event, "task-clock"))
         profile->info.unit = profile_string(profile, "nanoseconds");
     else
@@ -90,8 +103,8 @@ static bool wants_event(struct perf *perf, struct perf_word event)
     const char *choice = perf->reader->options.choice;
     if (perf->has_event)
         return is_word(event, perf->event.data, perf->event.len);
-    // "cycles" chooses "cycles:u".
-    if (choice && event.len > strlen(choice) && event.text[strlen(choice)] == ':')
+    // "cycles" chooses "cycles:u" and "cycles/u".
+    if (choice && event.len > strlen(choice) && strchr(":/", event.text[strlen(choice)]))
         event.len = strlen(choice);
     return !choice || is_word(event, choice, strlen(choice));
 }
@@ -105,14 +118,17 @@ static void begin_sample(struct perf *perf, const struct perf_header *header)
     perf->keeps_sample = false;
     if (text_starts_with(header->event.len ? header->event.text : header->rest, "PERF_RECORD_"))
         return;
-    perf->keeps_sample = wants_event(perf, header->event);
+    const char *choice = perf->reader->options.choice;
+    struct perf_word event =
+        choice && strchr(choice, '/') ? header->event : without_core(header->event);
+    perf->keeps_sample = wants_event(perf, event);
     if (!perf->keeps_sample) {
         if (!perf->other_samples++)
             text_append(&perf->other_event, header->event.text, header->event.len);
         return;
     }
     if (!perf->has_event)
-        adopt_event(perf, header);
+        adopt_event(perf, header, event);
     string_id name = profile_string_n(profile, header->command.text, header->command.len);
     perf->thread = profile_thread(
         profile, (struct thread_key){.tid = header->tid, .pid = header->pid, .name = name});
@@ -227,7 +243,7 @@ struct error *perf_read(struct reader *reader)
 {
     CLEANUP(perf_deinit) struct perf perf = {.reader = reader, .after_blank = true};
     perf_frames_init(&perf.known, reader);
-    for (struct line line = {0}; input_line(reader->input, &line); perf.after_blank = !line.len)
+    for (struct line line = {0}; reader_line(reader, &line); perf.after_blank = !line.len)
         if (!read_line(&perf, &line))
             return line_error(&line, "the file is cut short in the middle of a sample");
     settle_bare_header(&perf);

@@ -1,6 +1,9 @@
 #include "collapse/format/reader.h"
 
 #include "collapse/analysis/name_tree.h"
+#include "collapse/format/demangle.h"
+#include "collapse/format/pasted_line.h"
+#include "collapse/format/shape.h"
 #include "collapse/format/tidy_symbol.h"
 
 #include <inttypes.h>
@@ -11,6 +14,7 @@ void reader_deinit(struct reader *reader)
     profile_destroy(reader->profile);
     json_document_deinit(&reader->document);
     text_deinit(&reader->scratch);
+    int_map_deinit(&reader->demangled);
 }
 
 void reader_note(struct reader *reader, const char *fmt, ...)
@@ -22,9 +26,22 @@ void reader_note(struct reader *reader, const char *fmt, ...)
     notes_add(reader->notes, "%s: %s", input_display_name(reader->path), message);
 }
 
+bool reader_line(struct reader *reader, struct line *line)
+{
+    if (line->packed)
+        return line_unpack_next(line);
+    if (!input_line(reader->input, line))
+        return false;
+    if (reader->removes_styling)
+        line_remove_styling(line);
+    if (reader->removes_prefixes)
+        line_remove_prefix(line);
+    return true;
+}
+
 void reader_skip(struct reader *reader, const struct line *line)
 {
-    if (!reader->skipped++)
+    if (!reader->skipped++ || line->number < reader->first_skipped)
         reader->first_skipped = line->number;
 }
 
@@ -54,8 +71,24 @@ string_id reader_string(struct reader *reader, struct json value)
     return profile_string_n(reader->profile, reader->scratch.data, reader->scratch.len);
 }
 
+static string_id demangled(struct reader *reader, string_id id)
+{
+    const char *symbol = profile_text(reader->profile, id);
+    if (*symbol != '_' || !is_mangled(symbol))
+        return id;
+    if (!int_map_get(&reader->demangled, id)) {
+        CLEANUP(free_ptr) char *plain = demangle(symbol);
+        CLEANUP(free_ptr)
+        char *name = mem_printf("%s%s", plain, text_ends_with(symbol, "@plt") ? "@plt" : "");
+        int_map_set(&reader->demangled, id,
+                    is_mangled(name) ? id : profile_string(reader->profile, name));
+    }
+    return int_map_get(&reader->demangled, id);
+}
+
 frame_id reader_frame(struct reader *reader, struct frame frame)
 {
+    frame.name = demangled(reader, frame.name);
     if (!frame.name)
         frame.name = profile_string(reader->profile, "[unnamed]");
     const char *name = profile_text(reader->profile, frame.name);
@@ -90,11 +123,18 @@ frame_id reader_unnamed_frame(struct reader *reader, module_id module, uint64_t 
                                                  .kind = FRAME_UNNAMED});
 }
 
+static bool means_unknown(const char *symbol)
+{
+    return !*symbol || shape_skip(symbol, "??") || shape_is(symbol, "?") ||
+           shape_is(symbol, "0x%x") || shape_is(symbol, "n/a") || shape_is(symbol, "[unknown]") ||
+           shape_skip(symbol, "<unknown>");
+}
+
 frame_id reader_symbol(struct reader *reader, char *symbol, struct frame frame)
 {
     struct profile *profile = reader->profile;
     CLEANUP(free_ptr) char *stand_in = NULL;
-    if (!*symbol || strcmp(symbol, "??") == 0 || strcmp(symbol, "[unknown]") == 0) {
+    if (means_unknown(symbol)) {
         const char *module = profile_text(profile, profile->modules.data[frame.module].name);
         stand_in = mem_printf("[%s]", *module ? module : "unknown");
         frame.kind = FRAME_UNNAMED;

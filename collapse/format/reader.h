@@ -16,18 +16,24 @@ struct reader {
     struct notes *notes;
     struct profile *profile;
 
+    bool removes_styling, removes_prefixes; // from each line
+    const char *other_format;               // what to say if no line is understood, or NULL
+
     // Text readers count lines here, and the caller reports them.
     size_t understood, skipped, first_skipped;
     bool leaves_data_out; // as of another tool's file, with its markers or its other measures
 
     struct json_document document;
     struct text scratch;
+    struct int_map demangled; // from one name to another
 };
 
 void reader_deinit(struct reader *reader);
 
 // A warning that names the file.
 void reader_note(struct reader *reader, const char *fmt, ...) PRINTF_LIKE(2, 3);
+// The next line, without what a terminal, a log or a mail added. `line` starts as all zeros.
+bool reader_line(struct reader *reader, struct line *line);
 void reader_skip(struct reader *reader, const struct line *line);
 MUST_USE struct error *line_error(const struct line *line, const char *fmt, ...) PRINTF_LIKE(2, 3);
 
@@ -36,7 +42,7 @@ MUST_USE struct error *reader_json(struct reader *reader, struct json *root);
 // A JSON string as a string of the profile; any other value is the empty one.
 string_id reader_string(struct reader *reader, struct json value);
 
-// Interns a frame of another tool's, with the kind that its name implies.
+// Interns a frame of another tool's, demangled and with the kind that its name implies.
 frame_id reader_frame(struct reader *reader, struct frame frame);
 // The module at `path`; a build id may be 0.
 module_id reader_module(struct reader *reader, string_id path, string_id build_id);

@@ -1,27 +1,11 @@
 #include "collapse/format/recognise.h"
 
-enum { ENOUGH_VOTES = 200 };
+#include "collapse/format/other_formats.h"
+#include "collapse/format/pasted_line.h"
 
-static struct error *refuse_known_strangers(struct bytes head)
-{
-    static const struct {
-        const char *start, *advice;
-    } strangers[] = {
-        {"PERFILE2", "this is perf's binary data; read the output of `perf script` instead"},
-        {"\177ELF", "this is a program or a core file, not a profile"},
-        {"\xdc\xdfJSLB", "this is a binary (JSLB) Firefox profile; save it as JSON instead"},
-        {"<!DOCTYPE", "this is a page, which pmp cannot read back; record to a .json file too"},
-        {"<!doctype", "this is a page, which pmp cannot read back; record to a .json file too"},
-        {"<?xml", "this is a picture or other XML, which pmp cannot read"},
-        {"<svg", "this is a picture, which pmp cannot read back"},
-        {"BZh91AY", "this is compressed with bzip2; pipe it through bzcat"},
-        {"PK\3\4", "this is a zip archive; unpack it first"},
-    };
-    for (size_t i = 0; i < ARRAY_LEN(strangers); i++)
-        if (text_starts_with((const char *)head.data, strangers[i].start))
-            return error_new("%s", strangers[i].advice);
-    return NULL;
-}
+// Past its head, a text is searched further only while it has shown next to nothing, as a long log
+// does that ends in a dump.
+enum { ENOUGH_VOTES = 200, FEW_VOTES = 5, MAX_LINES = 1 << 20 };
 
 static bool looks_like_json(const char *text)
 {
@@ -40,57 +24,122 @@ static struct error *recognise_json(struct reader *reader, const struct format *
     for (*found = formats; (*found)->name; ++*found)
         if ((*found)->json_key && json_get(root, (*found)->json_key).at)
             return NULL;
+    const char *other = other_format_by_json(root);
+    if (other)
+        return error_new("%s", other);
     return json_error(root, "this JSON is neither a Firefox Profiler nor a speedscope profile");
 }
 
-struct ballot {
-    size_t *votes; // by row of the table
-    size_t json_line;
+struct candidate {
+    const struct format *format;
+    size_t votes, prefixed_votes;
 };
+
+struct ballot {
+    VEC(struct candidate) candidates;
+    size_t lines, bytes; // comments aside
+    size_t json_line;
+    bool has_styling;
+    const char *title, *hint; // of a format that pmp does not read
+};
+
+static void ballot_deinit(struct ballot *ballot)
+{
+    vec_deinit(&ballot->candidates);
+}
+
+// Any log has some lines that could be folded stacks.
+static bool is_weak(const struct ballot *ballot, const struct candidate *candidate)
+{
+    return candidate->votes * 2 < ballot->lines &&
+           text_starts_with(candidate->format->name, "folded");
+}
+
+static const struct candidate *leader(const struct ballot *ballot)
+{
+    const struct candidate *firm = NULL, *weak = NULL;
+    vec_each(candidate, &ballot->candidates) {
+        const struct candidate **best = is_weak(ballot, candidate) ? &weak : &firm;
+        if (candidate->votes > (*best ? (*best)->votes : 0))
+            *best = candidate;
+    }
+    return firm ?: weak;
+}
+
+static bool is_decided(const struct ballot *ballot)
+{
+    const struct candidate *best = leader(ballot);
+    size_t enough = ballot->bytes > INPUT_HEAD_SIZE ? FEW_VOTES : ENOUGH_VOTES;
+    return ballot->lines > MAX_LINES || (best && best->votes > enough && !is_weak(ballot, best));
+}
+
+static void count_line(struct ballot *ballot, struct line *line, bool had_prefix)
+{
+    ballot->lines += line->len && line->text[0] != '#';
+    ballot->bytes += line->len;
+    ballot->title = ballot->title ?: other_format_by_title(line->text);
+    ballot->hint = ballot->hint ?: other_format_by_hint(line->text);
+    if (!ballot->json_line && line->text[0] == '{' && looks_like_json(line->text))
+        ballot->json_line = line->number;
+    vec_each(candidate, &ballot->candidates) {
+        bool owns = candidate->format->owns_line(line);
+        candidate->votes += owns;
+        candidate->prefixed_votes += owns && had_prefix;
+    }
+}
 
 static bool vote(struct line *line, void *context)
 {
     struct ballot *ballot = context;
+    // Coloured text goes back to plain, which a stray code in a name does not.
+    ballot->has_styling |= strstr(line->text, "\033[m") || strstr(line->text, "\033[0m");
     line_remove_styling(line);
-    if (!ballot->json_line && line->text[0] == '{' && looks_like_json(line->text))
-        ballot->json_line = line->number;
-    size_t *count = ballot->votes;
-    for (const struct format *format = formats; format->name; format++, count++)
-        if (format->owns_line && format->owns_line(line) && ++*count > ENOUGH_VOTES)
-            return false;
-    return true;
+    bool had_prefix = line_remove_prefix(line);
+    do
+        count_line(ballot, line, had_prefix);
+    while (line_unpack_next(line));
+    return !is_decided(ballot);
 }
 
-static struct error *recognise_text(struct input *input, const struct format **found)
+static struct error *recognise_text(struct reader *reader, const struct format **found)
 {
-    size_t rows = 0, most = 0;
-    while (formats[rows].name)
-        rows++;
-    CLEANUP(free_ptr) size_t *votes = mem_zeroed(rows, sizeof(*votes));
-    struct ballot ballot = {.votes = votes};
-    input_preview(input, vote, &ballot);
+    const struct format *given = reader->options.format;
+    CLEANUP(ballot_deinit) struct ballot ballot = {0};
+    for (const struct format *format = formats; format->name; format++)
+        if (format->owns_line)
+            vec_push(&ballot.candidates, (struct candidate){.format = format});
+    input_preview(reader->input, vote, &ballot);
+    const struct candidate *best = leader(&ballot);
     // Stacks of one frame look like any text, and so does a profile with no samples.
-    *found = format_by_name("folded");
-    for (size_t i = 0; i < rows; i++) {
-        if (votes[i] > most) {
-            most = votes[i];
-            *found = &formats[i];
-        }
-    }
-    if (!most && ballot.json_line)
+    *found = given ?: best ? best->format : format_by_name("folded");
+    // In other formats a name could look like a prefix, so most lines must have one.
+    reader->removes_prefixes =
+        (*found)->is_dump || (best && best->prefixed_votes * 2 > best->votes);
+    reader->removes_styling = (*found)->is_dump || ballot.has_styling;
+    if (given)
+        return NULL;
+    reader->other_format = ballot.hint;
+    if (ballot.title || (ballot.hint && !best))
+        return error_new("%s", ballot.title ?: ballot.hint);
+    if (!best && ballot.json_line)
         return error_new("line %zu: JSON starts here; remove the text around it", ballot.json_line);
     return NULL;
 }
 
 struct error *recognise_format(struct reader *reader, const struct format **found)
 {
+    *found = reader->options.format;
+    if (*found)
+        return (*found)->json_key || (*found)->owns_head ? NULL : recognise_text(reader, found);
     struct bytes head = input_head(reader->input);
     TRY(input_failure(reader->input));
-    TRY(refuse_known_strangers(head));
+    const char *other = other_format_by_head(head);
+    if (other)
+        return error_new("%s", other);
     for (*found = formats; (*found)->name; ++*found)
         if ((*found)->owns_head && (*found)->owns_head(reader))
             return NULL;
     if (looks_like_json((const char *)head.data))
         return recognise_json(reader, found);
-    return recognise_text(reader->input, found);
+    return recognise_text(reader, found);
 }

@@ -1,9 +1,12 @@
 #include "collapse/format/tidy_symbol.h"
 
 #include "collapse/base/text.h"
+#include "collapse/format/demangle.h"
+#include "collapse/format/shape.h"
 
 #include <ctype.h>
 #include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 
 // "@GLIBC_2.34" and "@@CXXABI_1.3", but not "@plt".
@@ -14,12 +17,51 @@ static void cut_version(char *name)
         *at = '\0';
 }
 
-static void cut_rust_hash(char *name)
+static bool cut_rust_hash(char *name)
 {
     size_t len = strlen(name), hash_len = strlen("::h0123456789abcdef");
     char *hash = len > hash_len ? name + len - hash_len : NULL;
-    if (hash && text_starts_with(hash, "::h") && strspn(hash + 3, "0123456789abcdef") == 16)
-        *hash = '\0';
+    if (!hash || !text_starts_with(hash, "::h") || strspn(hash + 3, "0123456789abcdef") != 16)
+        return false;
+    *hash = '\0';
+    return true;
+}
+
+// What "$LT$" or "$u20$" stands for, or 0.
+static char rust_escape(const char *at)
+{
+    static const char *const escapes[] = {"<$LT$", ">$GT$", "&$RF$", "*$BP$",
+                                          "($LP$", ")$RP$", "@$SP$", ",$C$"};
+    for (size_t i = 0; i < ARRAY_LEN(escapes); i++)
+        if (text_starts_with(at, escapes[i] + 1))
+            return escapes[i][0];
+    unsigned long code = shape_skip(at, "$u%x$") ? strtoul(at + 2, NULL, 16) : 0;
+    return code < 0x80 ? (char)code : 0;
+}
+
+// A C++ demangler leaves these in a Rust name: "_$LT$a..B$u20$as$u20$C$GT$" is "<a::B as C>".
+static void undo_rust_escapes(char *name)
+{
+    char *kept = name;
+    for (const char *at = name; *at; at++) {
+        char meant = *at == '$' ? rust_escape(at) : 0;
+        if (meant) {
+            *kept++ = meant;
+            at = strchr(at + 1, '$');
+        } else if (text_starts_with(at, "..")) {
+            kept = mempcpy(kept, "::", 2);
+            at++;
+        } else if (!text_starts_with(at, "_$") || (kept > name && kept[-1] != ':')) {
+            *kept++ = *at;
+        }
+    }
+    *kept = '\0';
+}
+
+static bool is_operator(const char *name, const char *at)
+{
+    return text_starts_with(at, "operator") && !isalnum((uint8_t)at[8]) && at[8] != '_' &&
+           (at == name || (!isalnum((uint8_t)at[-1]) && at[-1] != '_'));
 }
 
 static bool only_qualifiers(const char *text)
@@ -51,7 +93,7 @@ static bool cut_arguments(char *name)
     // After a space it is a remark, as in "handle (server.js:12)".
     if (at == name || at[-1] == ' ' || *at != '(')
         return false;
-    bool is_call_operator = at - name >= 8 && text_starts_with(at - 8, "operator()");
+    bool is_call_operator = at - name >= 8 && is_operator(name, at - 8) && at[1] == ')';
     if (!is_call_operator)
         *at = '\0';
     return !is_call_operator;
@@ -60,13 +102,22 @@ static bool cut_arguments(char *name)
 // Only the name of a template function has one.
 static char *skip_return_type(char *name)
 {
-    if (!text_ends_with(name, ">") || strstr(name, "operator"))
+    if (!text_ends_with(name, ">"))
         return name;
     char *start = name;
-    int depth = 0;
+    int round = 0, angled = 0;
     for (char *at = name; *at; at++) {
-        depth += (strchr("<({[", *at) != NULL) - (strchr(">)}]", *at) != NULL);
-        if (*at == ' ' && !depth && !text_starts_with(at, " const::"))
+        if (*at == 'o' && is_operator(name, at)) {
+            // Its own spaces and signs, as in "operator new" and "operator<< <char>", follow.
+            if (!round && !angled)
+                break;
+            at += strlen("operator");
+            at += strspn(at, "<-") - 1;
+            continue;
+        }
+        round += (strchr("({[", *at) != NULL) - (strchr(")}]", *at) != NULL);
+        angled += round ? 0 : (*at == '<') - (*at == '>');
+        if (*at == ' ' && !round && !angled && !text_starts_with(at, " const::"))
             start = at + 1;
     }
     return start;
@@ -78,6 +129,10 @@ char *tidy_symbol(char *name)
     if (clone)
         *clone = '\0';
     cut_version(name);
-    cut_rust_hash(name);
+    cut_abi_tags(name);
+    if (cut_rust_hash(name) || strstr(name, "$LT$")) {
+        undo_rust_escapes(name);
+        return name;
+    }
     return !cut_jvm_signature(name) && cut_arguments(name) ? skip_return_type(name) : name;
 }

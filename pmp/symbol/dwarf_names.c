@@ -1,7 +1,7 @@
 #include "pmp/symbol/dwarf_names.h"
 
+#include "collapse/format/demangle.h"
 #include "pmp/symbol/addresses.h"
-#include "pmp/symbol/demangle.h"
 
 // References in a damaged file can form a loop.
 enum { MAX_STEPS = 64 };

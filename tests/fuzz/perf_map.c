@@ -1,6 +1,6 @@
 // Perf maps, and the demangler on the same bytes.
 #include "pmp/symbol/perf_map.h"
-#include "pmp/symbol/demangle.h"
+#include "collapse/format/demangle.h"
 #include "tests/fuzz/as_file.h"
 
 static void count_name(void *counts, size_t index, struct source_frame frame)

@@ -150,3 +150,67 @@ dd    20 [000]   101.500000:     750000 cpu-clock:u:
 \t    5510 main+0x20 (/bin/dd (deleted))
 
 """
+
+COREDUMP = """\
+Process 20 (app) of user 1000 dumped core.
+
+Module libc.so.6 from deb glibc-2.36-9.amd64
+Stack trace of thread 20:
+#0  0x00007f0000000001 poll (libc.so.6 + 0xfc1df)
+#1  0x0000550000000001 main (app + 0x1189)
+
+Stack trace of thread 21:
+#0  0x00007f0000000002 n/a (libc.so.6 + 0x85f16)
+#1  0x0000550000000002 _ZN2ns4takeEi (app + 0x12a0)
+#2  0x0000000000000001 n/a (n/a + 0x0)
+ELF object binary architecture: AMD x86-64
+"""
+
+JSTACK = """\
+Full thread dump OpenJDK 64-Bit Server VM (17.0.9+9 mixed mode, sharing):
+
+"main" #1 prio=5 os_prio=0 cpu=41.20ms elapsed=9.10s tid=0x00007f10 nid=0x14 runnable  [0x00007f20]
+   java.lang.Thread.State: RUNNABLE
+\tat shop.Till.add(Till.java:31)
+\tat shop.Main.main(Main.java:12)
+
+"pool 1" #14 daemon prio=5 os_prio=0 tid=0x00007f11 nid=0x15 waiting for monitor entry  [0x00007f21]
+   java.lang.Thread.State: BLOCKED (on object monitor)
+\tat shop.Till.total(Till.java:40)
+\t- waiting to lock <0x0000000710> (a shop.Till)
+\tat java.lang.Thread.run(java.base@17.0.9/Thread.java:840)
+
+JNI global refs: 6, weak refs: 0
+"""
+
+GOROUTINES = """\
+panic: no change left
+
+goroutine 1 [running]:
+main.(*Till).add(0xc000012345, {0x4a1f20?, 0x3})
+\t/src/shop/till.go:31 +0x1d
+main.main()
+\t/src/shop/main.go:12 +0x2b
+
+goroutine 7 [chan receive, 5 minutes]:
+main.take(...)
+\t/src/shop/queue.go:40
+main.serve.func1()
+\t/src/shop/main.go:20 +0x25
+created by main.serve in goroutine 1
+\t/src/shop/main.go:19 +0x66
+"""
+
+# For each text format, a text and its stacks.
+TEXTS = {
+    "folded": ("main;caf\u00e9 \U0001f525 2\nmain;work 3\n",
+               {"main;caf\u00e9 \U0001f525": 2, "main;work": 3}),
+    "gdb": (GDB, {"main;poll": 1, "(anonymous namespace)::serve;Queue<void (int)>::take;"
+                                  "<signal handler called>;[libc.so.6]": 1}),
+    "eu-stack": (EU_STACK, {"main;poll": 1, "ns::take<int>;[unknown]": 1}),
+    "perf": (PERF, {"[libc.so.6];ns::take": 250000, "main;step": 750000}),
+    "systemd-coredump": (COREDUMP, {"main;poll": 1, "[unknown];ns::take;[libc.so.6]": 1}),
+    "jstack": (JSTACK, {"shop.Main.main;shop.Till.add": 1,
+                        "java.lang.Thread.run;shop.Till.total": 1}),
+    "go": (GOROUTINES, {"main.main;main.(*Till).add": 1, "main.serve.func1;main.take": 1}),
+}

@@ -98,7 +98,7 @@ DAMAGE = {
     "line 2, offset 12: this is not valid JSON": '{"meta":\n[1,]}',
     "more text follows": json.dumps(firefox()) * 2,
     "deeper than the limit of 200": '{"a":' + "[" * 100000,
-    "neither a Firefox Profiler nor a speedscope": {"traceEvents": []},
+    "neither a Firefox Profiler nor a speedscope": {"rows": []},
     "raw Gecko profile": {"meta": {"version": 27}, "threads": []},
     "from version 41 on": firefox(40),
     "samples.stack refers to a row": changed(firefox(), "threads.0.samples.stack.3", 3),

@@ -4,17 +4,10 @@ import re
 
 import pytest
 
-from example_profiles import EU_STACK, GDB, PERF, collapse, refusal
+from example_profiles import EU_STACK, GDB, PERF, TEXTS, collapse, refusal
 from harness import build, pmp, run, thread_statuses, wait_until
 
-FOLDED = "main;caf\u00e9 \U0001f525 2\nmain;work 3\n"
-SAMPLES = {
-    "folded": (FOLDED, {"main;caf\u00e9 \U0001f525": 2, "main;work": 3}),
-    "gdb": (GDB, {"main;poll": 1, "(anonymous namespace)::serve;Queue<void (int)>::take;"
-                                  "<signal handler called>;[libc.so.6]": 1}),
-    "eu-stack": (EU_STACK, {"main;poll": 1, "ns::take<int>;[unknown]": 1}),
-    "perf": (PERF, {"[libc.so.6];ns::take": 250000, "main;step": 750000}),
-}
+FOLDED = TEXTS["folded"][0]
 FORMS = {
     "clean": str,
     "crlf": lambda text: text.replace("\n", "\r\n"),
@@ -34,17 +27,17 @@ FORMS = {
 }
 
 
-@pytest.mark.parametrize("name", SAMPLES)
+@pytest.mark.parametrize("name", TEXTS)
 def test_files_as_people_have_them_equal_clean_ones(name):
-    text, expected = SAMPLES[name]
+    text, expected = TEXTS[name]
     for form, change in FORMS.items():
         done = collapse(change(text))
         assert (done.stacks, done.stderr) == (expected, ""), form
 
 
-@pytest.mark.parametrize("name", SAMPLES)
+@pytest.mark.parametrize("name", TEXTS)
 def test_stray_lines_are_counted_and_repeats_add_up(name):
-    text, expected = SAMPLES[name]
+    text, expected = TEXTS[name]
     done = collapse(f"me@db:~$ ./take-dumps\n{text}Fri Jan 1 12:00:01 UTC, next\n{text}me@db:~$ ")
     assert done.stacks == {stack: 2 * count for stack, count in expected.items()}
     assert f"skipped 3 lines that are not {name} text (the first is line 1)" in done.stderr
@@ -107,7 +100,6 @@ def test_inclusive_counts():
     ("a;b 1\na;\0\0\0\0", "line 2: binary data"),
     ("Dear reader,\nthis is chapter 1\nof a book.\n", "line 1: this is not a profile"),
     (GDB[:GDB.index("argv")], "line 12: the file is cut short"),
-    (GDB.replace("#1  <signal handler called>\n", ""), "line 6: frame #2 comes where #1 should"),
     (GDB[:GDB.rindex("#0")], "line 10: the file is cut short after this heading"),
     ('```json\n{"meta": {}}\n```\n', "line 2: JSON starts here"),
     (EU_STACK + "#2  0x00", "line 8: the frame has no address"),
@@ -142,9 +134,9 @@ def test_gdb_threads_lines_and_modules():
     assert "--state needs thread states" in refusal(GDB, "--state", "running")
 
 
-@pytest.mark.parametrize("name", ["gdb", "eu-stack"])
+@pytest.mark.parametrize("name", ["gdb", "eu-stack", "systemd-coredump", "jstack", "go"])
 def test_dumps_copied_from_a_terminal_or_a_page(name):
-    text, expected = SAMPLES[name]
+    text, expected = TEXTS[name]
     assert collapse(re.sub(r"(\w+)", "\x1b[1;33m\\1\x1b[m", text)).stacks == expected
     assert collapse(text.replace(" ", "\u00a0")).stacks == expected
 
@@ -214,7 +206,7 @@ def test_perf_events_are_not_added_together():
 
 def test_a_title_is_no_perf_header():
     done = collapse("Run 1\n\n" + PERF)
-    assert done.stacks == SAMPLES["perf"][1] and "skipped 1 line" in done.stderr
+    assert done.stacks == TEXTS["perf"][1] and "skipped 1 line" in done.stderr
 
 
 def test_perf_jit_names():

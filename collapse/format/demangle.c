@@ -1,8 +1,9 @@
-#include "pmp/symbol/demangle.h"
+#include "collapse/format/demangle.h"
 
 #include "collapse/base/text.h"
 
 #include <libiberty/demangle.h>
+#include <setjmp.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -39,11 +40,37 @@ bool is_mangled(const char *symbol)
     return text_starts_with(symbol, "_Z") || text_starts_with(symbol, "_R");
 }
 
-// [abi:cxx11] and its like tell linkers apart what people do not.
-static void cut_abi_tags(char *name)
+void cut_abi_tags(char *name)
 {
     for (char *tag, *end; (tag = strstr(name, "[abi:")) && (end = strchr(tag, ']')); name = tag)
         memmove(tag, end + 1, strlen(end + 1) + 1);
+}
+
+// A name can refer to its own parts, so that a short one stands for gigabytes.
+enum { MAX_DEMANGLED = 1 << 20 };
+
+struct sink {
+    struct text text;
+    jmp_buf overflow;
+};
+
+static void collect(const char *piece, size_t len, void *context)
+{
+    struct sink *sink = context;
+    if (sink->text.len + len > MAX_DEMANGLED)
+        longjmp(sink->overflow, 1);
+    text_append(&sink->text, piece, len);
+}
+
+static bool demangle_into(const char *name, struct sink *sink)
+{
+    if (setjmp(sink->overflow))
+        return false;
+    // Rust comes first, because its older names are valid C++ names too.
+    if (rust_demangle_callback(name, 0, collect, sink))
+        return sink->text.len;
+    text_clear(&sink->text);
+    return cplus_demangle_v3_callback(name, 0, collect, sink) && sink->text.len;
 }
 
 char *demangle(const char *symbol)
@@ -56,11 +83,12 @@ char *demangle(const char *symbol)
     }
     if (!is_mangled(name))
         return name;
-    // Rust comes first, because its older names are valid C++ names too.
-    char *plain = rust_demangle(name, 0) ?: cplus_demangle_v3(name, 0);
-    if (!plain)
+    struct sink sink = {0};
+    if (!demangle_into(name, &sink)) {
+        text_deinit(&sink.text);
         return name;
+    }
     free(name);
-    cut_abi_tags(plain);
-    return plain;
+    cut_abi_tags(sink.text.data);
+    return sink.text.data;
 }

@@ -1,5 +1,5 @@
 #include "collapse/base/memory.h"
-#include "pmp/symbol/demangle.h"
+#include "collapse/format/demangle.h"
 #include "tests/support/unit.h"
 
 static void assert_becomes(const char *symbol, const char *expected)

@@ -8,3 +8,5 @@
 char *demangle(const char *symbol);
 
 bool is_mangled(const char *symbol);
+// Removes [abi:cxx11] and its like, which tell linkers apart what people do not.
+void cut_abi_tags(char *name);
