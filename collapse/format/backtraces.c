@@ -3,7 +3,7 @@
 #include <ctype.h>
 
 // Each further line has the frame parsed again, so the rest of a huge one is passed over.
-enum { MAX_WRAPPED_FRAME = 1 << 14 };
+enum { MAX_WRAPPED_FRAME = 1 << 14, MAX_WRAPPED_LINES = 256 };
 
 void backtraces_deinit(struct backtraces *backtraces)
 {
@@ -52,8 +52,9 @@ char *backtraces_unwrap(struct backtraces *backtraces, const char *text,
     append_words(whole, text);
     size_t quote_marks = backtraces->line.quote_marks;
     const struct line *next = &backtraces->ahead;
-    while (whole->len < MAX_WRAPPED_FRAME && look_ahead(backtraces) && *next->text != '#' &&
-           goes_on(whole->data, next)) {
+    size_t lines = 0;
+    while (whole->len < MAX_WRAPPED_FRAME && lines++ < MAX_WRAPPED_LINES &&
+           look_ahead(backtraces) && *next->text != '#' && goes_on(whole->data, next)) {
         if (whole->len && whole->data[whole->len - 1] != '(')
             text_append(whole, " ", 1);
         // What passed for deeper quoting closes a template's arguments.

@@ -7,31 +7,33 @@
 #include <stdlib.h>
 #include <string.h>
 
-static bool cut_suffix(char *name, const char *suffix)
+static bool cut_suffix(char *name, size_t *len, const char *suffix)
 {
-    size_t len = strlen(name), suffix_len = strlen(suffix);
-    bool found = len > suffix_len && text_ends_with(name, suffix);
+    size_t suffix_len = strlen(suffix);
+    bool found = *len > suffix_len && memcmp(name + *len - suffix_len, suffix, suffix_len) == 0;
     if (found)
-        name[len - suffix_len] = '\0';
+        name[ *len -= suffix_len] = '\0';
     return found;
 }
 
 // Cuts one suffix. Other dots stay, since Go and Zig have them in ordinary names.
-static bool cut_clone_suffix(char *name)
+static bool cut_clone_suffix(char *name, size_t *len)
 {
     static const char *const numbered[] = {".cold",     ".isra",  ".part",   ".constprop",
                                            ".lto_priv", ".clone", ".__uniq", ".specialized",
                                            ".__part",   ".llvm"};
-    if (cut_suffix(name, ".cold") || cut_suffix(name, ".localalias"))
+    if (cut_suffix(name, len, ".cold") || cut_suffix(name, len, ".localalias"))
         return true;
-    char *dot = strrchr(name, '.');
+    char *dot = memrchr(name, '.', *len);
     if (!dot || !dot[1] || dot[1 + strspn(dot + 1, "0123456789ABCDEF")])
         return false;
-    *dot = '\0';
-    for (size_t i = 0; i < ARRAY_LEN(numbered); i++)
-        if (cut_suffix(name, numbered[i]))
+    size_t before_number = dot - name;
+    for (size_t i = 0; i < ARRAY_LEN(numbered); i++) {
+        if (cut_suffix(name, &before_number, numbered[i])) {
+            *len = before_number;
             return true;
-    *dot = '.';
+        }
+    }
     return false;
 }
 
@@ -42,8 +44,13 @@ bool is_mangled(const char *symbol)
 
 void cut_abi_tags(char *name)
 {
-    for (char *tag, *end; (tag = strstr(name, "[abi:")) && (end = strchr(tag, ']')); name = tag)
-        memmove(tag, end + 1, strlen(end + 1) + 1);
+    char *kept = name;
+    for (char *tag, *end; (tag = strstr(name, "[abi:")) && (end = strchr(tag, ']'));
+         name = end + 1) {
+        memmove(kept, name, tag - name);
+        kept += tag - name;
+    }
+    memmove(kept, name, strlen(name) + 1);
 }
 
 // A name can refer to its own parts, so that a short one stands for gigabytes.
@@ -79,7 +86,8 @@ char *demangle(const char *symbol)
     if (text_starts_with(symbol, "__GI_") && symbol[5])
         symbol += 5;
     char *name = mem_copy(symbol, *symbol ? 1 + strcspn(symbol + 1, "@") : 0);
-    while (cut_clone_suffix(name)) {
+    size_t len = strlen(name);
+    while (cut_clone_suffix(name, &len)) {
     }
     if (!is_mangled(name))
         return name;

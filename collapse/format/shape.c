@@ -23,7 +23,8 @@ static bool is_of_kind(uint8_t c, char kind, char stop)
 static char *search(const char *text, const char *shape)
 {
     char *end = NULL;
-    for (; !end && (text = strchr(text, *shape)); text++)
+    // What does not fit after a run of blanks does not fit after a part of it either.
+    for (; !end && (text = strchr(text, *shape)); text += *shape == ' ' ? strspn(text, " \t") : 1)
         end = shape_skip(text, shape);
     return end;
 }

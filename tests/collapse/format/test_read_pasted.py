@@ -176,3 +176,19 @@ def test_a_hybrid_cpu_has_one_event():
                          ids=["gdb", "eu-stack", "systemd-coredump", "jstack", "go"])
 def test_tabs_that_became_spaces(text):
     assert collapse(re.sub("\t", "    ", text)).stacks == collapse(text).stacks
+
+
+@pytest.mark.parametrize("start, piece, end, stack", [
+    ("add", " ", "5\n", "add"),
+    ("_Z3addv", ".cold", " 1\n", "add"),
+    ("_Z3addv", ".part.1", " 1\n", "add"),
+    ("TID 20:\n#0  0x00007f02 add", "[abi:x]", "()\n", "add"),
+])
+def test_a_long_line_takes_no_quadratic_time(start, piece, end, stack):
+    # That would be hours, and so far beyond the time that any run is given.
+    assert list(collapse(start + piece * 3_000_000 + end).stacks) == [stack]
+
+
+def test_a_frame_that_never_ends_takes_in_few_lines():
+    done = collapse("TID 20:\n#0  0x00007f02 add(\n" + "a\n" * 1000)
+    assert "skipped 744 lines" in done.stderr
