@@ -83,12 +83,14 @@ static bool take_count(const char *text, size_t *len, weight_t *count)
 // A command after a shell's prompt, or a date. Either may well end in a number.
 static bool is_from_shell(const char *text)
 {
-    if (text[strcspn(text, "; \t")] == ';')
+    // People type a blank after a semicolon, and profilers do not.
+    const char *semicolon = strchr(text, ';');
+    if (semicolon && (!is_blank(semicolon[1]) || text + strcspn(text, "; \t") == semicolon))
         return false;
     if (shape_skip_any(text, SHAPES("$ ", "+ %a", "%w@%w:%w$ ", "%w@%w:%w# ", "[%w@%w %w]$ ",
                                     "[%w@%w %w]# ", "%a-%d.%d$ ", "%a-%d.%d# ")))
         return true;
-    return !strchr(text, ';') && shape_skip_any(text, SHAPES("%d:%d:%d ", "%* %d:%d:%d"));
+    return !semicolon && shape_skip_any(text, SHAPES("%d:%d:%d ", "%* %d:%d:%d"));
 }
 
 static bool has_counts(const struct line *line, int counts)
@@ -169,7 +171,8 @@ static struct error *read_line(struct folded *folded, const struct line *line, e
 {
     size_t len = line->len;
     weight_t count, before;
-    if (is_from_shell(line->text)) {
+    bool is_literal = dialect == PLAIN && folded->reader->options.format;
+    if (!is_literal && is_from_shell(line->text)) {
         reader_skip(folded->reader, line);
         return NULL;
     }

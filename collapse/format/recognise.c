@@ -2,6 +2,7 @@
 
 #include "collapse/format/other_formats.h"
 #include "collapse/format/pasted_line.h"
+#include "collapse/format/shape.h"
 
 // Past its head, a text is searched further only while it has shown next to nothing, as a long log
 // does that ends in a dump.
@@ -38,6 +39,7 @@ struct candidate {
 struct ballot {
     VEC(struct candidate) candidates;
     size_t lines, bytes; // comments aside
+    size_t counted_lines;
     size_t json_line;
     bool has_styling;
     const char *title, *hint; // of a format that pmp does not read
@@ -48,10 +50,22 @@ static void ballot_deinit(struct ballot *ballot)
     vec_deinit(&ballot->candidates);
 }
 
+// As in every folded file that pmp writes, whatever its names look like.
+static bool is_all_counted(const struct ballot *ballot)
+{
+    return ballot->lines && ballot->counted_lines == ballot->lines;
+}
+
+static bool ends_in_count(const struct line *line)
+{
+    const char *space = memrchr(line->text, ' ', line->len);
+    return space && !line->is_indented && line->text[0] != '#' && shape_is(space, " %d");
+}
+
 // Any log has some lines that could be folded stacks.
 static bool is_weak(const struct ballot *ballot, const struct candidate *candidate)
 {
-    return candidate->votes * 2 < ballot->lines &&
+    return candidate->votes * 2 < ballot->lines && !is_all_counted(ballot) &&
            text_starts_with(candidate->format->name, "folded");
 }
 
@@ -76,6 +90,7 @@ static bool is_decided(const struct ballot *ballot)
 static void count_line(struct ballot *ballot, struct line *line, bool had_prefix)
 {
     ballot->lines += line->len && line->text[0] != '#';
+    ballot->counted_lines += ends_in_count(line);
     ballot->bytes += line->len;
     ballot->title = ballot->title ?: other_format_by_title(line->text);
     ballot->hint = ballot->hint ?: other_format_by_hint(line->text);
@@ -101,6 +116,13 @@ static bool vote(struct line *line, void *context)
     return !is_decided(ballot);
 }
 
+// A name can look like a prefix, so most lines must have one, and all if nothing else is amiss.
+static bool has_prefixes(const struct ballot *ballot, const struct candidate *best)
+{
+    return best && (is_all_counted(ballot) ? best->prefixed_votes == best->votes
+                                           : best->prefixed_votes * 2 > best->votes);
+}
+
 static struct error *recognise_text(struct reader *reader, const struct format **found)
 {
     const struct format *given = reader->options.format;
@@ -112,11 +134,10 @@ static struct error *recognise_text(struct reader *reader, const struct format *
     const struct candidate *best = leader(&ballot);
     // Stacks of one frame look like any text, and so does a profile with no samples.
     *found = given ?: best ? best->format : format_by_name("folded");
-    // In other formats a name could look like a prefix, so most lines must have one.
     reader->removes_prefixes =
-        (*found)->is_dump || (best && best->prefixed_votes * 2 > best->votes);
+        (*found)->is_dump || (given != format_by_name("folded") && has_prefixes(&ballot, best));
     reader->removes_styling = (*found)->is_dump || ballot.has_styling;
-    if (given)
+    if (given || is_all_counted(&ballot))
         return NULL;
     reader->other_format = ballot.hint;
     if (ballot.title || (ballot.hint && !best))

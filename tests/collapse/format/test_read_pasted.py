@@ -192,3 +192,22 @@ def test_a_long_line_takes_no_quadratic_time(start, piece, end, stack):
 def test_a_frame_that_never_ends_takes_in_few_lines():
     done = collapse("TID 20:\n#0  0x00007f02 add(\n" + "a\n" * 1000)
     assert "skipped 744 lines" in done.stderr
+
+
+@pytest.mark.parametrize("stacks", [
+    ["shop`shop+0x12", "libc.so.6`poll"],
+    ["@[till]"],
+    ["heap_v2/1;main"],
+    ["$ sh;main", "VM Thread"],
+    ["+ add;main", "main;total"],
+    ["web | one;add", "web | one;total", "main;add"],
+    ["add", "total", "job 1.0: step:", "main;add"],
+], ids=lambda stacks: stacks[0])
+def test_folded_names_that_look_like_other_text(stacks):
+    done = collapse("".join(f"{stack} 3\n" for stack in stacks))
+    assert done.stacks == dict.fromkeys(stacks, 3)
+
+
+@pytest.mark.parametrize("stack", ["> worker;main", "10:00:01 job;main", "job 10:00:01"])
+def test_from_folded_reads_a_line_as_it_stands(stack):
+    assert collapse(f"{stack} 3\n", "--from", "folded").stacks == {stack: 3}
