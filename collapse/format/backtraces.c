@@ -1,5 +1,7 @@
 #include "collapse/format/backtraces.h"
 
+#include "collapse/format/shape.h"
+
 #include <ctype.h>
 
 // Each further line has the frame parsed again, so the rest of a huge one is passed over.
@@ -25,6 +27,10 @@ bool backtraces_next_line(struct backtraces *backtraces)
     if (!look_ahead(backtraces))
         return false;
     backtraces->follows_blank = backtraces->ahead.number > backtraces->line.number + 1;
+    if (!backtraces->frames.len)
+        backtraces->is_double_spaced = backtraces->follows_blank;
+    else if (backtraces->follows_blank && !backtraces->is_double_spaced)
+        backtraces->is_past_blank = true;
     backtraces->line = backtraces->ahead;
     backtraces->has_ahead = false;
     backtraces->header_line = 0;
@@ -126,6 +132,7 @@ static void close_stack(struct backtraces *backtraces)
         add_sample(backtraces);
     backtraces->frames.len = 0;
     backtraces->has_header = backtraces->went_back = backtraces->is_beyond_gap = false;
+    backtraces->is_past_blank = false;
     backtraces->key = (struct thread_key){0};
     backtraces->state = STATE_UNKNOWN;
 }
@@ -170,8 +177,17 @@ void backtraces_gap(struct backtraces *backtraces)
     backtraces->is_beyond_gap = true;
 }
 
+// "...", "[...]", "<snip>" or "... 12 more".
+static bool is_elision(const char *text)
+{
+    text += strspn(text, "[(<-/* ");
+    return shape_skip_any(text, SHAPES("...", "\u2026", "snip", "SNIP", "%d more", "%d lines"));
+}
+
 void backtraces_skip(struct backtraces *backtraces)
 {
+    if (backtraces->frames.len && !backtraces->is_past_blank && is_elision(backtraces->line.text))
+        backtraces_gap(backtraces);
     reader_skip(backtraces->reader, &backtraces->line);
 }
 
@@ -199,6 +215,9 @@ bool backtraces_expect_frame(struct backtraces *backtraces, size_t number)
 
 bool backtraces_expect_unnumbered(struct backtraces *backtraces)
 {
+    // A blank line ends a stack, so this may be the frame of a thread that has lost its header.
+    if (backtraces->is_past_blank)
+        backtraces_gap(backtraces);
     return count_frame(backtraces, backtraces->has_header);
 }
 

@@ -10,11 +10,13 @@ struct backtraces {
     // The current stack. A reader may add to the key and set the state until it ends.
     struct thread_key key;
     enum thread_state state;
-    frame_list frames;  // innermost first
-    bool has_header;    // a line introduced it
-    size_t tool_limit;  // if not 0, the number of frames at which the tool stops without a word
-    bool went_back;     // since its last frame, one with a lower number has come
-    bool is_beyond_gap; // it has ended at missing lines, and its other frames are still coming
+    frame_list frames;     // innermost first
+    bool has_header;       // a line introduced it
+    size_t tool_limit;     // if not 0, the number of frames at which the tool stops without a word
+    bool went_back;        // since its last frame, one with a lower number has come
+    bool is_beyond_gap;    // it has ended at missing lines, and its other frames are still coming
+    bool is_double_spaced; // a blank line came before its first frame
+    bool is_past_blank;    // it is not, and yet one has come since
 
     struct line line, ahead;
     bool has_ahead;
@@ -60,7 +62,8 @@ void backtraces_truncate(struct backtraces *backtraces);
 // The same, with a warning that its lines are missing.
 void backtraces_gap(struct backtraces *backtraces);
 void backtraces_end_stack(struct backtraces *backtraces);
-// The current line does not belong to the format.
+// The current line does not belong to the format. If it says that lines were left out of the
+// current stack, as "[...]" does, that is a gap.
 void backtraces_skip(struct backtraces *backtraces);
 // An error, if the input ended in the current line.
 MUST_USE struct error *backtraces_refuse_if_cut(const struct backtraces *backtraces);

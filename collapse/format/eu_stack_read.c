@@ -127,7 +127,7 @@ static struct error *read_line(struct eu_stack *in, const struct line *line)
                 backtraces_truncate(&in->backtraces);
     } else if (*text != '#' &&
                !(line->is_indented && in->backtraces.frames.len && read_detail(in, text))) {
-        reader_skip(in->backtraces.reader, line);
+        backtraces_skip(&in->backtraces);
     }
     return NULL;
 }

@@ -7,6 +7,7 @@ struct goroutines {
     struct backtraces backtraces;
     bool awaits_place;  // a call came last
     bool has_elided;    // Go left out the middle of this stack
+    bool has_creator;   // its "created by" line has come
     bool tells_of_cuts; // it is Go 1.21 or later
     string_id entry;    // the outermost function so far
 };
@@ -56,17 +57,30 @@ static enum thread_state state_of(const char *status)
     return shape_skip_any(status, working) ? STATE_RUNNING : STATE_SLEEPING;
 }
 
+// Go prints all of a goroutine down to one of these, or else says who created it.
+static bool reaches_root(const struct goroutines *in)
+{
+    const struct profile *profile = in->backtraces.reader->profile;
+    frame_id id = *vec_last(&in->backtraces.frames);
+    const char *outermost = profile_text(profile, profile->frames.data[id].name);
+    // The first goroutine runs each package's initialisers before main.
+    return strcmp(outermost, "runtime.goexit") == 0 || strcmp(outermost, "main.main") == 0 ||
+           (in->backtraces.key.tid == 1 &&
+            (text_ends_with(outermost, ".init") || shape_skip(outermost, "%*.init.%d")));
+}
+
 // Up to 1.20, Go stops at 100 frames. It counts those of its runtime, which it does not print, and
 // then fails to say that it has stopped.
 static bool may_be_cut_in_silence(const struct goroutines *in)
 {
     enum { GO_FRAME_LIMIT = 100, MOST_HIDDEN = 15 };
-    const frame_list *frames = &in->backtraces.frames;
-    if (in->tells_of_cuts || frames->len < GO_FRAME_LIMIT - MOST_HIDDEN)
-        return false;
-    const struct profile *profile = in->backtraces.reader->profile;
-    const char *outermost = profile_text(profile, profile->frames.data[*vec_last(frames)].name);
-    return strcmp(outermost, "runtime.goexit") != 0 && strcmp(outermost, "main.main") != 0;
+    return !in->tells_of_cuts && in->backtraces.frames.len >= GO_FRAME_LIMIT - MOST_HIDDEN;
+}
+
+static bool may_be_cut(const struct goroutines *in)
+{
+    bool lacks_creator = in->backtraces.key.kind == THREAD_IS_TASK && !in->has_creator;
+    return (lacks_creator || may_be_cut_in_silence(in)) && !reaches_root(in);
 }
 
 static void end_goroutine(struct goroutines *in)
@@ -74,13 +88,13 @@ static void end_goroutine(struct goroutines *in)
     struct backtraces *backtraces = &in->backtraces;
     if (backtraces->key.kind == THREAD_IS_TASK)
         backtraces->key.name = in->entry;
-    if (in->has_elided || !backtraces->frames.len || may_be_cut_in_silence(in))
-        backtraces_truncate(backtraces);
-    else if (in->awaits_place)
+    if (in->awaits_place && backtraces->frames.len && !in->has_elided)
         backtraces_gap(backtraces);
+    else if (in->has_elided || !backtraces->frames.len || may_be_cut(in))
+        backtraces_truncate(backtraces);
     else
         backtraces_end_stack(backtraces);
-    in->has_elided = in->awaits_place = false;
+    in->has_elided = in->has_creator = in->awaits_place = false;
     in->entry = 0;
 }
 
@@ -164,6 +178,7 @@ static struct error *read_line(struct goroutines *in)
         return backtraces_refuse_if_cut(backtraces);
     } else if (shape_skip_any(text, SHAPES("created by", "[originating from goroutine"))) {
         // That is no caller, but another goroutine's frame.
+        in->has_creator = true;
         in->tells_of_cuts = shape_skip(text, "created by %w in goroutine");
         end_goroutine(in);
         in->awaits_place = true;

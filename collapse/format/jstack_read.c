@@ -158,16 +158,18 @@ static bool is_chatter(const char *text)
 static bool starts_exception(const char *text)
 {
     return shape_skip_any(text, SHAPES("Exception in thread ", "Caused by: ")) ||
-           (shape_skip(text, "%a.%a") && (strstr(text, "Exception") || strstr(text, "Error")));
+           (shape_skip(text, "%a.%a") &&
+            (strstr(text, "Exception") || strstr(text, "Error") || strstr(text, "Throwable")));
 }
 
 // The program's own output may come anywhere in a SIGQUIT dump. The frames of an exception that it
 // prints must not be taken for the thread's.
 static void read_stray_line(struct backtraces *in)
 {
-    if (in->follows_blank)
+    bool is_exception = starts_exception(in->line.text);
+    if (in->frames.len ? is_exception && in->is_past_blank : in->follows_blank)
         end_thread(in);
-    else if (in->has_header && starts_exception(in->line.text))
+    else if (in->has_header && is_exception)
         backtraces_gap(in);
     backtraces_skip(in);
 }

@@ -211,3 +211,25 @@ def test_folded_names_that_look_like_other_text(stacks):
 @pytest.mark.parametrize("stack", ["> worker;main", "10:00:01 job;main", "job 10:00:01"])
 def test_from_folded_reads_a_line_as_it_stands(stack):
     assert collapse(f"{stack} 3\n", "--from", "folded").stacks == {stack: 3}
+
+
+@pytest.mark.parametrize("mark", ["...", "[...]", "<snip>", "\u2026", "... 12 more"])
+@pytest.mark.parametrize("text, line, leaf", [
+    (GDB, r"#1 .* main .*\n", "poll"),
+    (EU_STACK, r"#1 .* main.*\n", "poll"),
+    (COREDUMP, r"#1 .* main .*\n", "poll"),
+    (JSTACK, r"(?=\tat shop.Main)", "shop.Till.add"),
+    (GOROUTINES, r"(?=main.main\()", "main.(*Till).add"),
+], ids=["gdb", "eu-stack", "systemd-coredump", "jstack", "go"])
+def test_lines_that_someone_left_out_cost_a_mark(text, line, leaf, mark):
+    assert f"[truncated];{leaf}" in collapse(re.sub(line, mark + "\n", text, count=1)).stacks
+
+
+def test_threads_that_someone_left_out_cost_no_mark():
+    assert collapse(JSTACK.replace('"pool 1"', '[...]\n\n"pool 1"')).stacks == TEXTS["jstack"][1]
+
+
+@pytest.mark.parametrize("name", ["gdb", "eu-stack", "systemd-coredump", "jstack", "go"])
+def test_a_blank_line_after_every_line(name):
+    text, expected = TEXTS[name]
+    assert collapse(text.replace("\n", "\n\n")).stacks == expected

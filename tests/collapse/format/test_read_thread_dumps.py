@@ -127,3 +127,31 @@ def test_real_go_on_sigquit(processes, goroutines):
 @pytest.mark.full
 def test_gos_counted_profile_is_refused_by_name(goroutines):
     assert "debug=2" in collapse(run(goroutines, "counts"), status=1).stderr
+
+
+@pytest.mark.parametrize("text, header, stack", [
+    (JSTACK, r'"pool 1".*\n.*\n', "shop.Main.main;shop.Till.add"),
+    (GOROUTINES, r"goroutine 7.*\n", "main.main;main.(*Till).add"),
+], ids=["jstack", "go"])
+def test_a_thread_with_no_heading_does_not_call_the_one_before(text, header, stack):
+    assert collapse(re.sub(header, "", text)).stacks == {"[truncated];" + stack: 1}
+
+
+@pytest.mark.parametrize("output", ["\nsold 3 apples\n",
+                                    "java.lang.Throwable\n\tat shop.Log.write(Log.java:3)\n"])
+def test_a_programs_output_ends_no_stack_without_a_mark(output):
+    done = collapse(JSTACK.replace("\tat shop.Main", output + "\tat shop.Main"), "--tid", 20)
+    assert done.stacks == {"[truncated];shop.Till.add": 1}
+
+
+def test_an_exception_that_is_logged_between_threads_costs_no_mark():
+    log = "cannot write\njava.io.IOException: closed\n\tat shop.Log.write(Log.java:3)\n"
+    assert collapse(JSTACK.replace('"pool 1"', log + '"pool 1"')).stacks == collapse(JSTACK).stacks
+
+
+@pytest.mark.parametrize("goroutine, outermost, start", [
+    (7, "main.take", "[truncated]"), (1, "main.take", "[truncated]"),
+    (1, "main.init.0", "main.init.0"), (1, "shop/till.init", "shop/till.init")])
+def test_a_goroutine_with_no_root_and_no_creator_is_marked(goroutine, outermost, start):
+    [stack] = collapse(f"goroutine {goroutine} [select]:\n{outermost}()\n\t/f.go:3 +0x1d\n").stacks
+    assert stack.split(";")[0] == start
