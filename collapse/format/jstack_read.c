@@ -1,4 +1,5 @@
-// Reads HotSpot's thread dumps: from jstack, `jcmd PID Thread.print`, SIGQUIT or a ThreadMXBean.
+// Reads HotSpot's thread dumps: from jstack, `jcmd PID Thread.print`, SIGQUIT, jhsdb or a
+// ThreadMXBean.
 #include "collapse/format/backtraces.h"
 #include "collapse/format/shape.h"
 
@@ -10,12 +11,14 @@ enum { HOTSPOT_FRAME_LIMIT = 1024 };
 struct jstack {
     struct backtraces backtraces;
     int32_t pid;
+    frame_list carrier;      // the frames that run the virtual thread whose own are being read
     bool in_deadlock_report; // which prints some of the stacks again
 };
 
 static void jstack_deinit(struct jstack *in)
 {
     backtraces_deinit(&in->backtraces);
+    vec_deinit(&in->carrier);
 }
 
 // In '"NAME" #12 daemon prio=5 ... nid=0x32f runnable', the quote that ends the name.
@@ -62,8 +65,13 @@ static bool is_native_wait(const char *method)
 }
 
 // The JVM's own threads have no Java frames, and are called runnable whatever they do.
-static void end_thread(struct backtraces *in)
+static void end_thread(struct jstack *jstack)
 {
+    struct backtraces *in = &jstack->backtraces;
+    if (in->has_header && in->frames.len != HOTSPOT_FRAME_LIMIT)
+        vec_each(frame, &jstack->carrier)
+            vec_push(&in->frames, *frame);
+    jstack->carrier.len = 0;
     if (!in->frames.len && in->state == STATE_RUNNING)
         in->state = STATE_UNKNOWN;
     backtraces_end_stack(in);
@@ -79,7 +87,7 @@ static bool header_goes_on(char *text, const struct line *next)
 
 static void read_header(struct jstack *in, const char *text)
 {
-    end_thread(&in->backtraces);
+    end_thread(in);
     in->in_deadlock_report = false;
     const char *end = find_name_end(text);
     struct thread_key key = {
@@ -110,6 +118,14 @@ static char *skip_module(char *name)
     return name;
 }
 
+static void add_frame(struct backtraces *in, const char *name, struct frame frame)
+{
+    frame.name = profile_string(in->reader->profile, name);
+    if (!in->frames.len && is_native_wait(name))
+        in->state = STATE_SLEEPING;
+    vec_push(&in->frames, reader_frame(in->reader, frame));
+}
+
 // "app.Main.work(java.base@17/Main.java:12)"
 static struct error *read_frame(struct backtraces *in, char *text)
 {
@@ -122,13 +138,30 @@ static struct error *read_frame(struct backtraces *in, char *text)
     if (!backtraces_expect_unnumbered(in) || !close)
         return NULL;
     *open = *close = '\0';
-    const char *name = skip_module(text);
-    struct frame frame = {.name = profile_string(in->reader->profile, name)};
+    struct frame frame = {0};
     reader_source(in->reader, path_basename(open + 1), &frame);
-    if (!in->frames.len && is_native_wait(name))
-        in->state = STATE_SLEEPING;
-    vec_push(&in->frames, reader_frame(in->reader, frame));
+    add_frame(in, skip_module(text), frame);
     return NULL;
+}
+
+// jhsdb's "- app.Main.work(int) @bci=3, line=12 (Interpreted frame)"
+static void read_jhsdb_frame(struct backtraces *in, char *text)
+{
+    *strchr(text, '(') = '\0';
+    if (backtraces_expect_unnumbered(in))
+        add_frame(in, shape_skip(text, "- "), (struct frame){0});
+}
+
+// The JVM prints a virtual thread's frames after those of its carrier, which are their callers.
+static void begin_virtual_thread(struct jstack *in)
+{
+    if (in->carrier.len) {
+        backtraces_gap(&in->backtraces);
+        return;
+    }
+    vec_each(frame, &in->backtraces.frames)
+        vec_push(&in->carrier, *frame);
+    in->backtraces.frames.len = 0;
 }
 
 // A dump's heading, and what it says of locks, compilers and the heap.
@@ -145,6 +178,7 @@ static bool is_chatter(const char *text)
         "No compile task",
         "Compiling:",
         "Carrying virtual thread",
+        "JavaThread state:",
         "Locked ownable synchronizers:",
         "Number of locked synchronizers",
         "region size %dK",
@@ -164,11 +198,12 @@ static bool starts_exception(const char *text)
 
 // The program's own output may come anywhere in a SIGQUIT dump. The frames of an exception that it
 // prints must not be taken for the thread's.
-static void read_stray_line(struct backtraces *in)
+static void read_stray_line(struct jstack *jstack)
 {
+    struct backtraces *in = &jstack->backtraces;
     bool is_exception = starts_exception(in->line.text);
     if (in->frames.len ? is_exception && in->is_past_blank : in->follows_blank)
-        end_thread(in);
+        end_thread(jstack);
     else if (in->has_header && is_exception)
         backtraces_gap(in);
     backtraces_skip(in);
@@ -181,10 +216,10 @@ static struct error *read_line(struct jstack *in)
     if (find_name_end(text)) {
         read_header(in, text);
     } else if (shape_skip_any(text, SHAPES("Full thread dump", "JNI global ref"))) {
-        end_thread(backtraces);
+        end_thread(in);
         in->in_deadlock_report = false;
     } else if (shape_skip(text, "Found one Java-level deadlock")) {
-        end_thread(backtraces);
+        end_thread(in);
         in->in_deadlock_report = true;
         reader_note(backtraces->reader, "the JVM reports a deadlock; those threads count once, "
                                         "though it prints their stacks twice");
@@ -192,10 +227,14 @@ static struct error *read_line(struct jstack *in)
         in->in_deadlock_report = !shape_skip(text, "Found %d deadlock");
     } else if (shape_skip(text, "at ") || strcmp(text, "at") == 0) {
         return read_frame(backtraces, text + 2 + strspn(text + 2, " \t"));
+    } else if (shape_skip(text, "- %w(")) {
+        read_jhsdb_frame(backtraces, text);
+    } else if (shape_skip(text, "Mounted virtual thread")) {
+        begin_virtual_thread(in);
     } else if (shape_skip(text, "java.lang.Thread.State:")) {
         // Each thread has one such line, so a header is missing if frames came before.
         if (backtraces->frames.len || !backtraces->has_header) {
-            end_thread(backtraces);
+            end_thread(in);
             backtraces_begin_thread(backtraces, (struct thread_key){.pid = in->pid});
         }
         backtraces->state = state_in(text);
@@ -204,7 +243,7 @@ static struct error *read_line(struct jstack *in)
     } else if (shape_is(text, "%d:")) {
         in->pid = reader_id(text); // jcmd's first line
     } else if (!is_chatter(text)) {
-        read_stray_line(backtraces);
+        read_stray_line(in);
     }
     return NULL;
 }
@@ -215,6 +254,6 @@ struct error *jstack_read(struct reader *reader)
     struct jstack in = {.backtraces = {.reader = reader, .tool_limit = HOTSPOT_FRAME_LIMIT}};
     while (backtraces_next_line(&in.backtraces))
         TRY(read_line(&in));
-    end_thread(&in.backtraces);
+    end_thread(&in);
     return backtraces_finish(&in.backtraces);
 }

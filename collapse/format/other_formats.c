@@ -112,6 +112,8 @@ const char *other_format_by_title(const char *line)
                            "--preprocess`, open that in speedscope, and read what it exports"},
         {"==%d==%a: %*Sanitizer", SANITIZER},
         {"WARNING: ThreadSanitizer:", SANITIZER},
+        {"----------------- %d -----------------",
+         "this is the text of `jhsdb jstack --mixed`; run that without --mixed"},
         {"Exception Type: EXC_", "this is a macOS crash report, which pmp does not read"},
         {0},
     };

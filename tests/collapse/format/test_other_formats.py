@@ -34,6 +34,8 @@ OTHERS = {
     "lldb": "* thread #1\n    frame #0: 0x0000550000000001 shop`add at till.c:31\n",
     "Python traceback": 'Traceback (most recent call last):\n  File "shop.py", line 12\n',
     "jstack": "java.io.IOException: error 5\n\tat shop.Log.write(Log.java:3)\n",
+    "--mixed": '----------------- 20 -----------------\n"main" #1 prio=5 nid=0x14 runnable\n'
+               "0x00007f02\t* shop.Till.add() bci:3 line:31 (Interpreted frame)\n",
     "sanitizer": "==20==ERROR: AddressSanitizer: SEGV\n    #0 0x5501 in add till.c:31\n",
     "bzcat": bz2.compress(b"main;add 2\n"),
     "tar archive": tar_of(b"main;add 2\n"),

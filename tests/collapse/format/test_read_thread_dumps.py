@@ -155,3 +155,21 @@ def test_an_exception_that_is_logged_between_threads_costs_no_mark():
 def test_a_goroutine_with_no_root_and_no_creator_is_marked(goroutine, outermost, start):
     [stack] = collapse(f"goroutine {goroutine} [select]:\n{outermost}()\n\t/f.go:3 +0x1d\n").stacks
     assert stack.split(";")[0] == start
+
+
+def test_a_virtual_thread_runs_on_top_of_its_carrier():
+    mounted = ("   Mounted virtual thread #26\n"
+               "\tat shop.Cart.sum(Cart.java:8)\n\tat shop.Cart.run(Cart.java:3)\n")
+    done = collapse(JSTACK.replace('\n"pool 1"', mounted + '\n"pool 1"'))
+    assert done.stacks == {"shop.Main.main;shop.Till.add;shop.Cart.run;shop.Cart.sum": 1,
+                           "java.lang.Thread.run;shop.Till.total": 1}
+
+
+def test_jhsdbs_frames():
+    done = collapse('"main" #1 prio=5 tid=0x00007f10 nid=0x14 runnable [0x00007f20]\n'
+                    "   java.lang.Thread.State: RUNNABLE\n"
+                    "   JavaThread state: _thread_in_java\n"
+                    " - shop.Till.add(int, long) @bci=3, line=31 (Compiled frame)\n"
+                    "\t- locked <0x0000000710> (a shop.Till)\n"
+                    " - shop.Main.main(java.lang.String[]) @bci=9, line=12 (Interpreted frame)\n")
+    assert (done.stacks, done.stderr) == ({"shop.Main.main;shop.Till.add": 1}, "")
