@@ -32,6 +32,12 @@ bool eu_stack_owns_line(struct line *line)
            !coredump_owns_line(line);
 }
 
+// A type can hold brackets, as a lambda's does, but it does not end in an argument list.
+static bool may_be_return_type(const char *text)
+{
+    return !text_ends_with(text, ")") && !text_ends_with(text, ") const") && !strstr(text, " - ");
+}
+
 // A frame may have no name, so a line that follows its address is one only if it looks it.
 static bool frame_goes_on(char *text, const struct line *next)
 {
@@ -42,9 +48,19 @@ static bool frame_goes_on(char *text, const struct line *next)
     if (!*text || strcmp(text, "- 1") == 0)
         return strstr(next->text, "::") || is_mangled(next->text);
     return backtraces_has_open_bracket(text) || text_ends_with(text, " -") ||
-           shape_skip_any(next->text, SHAPES("- /", "const - ")) ||
+           shape_skip_any(next->text, SHAPES("- /", "const - ", "const::")) ||
            strcmp(next->text, "const") == 0 ||
-           (!strchr(text, '(') && shape_skip(next->text, "%w::"));
+           (may_be_return_type(text) && shape_skip(next->text, "%w::"));
+}
+
+static char *find_module_dash(char *text)
+{
+    if (text_starts_with(text, "- "))
+        return text;
+    for (char *at = text; (at = strstr(at, " - ")); at++)
+        if (at[3] == '/' || at[3] == '[' || !strchr(at + 3, ' '))
+            return at;
+    return NULL;
 }
 
 // What follows the address: "[- 1] [NAME] [- MODULE]".
@@ -54,9 +70,7 @@ static void add_frame(struct eu_stack *in, char *text)
     if (text_starts_with(text, "- 1") && (!text[3] || text[3] == ' '))
         text += 3 + strspn(text + 3, " ");
     struct frame frame = {0};
-    char *dash = text_starts_with(text, "- ") ? text : NULL;
-    for (char *at = text; !dash && (at = strstr(at, " - ")); at++)
-        dash = at[3] == '/' || at[3] == '[' || !strchr(at + 3, ' ') ? at : NULL;
+    char *dash = find_module_dash(text);
     if (dash) {
         const char *path = dash + strspn(dash, " -");
         // "[vdso: 812]" would differ from one process to the next.

@@ -233,3 +233,12 @@ def test_threads_that_someone_left_out_cost_no_mark():
 def test_a_blank_line_after_every_line(name):
     text, expected = TEXTS[name]
     assert collapse(text.replace("\n", "\n\n")).stacks == expected
+
+
+@pytest.mark.parametrize("frame, name", [
+    ("Result<main::{lambda()#1}>::type\nTill::run<int>(int)", "Till::run<int>"),
+    ("Till::add()\nconst::{lambda()#1}::run() const", "Till::add() const::{lambda()#1}::run"),
+])
+def test_eu_stacks_lambdas_wrapped_by_a_mail_program(frame, name):
+    done = collapse(f"TID 20:\n#0  0x00007f02 {frame} - /bin/shop\n#1  0x00005501 main\n")
+    assert (done.stacks, done.stderr) == ({f"main;{name}": 1}, "")
