@@ -13,11 +13,12 @@ struct snapshot_process {
     pid_t pid;
     char name[PROC_NAME_SIZE];
     string_id command;
-    long thread_count;
-    bool is_target; // otherwise a chain of waits led to it, or it is a tracer
-    bool is_zombie, is_frozen;
+    long thread_count; // with the leader, even if that is dead
+    bool is_target;    // otherwise a chain of waits led to it, or it is a tracer
+    bool is_zombie, has_dead_leader, is_frozen;
     bool is_nested; // in a pid namespace below pmp's
-    bool catches_alarm, catches_child;
+    bool catches_any_signal, catches_child;
+    bool catches_timer; // SIGALRM, or the signal of a timer that it has created
     pid_t tracer;
     // Its CPU time before its threads were read, and after the last look at anything.
     int64_t cpu_before_ns, cpu_after_ns;

@@ -107,10 +107,16 @@ struct wait {
     double timeout_s; // what is left of a deadline, or the length asked for; negative if unknown
 
     holder_list holders;
-    bool is_certain;     // nobody but the holders can end it
-    bool owner_is_gone;  // the lock is held, by no live thread
-    pid_t gone_owner;    // as the lock records it, or 0
-    bool has_no_partner; // nobody has the other end of the FIFO open
+    bool is_certain;        // all who have the right to end it are among the holders
+    bool is_unchecked;      // the lock would let any thread unlock it, as a default mutex does
+    bool is_shared;         // the lock lies in memory that other processes can map
+    bool has_vague_id;      // its owner's id may be one of a pid namespace that pmp cannot see into
+    bool inherits_priority; // the kernel knows the mutex's owner, and looks for cycles itself
+    bool is_refused;        // the kernel has refused it such a mutex; which one is unknown
+    bool has_other_child;   // for a file lock or a child: its process has one that is no holder
+    bool owner_is_gone;     // the lock is held, by no live thread
+    pid_t gone_owner;       // as the lock records it, or 0
+    bool has_no_partner;    // nobody has the other end of the FIFO open
 
     bool is_from_memory; // the object is what a pointer among the call's arguments led to
     bool is_over;        // the thread had moved on by the time it was examined
@@ -125,6 +131,12 @@ void wait_mark_over(struct wait *wait);
 static inline bool wait_is_for_lock(const struct wait *wait)
 {
     return wait_traits[wait->kind].is_lock;
+}
+
+// libc takes up a wait for its own locks again after a signal's handler, but these calls return.
+static inline bool wait_ends_on_signal(const struct wait *wait)
+{
+    return wait->kind == WAITS_FILE_LOCK || wait->kind == WAITS_CHILD;
 }
 
 // Whether `is_timed` can be trusted when it is false.

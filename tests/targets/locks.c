@@ -27,9 +27,9 @@ static void init_mutex(pthread_mutex_t *mutex)
                                                                    : PTHREAD_MUTEX_NORMAL);
     if (is_kind("robust"))
         pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
-    if (is_kind("inherit"))
+    if (is_kind("inherit") || is_kind("shared_inherit"))
         pthread_mutexattr_setprotocol(&attributes, PTHREAD_PRIO_INHERIT);
-    if (is_kind("shared"))
+    if (is_kind("shared") || is_kind("shared_inherit"))
         pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
     CHECK(pthread_mutex_init(mutex, &attributes) == 0);
 }

@@ -5,8 +5,10 @@
 #include <poll.h>
 #include <sched.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/socket.h>
 #include <sys/un.h>
+#include <sys/wait.h>
 
 // A timespec or a timeval. Negative if it cannot be read, or has since been overwritten.
 static double read_seconds(const struct target *target, uint64_t addr, double per_second)
@@ -18,8 +20,19 @@ static double read_seconds(const struct target *target, uint64_t addr, double pe
     return (double)time[0] + (double)time[1] / per_second;
 }
 
+// A thread that was stopped as such a call returned still shows it.
+static bool never_waits(const struct syscall *call)
+{
+    const uint64_t *arguments = call->arguments;
+    return (syscall_is(call->number, "flock") && (arguments[1] & (LOCK_NB | LOCK_UN))) ||
+           (syscall_is(call->number, "wait4") && (arguments[2] & WNOHANG)) ||
+           (syscall_is(call->number, "waitid") && (arguments[3] & WNOHANG));
+}
+
 struct call_timeout arguments_timeout(const struct target *target, const struct syscall *call)
 {
+    if (never_waits(call))
+        return (struct call_timeout){.is_timed = true};
     struct syscall_timeout given = syscall_timeout(call);
     struct call_timeout timeout = {true, -1, given.form == TIMEOUT_DEADLINE, given.clock};
     switch (given.form) {
@@ -99,11 +112,16 @@ bool arguments_ask_for_vfork(const struct target *target, const struct syscall *
     return syscall_is(call->number, "vfork") || (flags & CLONE_VFORK);
 }
 
-bool arguments_lock_start(const struct target *target, const struct syscall *call, uint64_t *start)
+bool arguments_lock_range(const struct target *target, const struct syscall *call,
+                          uint64_t position, uint64_t size, struct file_lock *lock)
 {
     struct flock range;
     if (!target_read_all(target, call->arguments[2], &range, sizeof(range)))
         return false;
-    *start = range.l_start;
-    return range.l_whence == SEEK_SET && range.l_len >= 0;
+    uint64_t base = range.l_whence == SEEK_CUR ? position : range.l_whence == SEEK_END ? size : 0;
+    uint64_t from = base + (uint64_t)range.l_start, to = from + (uint64_t)range.l_len;
+    lock->start = range.l_len < 0 ? to : from;
+    lock->end = !range.l_len ? UINT64_MAX : (range.l_len < 0 ? from : to) - 1;
+    lock->is_exclusive = range.l_type == F_WRLCK;
+    return range.l_whence == SEEK_SET;
 }

@@ -3,6 +3,7 @@
 
 #include "collapse/base/vec.h"
 #include "pmp/arch/syscall.h"
+#include "pmp/hang/gather/lock_table.h"
 #include "pmp/target/target.h"
 
 struct call_timeout {
@@ -30,5 +31,7 @@ char *arguments_unix_address(const struct target *target, const struct syscall *
 // Whether the call has started a child, and lasts until that execs or exits.
 bool arguments_ask_for_vfork(const struct target *target, const struct syscall *call);
 
-// The first byte that an fcntl wants to lock. False if that depends on more than its arguments.
-bool arguments_lock_start(const struct target *target, const struct syscall *call, uint64_t *start);
+// Sets the bytes and the mode that an fcntl wants to lock. False if they cannot be read, or if they
+// depend on the file's position or size, which may have changed since the call was made.
+bool arguments_lock_range(const struct target *target, const struct syscall *call,
+                          uint64_t position, uint64_t size, struct file_lock *lock);

@@ -62,8 +62,21 @@ void children_find_holders(struct snapshot *snapshot, struct proc_cache *cache,
         return;
     const struct snapshot_process *parent = snapshot_process(snapshot, thread->pid);
     // Another thread could start one more child.
-    wait->is_certain =
-        !parent->catches_alarm && (wanted.pid || wanted.is_vforked || parent->thread_count == 1);
+    wait->is_certain = wanted.pid || wanted.is_vforked || parent->thread_count == 1;
     wait->children.count = wait->holders.len;
     wait->children.is_vfork = wanted.is_vforked;
+}
+
+bool children_include_other(struct proc_cache *cache, pid_t parent, const holder_list *holders)
+{
+    size_t children = 0, holding = 0;
+    process_list_read(&cache->processes);
+    vec_each(child, &cache->processes.rows) {
+        if (child->parent != parent)
+            continue;
+        children++;
+        vec_each(holder, holders)
+            holding += holder->pid == child->pid;
+    }
+    return holding < children;
 }

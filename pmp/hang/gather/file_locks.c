@@ -2,110 +2,91 @@
 
 #include "pmp/hang/gather/arguments.h"
 #include "pmp/hang/gather/guard.h"
+#include "pmp/hang/gather/lock_table.h"
 #include "pmp/hang/gather/processes.h"
 
 #include <fcntl.h>
+#include <linux/kcmp.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/syscall.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
 
-enum { FDINFO_SIZE = 16 << 10 };
+enum { FDINFO_SIZE = 16 << 10, LONGEST_TABLE = 16 << 20 };
 
-// A line of /proc/locks or fdinfo: "3: -> POSIX  ADVISORY  WRITE 812 fe:00:1234 0 EOF".
-struct file_lock {
-    long number;
-    bool is_waiting, is_flock, is_posix, is_exclusive;
-    pid_t pid;
-    char file[64];
-    uint64_t inode, start, end;
-};
-
-static bool parse_lock(const char *line, struct file_lock *lock)
-{
-    char *at, family[16], mode[16], pid[16], start[24], end[24];
-    *lock = (struct file_lock){.number = strtol(line, &at, 10)};
-    at += strspn(at, ": ");
-    lock->is_waiting = *at == '-';
-    at += strspn(at, "-> ");
-    if (sscanf(at, "%15s %*s %15s %15s %63s %23s %23s", family, mode, pid, lock->file, start,
-               end) != 6 ||
-        !strchr(lock->file, ':'))
-        return false;
-    lock->is_flock = strcmp(family, "FLOCK") == 0;
-    lock->is_posix = strcmp(family, "POSIX") == 0;
-    lock->is_exclusive = strcmp(mode, "WRITE") == 0;
-    lock->pid = (pid_t)strtol(pid, NULL, 10);
-    lock->inode = strtoull(strrchr(lock->file, ':') + 1, NULL, 10);
-    lock->start = strtoull(start, NULL, 10);
-    lock->end = end[0] == 'E' ? UINT64_MAX : strtoull(end, NULL, 10);
-    return lock->is_flock || lock->is_posix || strcmp(family, "OFDLCK") == 0;
-}
-
-static bool locks_conflict(const struct file_lock *wanted, const struct file_lock *held)
-{
-    bool is_same_file =
-        wanted->file[0] ? strcmp(wanted->file, held->file) == 0 : wanted->inode == held->inode;
-    return is_same_file && wanted->is_flock == held->is_flock &&
-           (wanted->is_exclusive || held->is_exclusive) && wanted->start <= held->end &&
-           held->start <= wanted->end &&
-           !(wanted->is_posix && held->is_posix && wanted->pid == held->pid);
-}
-
-static uint64_t inode_of(const struct snapshot_thread *thread, int fd)
+// All zeros if the file cannot be seen.
+static struct statx stat_descriptor(pid_t pid, pid_t tid, int fd)
 {
     char path[64];
-    snprintf(path, sizeof(path), "/proc/%d/fd/%d", thread->tid, fd);
-    struct statx status;
-    return fd_read_info(thread->tid, fd).inode
-               ?: guard_stat(thread->pid, path, &status) ? status.stx_ino
-                                                         : 0;
+    snprintf(path, sizeof(path), "/proc/%d/fd/%d", tid, fd);
+    struct statx status = {0};
+    guard_stat(pid, path, &status);
+    return status;
 }
 
-// Finds the thread's request in /proc/locks, and the pid that took the lock in its way.
-static bool find_request(const struct snapshot_thread *thread, struct file_lock *wanted,
-                         pid_t *taker)
+static dev_t device_of(struct statx status)
 {
-    enum { LONGEST = 16 << 20 };
-    const struct syscall *call = &thread->blocked.call;
-    struct live_target live = guarded_target(thread->pid, thread->tid);
-    uint64_t inode = inode_of(thread, (int)call->arguments[0]), start = 0;
-    bool is_flock = syscall_is(call->number, "flock");
-    bool knows_start = !is_flock && arguments_lock_start(&live.target, call, &start);
-    pid_t pid = !is_flock && (int)call->arguments[1] == F_OFD_SETLKW ? -1 : thread->pid;
-
-    CLEANUP(text_deinit) struct text table = {0};
-    proc_read_all(&table, LONGEST, "/proc/locks");
-    struct file_lock held = {0};
-    char *rest = table.data;
-    for (char *line; (line = strsep(&rest, "\n"));) {
-        if (!parse_lock(line, wanted))
-            continue;
-        if (!wanted->is_waiting)
-            held = *wanted;
-        else if (wanted->inode == inode && wanted->is_flock == is_flock && wanted->pid == pid &&
-                 (!knows_start || wanted->start == start)) {
-            *taker = held.number == wanted->number ? held.pid : 0;
-            return true;
-        }
-    }
-    // In a pid namespace, the table leaves out a lock whose taker has exited, and its waiters too.
-    *taker = 0;
-    *wanted = (struct file_lock){.is_flock = true,
-                                 .is_exclusive = call->arguments[1] & LOCK_EX,
-                                 .inode = inode,
-                                 .end = UINT64_MAX};
-    return is_flock;
+    return makedev(status.stx_dev_major, status.stx_dev_minor);
 }
 
-static bool file_holds_lock(const struct open_file *file, const struct file_lock *wanted)
+static struct lock_request read_request(const struct snapshot_thread *thread)
+{
+    const struct syscall *call = &thread->blocked.call;
+    int fd = (int)call->arguments[0];
+    struct fd_info info = fd_read_info(thread->tid, fd);
+    struct statx status = stat_descriptor(thread->pid, thread->tid, fd);
+    struct lock_request request = {.lock = {.pid = thread->pid,
+                                            .device = device_of(status),
+                                            .inode = info.inode ?: status.stx_ino,
+                                            .end = UINT64_MAX}};
+    if (syscall_is(call->number, "flock")) {
+        request.lock.family = FAMILY_FLOCK;
+        request.lock.is_exclusive = call->arguments[1] & LOCK_EX;
+        request.is_exact = true;
+    } else {
+        bool is_ofd = (int)call->arguments[1] == F_OFD_SETLKW;
+        request.lock.family = is_ofd ? FAMILY_OFD : FAMILY_POSIX;
+        request.lock.pid = is_ofd ? -1 : thread->pid;
+        struct live_target live = guarded_target(thread->pid, thread->tid);
+        request.is_exact =
+            arguments_lock_range(&live.target, call, info.position, status.stx_size, &request.lock);
+    }
+    CLEANUP(text_deinit) struct text table = {0};
+    proc_read_all(&table, LONGEST_TABLE, "/proc/locks");
+    lock_request_look_up(text_str(&table), &request);
+    return request;
+}
+
+static bool file_holds_lock(const struct open_file *file, const struct lock_request *request)
 {
     char info[FDINFO_SIZE];
     proc_read(info, sizeof(info), "/proc/%d/fdinfo/%d", file->pid, file->fd);
     struct file_lock held;
     for (const char *at = info; *(at = proc_field(at, "lock"));)
-        if (parse_lock(at, &held) && locks_conflict(wanted, &held))
+        if (file_lock_parse(at, &held) && file_locks_conflict(&request->lock, &held) &&
+            request->lock.device ==
+                (request->is_listed ? held.device
+                                    : device_of(stat_descriptor(file->pid, file->pid, file->fd))))
             return true;
     return false;
+}
+
+// A lock of the very open file that waits is not in its way, under whichever descriptor it shows.
+static bool is_in_the_way(const struct snapshot_thread *thread, const struct open_file *file,
+                          const struct lock_request *request, bool *is_sure)
+{
+    if (!file_holds_lock(file, request))
+        return false;
+    struct open_file own = {.pid = thread->tid, .fd = (int)thread->blocked.call.arguments[0]};
+    if (request->lock.family == FAMILY_POSIX || !file_holds_lock(&own, request))
+        return true;
+    if (file->pid == thread->pid && file->fd == own.fd)
+        return false;
+    long order = syscall(SYS_kcmp, own.pid, file->pid, KCMP_FILE, own.fd, file->fd);
+    *is_sure &= order >= 0;
+    return order != 0;
 }
 
 // The pid in /proc/locks is whoever took the lock, and a child may have kept it since. So the
@@ -113,25 +94,19 @@ static bool file_holds_lock(const struct open_file *file, const struct file_lock
 void file_locks_find_holders(struct snapshot *snapshot, struct proc_cache *cache,
                              const struct snapshot_thread *thread, struct wait *wait)
 {
-    struct file_lock wanted;
-    pid_t taker;
-    if (!find_request(thread, &wanted, &taker))
-        return;
+    struct lock_request request = read_request(thread);
     char link[LINK_SIZE];
-    int fd = (int)thread->blocked.call.arguments[0];
-    fd_read_link(thread->tid, fd, link);
+    fd_read_link(thread->tid, (int)thread->blocked.call.arguments[0], link);
     open_files_read(&cache->files, &cache->processes);
+    bool is_sure = request.is_exact && !cache->files.is_cut_short;
     // Only if no file of that name has it is every other one tried: it may be a hard link.
     for (int tries_all = 0; tries_all <= 1 && !wait->holders.len; tries_all++)
         vec_each(file, &cache->files.rows)
             if ((tries_all || strcmp(path_basename(file->link), path_basename(link)) == 0) &&
-                // Without a device to go by, the whole path must agree.
-                (wanted.file[0] || strcmp(file->link, link) == 0) &&
-                (wanted.is_posix || file->pid != thread->pid || file->fd != fd) &&
-                file_holds_lock(file, &wanted))
+                is_in_the_way(thread, file, &request, &is_sure))
                 process_add_as_holder(snapshot, file->pid, &wait->holders);
-    // An alarm is the usual way to give such a wait a timeout.
-    wait->is_certain = wait->holders.len && !snapshot_process(snapshot, thread->pid)->catches_alarm;
-    if (!wait->holders.len && taker > 0 && cache->files.is_partial)
-        process_add_as_holder(snapshot, taker, &wait->holders);
+    wait->is_certain = wait->holders.len && is_sure;
+    if (!wait->holders.len && request.taker > 0 &&
+        (cache->files.has_forbidden || cache->files.is_cut_short))
+        process_add_as_holder(snapshot, request.taker, &wait->holders);
 }

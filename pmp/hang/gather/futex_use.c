@@ -1,5 +1,6 @@
 #include "pmp/hang/gather/futex_use.h"
 
+#include "pmp/hang/gather/refused_mutex.h"
 #include "pmp/hang/program_frames.h"
 #include "pmp/runtime/waits.h"
 
@@ -21,13 +22,18 @@ void futex_use_identify(struct snapshot *snapshot, struct snapshot_thread *threa
     };
     struct wait *wait = &thread->wait;
     // Any lock that glibc did not wait for only happens to look like one of its own.
-    if (wait->kind != WAITS_FUTEX && may_be_glibc(snapshot->profile, thread->stack))
+    bool is_glibc = wait->kind != WAITS_FUTEX && may_be_glibc(snapshot->profile, thread->stack);
+    if (is_glibc && wait->kind != WAITS_RWLOCK)
         return;
     struct futex_reading reading = runtimes_read_futex(snapshot->profile, thread->stack);
+    // So may a semaphore or a barrier, with its neighbours, look like an old glibc's rwlock.
+    if (is_glibc && reading.use != USE_SEMAPHORE && reading.use != USE_BARRIER)
+        return;
     wait->kind = kinds[reading.use];
     if (reading.use == USE_NAMED_LOCK)
         wait->futex.runtime = snapshot_string(snapshot, reading.runtime->name);
     wait->futex.address = thread->blocked.call.arguments[0];
     wait->holders.len = wait->futex.readers = 0;
     wait->is_certain = wait->owner_is_gone = false;
+    wait->is_refused = reading.use == USE_MUTEX && refused_mutex_fits_call(&thread->blocked);
 }

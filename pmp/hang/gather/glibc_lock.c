@@ -4,6 +4,7 @@
 #include "pmp/arch/glibc_thread.h"
 
 #include <linux/futex.h>
+#include <string.h>
 
 enum { HIGHEST_TID = 1 << 22 };
 
@@ -22,6 +23,7 @@ struct glibc_mutex {
 enum {
     MUTEX_TYPE = 3,
     MUTEX_RECURSIVE = 1,
+    MUTEX_CHECKS_ERRORS = 2,
     MUTEX_ROBUST = 16,
     MUTEX_INHERITS = 32,
     MUTEX_SHARED = 128,
@@ -32,6 +34,14 @@ struct glibc_rwlock {
     uint32_t readers, writers, phase_futex, writers_futex, padding[2], writer, is_shared;
     uint64_t unused[2];
     uint32_t preference;
+};
+
+// Before glibc 2.25.
+struct glibc_old_rwlock {
+    uint32_t guard, readers, readers_futex, writers_futex, queued_readers, queued_writers, writer,
+        sharing;
+    uint8_t elision, unused[15];
+    uint32_t prefers_writers;
 };
 
 enum { RWLOCK_WRITE_PHASE = 1, RWLOCK_WRITE_LOCKED = 2, RWLOCK_READER_SHIFT = 3 };
@@ -66,7 +76,10 @@ static bool read_mutex(const struct target *target, const struct futex_wait *fut
     found->has_owner = true;
     found->inner_tid = (pid_t)mutex.owner;
     found->is_shared = mutex.kind & MUTEX_SHARED;
-    found->outlives_owner = mutex.kind & (MUTEX_ROBUST | MUTEX_INHERITS);
+    found->inherits_priority = mutex.kind & MUTEX_INHERITS;
+    uint32_t type = mutex.kind & MUTEX_TYPE;
+    found->is_unchecked = !(mutex.kind & (MUTEX_ROBUST | MUTEX_INHERITS)) &&
+                          type != MUTEX_RECURSIVE && type != MUTEX_CHECKS_ERRORS;
     return true;
 }
 
@@ -94,6 +107,40 @@ static bool read_rwlock(const struct target *target, const struct futex_wait *fu
     return true;
 }
 
+static bool old_rwlock_fits(const struct glibc_old_rwlock *lock, const struct futex_wait *futex)
+{
+    static const uint8_t zeros[sizeof(lock->unused)];
+    if (lock->guard > 2 || lock->writer > HIGHEST_TID || lock->queued_readers > HIGHEST_TID ||
+        lock->queued_writers > HIGHEST_TID || lock->prefers_writers > 1 ||
+        lock->sharing != (futex->is_private ? 0 : FUTEX_PRIVATE_FLAG) ||
+        memcmp(lock->unused, zeros, sizeof(zeros)) != 0 || !lock->writer == !lock->readers)
+        return false;
+    if (futex->address % 8)
+        return lock->queued_writers && lock->writers_futex == futex->value;
+    return lock->queued_readers && lock->readers_futex == futex->value &&
+           (lock->writer || (lock->queued_writers && lock->prefers_writers));
+}
+
+static bool read_old_rwlock(const struct target *target, const struct futex_wait *futex,
+                            struct glibc_lock *found)
+{
+    uint64_t address =
+        (futex->address & ~UINT64_C(7)) - offsetof(struct glibc_old_rwlock, readers_futex);
+    struct glibc_old_rwlock lock;
+    if (!(futex->operation == FUTEX_WAIT ||
+          (futex->operation == FUTEX_WAIT_BITSET && futex->is_timed)) ||
+        !target_read_all(target, address, &lock, sizeof(lock)) || !old_rwlock_fits(&lock, futex))
+        return false;
+    found->kind = WAITS_RWLOCK;
+    found->address = address;
+    found->is_shared = lock.sharing;
+    found->is_unchecked = true;
+    found->readers = lock.readers;
+    found->inner_tid = (pid_t)lock.writer;
+    found->has_owner = lock.writer;
+    return true;
+}
+
 static bool read_stdio_lock(const struct target *target, const struct futex_wait *futex,
                             struct glibc_lock *found)
 {
@@ -113,7 +160,8 @@ static bool read_stdio_lock(const struct target *target, const struct futex_wait
 static bool read_join(const struct target *target, const struct futex_wait *futex,
                       struct glibc_lock *found)
 {
-    if (futex->is_private || !futex->value || futex->value > HIGHEST_TID ||
+    bool is_wait = futex->operation == FUTEX_WAIT || futex->operation == FUTEX_WAIT_BITSET;
+    if (!is_wait || futex->is_private || !futex->value || futex->value > HIGHEST_TID ||
         !glibc_thread_joined_at(target_code(target), futex->address, &found->inner_tid))
         return false;
     found->kind = WAITS_JOIN;
@@ -128,11 +176,13 @@ struct glibc_lock glibc_lock_read(const struct target *target, const struct sysc
                                (uint32_t)arguments[2], arguments[1] & FUTEX_PRIVATE_FLAG,
                                arguments[3]};
     struct glibc_lock found = {.kind = WAITS_FUTEX, .address = futex.address};
-    // Most threads of a large pool wait like this, and it is no lock.
-    if (futex.operation == FUTEX_WAIT_BITSET && !futex.value)
+    // Most threads of a large pool wait like this, and it is no lock of today's glibc.
+    if (futex.operation == FUTEX_WAIT_BITSET && !futex.value) {
+        read_old_rwlock(target, &futex, &found);
         return found;
+    }
     if (!read_mutex(target, &futex, &found) && !read_rwlock(target, &futex, &found) &&
-        !read_stdio_lock(target, &futex, &found))
-        read_join(target, &futex, &found);
+        !read_stdio_lock(target, &futex, &found) && !read_join(target, &futex, &found))
+        read_old_rwlock(target, &futex, &found);
     return found;
 }

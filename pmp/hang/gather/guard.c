@@ -82,14 +82,29 @@ void guard_read_command(pid_t pid, struct text *command)
     text_append(command, text_str(&own), own.len);
 }
 
+bool guard_read_maps(pid_t pid, pid_t tid, struct maps *maps)
+{
+    struct live_target live = live_target(pid, tid);
+    struct maps own = {0};
+    uint64_t number = begin_read(pid);
+    if (!number)
+        return false;
+    bool is_read = target_read_maps(&live.target, &own);
+    end_read(number);
+    maps_deinit(is_read ? maps : &own);
+    if (is_read)
+        *maps = own;
+    return is_read;
+}
+
 bool guard_stat(pid_t pid, const char *path, struct statx *status)
 {
     struct statx own = {0};
     uint64_t number = begin_read(pid);
     if (!number)
         return false;
-    int result =
-        statx(AT_FDCWD, path, AT_STATX_DONT_SYNC | AT_NO_AUTOMOUNT, STATX_TYPE | STATX_INO, &own);
+    int result = statx(AT_FDCWD, path, AT_STATX_DONT_SYNC | AT_NO_AUTOMOUNT,
+                       STATX_TYPE | STATX_INO | STATX_SIZE, &own);
     end_read(number);
     *status = own;
     return result == 0;

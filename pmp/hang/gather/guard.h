@@ -1,4 +1,5 @@
-// Reads that a target can block for ever: its memory, its arguments, and its files' attributes.
+// Reads that a target can block for ever: its memory, maps and arguments, and its files'
+// attributes.
 //
 // A page may lie on a dead mount, or the address space be locked by a thread in D state. So a job
 // runs on a thread of its own; if one of these reads does not return, that thread is left behind
@@ -20,5 +21,7 @@ void guard_run(void (*job)(void *context), void *context, struct notes *notes);
 struct live_target guarded_target(pid_t pid, pid_t tid);
 // As proc_read_command, but `command` is left as it is if the read must not be tried.
 void guard_read_command(pid_t pid, struct text *command);
-// The type and inode of a file, from the cache where there is one. It is not opened.
+// As target_read_maps. `maps` is left as it is if they cannot be read.
+bool guard_read_maps(pid_t pid, pid_t tid, struct maps *maps);
+// The type, inode and size of a file, from the cache where there is one. It is not opened.
 bool guard_stat(pid_t pid, const char *path, struct statx *status);

@@ -2,8 +2,9 @@
 
 #include "pmp/hang/gather/processes.h"
 
-#include <stdio.h>
-#include <string.h>
+#include <linux/kcmp.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 static uint64_t inner_key(pid_t pid, pid_t inner_tid)
@@ -28,63 +29,152 @@ static pid_t translate_tid(struct proc_cache *cache, pid_t pid, pid_t inner_tid)
     return (pid_t)int_map_get(&cache->tid_by_inner, inner_key(pid, inner_tid));
 }
 
-// The live thread that the process itself knows by that id. All zeros for none, or for no process.
-static struct holder find_in(struct proc_cache *cache, const struct snapshot_process *process,
-                             pid_t inner_tid)
+// The live thread that the process itself knows by that id. All zeros for none.
+static struct holder find_in(struct proc_cache *cache, pid_t pid, bool is_nested, pid_t inner_tid)
 {
-    if (!process)
-        return (struct holder){0};
-    pid_t tid = process->is_nested ? translate_tid(cache, process->pid, inner_tid) : inner_tid;
+    pid_t tid = is_nested ? translate_tid(cache, pid, inner_tid) : inner_tid;
     char text[PROC_STAT_SIZE];
     struct proc_stat stat;
-    bool lives = proc_read(text, sizeof(text), "/proc/%d/task/%d/stat", process->pid, tid) &&
+    bool lives = tid && proc_read(text, sizeof(text), "/proc/%d/task/%d/stat", pid, tid) &&
                  proc_parse_stat(text, &stat) && !proc_stat_is_dead(&stat);
-    return lives ? (struct holder){process->pid, tid} : (struct holder){0};
+    return lives ? (struct holder){pid, tid} : (struct holder){0};
 }
 
-static bool same_pid_namespace(pid_t a, pid_t b)
+static void set_holder(struct snapshot *snapshot, struct holder holder, struct wait *wait)
 {
-    char links[2][64] = {"", ""};
-    for (int i = 0; i < 2; i++) {
-        char path[64];
-        snprintf(path, sizeof(path), "/proc/%d/ns/pid", i ? a : b);
-        if (readlink(path, links[i], sizeof(links[i]) - 1) < 0)
-            return false;
-    }
-    return strcmp(links[0], links[1]) == 0;
-}
-
-static struct holder find_in_namespace_of(struct snapshot *snapshot, struct proc_cache *cache,
-                                          pid_t pid, pid_t inner_tid)
-{
-    if (!snapshot_process(snapshot, pid)->is_nested) {
-        char status[PROC_STATUS_SIZE];
-        proc_read(status, sizeof(status), "/proc/%d/status", inner_tid);
-        const struct snapshot_process *process =
-            process_read(snapshot, (pid_t)strtol(proc_field(status, "Tgid"), NULL, 10));
-        return find_in(cache, process && !process->is_nested ? process : NULL, inner_tid);
-    }
-    struct holder holder = {0};
-    process_list_read(&cache->processes);
-    vec_each(other, &cache->processes.rows)
-        if (!holder.tid && same_pid_namespace(pid, other->pid))
-            holder = find_in(cache, process_read(snapshot, other->pid), inner_tid);
-    return holder;
-}
-
-void lock_owner_find(struct snapshot *snapshot, struct proc_cache *cache, pid_t pid,
-                     const struct glibc_lock *lock, struct wait *wait)
-{
-    struct holder holder = find_in(cache, snapshot_process(snapshot, pid), lock->inner_tid);
-    if (!holder.tid && lock->is_shared)
-        holder = find_in_namespace_of(snapshot, cache, pid, lock->inner_tid);
-    if (holder.tid) {
+    if (process_read(snapshot, holder.pid))
         vec_push(&wait->holders, holder);
-        wait->is_certain = true;
-    } else if (lock->kind != WAITS_JOIN) {
-        wait->owner_is_gone = true;
-        wait->gone_owner = lock->inner_tid;
-        // A shared lock's owner may live in a pid namespace that pmp cannot see.
-        wait->is_certain = !lock->is_shared && !lock->outlives_owner;
+}
+
+// A child of vfork runs in its parent's memory, so there the parent's threads own the locks.
+static void find_in_parent(struct snapshot *snapshot, struct proc_cache *cache, pid_t pid,
+                           pid_t inner_tid, struct wait *wait)
+{
+    struct proc_stat stat;
+    if (!proc_read_stat(pid, &stat) || !stat.has_not_execed)
+        return;
+    long order = syscall(SYS_kcmp, pid, stat.parent, KCMP_VM, 0, 0);
+    const struct snapshot_process *parent = order > 0 ? NULL : process_read(snapshot, stat.parent);
+    if (!parent)
+        return;
+    struct holder holder = find_in(cache, parent->pid, parent->is_nested, inner_tid);
+    bool shares_memory = order == 0;
+    if (shares_memory && holder.tid)
+        set_holder(snapshot, holder, wait);
+    else if (shares_memory || holder.tid)
+        wait->is_certain = false;
+}
+
+static void find_private_owner(struct snapshot *snapshot, struct proc_cache *cache, pid_t pid,
+                               const struct glibc_lock *lock, struct wait *wait)
+{
+    struct holder holder =
+        find_in(cache, pid, snapshot_process(snapshot, pid)->is_nested, lock->inner_tid);
+    wait->is_certain = true;
+    if (holder.tid)
+        set_holder(snapshot, holder, wait);
+    else
+        find_in_parent(snapshot, cache, pid, lock->inner_tid, wait);
+    // The kernel hands such a mutex on when its owner exits, wherever that is.
+    if (!wait->holders.len && lock->inherits_priority)
+        wait->is_certain = false;
+}
+
+// Every live thread that has this id in its own pid namespace.
+static holder_list find_namesakes(struct proc_cache *cache, pid_t inner_tid)
+{
+    holder_list found = {0};
+    char status[PROC_STATUS_SIZE];
+    struct holder holder = {0};
+    if (proc_read(status, sizeof(status), "/proc/%d/status", inner_tid) &&
+        !status_is_nested(status))
+        holder =
+            find_in(cache, (pid_t)strtol(proc_field(status, "Tgid"), NULL, 10), false, inner_tid);
+    if (holder.tid)
+        vec_push(&found, holder);
+    process_list_read(&cache->processes);
+    vec_each(process, &cache->processes.rows)
+        if (process->is_nested && (holder = find_in(cache, process->pid, true, inner_tid)).tid)
+            vec_push(&found, holder);
+    return found;
+}
+
+// A byte of shared memory. It has no device, since an overlay shows one file under several.
+struct shared_byte {
+    uint64_t inode, file_offset;
+};
+
+static bool maps_byte(const struct maps *maps, struct shared_byte byte)
+{
+    vec_each(row, &maps->rows)
+        if (row->is_shared && row->inode == byte.inode &&
+            byte.file_offset - row->file_offset < row->end - row->start)
+            return true;
+    return false;
+}
+
+static bool sees_every_pid_namespace(void)
+{
+    static const ino_t first_namespace = 0xeffffffc;
+    struct stat status;
+    return stat("/proc/self/ns/pid", &status) == 0 && status.st_ino == first_namespace;
+}
+
+// An id may be stale, or from another pid namespace, so the owner must also map the lock.
+static void find_shared_owner(struct snapshot *snapshot, struct proc_cache *cache,
+                              const struct snapshot_thread *waiter, pid_t inner_tid,
+                              struct shared_byte byte, struct wait *wait)
+{
+    CLEANUP(vec_deinit) holder_list namesakes = find_namesakes(cache, inner_tid);
+    CLEANUP(vec_deinit) holder_list owners = {0};
+    bool is_nested = snapshot_process(snapshot, waiter->pid)->is_nested;
+    wait->is_shared = true;
+    wait->has_vague_id = !sees_every_pid_namespace();
+    vec_each(namesake, &namesakes) {
+        const struct maps *maps = proc_cache_maps(cache, namesake->pid, namesake->tid);
+        bool is_forbidden = !maps->rows.len;
+        wait->has_vague_id |= is_forbidden;
+        // Without maps to go by, only a thread of the waiter's own namespace is believed.
+        if (is_forbidden ? !is_nested && namesake->tid == inner_tid : maps_byte(maps, byte))
+            vec_push(&owners, *namesake);
     }
+    // Of several, the waiter is the least likely. With none, the owner may be out of sight.
+    vec_each(owner, &owners)
+        if (owners.len == 1 || owner->tid != waiter->tid)
+            set_holder(snapshot, *owner, wait);
+    wait->is_certain = owners.len == 1 && wait->holders.len;
+}
+
+static const struct map_row *find_row(const struct maps *maps, uint64_t addr)
+{
+    vec_each(row, &maps->rows)
+        if (row->start <= addr && addr < row->end)
+            return row;
+    return NULL;
+}
+
+void lock_owner_find(struct snapshot *snapshot, struct proc_cache *cache,
+                     const struct snapshot_thread *waiter, const struct glibc_lock *lock,
+                     struct wait *wait)
+{
+    // Every robust mutex says that it is shared, but only the memory that it lies in can tell.
+    const struct map_row *row =
+        lock->is_shared ? find_row(proc_cache_maps(cache, waiter->pid, waiter->tid), lock->address)
+                        : NULL;
+    if (lock->is_shared && !row)
+        return;
+    if (row && row->is_shared) {
+        struct shared_byte byte = {row->inode, row->file_offset + (lock->address - row->start)};
+        find_shared_owner(snapshot, cache, waiter, lock->inner_tid, byte, wait);
+    } else {
+        find_private_owner(snapshot, cache, waiter->pid, lock, wait);
+    }
+    wait->is_unchecked = lock->is_unchecked;
+    wait->inherits_priority = lock->inherits_priority;
+    if (wait->holders.len)
+        return;
+    // A join ends when its thread exits.
+    wait->is_certain &= lock->kind != WAITS_JOIN;
+    wait->owner_is_gone = lock->kind != WAITS_JOIN;
+    wait->gone_owner = lock->inner_tid;
 }

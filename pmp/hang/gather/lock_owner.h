@@ -4,7 +4,8 @@
 #include "pmp/hang/gather/glibc_lock.h"
 #include "pmp/hang/gather/proc_cache.h"
 
-// Sets the wait's holder, or says that the owner is gone. `pid` is the waiter's process. Call it
-// inside guard_run; it may add processes to the snapshot.
-void lock_owner_find(struct snapshot *snapshot, struct proc_cache *cache, pid_t pid,
-                     const struct glibc_lock *lock, struct wait *wait);
+// Sets the wait's holder, or says that the owner is gone. Call it inside guard_run; it may add
+// processes to the snapshot.
+void lock_owner_find(struct snapshot *snapshot, struct proc_cache *cache,
+                     const struct snapshot_thread *waiter, const struct glibc_lock *lock,
+                     struct wait *wait);

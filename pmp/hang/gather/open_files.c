@@ -25,7 +25,8 @@ struct fd_info fd_read_info(pid_t tid, int fd)
     unsigned long flags = strtoul(proc_field(info, "flags"), NULL, 8);
     return (struct fd_info){.is_open = exists && !(flags & O_PATH),
                             .access = (int)flags & O_ACCMODE,
-                            .inode = strtoull(proc_field(info, "ino"), NULL, 10)};
+                            .inode = strtoull(proc_field(info, "ino"), NULL, 10),
+                            .position = strtoull(proc_field(info, "pos"), NULL, 10)};
 }
 
 static void read_files_of(struct open_files *files, pid_t pid, int64_t deadline_ns)
@@ -34,12 +35,12 @@ static void read_files_of(struct open_files *files, pid_t pid, int64_t deadline_
     snprintf(link, sizeof(link), "/proc/%d/fd", pid);
     DIR *dir = opendir(link);
     if (!dir) {
-        files->is_partial |= !proc_errno_is_gone();
+        files->has_forbidden |= !proc_errno_is_gone();
         return;
     }
     for (struct dirent *entry; clock_now_ns() < deadline_ns && (entry = readdir(dir));) {
         ssize_t len = readlinkat(dirfd(dir), entry->d_name, link, sizeof(link) - 1);
-        files->is_partial |= len < 0 && errno == EACCES;
+        files->has_forbidden |= len < 0 && errno == EACCES;
         link[len > 0 ? len : 0] = '\0';
         if (link[0] == '/' || text_starts_with(link, "pipe:"))
             vec_push(&files->rows, (struct open_file){pid, (int)strtol(entry->d_name, NULL, 10),
@@ -59,7 +60,7 @@ void open_files_read(struct open_files *files, struct process_list *processes)
     vec_each(process, &processes->rows)
         if (process->pid != getpid())
             read_files_of(files, process->pid, deadline_ns);
-    files->is_partial |= clock_now_ns() >= deadline_ns;
+    files->is_cut_short = clock_now_ns() >= deadline_ns;
 }
 
 void open_files_deinit(struct open_files *files)

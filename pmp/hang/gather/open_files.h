@@ -13,7 +13,8 @@ struct open_file {
 struct open_files {
     VEC(struct open_file) rows;
     bool is_read;
-    bool is_partial; // some process was forbidden, or there were too many
+    bool has_forbidden; // some process's could not be read
+    bool is_cut_short;  // there were too many
 };
 
 // Reads those of all the processes, unless that has been done already.
@@ -28,6 +29,7 @@ struct fd_info {
     bool is_open;   // and not just as a path
     int access;     // O_RDONLY, O_WRONLY or O_RDWR
     uint64_t inode; // 0 before Linux 5.14
+    uint64_t position;
 };
 
 struct fd_info fd_read_info(pid_t tid, int fd);

@@ -4,6 +4,12 @@
 
 #include "pmp/hang/gather/open_files.h"
 #include "pmp/hang/gather/sockets.h"
+#include "pmp/target/maps.h"
+
+struct cached_maps {
+    pid_t pid;
+    struct maps maps;
+};
 
 // All zeros is an empty one.
 struct proc_cache {
@@ -11,7 +17,12 @@ struct proc_cache {
     struct open_files files;
     struct socket_table sockets;
     struct int_map tid_by_inner; // for processes in other pid namespaces
+    VEC(struct cached_maps) maps;
 };
+
+// The maps of a process, read through its thread `tid`; without rows if they cannot be read. The
+// next call may move the result, but not its rows. Call it inside guard_run.
+const struct maps *proc_cache_maps(struct proc_cache *cache, pid_t pid, pid_t tid);
 
 // It is empty afterwards, and can be used again.
 void proc_cache_clear(struct proc_cache *cache);

@@ -1,5 +1,13 @@
 #include "pmp/hang/gather/process_list.h"
 
+#include <string.h>
+
+bool status_is_nested(const char *status)
+{
+    const char *ids = proc_field(status, "NSpid");
+    return ids[strcspn(ids, "\t\n")] == '\t';
+}
+
 void process_list_read(struct process_list *list)
 {
     if (list->is_read)
@@ -9,9 +17,12 @@ void process_list_read(struct process_list *list)
     CLEANUP(vec_deinit) pid_list pids = {0};
     proc_list_ids(dir, &pids);
     struct proc_stat stat;
+    char status[PROC_STATUS_SIZE];
     vec_each(pid, &pids)
-        if (proc_read_stat(*pid, &stat) && !stat.is_kernel_thread)
-            vec_push(&list->rows, (struct listed_process){*pid, stat.parent, stat.has_not_execed});
+        if (proc_read_stat(*pid, &stat) && !stat.is_kernel_thread &&
+            proc_read(status, sizeof(status), "/proc/%d/status", *pid))
+            vec_push(&list->rows, (struct listed_process){*pid, stat.parent, stat.has_not_execed,
+                                                          status_is_nested(status)});
 }
 
 void process_list_deinit(struct process_list *list)

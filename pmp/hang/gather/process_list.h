@@ -6,6 +6,7 @@
 struct listed_process {
     pid_t pid, parent;
     bool has_not_execed;
+    bool is_nested; // in a pid namespace below pmp's
 };
 
 // All zeros is a list that has not been read.
@@ -13,6 +14,9 @@ struct process_list {
     VEC(struct listed_process) rows;
     bool is_read;
 };
+
+// Whether the status file is that of a thread in a pid namespace below pmp's.
+bool status_is_nested(const char *status);
 
 // Reads /proc, unless the list has been read already.
 void process_list_read(struct process_list *list);

@@ -2,6 +2,7 @@
 
 #include "collapse/base/clock.h"
 #include "pmp/hang/gather/guard.h"
+#include "pmp/hang/gather/process_list.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -41,25 +42,50 @@ int64_t process_cpu_ns(pid_t pid)
     return clock_getcpuclockid(pid, &clock) == 0 ? clock_read_ns(clock) : -1;
 }
 
+// Whether alarm() was called cannot be seen, nor whether a timer is set.
+static uint64_t timer_signals(pid_t pid)
+{
+    enum { LONGEST = 1 << 20 };
+    CLEANUP(text_deinit) struct text timers = {0};
+    proc_read_all(&timers, LONGEST, "/proc/%d/timers", pid);
+    uint64_t signals = signal_bit(SIGALRM);
+    for (const char *at = text_str(&timers); *(at = proc_field(at, "signal"));) {
+        long number = strtol(at, NULL, 10);
+        signals |= number > 0 && number < NSIG ? signal_bit((int)number) : 0;
+    }
+    return signals;
+}
+
+void process_refresh(struct snapshot_process *process)
+{
+    char status[PROC_STATUS_SIZE];
+    struct proc_stat stat;
+    if (!proc_read_stat(process->pid, &stat) ||
+        !proc_read(status, sizeof(status), "/proc/%d/status", process->pid))
+        return;
+    // libc keeps two signals for cancelling threads and changing their ids.
+    uint64_t caught =
+        strtoull(proc_field(status, "SigCgt"), NULL, 16) & ~(signal_bit(32) | signal_bit(33));
+    process->thread_count = stat.thread_count;
+    process->is_zombie = proc_stat_has_exited(&stat);
+    process->has_dead_leader = proc_stat_is_dead(&stat);
+    process->is_frozen = is_frozen(process->pid);
+    process->is_nested = status_is_nested(status);
+    process->catches_any_signal = caught;
+    process->catches_child = caught & signal_bit(SIGCHLD);
+    process->catches_timer = caught & timer_signals(process->pid);
+    process->tracer = (pid_t)strtol(proc_field(status, "TracerPid"), NULL, 10);
+}
+
 struct snapshot_process *process_read(struct snapshot *snapshot, pid_t pid)
 {
     struct snapshot_process *process = snapshot_process(snapshot, pid);
-    char status[PROC_STATUS_SIZE];
     struct proc_stat stat;
-    if (process || !proc_read_stat(pid, &stat) ||
-        !proc_read(status, sizeof(status), "/proc/%d/status", pid))
+    if (process || !proc_read_stat(pid, &stat))
         return process;
-    uint64_t caught = strtoull(proc_field(status, "SigCgt"), NULL, 16);
-    const char *ids = proc_field(status, "NSpid");
     process = snapshot_add_process(snapshot, pid, stat.name);
-    process->thread_count = stat.thread_count;
-    process->is_zombie = proc_stat_has_exited(&stat);
-    process->is_frozen = is_frozen(pid);
-    process->is_nested = ids[strcspn(ids, "\t\n")] == '\t';
-    process->catches_alarm = caught >> (SIGALRM - 1) & 1;
-    process->catches_child = caught >> (SIGCHLD - 1) & 1;
-    process->tracer = (pid_t)strtol(proc_field(status, "TracerPid"), NULL, 10);
     process->cpu_before_ns = process_cpu_ns(pid);
+    process_refresh(process);
     CLEANUP(text_deinit) struct text command = {0};
     guard_read_command(pid, &command);
     process->command = snapshot_string(snapshot, text_str(&command));

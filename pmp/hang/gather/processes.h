@@ -6,7 +6,9 @@
 
 // NULL if it is gone.
 struct snapshot_process *process_read(struct snapshot *snapshot, pid_t pid);
-// The same for a thread, and its process. It does not read the thread's call.
+// Reads again what can change: its threads' count, its state and the signals that it catches.
+void process_refresh(struct snapshot_process *process);
+// As process_read, for a thread and its process. It does not read the thread's call.
 struct snapshot_thread *thread_read(struct snapshot *snapshot, pid_t pid, pid_t tid);
 
 // The call that the thread is in now, with restart_syscall seen through.

@@ -8,6 +8,7 @@
 #include "pmp/hang/gather/guard.h"
 #include "pmp/hang/gather/lock_owner.h"
 #include "pmp/hang/gather/pipes.h"
+#include "pmp/hang/gather/refused_mutex.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -53,6 +54,12 @@ static void set_kind(struct wait *wait, enum wait_kind kind, enum wait_object ob
     wait->object = object;
 }
 
+static void set_refused(struct wait *wait)
+{
+    set_kind(wait, WAITS_MUTEX, ON_FUTEX);
+    wait->is_refused = wait->is_certain = true;
+}
+
 void wait_read(struct snapshot *snapshot, struct proc_cache *cache,
                const struct snapshot_thread *thread, struct wait *wait)
 {
@@ -64,12 +71,14 @@ void wait_read(struct snapshot *snapshot, struct proc_cache *cache,
     set_kind(wait, WAITS_OTHER, ON_UNKNOWN);
     switch (syscall_kind(call->number)) {
     case SYSCALL_FUTEX: {
+        if (refused_mutex_shows_in_code(&live.target, &thread->blocked))
+            return set_refused(wait);
         struct glibc_lock lock = glibc_lock_read(&live.target, call);
         set_kind(wait, lock.kind, ON_FUTEX);
         wait->futex.address = lock.address;
         wait->futex.readers = lock.readers;
         if (lock.has_owner)
-            lock_owner_find(snapshot, cache, thread->pid, &lock, wait);
+            lock_owner_find(snapshot, cache, thread, &lock, wait);
         return;
     }
     case SYSCALL_SLEEPS:
@@ -107,4 +116,8 @@ void wait_find_holders(struct snapshot *snapshot, struct proc_cache *cache,
         file_locks_find_holders(snapshot, cache, thread, wait);
     else if (wait->kind == WAITS_CHILD || awaits_sigchld)
         children_find_holders(snapshot, cache, thread, wait);
+    else if (refused_mutex_shows_in_stack(snapshot->profile, thread))
+        set_refused(wait);
+    if (wait->is_certain && wait_ends_on_signal(wait))
+        wait->has_other_child = children_include_other(cache, thread->pid, &wait->holders);
 }

@@ -9,6 +9,7 @@
 void wait_read(struct snapshot *snapshot, struct proc_cache *cache,
                const struct snapshot_thread *thread, struct wait *wait);
 
-// Adds the holders that only a search among other processes can find.
+// Adds the holders that only a search among other processes can find. It also tells an older
+// glibc's endless sleep by `thread->stack`, which wait_read may not have yet.
 void wait_find_holders(struct snapshot *snapshot, struct proc_cache *cache,
                        const struct snapshot_thread *thread, struct wait *wait);

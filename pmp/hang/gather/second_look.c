@@ -61,6 +61,9 @@ static size_t attempt(struct snapshot *snapshot, const bool *suspects)
     for (size_t row = 0; row < count; row++)
         if (suspects[row])
             before[row] = read_position(&threads[row]);
+    // A holder may have started a thread, or set a timer, since the first look.
+    vec_each(process, &snapshot->processes)
+        process_refresh(process);
 
     CLEANUP(proc_cache_clear) struct proc_cache fresh = {0};
     CLEANUP(free_ptr) bool *set = mem_zeroed(count, sizeof(*set));

@@ -20,7 +20,7 @@ static void add_holders(const struct judged_thread *waiter, struct int_map *know
 
 struct chain chain_follow(const struct judgement *judgement, const struct judged_thread *waiter)
 {
-    struct chain chain = {0};
+    struct chain chain = {.doubt = waiter->doubt};
     CLEANUP(int_map_deinit) struct int_map known = {0};
     add_holders(waiter, &known, &chain.links);
     for (size_t i = 0; i < chain.links.len; i++)
@@ -29,6 +29,8 @@ struct chain chain_follow(const struct judgement *judgement, const struct judged
     vec_each(link, &chain.links) {
         const struct judged_thread *thread = judgement_thread(judgement, link->tid);
         chain.has_timeout |= thread && thread->wait.is_timed;
+        if (thread && !chain.doubt)
+            chain.doubt = thread->doubt;
         if (ends_chain(thread))
             chain.end = ends++ ? NULL : link;
     }

@@ -1,6 +1,7 @@
 #include "pmp/hang/judge/deadlocks.h"
 
 #include "pmp/hang/judge/mutual_waits.h"
+#include "pmp/hang/judge/proof.h"
 
 // Plain contention often looks like a cycle, or like a dead owner, and may by chance look the same
 // twice. Only what stood still is believed, and those that wait right behind it.
@@ -25,9 +26,7 @@ static void mark_stuck(struct judgement *judgement)
         set[row] = suspects[row] && snapshot->threads.data[row].second_look == LOOK_STOOD_STILL;
     mutual_waits_narrow(snapshot, set);
     drop_illusions(judgement, suspects, set);
-    for (size_t row = 0; row < count; row++)
-        set[row] &= !snapshot->threads.data[row].wait.is_timed;
-    mutual_waits_narrow(snapshot, set);
+    proof_narrow(judgement, set);
     for (size_t row = 0; row < count; row++)
         judgement->threads.data[row].is_stuck = set[row];
 }
@@ -48,15 +47,32 @@ static void add_abandoned(struct judgement *judgement, struct judged_thread *thr
     thread->is_deadlocked = true;
     vec_each(known, &judgement->deadlocks) {
         const struct judged_thread *other = known->threads.data[0];
-        if (known->is_abandoned && other->process == thread->process &&
+        if (known->form == DEADLOCK_ABANDONED && other->process == thread->process &&
             other->wait.futex.address == thread->wait.futex.address) {
             vec_push(&known->threads, thread);
             return;
         }
     }
-    struct deadlock abandoned = {.is_abandoned = true};
+    struct deadlock abandoned = {.form = DEADLOCK_ABANDONED};
     vec_push(&abandoned.threads, thread);
     vec_push(&judgement->deadlocks, abandoned);
+}
+
+// The mutex that it wanted is unknown, so any thread that waits for it through priority-inheritance
+// mutexes alone may be of the cycle that the kernel found.
+static void add_refused(struct judgement *judgement, struct judged_thread *refused)
+{
+    struct deadlock deadlock = {.form = DEADLOCK_REFUSED};
+    refused->is_deadlocked = true;
+    vec_push(&deadlock.threads, refused);
+    for (size_t i = 0; i < deadlock.threads.len; i++)
+        vec_each(thread, &judgement->threads)
+            if (thread->is_stuck && thread->wait.inherits_priority &&
+                next_in_cycle(judgement, thread) == deadlock.threads.data[i]) {
+                thread->is_deadlocked = true;
+                vec_push(&deadlock.threads, thread);
+            }
+    vec_push(&judgement->deadlocks, deadlock);
 }
 
 // The cycle is listed from its lowest tid.
@@ -67,7 +83,7 @@ static void add_cycle(struct judgement *judgement, struct judged_thread *member)
         at->is_deadlocked = true;
         lowest = at->seen->tid < lowest->seen->tid ? at : lowest;
     }
-    struct deadlock cycle = {0};
+    struct deadlock cycle = {.form = DEADLOCK_CYCLE};
     for (at = lowest; at != lowest || !cycle.threads.len; at = next_in_cycle(judgement, at))
         vec_push(&cycle.threads, at);
     vec_push(&judgement->deadlocks, cycle);
@@ -83,6 +99,8 @@ void deadlocks_prove(struct judgement *judgement)
             continue;
         if (start->wait.owner_is_gone)
             add_abandoned(judgement, start);
+        if (start->wait.is_refused)
+            add_refused(judgement, start);
         struct judged_thread *at = start;
         for (; at && !int_map_get(&reached_from, at->seen->tid); at = next_in_cycle(judgement, at))
             int_map_set(&reached_from, at->seen->tid, start->seen->tid);

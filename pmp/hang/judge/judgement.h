@@ -14,6 +14,17 @@ enum activity {
     ACTIVITY_COUNT,
 };
 
+// Why a wait that looks like part of a deadlock may yet end.
+enum doubt {
+    DOUBT_NONE,
+    DOUBT_OTHER_THREAD,  // one that can still act may unlock a lock that it did not take
+    DOUBT_OTHER_PROCESS, // one that shares the lock may unlock it, or be its true owner
+    DOUBT_TIMER,         // the process catches a timer's signal
+    DOUBT_SIGNAL,        // it catches some signal, and has a thread or a child that can send one
+    DOUBT_HALTED,        // it is stopped or frozen, so its call may have returned already
+    DOUBT_COUNT,
+};
+
 struct judged_thread {
     const struct snapshot_thread *seen;
     const struct snapshot_process *process;
@@ -22,6 +33,7 @@ struct judged_thread {
     size_t lock_waiters; // threads that wait for a lock that it holds
     bool is_deadlocked;  // one of a proven deadlock
     bool is_stuck;       // that, or waiting behind one
+    enum doubt doubt;    // what alone keeps it from being stuck
 };
 
 typedef VEC(const struct judged_thread *) judged_list;
@@ -33,8 +45,13 @@ struct halt {
 };
 
 struct deadlock {
-    judged_list threads; // each waits for the next; or all for an abandoned lock
-    bool is_abandoned;
+    enum deadlock_form {
+        DEADLOCK_CYCLE,     // each thread waits for the next
+        DEADLOCK_ABANDONED, // all wait for one lock, whose owner is gone
+        DEADLOCK_REFUSED,   // the first was refused a mutex; the rest of its cycle is among the
+                            // others
+    } form;
+    judged_list threads;
 };
 
 // How sure it is that a group's wait is trouble rather than rest.
@@ -63,6 +80,7 @@ struct chain {
     const struct holder *end; // among the links; NULL unless there is exactly one
     bool is_circle;           // there is none
     bool has_timeout;         // one of the links' waits has
+    enum doubt doubt;         // the waiter's, or else that of the nearest link with one
 };
 
 // Threads that wait alike and are worth a sentence of the verdict.

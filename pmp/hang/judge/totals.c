@@ -1,20 +1,11 @@
 #include "pmp/hang/judge/totals.h"
 
-#include <linux/futex.h>
+#include "pmp/hang/judge/proof.h"
 
 static bool waits_untimed(const struct judged_thread *thread)
 {
     return !thread->wait.is_timed && wait_shows_timeout(&thread->wait) &&
            thread->activity == ACTIVITY_BLOCKED;
-}
-
-// No other process can wake a private futex.
-static bool waits_for_sibling(const struct judged_thread *thread)
-{
-    return thread->wait.object == ON_FUTEX && thread->seen->state == STATE_SLEEPING &&
-           !thread->process->is_frozen &&
-           (thread->wait.kind == WAITS_JOIN ||
-            (thread->seen->blocked.call.arguments[1] & FUTEX_PRIVATE_FLAG));
 }
 
 // Threads are read one by one, so each can be seen waiting while they wake each other all the time.
@@ -24,7 +15,7 @@ static bool may_move(const struct judged_thread *thread)
         return thread->process->cpu_after_ns != thread->process->cpu_before_ns;
     return thread->seen->is_followed &&
            (thread->wait.is_timed || !thread->wait.kind ||
-            (thread->wait.kind == WAITS_SIGNAL && thread->process->catches_alarm));
+            (thread->wait.kind == WAITS_SIGNAL && thread->process->catches_timer));
 }
 
 struct totals totals_count(const struct judgement *judgement)
@@ -40,7 +31,7 @@ struct totals totals_count(const struct judgement *judgement)
         totals.threads++;
         totals.by_activity[thread->activity]++;
         totals.is_standstill &= waits_untimed(thread);
-        all_wait_for_siblings &= waits_for_sibling(thread);
+        all_wait_for_siblings &= thread_waits_for_sibling(thread);
     }
     totals.is_closed = totals.is_standstill && totals.is_whole && all_wait_for_siblings &&
                        !judgement->deadlocks.len;

@@ -10,6 +10,14 @@
 
 enum { MOST_CALLERS = 4, MOST_LINKS = 8 };
 
+static const char *const doubt_words[DOUBT_COUNT] = {
+    [DOUBT_OTHER_THREAD] = "another thread can still run, and any thread can unlock such a lock",
+    [DOUBT_OTHER_PROCESS] = "the lock is in shared memory, so another process may unlock it",
+    [DOUBT_TIMER] = "a process catches a timer's signal, which may end its wait",
+    [DOUBT_SIGNAL] = "a signal from a child or another thread may end a wait",
+    [DOUBT_HALTED] = "a process is stopped or frozen, and its call may have returned already",
+};
+
 static void describe_subject(struct text *out, const struct snapshot *snapshot,
                              const struct finding *finding)
 {
@@ -85,7 +93,7 @@ static void describe_chain(struct text *out, const struct judgement *judgement,
         text_printf(out, "\n");
     }
     describe_links(out, judgement, finding);
-    if (chain->is_circle)
+    if (chain->is_circle && !chain->doubt)
         text_printf(out, "These waits form a circle, but %s.\n",
                     chain->has_timeout ? "one of them has a timeout"
                                        : "it is not proven that nothing else can end one");
@@ -183,4 +191,6 @@ void describe_finding(struct text *out, const struct judgement *judgement,
         describe_without_holders(out, judgement->snapshot, finding);
     if (finding->is_contention)
         text_printf(out, "  the lock changes hands, so this is contention\n");
+    if (finding->chain.doubt)
+        text_printf(out, "Possibly stuck for good, but %s.\n", doubt_words[finding->chain.doubt]);
 }

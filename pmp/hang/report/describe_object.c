@@ -35,6 +35,8 @@ static void describe_futex(struct text *out, const struct snapshot *snapshot,
     const char *noun = wait_noun(snapshot, wait);
     if (wait->kind == WAITS_JOIN) {
         text_printf(out, "to join%s", wait->holders.len ? "" : " a thread");
+    } else if (wait->is_refused) {
+        text_printf(out, "for a mutex that the kernel has refused it");
     } else if (wait->futex.variable) {
         text_printf(out, "for %s %s", noun, snapshot_text(snapshot, wait->futex.variable));
         if (wait->futex.offset)

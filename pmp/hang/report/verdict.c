@@ -29,14 +29,17 @@ static void describe_deadlock(struct text *out, const struct snapshot *snapshot,
                               const struct deadlock *deadlock)
 {
     size_t count = deadlock->threads.len;
-    if (deadlock->is_abandoned)
+    if (deadlock->form == DEADLOCK_REFUSED)
+        text_printf(out, "Deadlock: the kernel found a cycle of priority-inheritance mutexes, or "
+                         "one whose owner has exited.\n");
+    else if (deadlock->form == DEADLOCK_ABANDONED)
         text_printf(out, "Deadlock: %zu thread%s for a lock whose owner has exited.\n", count,
                     count == 1 ? " waits" : "s wait");
     else if (count == 1)
         text_printf(out, "Deadlock: a thread waits for a lock that it holds itself.\n");
     else
         text_printf(out, "Deadlock: %zu threads wait for each other.\n", count);
-    size_t most = deadlock->is_abandoned ? MOST_AT_ABANDONED_LOCK : MOST_IN_CYCLE;
+    size_t most = deadlock->form == DEADLOCK_ABANDONED ? MOST_AT_ABANDONED_LOCK : MOST_IN_CYCLE;
     for (size_t i = 0; i < count && i < most; i++) {
         text_printf(out, "  ");
         describe_thread(out, snapshot, deadlock->threads.data[i]->seen, true);

@@ -44,6 +44,13 @@ static void put_frames(struct json_writer *json, const struct profile *profile, 
 static void put_wait(struct json_writer *json, const struct snapshot *snapshot,
                      const struct judged_thread *thread)
 {
+    static const char *const doubts[DOUBT_COUNT] = {
+        [DOUBT_OTHER_THREAD] = "other_thread",
+        [DOUBT_OTHER_PROCESS] = "other_process",
+        [DOUBT_TIMER] = "timer",
+        [DOUBT_SIGNAL] = "signal",
+        [DOUBT_HALTED] = "halted",
+    };
     const struct wait *wait = &thread->wait;
     if (!wait->kind) {
         json_put_null(json, "wait");
@@ -62,6 +69,7 @@ static void put_wait(struct json_writer *json, const struct snapshot *snapshot,
                                             : "null");
     put_known(json, "timeout_s", wait->is_timed && wait->timeout_s >= 0,
               roundl(wait->timeout_s * 1e6L) / 1e6L);
+    json_put_string(json, "doubt", doubts[thread->doubt]);
     json_begin_array(json, "holders");
     vec_each(holder, &wait->holders) {
         json_begin_object(json, NULL);

@@ -74,13 +74,14 @@ TEST(each_type_of_mutex_gives_its_owner)
         struct glibc_lock lock = read_lock(SHARE(mutex), FUTEX_WAIT_PRIVATE, CONTENDED);
         assert_int_equal(lock.kind, WAITS_MUTEX);
         assert_int_equal(lock.inner_tid, gettid());
-        assert_true(lock.has_owner && !lock.is_shared && !lock.outlives_owner);
+        assert_true(lock.has_owner && !lock.is_shared && !lock.inherits_priority);
+        assert_int_equal(lock.is_unchecked, types[i] == PTHREAD_MUTEX_NORMAL);
         pthread_mutex_unlock(&mutex);
         assert_int_equal(read_lock(SHARE(mutex), FUTEX_WAIT_PRIVATE, CONTENDED).kind, WAITS_FUTEX);
     }
 }
 
-TEST(a_robust_mutex_outlives_its_owner)
+TEST(a_robust_mutex_can_be_unlocked_only_by_its_owner)
 {
     pthread_mutex_t mutex;
     take_mutex(&mutex, PTHREAD_MUTEX_NORMAL, PTHREAD_PROCESS_SHARED, PTHREAD_MUTEX_ROBUST);
@@ -88,7 +89,7 @@ TEST(a_robust_mutex_outlives_its_owner)
     pthread_mutex_unlock(&mutex);
     assert_int_equal(lock.kind, WAITS_MUTEX);
     assert_int_equal(lock.inner_tid, gettid());
-    assert_true(lock.is_shared && lock.outlives_owner);
+    assert_true(lock.is_shared && !lock.is_unchecked);
 }
 
 TEST(a_call_that_glibc_would_not_make_is_for_no_mutex)
@@ -130,6 +131,56 @@ TEST(an_rwlock_counts_its_readers)
     assert_int_equal(lock.kind, WAITS_RWLOCK);
     assert_int_equal(lock.readers, 2);
     assert_false(lock.has_owner);
+}
+
+// The layout before glibc 2.25, as ints.
+enum {
+    OLD_READERS = 1,
+    OLD_READERS_FUTEX,
+    OLD_WRITERS_FUTEX,
+    OLD_QUEUED_READERS,
+    OLD_QUEUED_WRITERS,
+    OLD_WRITER,
+    OLD_SHARING,
+    OLD_INTS = 14
+};
+
+TEST(an_old_glibcs_rwlock_gives_its_writer)
+{
+    _Alignas(8) uint32_t ints[OLD_INTS] = {[OLD_WRITERS_FUTEX] = 7,
+                                           [OLD_QUEUED_READERS] = 1,
+                                           [OLD_QUEUED_WRITERS] = 2,
+                                           [OLD_WRITER] = 4711};
+    uint64_t addr = SHARE(ints);
+    uint64_t readers = (uintptr_t)&ints[OLD_READERS_FUTEX],
+             writers = (uintptr_t)&ints[OLD_WRITERS_FUTEX];
+    const struct glibc_lock locks[] = {
+        read_lock(readers, FUTEX_WAIT_PRIVATE, 0),
+        read_lock(writers, FUTEX_WAIT_PRIVATE, 7),
+        glibc_lock_read(target, CALL("futex", readers, FUTEX_WAIT_BITSET_PRIVATE, 0, UNMAPPED)),
+    };
+    for (size_t i = 0; i < ARRAY_LEN(locks); i++) {
+        assert_int_equal(locks[i].kind, WAITS_RWLOCK);
+        assert_int_equal(locks[i].address, addr);
+        assert_int_equal(locks[i].inner_tid, 4711);
+        assert_true(locks[i].has_owner && locks[i].is_unchecked && !locks[i].is_shared);
+    }
+    assert_int_equal(read_lock(writers, FUTEX_WAIT_PRIVATE, 6).kind, WAITS_FUTEX);
+    assert_int_equal(read_lock(writers, FUTEX_WAIT, 7).kind, WAITS_FUTEX);
+    ints[OLD_SHARING] = FUTEX_PRIVATE_FLAG;
+    assert_true(read_lock(writers, FUTEX_WAIT, 7).is_shared);
+    ints[OLD_QUEUED_WRITERS] = 0;
+    assert_int_equal(read_lock(writers, FUTEX_WAIT, 7).kind, WAITS_FUTEX);
+}
+
+TEST(an_old_glibcs_rwlock_counts_its_readers)
+{
+    _Alignas(8) uint32_t ints[OLD_INTS] = {[OLD_READERS] = 3, [OLD_QUEUED_WRITERS] = 1};
+    uint64_t futex = SHARE(ints) + OLD_WRITERS_FUTEX * sizeof(*ints);
+    struct glibc_lock lock = read_lock(futex, FUTEX_WAIT_PRIVATE, 0);
+    assert_true(lock.kind == WAITS_RWLOCK && lock.readers == 3 && !lock.has_owner);
+    ints[OLD_WRITER] = 4711;
+    assert_int_equal(read_lock(futex, FUTEX_WAIT_PRIVATE, 0).kind, WAITS_FUTEX);
 }
 
 TEST(a_stdio_lock_gives_its_owner_through_the_thread_record)
@@ -222,27 +273,35 @@ TEST(paths_and_addresses)
 
 TEST(vforks_and_lock_ranges)
 {
-    uint64_t flags = CLONE_VM | CLONE_VFORK, start = 0;
+    uint64_t flags = CLONE_VM | CLONE_VFORK;
     assert_true(arguments_ask_for_vfork(target, CALL("clone", flags)));
     assert_true(arguments_ask_for_vfork(target, CALL("clone3", SHARE(flags))));
     assert_false(arguments_ask_for_vfork(target, CALL("clone", CLONE_VM)));
     assert_false(arguments_ask_for_vfork(target, CALL("msgrcv", flags)));
 
-    struct flock range = {.l_whence = SEEK_SET, .l_start = 100, .l_len = 5};
-    assert_true(arguments_lock_start(target, CALL("fcntl", 3, F_SETLKW, SHARE(range)), &start));
-    assert_int_equal(start, 100);
-    range.l_whence = SEEK_END;
-    assert_false(arguments_lock_start(target, CALL("fcntl", 3, F_SETLKW, SHARE(range)), &start));
+    struct flock range = {.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = 10, .l_len = 5};
+    const struct syscall *call = CALL("fcntl", 3, F_SETLKW, SHARE(range));
+    struct file_lock lock = {0};
+    assert_true(arguments_lock_range(target, call, 100, 1000, &lock));
+    assert_true(lock.start == 10 && lock.end == 14 && lock.is_exclusive);
+    range = (struct flock){.l_type = F_RDLCK, .l_whence = SEEK_CUR, .l_start = 10, .l_len = -5};
+    assert_false(arguments_lock_range(target, call, 100, 1000, &lock));
+    assert_true(lock.start == 105 && lock.end == 109 && !lock.is_exclusive);
+    range = (struct flock){.l_whence = SEEK_END, .l_start = -1};
+    assert_false(arguments_lock_range(target, call, 100, 1000, &lock));
+    assert_true(lock.start == 999 && lock.end == UINT64_MAX);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         TARGET_TEST(each_type_of_mutex_gives_its_owner),
-        TARGET_TEST(a_robust_mutex_outlives_its_owner),
+        TARGET_TEST(a_robust_mutex_can_be_unlocked_only_by_its_owner),
         TARGET_TEST(a_call_that_glibc_would_not_make_is_for_no_mutex),
         TARGET_TEST(an_rwlock_gives_its_writer_from_either_futex),
         TARGET_TEST(an_rwlock_counts_its_readers),
+        TARGET_TEST(an_old_glibcs_rwlock_gives_its_writer),
+        TARGET_TEST(an_old_glibcs_rwlock_counts_its_readers),
         TARGET_TEST(a_stdio_lock_gives_its_owner_through_the_thread_record),
         TARGET_TEST(a_join_gives_the_thread_that_is_waited_for),
         TARGET_TEST(timeouts_that_are_lengths),

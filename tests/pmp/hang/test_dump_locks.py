@@ -89,6 +89,37 @@ def test_a_cycle_whose_threads_must_be_stopped_to_be_unwound(processes):
         assert not assert_cycle(target.pid).by_name["left"]["truncated"]
 
 
+@pytest.mark.parametrize("flags", [[], ["-static", "-s"]], ids=["dynamic", "stripped"])
+def test_a_cycle_of_priority_inheritance_mutexes(processes, flags):
+    target = start(processes, "cycle", "inherit", threads=3, program=build("locks.c", *flags))
+    dump = Dump(target.pid, status=3)
+    (refused, other), = dump.deadlocks
+    assert {refused, other} == {dump.by_name[name]["tid"] for name in ("left", "right")}
+    waits = {thread["tid"]: thread["wait"] for thread in dump.threads}
+    assert (waits[refused]["kind"], waits[refused]["holders"]) == ("mutex", [])
+    assert waits[refused]["detail"].endswith("for a mutex that the kernel has refused it")
+    assert waits[other]["holders"] == [{"pid": target.pid, "tid": refused}]
+
+
+@pytest.mark.parametrize("scene, threads, name", [("self", 1, "locks"), ("abandoned", 2, "waiter")])
+def test_a_priority_inheritance_mutex_that_nobody_can_unlock(processes, scene, threads, name):
+    target = processes.start(build("locks.c"), scene, "inherit")
+    wait_until(lambda: name in tids_by_name(target.pid), "the waiter starts")
+    settle(target.pid, threads=threads)
+    assert Dump(target.pid, status=3).deadlocks == [[tids_by_name(target.pid)[name]]]
+
+
+def test_priority_inheritance_across_processes(processes):
+    pid = processes.start(build("locks.c"), "two_processes", "shared_inherit",
+                          with_children=True).pid
+    child, = wait_until(lambda: children(pid), "it forks")
+    wait_until(lambda: all(Path(f"/proc/{each}/syscall").read_text().startswith("202 ")
+                           for each in (pid, child)), "both wait on a futex")
+    settle(pid, child, threads=2)
+    # Either can be the one that was refused, from which no chain leads on.
+    assert sorted(len(Dump(each, status=3).deadlocks[0]) for each in (pid, child)) == [1, 2]
+
+
 def test_std_mutex(processes):
     target = start(processes, threads=3, program=build("locks_cxx.cc", compiler="g++"))
     verdict = Dump(target.pid, status=3).verdict

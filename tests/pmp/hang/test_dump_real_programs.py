@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from hang_dumps import attach_gdb_once, children, settle, text_dump, tids_by_name
+from hang_dumps import Dump, attach_gdb_once, children, settle, text_dump, tids_by_name
 from harness import TARGETS, assert_unharmed, run, wait_until
 from servers import MariaDB, Redis
 
@@ -84,6 +84,15 @@ def test_rust_lock_cycle(processes, tmp_path):
     assert re.fullmatch(r"2 threads wait in lock_cycle::transfer \(lock_cycle.rs:\d+\); "
                         r"no owner is recorded\.", verdict[0])
     assert verdict[1] == "  waiting for 2 different locks"
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("flags", [["-g"], ["-O"]], ids=["debug", "release"])
+def test_rust_once(processes, tmp_path, flags):
+    run("rustc", *flags, TARGETS / "once.rs", "-o", tmp_path / "once")
+    target = processes.start(tmp_path / "once")
+    settle(target.pid, threads=2)
+    assert Dump(target.pid).by_name["waiter"]["wait"]["kind"] == "once"
 
 
 @pytest.mark.yama

@@ -1,15 +1,17 @@
 """pmp dump: each kind of wait in words, what threads did meanwhile, and the command itself."""
 import fcntl
+import json
 import os
 import re
 import signal
+import struct
 import subprocess
 
 import pytest
 
 from hang_dumps import Dump, attach_gdb_once, children, settle, text_dump, tids_by_name
-from harness import PMP, ROOT, Processes, assert_unharmed, build, pmp, wait_until
-from recording import HAS_SNAPSHOTS
+from harness import PMP, ROOT, Processes, assert_unharmed, build, pmp, run, wait_until
+from recording import HAS_SNAPSHOTS, needs_root
 from tracing_rights import needs_user_namespaces
 
 # name: kind, system call, timeout, a pattern for the detail
@@ -106,6 +108,35 @@ def test_holder_of_a_file_lock(processes, tmp_path, name):
     assert dump.threads[0]["wait"]["kind"] == "file_lock"
     assert dump.threads[0]["wait"]["holders"] == [{"pid": holder.pid, "tid": holder.pid}]
     assert f"a lock on {tmp_path}/locked held by python3 (pid {holder.pid}: /usr/" in dump.verdict
+
+
+def hold_every_lock(processes, tmp_path):
+    with open(tmp_path / "locked", "w") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        fcntl.fcntl(file, fcntl.F_OFD_SETLK, struct.pack("hhqqq", fcntl.F_WRLCK, 0, 0, 0, 0))
+        return processes.start("sleep", 500, ready=False, stdin=file)
+
+
+@pytest.mark.parametrize("name", ["flock", "posix_lock", "ofd_lock"])
+def test_each_waiter_in_a_queue_for_a_file_lock_has_the_holder(processes, tmp_path, name):
+    """Before Linux 5.13, /proc/locks lists only the first."""
+    holder = hold_every_lock(processes, tmp_path)
+    for waiter in [start(processes, tmp_path, name) for _ in range(3)]:
+        wait = Dump(waiter.pid).threads[0]["wait"]
+        assert wait["holders"] == [{"pid": holder.pid, "tid": holder.pid}]
+
+
+@needs_root
+@pytest.mark.parametrize("name", ["flock", "posix_lock", "ofd_lock"])
+def test_a_waiter_that_the_kernel_does_not_list_has_the_holder(processes, tmp_path, name):
+    """pmp gets a /proc/locks without waiters, in a mount namespace of its own."""
+    holder = hold_every_lock(processes, tmp_path)
+    waiter = start(processes, tmp_path, name)
+    script = f"""grep -ve '->' /proc/locks > table; mount --bind table /proc/locks &&
+        exec {PMP} dump --json -d 0 -p {waiter.pid}"""
+    dump = json.loads(run("unshare", "--mount", "sh", "-c", script, cwd=tmp_path))
+    wait = dump["processes"][0]["threads"][0]["wait"]
+    assert wait["holders"] == [{"pid": holder.pid, "tid": holder.pid}]
 
 
 def test_file_lock_kept_after_its_taker_has_exited(processes, tmp_path):

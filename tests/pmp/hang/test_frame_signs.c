@@ -1,0 +1,79 @@
+// What the names in a stack say of its thread's wait.
+#include "pmp/hang/gather/futex_use.h"
+#include "pmp/hang/gather/refused_mutex.h"
+#include "tests/pmp/hang/scene.h"
+
+static bool is_refusal(const char *call, const char *stack)
+{
+    struct snapshot_thread thread = {.stack = stack_at(stack, 0),
+                                     .blocked.call.number = syscall_number(call)};
+    return refused_mutex_shows_in_stack(scene->profile, &thread);
+}
+
+TEST(an_older_glibc_pauses_after_a_refusal)
+{
+    assert_true(is_refusal("pause", "take;__pthread_mutex_lock_full;__pause_nocancel"));
+    assert_true(is_refusal("pause", "wait;__pthread_mutex_cond_lock_full;__pause_nocancel"));
+    assert_false(is_refusal("futex", "take;__pthread_mutex_lock_full"));
+    assert_false(is_refusal("pause", "take;__pthread_mutex_lock_full;__restore_rt;pause"));
+    assert_false(is_refusal("pause", "main;pause"));
+    assert_false(is_refusal("pause", ""));
+}
+
+TEST(a_semaphore_that_looks_like_an_rwlock_has_no_owner)
+{
+    struct snapshot_thread *thread = app_thread(APP, "w", "run;libc.so.6`sem_wait");
+    held_by(waits_on_futex(thread, WAITS_RWLOCK, "slots"), APP, APP);
+    confirm(thread);
+    futex_use_identify(scene, thread);
+    assert_int_equal(thread->wait.kind, WAITS_SEMAPHORE);
+    assert_true(!thread->wait.is_certain && !thread->wait.holders.len);
+}
+
+static enum wait_kind kind_of_futex(const char *stack)
+{
+    struct snapshot_thread thread = {.stack = stack_at(stack, 0), .wait.kind = WAITS_FUTEX};
+    futex_use_identify(scene, &thread);
+    return thread.wait.kind;
+}
+
+TEST(rusts_once_is_told_from_a_wait_inside_its_initialiser)
+{
+    assert_int_equal(kind_of_futex("run;std::sys::sync::once::futex::Once::call;syscall"),
+                     WAITS_ONCE);
+    assert_int_equal(kind_of_futex("run;<std::sys::sync::once::futex::Once>::wait;syscall"),
+                     WAITS_ONCE);
+    assert_int_equal(
+        kind_of_futex("run;std::sync::once::Once::call_inner;std::thread::park;syscall"),
+        WAITS_ONCE);
+    assert_int_equal(kind_of_futex("run;std::sys::sync::once::futex::Once::call;std::sync::once::"
+                                   "Once::call_once::{{closure}};"
+                                   "std::thread::park;syscall"),
+                     WAITS_FUTEX);
+    assert_int_equal(kind_of_futex("run;core::ops::function::FnOnce::call_once;syscall"),
+                     WAITS_FUTEX);
+}
+
+TEST(a_timed_lock_that_was_refused_proves_nothing)
+{
+    struct snapshot_thread *thread = app_thread(APP, "w", "run;libc.so.6`pthread_mutex_timedlock");
+    waits_on_futex(thread, WAITS_FUTEX, "zero")->is_timed = true;
+    thread->blocked.sp = thread->wait.futex.address - 80;
+    futex_use_identify(scene, thread);
+    assert_true(thread->wait.is_refused && !thread->wait.is_certain);
+    thread->wait.kind = WAITS_FUTEX;
+    thread->blocked.call.arguments[2] = 2;
+    futex_use_identify(scene, thread);
+    assert_false(thread->wait.is_refused);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SCENE_TEST(an_older_glibc_pauses_after_a_refusal),
+        SCENE_TEST(a_semaphore_that_looks_like_an_rwlock_has_no_owner),
+        SCENE_TEST(rusts_once_is_told_from_a_wait_inside_its_initialiser),
+        SCENE_TEST(a_timed_lock_that_was_refused_proves_nothing),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
