@@ -108,6 +108,8 @@ static bool vote(struct line *line, void *context)
     struct ballot *ballot = context;
     // Coloured text goes back to plain, which a stray code in a name does not.
     ballot->has_styling |= strstr(line->text, "\033[m") || strstr(line->text, "\033[0m");
+    // A name may hold a no-break space too, but its line then has a plain one.
+    ballot->has_styling |= strstr(line->text, "\xc2\xa0") && !strpbrk(line->text, " \t");
     line_remove_styling(line);
     bool had_prefix = line_remove_prefix(line);
     do

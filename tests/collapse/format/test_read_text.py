@@ -51,6 +51,7 @@ def test_stray_lines_are_counted_and_repeats_add_up(name):
     ("a;b 1\n\ufeffa;b 1\n 4\n", {"a;b": 2, "[no stack]": 4}),
     ("a;b 1\n4\n", {"a;b": 1}),
     (b"a\x1b[31m;\xff 1\n", {"a [31m;\ufffd": 1}),
+    ("a\u00a0b;c 1\n", {"a\u00a0b;c": 1}),
     ("{closure};[x] 1", {"{closure};[x]": 1}),
     ("", {}),
 ])
@@ -134,8 +135,8 @@ def test_gdb_threads_lines_and_modules():
     assert "--state needs thread states" in refusal(GDB, "--state", "running")
 
 
-@pytest.mark.parametrize("name", ["gdb", "eu-stack", "systemd-coredump", "jstack", "go"])
-def test_dumps_copied_from_a_terminal_or_a_page(name):
+@pytest.mark.parametrize("name", TEXTS)
+def test_text_copied_from_a_terminal_or_a_page(name):
     text, expected = TEXTS[name]
     assert collapse(re.sub(r"(\w+)", "\x1b[1;33m\\1\x1b[m", text)).stacks == expected
     assert collapse(text.replace(" ", "\u00a0")).stacks == expected
