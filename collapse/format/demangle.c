@@ -11,8 +11,10 @@ static bool cut_suffix(char *name, size_t *len, const char *suffix)
 {
     size_t suffix_len = strlen(suffix);
     bool found = *len > suffix_len && memcmp(name + *len - suffix_len, suffix, suffix_len) == 0;
-    if (found)
-        name[ *len -= suffix_len] = '\0';
+    if (found) {
+        *len -= suffix_len;
+        name[*len] = '\0';
+    }
     return found;
 }
 
@@ -24,10 +26,11 @@ static bool cut_clone_suffix(char *name, size_t *len)
                                            ".__part",   ".llvm"};
     if (cut_suffix(name, len, ".cold") || cut_suffix(name, len, ".localalias"))
         return true;
-    char *dot = memrchr(name, '.', *len);
-    if (!dot || !dot[1] || dot[1 + strspn(dot + 1, "0123456789ABCDEF")])
+    size_t before_number = *len;
+    while (before_number && strchr("0123456789ABCDEF", name[before_number - 1]))
+        before_number--;
+    if (!before_number || before_number == *len || name[--before_number] != '.')
         return false;
-    size_t before_number = dot - name;
     for (size_t i = 0; i < ARRAY_LEN(numbered); i++) {
         if (cut_suffix(name, &before_number, numbered[i])) {
             *len = before_number;
@@ -44,13 +47,17 @@ bool is_mangled(const char *symbol)
 
 void cut_abi_tags(char *name)
 {
-    char *kept = name;
-    for (char *tag, *end; (tag = strstr(name, "[abi:")) && (end = strchr(tag, ']'));
-         name = end + 1) {
-        memmove(kept, name, tag - name);
-        kept += tag - name;
+    char *kept = strstr(name, "[abi:");
+    if (!kept)
+        return;
+    const char *last_end = strrchr(kept, ']');
+    for (const char *at = kept; *at; at++) {
+        if (*at == '[' && last_end && at < last_end && text_starts_with(at, "[abi:"))
+            at = strchr(at, ']');
+        else
+            *kept++ = *at;
     }
-    memmove(kept, name, strlen(name) + 1);
+    *kept = '\0';
 }
 
 // A name can refer to its own parts, so that a short one stands for gigabytes.
