@@ -39,16 +39,29 @@ void selection_deinit(struct selection *selection)
     vec_deinit(&selection->tids);
 }
 
+bool selection_chooses_states(const struct selection *selection)
+{
+    return selection->states || selection->parts;
+}
+
 bool selection_keeps_all(const struct selection *selection)
 {
-    return !selection->states && !selection->threads.len && !selection->tids.len &&
-           !selection->has_time && !selection->focus.len && !selection->ignore.len &&
-           !selection->hide.len;
+    return !selection_chooses_states(selection) && !selection->threads.len &&
+           !selection->tids.len && !selection->has_time && !selection->focus.len &&
+           !selection->ignore.len && !selection->hide.len;
 }
 
 bool selection_keeps_state(const struct selection *selection, enum thread_state state)
 {
-    return !selection->states || (selection->states & 1u << state);
+    return selection_keeps_part(selection, state, PART_UNKNOWN) ||
+           (state == STATE_RUNNING && selection->parts);
+}
+
+bool selection_keeps_part(const struct selection *selection, enum thread_state state,
+                          enum running_part part)
+{
+    return !selection_chooses_states(selection) || (selection->states & 1u << state) ||
+           (state == STATE_RUNNING && (selection->parts & 1u << part));
 }
 
 // With both --tid and --thread, a thread that either names is kept.
@@ -68,8 +81,10 @@ struct error *selection_check(const struct selection *selection, const struct pr
         has_names |= thread->key.name != 0;
         has_tids |= thread->key.tid != 0;
     }
-    if (selection->states && !profile->info.has_states)
+    if (selection_chooses_states(selection) && !profile->info.has_states)
         return error_new("--state needs thread states, and this profile records none");
+    if (selection->parts && !profile->info.has_parts)
+        return error_new("this profile does not tell cpu from queued; --state running gives both");
     if (selection->has_time && !profile->info.has_times)
         return error_new("--time needs a timeline, and this profile records no times");
     if (selection->threads.len && !has_names)
@@ -150,7 +165,7 @@ struct profile *profile_select(const struct profile *profile, const struct selec
             uint8_t matches = by_stack[run.stack] | by_stack[run.wait];
             if (selection->has_time)
                 run = slice_run(run, selection, whole_samples);
-            if (!(run.weight > 0) || !selection_keeps_state(selection, run.state) ||
+            if (!(run.weight > 0) || !selection_keeps_part(selection, run.state, run.part) ||
                 (selection->focus.len && !(matches & MATCHES_FOCUS)) || (matches & MATCHES_IGNORE))
                 continue;
             run = copier_run(&copier, run);

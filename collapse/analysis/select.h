@@ -12,6 +12,7 @@ typedef VEC(regex_t) pattern_list;
 // All zeros keeps everything.
 struct selection {
     unsigned states; // a bit for each enum thread_state to keep
+    unsigned parts;  // and for each enum running_part, where not all of STATE_RUNNING is kept
     pattern_list threads, focus, ignore, hide;
     VEC(int64_t) tids;
     bool has_time;
@@ -25,7 +26,11 @@ MUST_USE struct error *pattern_list_add(pattern_list *patterns, const char *expr
 bool pattern_list_matches(const pattern_list *patterns, const char *text);
 
 bool selection_keeps_all(const struct selection *selection);
+bool selection_chooses_states(const struct selection *selection);
+// Whether it keeps any samples in that state; and whether it keeps those in that part of it.
 bool selection_keeps_state(const struct selection *selection, enum thread_state state);
+bool selection_keeps_part(const struct selection *selection, enum thread_state state,
+                          enum running_part part);
 bool selection_keeps_thread(const struct selection *selection, int64_t tid, const char *name);
 
 // Fails if the selection asks about something that the profile does not record.

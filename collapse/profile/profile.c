@@ -125,7 +125,7 @@ thread_id profile_thread(struct profile *profile, struct thread_key key)
 
 static bool runs_equal(const struct run *a, const struct run *b)
 {
-    return a->stack == b->stack && a->wait == b->wait && a->state == b->state;
+    return a->stack == b->stack && a->wait == b->wait && a->state == b->state && a->part == b->part;
 }
 
 static bool run_matches(const void *key, uint32_t row)
@@ -136,7 +136,8 @@ static bool run_matches(const void *key, uint32_t row)
 
 static struct run *find_equal_run(struct thread *thread, const struct run *run)
 {
-    uint64_t hash = hash_u64(((uint64_t)run->stack << 32 | run->wait) * STATE_COUNT + run->state);
+    uint64_t stacks = (uint64_t)run->stack << 32 | run->wait;
+    uint64_t hash = hash_u64((stacks * STATE_COUNT + run->state) * PART_COUNT + run->part);
     struct wanted_row wanted = {.rows = thread->runs.data, .row = run};
     uint32_t row = hash_index_find(&thread->run_index, hash, run_matches, &wanted);
     if (row)
@@ -228,4 +229,10 @@ weight_t *profile_weigh_stacks(const struct profile *profile)
         vec_each(run, &thread->runs)
             weights[run->stack] += run->weight;
     return weights;
+}
+
+const char *running_part_name(enum running_part part)
+{
+    static const char *const names[PART_COUNT] = {"unknown", "cpu", "queued"};
+    return names[part];
 }

@@ -65,6 +65,14 @@ enum thread_state {
     STATE_COUNT,
 };
 
+// The two parts of STATE_RUNNING.
+enum running_part {
+    PART_UNKNOWN, // also for every other state
+    PART_CPU,     // on a CPU
+    PART_QUEUED,  // waiting for one
+    PART_COUNT,
+};
+
 // Samples of one thread that are equal but for their time.
 struct run {
     weight_t weight; // in the profile's unit
@@ -78,6 +86,7 @@ struct run {
     // FRAME_KERNELs. It is kept apart so that --show can add it later.
     stack_id wait;
     enum thread_state state;
+    enum running_part part;
 };
 
 // What gave a thread's samples.
@@ -98,7 +107,7 @@ struct thread_key {
 
 struct thread {
     struct thread_key key;
-    // With times: in order of time. Without: one for each (stack, wait, state).
+    // With times: in order of time. Without: one for each (stack, wait, state, part).
     VEC(struct run) runs;
     struct hash_index run_index;
 };
@@ -112,6 +121,7 @@ struct profile_info {
     // Set these before adding runs.
     bool has_times;
     bool has_states;
+    bool has_parts; // of STATE_RUNNING; even so, some running samples may have none
     bool has_cpu;
     bool has_waits;
     // The accounts of a pmp recording; `ticks` is 0 in other profiles.
@@ -181,3 +191,5 @@ bool profile_counts_samples(const struct profile *profile);
 
 // "running", "sleeping", "disk", "stopped" or "unknown".
 const char *thread_state_name(enum thread_state state);
+// "cpu", "queued" or "unknown".
+const char *running_part_name(enum running_part part);

@@ -146,7 +146,14 @@ static struct error *add_state(struct options *options, const char *name)
             return NULL;
         }
     }
-    return error_usage("no state '%s'; choose from running, sleeping, disk, stopped", name);
+    for (enum running_part part = PART_CPU; part < PART_COUNT; part++) {
+        if (strcmp(name, running_part_name(part)) == 0) {
+            options->selection.parts |= 1u << part;
+            return NULL;
+        }
+    }
+    return error_usage("no state '%s'; choose from running, cpu, queued, sleeping, disk, stopped",
+                       name);
 }
 
 static struct error *set_state(struct options *options, const char *value)

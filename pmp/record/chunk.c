@@ -11,6 +11,8 @@ void counts_add(struct counts *into, const struct counts *from)
     into->filtered_by_thread += from->filtered_by_thread;
     for (int i = 0; i < STATE_COUNT; i++)
         into->filtered_by_state[i] += from->filtered_by_state[i];
+    for (int i = 0; i < PART_COUNT; i++)
+        into->filtered_by_part[i] += from->filtered_by_part[i];
     for (int i = 0; i < STACK_END_COUNT; i++)
         into->by_end[i] += from->by_end[i];
     for (int i = 0; i < SAMPLING_EVENT_COUNT; i++)

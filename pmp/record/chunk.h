@@ -11,9 +11,10 @@ struct counts {
     uint64_t ticks, missed_ticks;
     uint64_t samples, lost;
     uint64_t filtered_by_thread, filtered_by_state[STATE_COUNT];
-    uint64_t by_end[STACK_END_COUNT]; // of the samples
-    uint64_t threads;                 // that gave their first sample of the period
-    uint64_t new_threads;             // that gave their first sample of all
+    uint64_t filtered_by_part[PART_COUNT]; // of those filtered for being in STATE_RUNNING
+    uint64_t by_end[STACK_END_COUNT];      // of the samples
+    uint64_t threads;                      // that gave their first sample of the period
+    uint64_t new_threads;                  // that gave their first sample of all
     uint64_t events[SAMPLING_EVENT_COUNT];
     struct histogram hold, late;
     // Why ticks were missed: the time by which others outlasted their interval, or a stuck sampler.

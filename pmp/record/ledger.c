@@ -115,7 +115,7 @@ static void book(struct ledger *ledger, struct account *account, const struct en
     struct run run = {entry->ticks,  entry->start_ns,
                       entry->end_ns, entry->cpu_ns,
                       entry->stack,  entry->state == STATE_RUNNING ? entry->in_kernel : entry->wait,
-                      entry->state};
+                      entry->state,  PART_UNKNOWN};
     profile_add_run(ledger->stacks.profile, profile_thread(ledger->stacks.profile, entry->key),
                     run);
 }
