@@ -230,7 +230,10 @@ void idle_threads_tick(struct idle_threads *threads, int64_t now_ns)
     refresh_lists(threads);
     if (threads->active.len == threads->all.len || no_idle_thread_has_run(threads, now_ns))
         return;
+    // Among few, a look also asks whether the thread has been woken.
+    bool is_crowd = threads->all.len > FEW_THREADS;
     vec_each(record, &threads->all)
-        if ((*record)->is_idle && (*record)->looked_ns != now_ns)
+        if ((*record)->is_idle && (*record)->looked_ns != now_ns &&
+            !(is_crowd && threads->readers.is_unmoved((*record)->owner)))
             idle_threads_look_at(threads, *record, now_ns);
 }

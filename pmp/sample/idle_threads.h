@@ -42,6 +42,8 @@ struct look_result {
 struct idle_readers {
     // `may_be_queued` says that the thread could be woken, and then wait noticeably for a CPU.
     struct look_result (*look)(void *owner, bool may_be_queued);
+    // For a resting thread, and cheaper than a look: whether it has had no CPU since the last one.
+    bool (*is_unmoved)(void *owner);
     bool (*read_run_ns)(void *owner, uint64_t *run_ns);
     // The thread is not expected to wake, so what was kept ready for it can go.
     void (*put_away)(void *owner);

@@ -351,6 +351,14 @@ struct look_result look_at(struct sampled_thread *thread, bool may_be_queued)
     };
 }
 
+bool look_is_needless(struct sampled_thread *thread)
+{
+    struct proc_schedstat now;
+    return thread->group->sampling->has_schedstat_files &&
+           thread_files_read_schedstat(&thread->files, &now) &&
+           proc_schedstat_equal(now, thread->known.schedstat);
+}
+
 bool look_is_outdated(struct sampled_thread *thread)
 {
     if (!thread_is_proven_blocked(&thread->known) || !thread_read_stat(thread))

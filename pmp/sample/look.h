@@ -16,6 +16,9 @@ void look_for_snapshot_in_wait(struct sampled_thread *thread);
 // Carries out ACTION_READ_BLOCKED for a thread that may not be stopped.
 void look_without_stop(struct sampled_thread *thread);
 
+// Whether it has had no CPU since its last look. For a resting thread, that is all that a look
+// would find, and this touches far less memory.
+bool look_is_needless(struct sampled_thread *thread);
 // Another thread can rename one that sleeps, and a cgroup freeze it. This reads its stat, and
 // returns whether it needs a look although it has not run.
 bool look_is_outdated(struct sampled_thread *thread);

@@ -5,18 +5,30 @@
 
 #include <sys/stat.h>
 
-static struct look_result look(void *owner, bool may_be_queued)
+static void attend_to_answers(struct sampled_process *process)
 {
-    struct process_thread *member = owner;
-    struct sampling *sampling = member->process->group.sampling;
+    struct sampling *sampling = process->group.sampling;
     if (sampling->snapshots)
         snapshots_collect(sampling->snapshots);
     // A thread that has stopped must not wait for the rest of the tick.
     if (sampling->reader->attentive_ns)
         sampling->reader->collect(sampling->reader);
     else
-        punctuality_yield_if_long(member->process->punctuality, sampling->now_ns);
+        punctuality_yield_if_long(process->punctuality, sampling->now_ns);
+}
+
+static struct look_result look(void *owner, bool may_be_queued)
+{
+    struct process_thread *member = owner;
+    attend_to_answers(member->process);
     return look_at(&member->thread, may_be_queued);
+}
+
+static bool is_unmoved(void *owner)
+{
+    struct process_thread *member = owner;
+    attend_to_answers(member->process);
+    return look_is_needless(&member->thread);
 }
 
 static bool read_run_ns(void *owner, uint64_t *run_ns)
@@ -66,7 +78,8 @@ struct sampled_process *process_create(struct process_surroundings surroundings,
                        live_target(pid, pid).target.page_size);
     process->punctuality = surroundings.punctuality;
     process->has_cpu_clock = clock_getcpuclockid(pid, &process->cpu_clock) == 0;
-    struct idle_readers readers = {look, read_run_ns, put_away, read_cpu_clock_ns, process};
+    struct idle_readers readers = {look,     is_unmoved,        read_run_ns,
+                                   put_away, read_cpu_clock_ns, process};
     idle_threads_init(&process->idle, readers, sampling->interval_ns);
     return process;
 }

@@ -46,6 +46,14 @@ static struct look_result look(void *owner, bool may_be_queued)
     return found;
 }
 
+static bool is_unmoved(void *owner)
+{
+    struct simulated_thread *thread = owner;
+    bool is_same = !thread->is_gone && thread->run_ns == thread->run_ns_at_look;
+    thread->simulation->reads += is_same;
+    return is_same;
+}
+
 static bool read_run_ns(void *owner, uint64_t *run_ns)
 {
     struct simulated_thread *thread = owner;
@@ -106,7 +114,8 @@ static struct simulation *start(size_t count, size_t running)
 {
     struct simulation *simulation = mem_zeroed(1, sizeof(*simulation));
     *simulation = (struct simulation){.count = count, .now_ns = NS_PER_S, .has_clock = true};
-    struct idle_readers readers = {look, read_run_ns, put_away, read_cpu_clock_ns, simulation};
+    struct idle_readers readers = {look,     is_unmoved,        read_run_ns,
+                                   put_away, read_cpu_clock_ns, simulation};
     idle_threads_init(&simulation->idle, readers, interval_ns);
     for (size_t i = 0; i < count; i++) {
         struct simulated_thread *thread = &simulation->threads[i];
