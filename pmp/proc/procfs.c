@@ -1,5 +1,7 @@
 #include "pmp/proc/procfs.h"
 
+#include "collapse/base/clock.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -189,6 +191,28 @@ bool proc_parse_schedstat(const char *text, struct proc_schedstat *schedstat)
     schedstat->wait_ns = next_decimal(&text);
     schedstat->times_scheduled = next_decimal(&text);
     return *text == '\n';
+}
+
+// A row is a name, a colon and milliseconds with six decimals.
+static bool parse_sched_row(const char *rows, const char *name, int64_t *ns)
+{
+    const char *row = strstr(rows, name), *colon = row ? strchr(row, ':') : NULL;
+    if (!colon)
+        return false;
+    char *point;
+    uint64_t ms = strtoull(colon + 1, &point, 10);
+    if (*point != '.')
+        return false;
+    *ns = (int64_t)(ms * NS_PER_MS + strtoull(point + 1, NULL, 10));
+    return true;
+}
+
+bool proc_parse_sched(const char *text, struct proc_sched *sched)
+{
+    // The heading has the thread's name, which may hold anything but is shorter than this rule.
+    const char *rows = strstr(text, "\n--------------------");
+    return rows && parse_sched_row(rows, "\nse.exec_start ", &sched->ran_until_ns) &&
+           parse_sched_row(rows, "\nse.sum_exec_runtime ", &sched->run_ns);
 }
 
 bool proc_parse_syscall(const char *text, struct proc_syscall *syscall)

@@ -29,6 +29,7 @@ typedef VEC(pid_t) pid_list;
 bool proc_list_ids(int dir_fd, pid_list *ids);
 
 enum { PROC_NAME_SIZE = 64, PROC_STAT_SIZE = 1024, PROC_STATUS_SIZE = 8192 };
+enum { PROC_SCHEDSTAT_SIZE = 80, PROC_SCHED_SIZE = 768 };
 
 struct proc_stat {
     char name[PROC_NAME_SIZE];
@@ -76,6 +77,16 @@ static inline bool proc_schedstat_equal(struct proc_schedstat a, struct proc_sch
 }
 
 bool proc_parse_schedstat(const char *text, struct proc_schedstat *schedstat);
+
+// The start of a thread's sched file, which kernels before 6.15 have only with CONFIG_SCHED_DEBUG.
+struct proc_sched {
+    // When its run time was last brought up to date, as it is whenever it gets or leaves a CPU.
+    // Each CPU has its own clock for this.
+    int64_t ran_until_ns;
+    int64_t run_ns;
+};
+
+bool proc_parse_sched(const char *text, struct proc_sched *sched);
 
 struct proc_syscall {
     bool is_running; // then nothing else is known

@@ -15,6 +15,7 @@ struct entry {
     struct thread_key key;
     bool is_kept;
     enum thread_state state;
+    enum running_part part;
     stack_id stack;
     stack_id wait, in_kernel; // the kernel's part while it waits, and while it runs
     enum stack_end end;
@@ -61,7 +62,7 @@ static void begin_chunk(struct ledger *ledger, int64_t start_ns)
     struct profile_info *info = &ledger->stacks.profile->info;
     info->interval_ns = ledger->config.interval_ns;
     info->has_times = ledger->config.keeps.times;
-    info->has_states = info->has_cpu = info->has_waits = true;
+    info->has_states = info->has_parts = info->has_cpu = info->has_waits = true;
 }
 
 struct ledger *ledger_create(struct ledger_config config)
@@ -90,9 +91,15 @@ void ledger_destroy(struct ledger *ledger)
     free(ledger);
 }
 
+static enum running_part known_part(const struct entry *entry)
+{
+    return entry->part == PART_PENDING ? PART_UNKNOWN : entry->part;
+}
+
 static bool is_filtered(const struct ledger *ledger, const struct entry *entry)
 {
-    return !entry->is_kept || !selection_keeps_state(ledger->config.selection, entry->state);
+    return !entry->is_kept ||
+           !selection_keeps_part(ledger->config.selection, entry->state, known_part(entry));
 }
 
 static void book(struct ledger *ledger, struct account *account, const struct entry *entry)
@@ -101,6 +108,8 @@ static void book(struct ledger *ledger, struct account *account, const struct en
     if (is_filtered(ledger, entry)) {
         *(entry->is_kept ? &counts->filtered_by_state[entry->state]
                          : &counts->filtered_by_thread) += entry->ticks;
+        if (entry->is_kept && entry->state == STATE_RUNNING)
+            counts->filtered_by_part[known_part(entry)] += entry->ticks;
         return;
     }
     if (!entry->stack) {
@@ -115,7 +124,7 @@ static void book(struct ledger *ledger, struct account *account, const struct en
     struct run run = {entry->ticks,  entry->start_ns,
                       entry->end_ns, entry->cpu_ns,
                       entry->stack,  entry->state == STATE_RUNNING ? entry->in_kernel : entry->wait,
-                      entry->state,  PART_UNKNOWN};
+                      entry->state,  known_part(entry)};
     profile_add_run(ledger->stacks.profile, profile_thread(ledger->stacks.profile, entry->key),
                     run);
 }
@@ -251,11 +260,12 @@ void ledger_observe(struct ledger *ledger, struct account *account, struct obser
     struct entry *open = &account->open;
     stack_id stack = seen.stack ? unnamed_stacks_add(&ledger->stacks, seen.stack) : 0;
     stack_id wait = unnamed_stacks_add_wait(&ledger->stacks, seen.syscall, seen.kernel);
-    if (open->state == seen.state && open->stack == stack && open->wait == wait &&
-        !open->in_kernel && open->claim == seen.claim)
+    if (open->state == seen.state && open->part == seen.part && open->stack == stack &&
+        open->wait == wait && !open->in_kernel && open->claim == seen.claim)
         return;
     turn_page(ledger, account);
     open->state = seen.state;
+    open->part = seen.part;
     open->stack = stack;
     open->wait = wait;
     open->in_kernel = 0;
@@ -263,12 +273,14 @@ void ledger_observe(struct ledger *ledger, struct account *account, struct obser
     open->claim = seen.claim;
 }
 
-void ledger_restate(struct ledger *ledger, struct account *account, enum thread_state state)
+void ledger_restate(struct ledger *ledger, struct account *account, enum thread_state state,
+                    enum running_part part)
 {
     LOCK(ledger);
-    if (account->open.state != state)
+    if (account->open.state != state || account->open.part != part)
         turn_page(ledger, account);
     account->open.state = state;
+    account->open.part = part;
 }
 
 static bool settle_entry(struct ledger *ledger, struct entry *entry, uint64_t claim,
@@ -302,6 +314,16 @@ void ledger_settle(struct ledger *ledger, struct account *account, uint64_t clai
     settle_entry(ledger, &account->open, claim, stack, &id);
 }
 
+void ledger_settle_part(struct ledger *ledger, struct account *account, enum running_part part)
+{
+    LOCK(ledger);
+    vec_each(entry, &account->owed)
+        if (entry->part == PART_PENDING)
+            entry->part = part;
+    if (account->open.part == PART_PENDING)
+        account->open.part = part;
+}
+
 void ledger_add_cpu(struct ledger *ledger, struct account *account, int64_t cpu_ns)
 {
     LOCK(ledger);
@@ -310,9 +332,9 @@ void ledger_add_cpu(struct ledger *ledger, struct account *account, int64_t cpu_
 
 struct observer ledger_observer(struct ledger *ledger)
 {
-    return (struct observer){ledger,           ledger_open,      ledger_close,  ledger_name,
-                             ledger_observe,   ledger_restate,   ledger_settle, ledger_add_cpu,
-                             ledger_note_hold, ledger_note_event};
+    return (struct observer){ledger,         ledger_open,      ledger_close,     ledger_name,
+                             ledger_observe, ledger_restate,   ledger_settle,    ledger_settle_part,
+                             ledger_add_cpu, ledger_note_hold, ledger_note_event};
 }
 
 static void carry_over(struct copier *copier, struct entry *entry)

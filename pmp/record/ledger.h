@@ -48,11 +48,14 @@ bool ledger_name(struct ledger *ledger, struct account *account, pid_t pid, pid_
 
 // Says what the thread does from the tick under way on.
 void ledger_observe(struct ledger *ledger, struct account *account, struct observation seen);
-// The same stack in another state.
-void ledger_restate(struct ledger *ledger, struct account *account, enum thread_state state);
+// The same stack in another state, or another part of one.
+void ledger_restate(struct ledger *ledger, struct account *account, enum thread_state state,
+                    enum running_part part);
 // Gives a stack to the ticks that wait under a claim. NULL leaves each the stack it came with.
 void ledger_settle(struct ledger *ledger, struct account *account, uint64_t claim,
                    const struct stack *stack);
+// Gives a part to the ticks with PART_PENDING. Call it before their stack is settled.
+void ledger_settle_part(struct ledger *ledger, struct account *account, enum running_part part);
 void ledger_add_cpu(struct ledger *ledger, struct account *account, int64_t cpu_ns);
 
 enum cut { CUT_SO_FAR, CUT_PERIOD, CUT_LAST };

@@ -3,6 +3,7 @@
 #include "collapse/base/clock.h"
 #include "pmp/sample/disturbance.h"
 #include "pmp/sample/look.h"
+#include "pmp/sample/parts.h"
 
 // 0 unless the stop has started a timeout again. A thread that has not left its call since the last
 // time has not changed a register, or the stack around it.
@@ -23,7 +24,10 @@ static void correct_sample(struct sampled_thread *thread, const struct stop_deci
     long call = state == STATE_SLEEPING
                     ? blocked_real_call(&thread->stack.live.target, &decision->wait)
                     : -1;
-    thread_observe(thread, (struct observation){state, NULL, call, NULL, CLAIM_ON_ANSWER});
+    // One that has left its wait since the look has a CPU.
+    thread->part = state != STATE_RUNNING ? PART_UNKNOWN : thread->part ?: PART_CPU;
+    thread_observe(thread,
+                   (struct observation){state, NULL, call, NULL, CLAIM_ON_ANSWER, thread->part});
 }
 
 // The ticks that wait then bear the old program's name. A thread that executes a program takes the
@@ -55,6 +59,7 @@ static int64_t answered(struct running_request *request, const struct running_an
     seen.has_schedstat = sampling->has_schedstat_files &&
                          stop_wants_schedstat(&thread->known, &seen) &&
                          thread_files_read_schedstat(&thread->files, &seen.schedstat);
+    parts_note_stop(thread, seen.has_schedstat ? &seen.schedstat : NULL);
     disturbance_tell(thread, stopped);
     if (stopped->cpu.outcome == CALL_CONTINUES)
         filter_risk_note_wait(&thread->filter_risk, &stopped->cpu.call, sampling->now_ns);

@@ -2,6 +2,7 @@
 
 #include "collapse/base/clock.h"
 #include "pmp/sample/lag.h"
+#include "pmp/sample/parts.h"
 #include "pmp/sample/stop_risks.h"
 
 #include <errno.h>
@@ -154,12 +155,14 @@ static void make_reading(struct sampled_thread *thread, enum reading reading, st
 }
 
 // The thread's state and call, as they are now known, with this stack.
-static struct observation observation_of(const struct knowledge *known, const struct stack *stack,
-                                         uint64_t claim)
+static struct observation observation_of(const struct sampled_thread *thread,
+                                         const struct stack *stack, uint64_t claim)
 {
+    const struct knowledge *known = &thread->known;
     bool waits = known->state == STATE_SLEEPING || known->state == STATE_DISK;
-    return (struct observation){known->state, stack, waits ? known->call.call.number : -1, NULL,
-                                claim};
+    return (struct observation){
+        known->state, stack, waits ? known->call.call.number : -1,
+        NULL,         claim, known->state == STATE_RUNNING ? thread->part : PART_UNKNOWN};
 }
 
 static void skip(struct sampled_thread *thread, enum skip why)
@@ -174,7 +177,7 @@ static void skip(struct sampled_thread *thread, enum skip why)
                                 : why == SKIP_SPARED        ? SPARED_STACK
                                 : why == SKIP_KERNEL_WORKER ? &kernel_worker
                                                             : NULL;
-    thread_observe(thread, observation_of(&thread->known, stack, 0));
+    thread_observe(thread, observation_of(thread, stack, 0));
 }
 
 void look_with_stop(struct sampled_thread *thread, int user_mode_signal)
@@ -227,8 +230,8 @@ static bool sample_blocked(struct sampled_thread *thread, bool wait_is_newer, bo
     // confirmed at this place.
     bool needs_stop = decision.action == ACTION_TAKE_RUNNING;
     bool awaits_better = needs_stop || read.outcome == BLOCKED_MOVED_ON;
-    struct observation seen = observation_of(
-        &thread->known, &read.stack, awaits_better ? claim_on_place(wait->pc, wait->sp) : 0);
+    struct observation seen =
+        observation_of(thread, &read.stack, awaits_better ? claim_on_place(wait->pc, wait->sp) : 0);
     seen.kernel = read.has_kernel_frames ? kernel : NULL;
     thread_observe(thread, seen);
     if (is_confirmed && !needs_stop)
@@ -268,18 +271,24 @@ void look_without_stop(struct sampled_thread *thread)
     sample_blocked(thread, false, false);
 }
 
+static void restate(struct sampled_thread *thread)
+{
+    OBSERVER_CALL(thread->group->sampling->observer, restate, thread->stack.account,
+                  thread->known.state, thread->part);
+}
+
 static void act(struct sampled_thread *thread, const struct decision *decision,
                 const struct evidence *seen)
 {
     enum thread_state state_before = thread->known.state;
+    parts_note_look(thread, decision, seen);
     thread->known = decision->next;
     switch (decision->action) {
     case ACTION_READ:
         break;
     case ACTION_REPEAT:
-        if (thread->known.state != state_before)
-            OBSERVER_CALL(thread->group->sampling->observer, restate, thread->stack.account,
-                          thread->known.state);
+        if (thread->known.state != state_before || state_before == STATE_RUNNING)
+            restate(thread);
         break;
     case ACTION_READ_BLOCKED:
         if (sample_blocked(thread, seen->made[READ_CALL].turn > seen->made[READ_SCHEDSTAT].turn,
@@ -289,10 +298,12 @@ static void act(struct sampled_thread *thread, const struct decision *decision,
     case ACTION_TAKE_SNAPSHOT:
         // Otherwise the last one stands.
         if (thread->snapshot.is_open)
-            thread_observe(thread, observation_of(&thread->known, NULL, CLAIM_ON_ANSWER));
+            thread_observe(thread, observation_of(thread, NULL, CLAIM_ON_ANSWER));
+        else
+            restate(thread);
         break;
     case ACTION_TAKE_RUNNING:
-        thread_observe(thread, observation_of(&thread->known, NULL, CLAIM_ON_ANSWER));
+        thread_observe(thread, observation_of(thread, NULL, CLAIM_ON_ANSWER));
         look_with_stop(thread, 0);
         break;
     case ACTION_SKIP:

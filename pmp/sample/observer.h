@@ -20,7 +20,11 @@ struct observation {
     const struct text *kernel; // its kernel frames, as proc_read_kernel_stack gives them; or NULL
     // If not 0, the true stack may still come, through `settle` with the same claim.
     uint64_t claim;
+    enum running_part part; // of a running thread; it may be PART_PENDING
 };
+
+// The part is still to come, through `settle_part`. If it never does, it is unknown.
+#define PART_PENDING PART_COUNT
 
 // The claim of ticks that wait for a running thread's answer.
 enum { CLAIM_ON_ANSWER = 1 };
@@ -51,12 +55,14 @@ struct observer {
     bool (*name)(struct ledger *, struct account *, pid_t pid, pid_t tid, const char *process_name,
                  const char *name);
     void (*observe)(struct ledger *, struct account *, struct observation seen);
-    void (*restate)(struct ledger *, struct account *, enum thread_state state);
+    void (*restate)(struct ledger *, struct account *, enum thread_state state,
+                    enum running_part part);
     void (*settle)(struct ledger *, struct account *, uint64_t claim, const struct stack *stack);
+    void (*settle_part)(struct ledger *, struct account *, enum running_part part);
     void (*add_cpu)(struct ledger *, struct account *, int64_t cpu_ns);
     void (*note_hold)(struct ledger *, int64_t hold_ns);
     void (*note_event)(struct ledger *, enum sampling_event event);
 };
 
-// OBSERVER_CALL(observer, restate, account, state) calls that member with the ledger first.
+// OBSERVER_CALL(observer, add_cpu, account, ns) calls that member with the ledger first.
 #define OBSERVER_CALL(observer, member, ...) (observer)->member((observer)->ledger, ##__VA_ARGS__)

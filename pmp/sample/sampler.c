@@ -152,6 +152,7 @@ void sampler_block_signals(void)
 void sampler_begin(struct sampler *sampler)
 {
     punctuality_init(&sampler->punctuality);
+    own_turn_init(&sampler->sampling.own_turn);
     sampler->sampling.reader->begin(sampler->sampling.reader);
 }
 
@@ -160,6 +161,12 @@ static void collect(struct sampling *sampling)
     if (sampling->snapshots)
         snapshots_collect(sampling->snapshots);
     sampling->reader->collect(sampling->reader);
+}
+
+static void sleep_for(struct sampling *sampling, int64_t duration_ns)
+{
+    own_turn_note_sleep(&sampling->own_turn);
+    sampling->reader->sleep(sampling->reader, duration_ns);
 }
 
 // A thread in a wait that the stop does not end has been read where it is.
@@ -203,6 +210,7 @@ void sampler_end(struct sampler *sampler)
         }
     }
     reader->end(reader);
+    own_turn_deinit(&sampler->sampling.own_turn);
     punctuality_deinit(&sampler->punctuality);
 }
 
@@ -251,7 +259,7 @@ static int64_t wait_within_tick(struct sampling *sampling, int64_t until_ns)
     int64_t now_ns = clock_now_ns();
     if (now_ns >= until_ns)
         return 0;
-    reader->sleep(reader, until_ns - now_ns);
+    sleep_for(sampling, until_ns - now_ns);
     return clock_now_ns() - now_ns;
 }
 
@@ -266,6 +274,7 @@ void sampler_tick(struct sampler *sampler)
     if (sampling->reader->attentive_ns)
         sampling->reader->collect(sampling->reader);
     sampling->now_ns = clock_now_ns();
+    own_turn_note_tick(&sampling->own_turn);
     int64_t due_ns = tick_processes(sampler), slept_ns = 0;
     if (sampler->config.children) {
         children_find(&sampler->children, &sampler->process_by_pid, add_process, sampler);
@@ -334,7 +343,7 @@ void sampler_wait(struct sampler *sampler, int64_t until_ns)
     }
     int64_t sweep_ns = file_sweep_deadline_ns(&sampler->sweep);
     if (until_ns - now_ns <= long_wait_ns || any_target_lives(sampler))
-        reader->sleep(reader, (sweep_ns < until_ns ? sweep_ns : until_ns) - now_ns);
+        sleep_for(&sampler->sampling, (sweep_ns < until_ns ? sweep_ns : until_ns) - now_ns);
     else
         sampler->targets_are_gone = true;
 }

@@ -2,6 +2,7 @@
 
 #include "collapse/base/clock.h"
 #include "collapse/base/hash.h"
+#include "pmp/sample/short_turns.h"
 
 #include <errno.h>
 
@@ -167,6 +168,7 @@ static bool arm(struct snapshots *snapshots, struct snapshot_request *request)
         return false;
     if (request->asked_ns - request->taken_ns < settling_ns)
         perf_timer_disarm(&request->single);
+    perf_timer_set_period(&request->single, SHORTEST_PERIOD_NS + request->delay_ns);
     return perf_timer_arm(&request->single);
 }
 
@@ -217,8 +219,11 @@ static enum snapshot_promise ask_single(struct snapshots *snapshots,
                                         struct snapshot_request *request, uint64_t run_ns)
 {
     enum { MOST_FAILURES = 2 };
-    if (request->is_open && !has_failed(request, run_ns))
+    if (request->is_open && !has_failed(request, run_ns)) {
+        request->presence =
+            perf_timer_has_started(&request->single) ? PRESENCE_UNKNOWN : PRESENCE_OFF_CPU;
         return SNAPSHOT_COMES;
+    }
     if (request->is_open) {
         request->failures++;
         request->run_ns_when_armed = run_ns;
@@ -232,6 +237,8 @@ static enum snapshot_promise ask_single(struct snapshots *snapshots,
         snapshots_forget(snapshots, request);
         return SNAPSHOT_REFUSED;
     }
+    request->presence =
+        perf_timer_has_started(&request->single) ? PRESENCE_ON_CPU : PRESENCE_OFF_CPU;
     open_request(snapshots, request);
     return SNAPSHOT_COMES;
 }
@@ -263,6 +270,7 @@ static enum snapshot_promise ask_off_cpu(struct snapshots *snapshots,
     if (!perf_timer_take_off_cpu(&request->switches, mark, &snapshots->latest))
         return SNAPSHOT_REFUSED;
     request->switch_mark = mark;
+    request->presence = PRESENCE_OFF_CPU;
     if (mark == last_mark && !request->is_open)
         return SNAPSHOT_STANDS;
     if (request->is_open)
@@ -287,6 +295,8 @@ static enum snapshot_promise ask_timers(struct snapshots *snapshots,
             end_streak(snapshots, request);
         else if (has_ended)
             perf_timer_set_period(&request->steady, steady_period_ns(snapshots));
+        // If it waited for a CPU much, it would have a ring of switches to show that.
+        request->presence = PRESENCE_ON_CPU;
         if (promise != SNAPSHOT_REFUSED)
             return promise;
     }
@@ -322,11 +332,24 @@ enum snapshot_promise snapshots_ask(struct snapshots *snapshots, struct snapshot
         request->run_ns_when_armed = question.schedstat.run_ns;
         request->retries = 0;
     }
+    request->delay_ns =
+        getenv("NODELAY")
+            ? 0
+            : snapshot_delay_ns(request->schedstat, question.schedstat,
+                                request->asked_ns - last_asked_ns, snapshots->config.interval_ns,
+                                hash_u64(request->asked_ns));
     enum snapshot_promise promise = ask_off_cpu(snapshots, request, last_mark);
     if (promise == SNAPSHOT_REFUSED)
         promise = ask_timers(snapshots, request, question, last_asked_ns);
     review_switches(snapshots, request, question.schedstat, last_asked_ns);
     return promise;
+}
+
+void snapshots_hasten(struct snapshot_request *request)
+{
+    request->delay_ns = 0;
+    if (request->single.is_loaded)
+        perf_timer_set_period(&request->single, SHORTEST_PERIOD_NS);
 }
 
 bool snapshots_confirm(const struct snapshot_request *request)

@@ -14,6 +14,8 @@
 #include "pmp/sample/thread_files.h"
 #include "pmp/trace/perf_timer.h"
 
+enum presence { PRESENCE_UNKNOWN, PRESENCE_ON_CPU, PRESENCE_OFF_CPU };
+
 // One for each thread. Set the first two members, and leave the rest zero.
 struct snapshot_request {
     void *owner;
@@ -21,6 +23,7 @@ struct snapshot_request {
 
     bool is_open;            // a snapshot is still to come
     int64_t program_seen_ns; // as in its question
+    enum presence presence;  // of the thread, when it was last asked
 
     size_t deepest; // the client keeps here how much of its stack the thread has been seen to use
 
@@ -28,7 +31,8 @@ struct snapshot_request {
     struct proc_schedstat schedstat; // when it was last asked
     uint64_t switch_mark;            // of its last snapshot, if that was off a CPU
     struct busy_streak streak;
-    bool is_latest; // its snapshot has been read, and has yet to be handed over
+    bool is_latest;   // its snapshot has been read, and has yet to be handed over
+    int64_t delay_ns; // of its single timer, in its CPU time
     uint64_t run_ns_when_armed, asked_tick;
     int64_t maps_read_ns, asked_ns, taken_ns, refused_until_ns;
     unsigned failures, retries; // in a row
@@ -68,6 +72,8 @@ enum snapshot_promise {
 // It calls the client only to end an earlier request.
 enum snapshot_promise snapshots_ask(struct snapshots *snapshots, struct snapshot_request *request,
                                     struct snapshot_question question);
+// For an open request whose thread turns out to be queued: its stack is where it will resume.
+void snapshots_hasten(struct snapshot_request *request);
 // Hands over the snapshots that have come. It makes no system call of its own.
 void snapshots_collect(struct snapshots *snapshots);
 // Takes back an open request whose ticks have got their stack in another way.

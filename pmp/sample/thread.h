@@ -6,6 +6,7 @@
 #include "pmp/sample/blocked.h"
 #include "pmp/sample/filter_risk.h"
 #include "pmp/sample/newborns.h"
+#include "pmp/sample/own_turn.h"
 #include "pmp/sample/rest.h"
 #include "pmp/sample/running.h"
 #include "pmp/sample/share_check.h"
@@ -26,6 +27,7 @@ struct sampling {
     struct stack_walker *walker;
     struct running_reader *reader;
     struct snapshots *snapshots; // NULL if there are none
+    struct own_turn own_turn;
 
     uint64_t ticks; // taken before this one
     int64_t now_ns; // at the start of this one
@@ -66,6 +68,8 @@ struct sampled_thread {
     uint64_t booked_cpu_ns, stops; // since then
 
     struct knowledge known;
+    enum running_part part; // of its last sample; parts.c keeps these two
+    struct proc_schedstat pending_since;
     struct thread_files files;
     struct thread_stack stack;
     struct running_request request;

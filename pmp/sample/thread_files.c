@@ -7,7 +7,7 @@
 
 void thread_files_init(struct thread_files *files, struct threads_folder *folder, pid_t tid)
 {
-    *files = (struct thread_files){.folder = folder, .tid = tid, .fds = {-1, -1, -1, -1, -1}};
+    *files = (struct thread_files){.folder = folder, .tid = tid, .fds = {-1, -1, -1, -1, -1, -1}};
 }
 
 static void close_file(struct thread_files *files, enum thread_file file)
@@ -38,8 +38,8 @@ static int open_file(const struct thread_files *files, const char *name)
 
 static bool read_file(struct thread_files *files, enum thread_file file, char *text, size_t size)
 {
-    static const char *const names[THREAD_FILE_COUNT] = {"schedstat", "stat", "syscall", "children",
-                                                         "io"};
+    static const char *const names[THREAD_FILE_COUNT] = {"schedstat", "stat", "syscall",
+                                                         "children",  "io",   "sched"};
     struct file_budget *budget = files->folder->budget;
     CLEANUP(close_fd) int passing = -1;
     if (files->fds[file] < 0) {
@@ -49,8 +49,8 @@ static bool read_file(struct thread_files *files, enum thread_file file, char *t
     }
     if (proc_reread(passing >= 0 ? passing : files->fds[file], text, size))
         return true;
-    // A kernel can be built without these two.
-    if (file == FILE_CHILDREN || file == FILE_IO)
+    // A kernel can be built without these.
+    if (file == FILE_CHILDREN || file == FILE_IO || file == FILE_SCHED)
         return false;
     if (errno == EMFILE || errno == ENFILE)
         notes_add(budget->notes, "too many open files, so some threads count as lost; raise the "
@@ -62,7 +62,7 @@ static bool read_file(struct thread_files *files, enum thread_file file, char *t
 
 bool thread_files_read_schedstat(struct thread_files *files, struct proc_schedstat *schedstat)
 {
-    char text[80];
+    char text[PROC_SCHEDSTAT_SIZE];
     return read_file(files, FILE_SCHEDSTAT, text, sizeof(text)) &&
            proc_parse_schedstat(text, schedstat);
 }
@@ -78,6 +78,12 @@ bool thread_files_read_call(struct thread_files *files, struct proc_syscall *cal
     char text[256];
     errno = 0;
     return read_file(files, FILE_SYSCALL, text, sizeof(text)) && proc_parse_syscall(text, call);
+}
+
+bool thread_files_read_sched(struct thread_files *files, struct proc_sched *sched)
+{
+    char text[PROC_SCHED_SIZE];
+    return read_file(files, FILE_SCHED, text, sizeof(text)) && proc_parse_sched(text, sched);
 }
 
 void thread_files_read_children(struct thread_files *files, char *list, size_t size)

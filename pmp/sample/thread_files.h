@@ -26,6 +26,7 @@ enum thread_file {
     FILE_SYSCALL,
     FILE_CHILDREN,
     FILE_IO,
+    FILE_SCHED,
     THREAD_FILE_COUNT
 };
 
@@ -47,6 +48,7 @@ void thread_files_keep_all(struct thread_files *files, bool keeps_all);
 bool thread_files_read_schedstat(struct thread_files *files, struct proc_schedstat *schedstat);
 bool thread_files_read_stat(struct thread_files *files, struct proc_stat *stat);
 bool thread_files_read_call(struct thread_files *files, struct proc_syscall *call);
+bool thread_files_read_sched(struct thread_files *files, struct proc_sched *sched);
 // Empty where the kernel lacks the file.
 void thread_files_read_children(struct thread_files *files, char *list, size_t size);
 // A number that grows whenever one of its reads or writes returns; 0 if unknown.

@@ -24,6 +24,11 @@ bool thread_is_proven_blocked(const struct knowledge *known)
     return known->phase == PHASE_BLOCKED || known->phase == PHASE_ASKED_BLOCKED;
 }
 
+bool thread_was_seen_off_cpu(const struct knowledge *known)
+{
+    return thread_is_proven_blocked(known) || known->phase == PHASE_QUEUED;
+}
+
 static void prove_blocked(struct knowledge *known)
 {
     known->phase = is_asked(known) ? PHASE_ASKED_BLOCKED : PHASE_BLOCKED;
@@ -325,7 +330,7 @@ static bool needs_call_first(const struct knowledge *known, const struct evidenc
 // For a thread that has not had a CPU since its last look.
 static struct decision decide_unmoved(const struct knowledge *known, const struct evidence *seen)
 {
-    bool is_proven = thread_is_proven_blocked(known) || known->phase == PHASE_QUEUED;
+    bool is_proven = thread_was_seen_off_cpu(known);
     if ((is_asked(known) && known->state == STATE_RUNNING) ||
         (is_proven && !has_good(seen, READ_CALL)))
         return repeat(*known, known->state);

@@ -179,6 +179,8 @@ struct decision thread_after_no_answer(const struct knowledge *known, bool is_re
 bool thread_may_be_stopped(const struct knowledge *known, enum stops stops);
 // Whether its last sample is of a wait, and true until its schedstat moves.
 bool thread_is_proven_blocked(const struct knowledge *known);
+// Whether it was off every CPU at its last reading of schedstat.
+bool thread_was_seen_off_cpu(const struct knowledge *known);
 // For a thread that is proven blocked, and whose stat has been read outside a look. Freezing or
 // renaming it changes its sample without waking it; it is then no longer proven.
 struct knowledge thread_after_stat(const struct knowledge *known, const struct proc_stat *stat,

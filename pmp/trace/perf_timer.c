@@ -11,8 +11,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-// The kernel allows no shorter period.
-enum { SHORTEST_PERIOD_NS = 10 * 1000 };
 // A ring is locked memory. The first holds one snapshot, and the second four at least.
 enum { SINGLE_RING_SIZE = 64 << 10, STEADY_RING_SIZE = 256 << 10 };
 #define SWITCHES_RING_SIZE (4 * (size_t)getpagesize())
@@ -29,7 +27,8 @@ static struct perf_event_attr clock_event(int64_t period_ns)
 static int open_event(struct perf_timer *timer, struct perf_event_attr *event, pid_t tid)
 {
     int fd = (int)syscall(SYS_perf_event_open, event, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
-    *timer = (struct perf_timer){.is_open = fd >= 0, .fd = fd};
+    *timer = (struct perf_timer){
+        .is_open = fd >= 0, .fd = fd, .period_ns = (int64_t)event->sample_period};
     return fd < 0 ? errno : 0;
 }
 
@@ -129,12 +128,24 @@ void perf_timer_close(struct perf_timer *timer)
     *timer = (struct perf_timer){0};
 }
 
+// The kernel brings the ring's first page up to date whenever it puts the timer on a CPU.
+static uint32_t count_turns(const struct perf_timer *timer)
+{
+    return timer->ring ? __atomic_load_n(&timer->ring->lock, __ATOMIC_ACQUIRE) : 0;
+}
+
 bool perf_timer_arm(struct perf_timer *timer)
 {
+    timer->turns_when_armed = count_turns(timer);
     // Each refresh adds to the number of times that it will fire.
     int request = timer->is_loaded ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_REFRESH;
     timer->is_loaded = ioctl(timer->fd, request, !timer->is_loaded) == 0;
     return timer->is_loaded;
+}
+
+bool perf_timer_has_started(const struct perf_timer *timer)
+{
+    return count_turns(timer) != timer->turns_when_armed;
 }
 
 void perf_timer_disarm(struct perf_timer *timer)
@@ -145,7 +156,8 @@ void perf_timer_disarm(struct perf_timer *timer)
 
 void perf_timer_set_period(struct perf_timer *timer, int64_t period_ns)
 {
-    ioctl(timer->fd, PERF_EVENT_IOC_PERIOD, &period_ns);
+    if (period_ns != timer->period_ns && ioctl(timer->fd, PERF_EVENT_IOC_PERIOD, &period_ns) == 0)
+        timer->period_ns = period_ns;
 }
 
 // Reads from the ring at `*at`, which it moves on. A record can wrap round the end.

@@ -11,6 +11,9 @@
 // The kernel's limit on a record is 64 KiB.
 enum { SNAPSHOT_STACK_SIZE = 62 << 10, SNAPSHOT_KERNEL_DEPTH = 127 };
 
+// The kernel allows no shorter period. A single timer has this one at first.
+enum { SHORTEST_PERIOD_NS = 10 * 1000 };
+
 struct kernel_snapshot {
     enum {
         SNAPSHOT_OF_NOTHING, // the thread is exiting, or runs a 32-bit program
@@ -31,6 +34,8 @@ struct perf_timer {
     size_t ring_size;
     bool has_kernel_frames;
     bool is_loaded; // it has been told to fire once, and has not
+    int64_t period_ns;
+    uint32_t turns_when_armed;
 };
 
 // These return 0 or an errno.
@@ -46,8 +51,10 @@ int perf_timer_open_signalling(struct perf_timer *timer, pid_t tid, int signal);
 int perf_timer_open_switches(struct perf_timer *timer, pid_t tid);
 void perf_timer_close(struct perf_timer *timer);
 
-// Has it fire once, when the thread has run for 10 us more.
+// Has it fire once, when the thread has run for one period more.
 bool perf_timer_arm(struct perf_timer *timer);
+// Whether the thread was on a CPU when it was armed, or has got one since. It makes no system call.
+bool perf_timer_has_started(const struct perf_timer *timer);
 // Also drops any snapshot that it has taken.
 void perf_timer_disarm(struct perf_timer *timer);
 void perf_timer_set_period(struct perf_timer *timer, int64_t period_ns);

@@ -1,0 +1,72 @@
+#include "pmp/sample/parts.h"
+
+#include "collapse/base/clock.h"
+#include "pmp/sample/part_rule.h"
+
+#include <sched.h>
+
+static void settle_pending(struct sampled_thread *thread, struct proc_schedstat now,
+                           bool has_stopped)
+{
+    enum running_part part =
+        part_at_first_reading(thread->pending_since, now, has_stopped, hash_u64(clock_now_ns()));
+    if (!part)
+        return;
+    thread->part = part;
+    OBSERVER_CALL(thread->group->sampling->observer, settle_part, thread->stack.account, part);
+}
+
+// The thread that pmp pushed off is the one that ran until pmp's turn began.
+static enum running_part part_on_own_cpu(struct sampled_thread *thread)
+{
+    // The scheduler may read its clock once for each of the two.
+    const int64_t switch_ns = 2 * NS_PER_US;
+    int64_t began_ns = own_turn_began_ns(&thread->group->sampling->own_turn);
+    struct proc_sched sched;
+    if (!began_ns || !thread_files_read_sched(&thread->files, &sched))
+        return PART_UNKNOWN;
+    return sched.ran_until_ns >= began_ns - switch_ns ? PART_CPU : PART_QUEUED;
+}
+
+static enum running_part find_part(struct sampled_thread *thread, const struct evidence *seen)
+{
+    const struct knowledge *known = &thread->known;
+    if (thread_was_seen_off_cpu(known) && !thread_has_run(known, seen))
+        return PART_QUEUED;
+    bool has_asked = seen->made[READ_SNAPSHOT].turn && !seen->made[READ_SNAPSHOT].has_failed;
+    enum presence presence = has_asked ? thread->snapshot.presence : PRESENCE_UNKNOWN;
+    if (presence == PRESENCE_ON_CPU)
+        return PART_CPU;
+    if (!seen->made[READ_STAT].turn && !seen->made[READ_RISKS].turn)
+        thread_read_stat_for_next_look(thread);
+    if (thread->stat.cpu == sched_getcpu())
+        return part_on_own_cpu(thread);
+    return presence == PRESENCE_OFF_CPU ? PART_QUEUED : PART_PENDING;
+}
+
+void parts_note_look(struct sampled_thread *thread, const struct decision *decision,
+                     const struct evidence *seen)
+{
+    bool has_schedstat = seen->made[READ_SCHEDSTAT].turn && !seen->made[READ_SCHEDSTAT].has_failed;
+    if (thread->part == PART_PENDING && has_schedstat)
+        settle_pending(thread, seen->schedstat, false);
+    bool was_pending = thread->part == PART_PENDING;
+    bool is_wanted =
+        decision->next.state == STATE_RUNNING && thread->wanted_states >> STATE_RUNNING & 1;
+    thread->part = is_wanted && has_schedstat ? find_part(thread, seen) : PART_UNKNOWN;
+
+    if (thread->part == PART_QUEUED && thread->snapshot.is_open)
+        snapshots_hasten(&thread->snapshot);
+    // It is read again, so that the part is of the same moment as the stack.
+    if (thread->part == PART_PENDING && !was_pending &&
+        !thread_files_read_schedstat(&thread->files, &thread->pending_since))
+        thread->part = PART_UNKNOWN;
+}
+
+void parts_note_stop(struct sampled_thread *thread, const struct proc_schedstat *schedstat)
+{
+    struct proc_schedstat now;
+    if (thread->part == PART_PENDING &&
+        (schedstat || thread_files_read_schedstat(&thread->files, &now)))
+        settle_pending(thread, schedstat ? *schedstat : now, true);
+}
