@@ -153,6 +153,21 @@ bool syscall_is_exec(long number)
     return syscall_is(number, "execve") || syscall_is(number, "execveat");
 }
 
+bool syscall_before_locks_memory(const struct code_reader *memory, uint64_t pc)
+{
+    static const char *const locking[] = {"fork",     "clone",    "clone3",    "mmap",    "munmap",
+                                          "mremap",   "mprotect", "brk",       "madvise", "mlock",
+                                          "mlockall", "munlock",  "munlockall"};
+    uint8_t code[24];
+    size_t size = memory->read(memory->context, pc - sizeof(code), code, sizeof(code));
+    for (size_t i = 0; i < ARRAY_LEN(locking); i++) {
+        long number = syscall_number(locking[i]);
+        if (number >= 0 && code_loads_syscall_number((struct bytes){code, size}, number))
+            return true;
+    }
+    return false;
+}
+
 bool syscall_is_restart(long number)
 {
     return syscall_is(number, "restart_syscall");

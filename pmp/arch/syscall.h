@@ -89,6 +89,10 @@ bool syscall_continues_in_restart(const struct syscall *call);
 
 struct code_reader;
 
+// Whether the call that returns to `pc` is one that changes the process's mappings, and so keeps
+// others from reading its memory. False if the code does not show which call it makes.
+bool syscall_before_locks_memory(const struct code_reader *memory, uint64_t pc);
+
 // The number of the call that a thread waits in at `pc`. A timed wait that was ever stopped shows
 // as restart_syscall, with its arguments intact; this sees through that, by those and by the
 // process's memory. It gives restart_syscall's number if they fit no call.

@@ -13,7 +13,7 @@ static const int64_t longest_covered_gap_ns = 100 * NS_PER_MS;
 // Consecutive ticks on which one thread was seen to do one thing.
 struct entry {
     struct thread_key key;
-    bool is_kept;
+    bool is_kept, is_out_of_sight;
     enum thread_state state;
     enum running_part part;
     stack_id stack;
@@ -105,6 +105,10 @@ static bool is_filtered(const struct ledger *ledger, const struct entry *entry)
 static void book(struct ledger *ledger, struct account *account, const struct entry *entry)
 {
     struct counts *counts = &ledger->current->counts;
+    if (entry->is_kept && entry->is_out_of_sight) {
+        counts->lost += entry->ticks;
+        return;
+    }
     if (is_filtered(ledger, entry)) {
         *(entry->is_kept ? &counts->filtered_by_state[entry->state]
                          : &counts->filtered_by_thread) += entry->ticks;
@@ -324,6 +328,13 @@ void ledger_settle_part(struct ledger *ledger, struct account *account, enum run
         account->open.part = part;
 }
 
+void ledger_lose_sight(struct ledger *ledger, struct account *account, bool is_lost)
+{
+    LOCK(ledger);
+    turn_page(ledger, account);
+    account->open.is_out_of_sight = is_lost;
+}
+
 void ledger_add_cpu(struct ledger *ledger, struct account *account, int64_t cpu_ns)
 {
     LOCK(ledger);
@@ -332,9 +343,10 @@ void ledger_add_cpu(struct ledger *ledger, struct account *account, int64_t cpu_
 
 struct observer ledger_observer(struct ledger *ledger)
 {
-    return (struct observer){ledger,         ledger_open,      ledger_close,     ledger_name,
-                             ledger_observe, ledger_restate,   ledger_settle,    ledger_settle_part,
-                             ledger_add_cpu, ledger_note_hold, ledger_note_event};
+    return (struct observer){ledger,         ledger_open,        ledger_close,
+                             ledger_name,    ledger_observe,     ledger_restate,
+                             ledger_settle,  ledger_settle_part, ledger_lose_sight,
+                             ledger_add_cpu, ledger_note_hold,   ledger_note_event};
 }
 
 static void carry_over(struct copier *copier, struct entry *entry)
@@ -428,7 +440,7 @@ struct progress ledger_progress(struct ledger *ledger)
                                 ledger->earlier_samples + ledger->current->counts.samples};
     vec_each(account, &ledger->accounts) {
         const struct entry *open = &(*account)->open;
-        if (open->stack && !is_filtered(ledger, open))
+        if (open->stack && !open->is_out_of_sight && !is_filtered(ledger, open))
             progress.samples += ledger->ticks_taken - open->first_tick;
     }
     return progress;

@@ -49,6 +49,14 @@ static void take_tick(struct tick_loop *loop, int64_t now_ns)
     ticker_advance(&loop->ticker);
 }
 
+static void count_made_up_tick(struct tick_loop *loop)
+{
+    ledger_begin_tick(loop->ledger, loop->ticker.index, 0);
+    ledger_end_tick(loop->ledger);
+    loop->ticks++;
+    ticker_advance(&loop->ticker);
+}
+
 static void end_period(struct tick_loop *loop)
 {
     ledger_cut(loop->ledger, CUT_PERIOD, loop->period_end_ns);
@@ -76,6 +84,8 @@ static bool advance(struct tick_loop *loop)
             return false;
         else
             end_period(loop);
+    } else if (now_ns >= due_ns && sampler_makes_up_tick(loop->sampler, loop->start_ns + due_ns)) {
+        count_made_up_tick(loop);
     } else if (now_ns >= too_late_ns && may_miss) {
         ticker_advance(&loop->ticker);
         ledger_miss_until(loop->ledger, loop->ticker.index);

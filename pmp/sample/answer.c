@@ -2,6 +2,7 @@
 
 #include "collapse/base/clock.h"
 #include "pmp/sample/disturbance.h"
+#include "pmp/sample/lockout.h"
 #include "pmp/sample/look.h"
 #include "pmp/sample/parts.h"
 
@@ -52,6 +53,7 @@ static int64_t answered(struct running_request *request, const struct running_an
         .io_count = is_counted ? thread_files_read_io_count(&thread->files) : 0,
         .asked_ns = request->asked_ns,
         .now_ns = clock_now_ns(),
+        .uncounted_ns = request->asked_ns - thread->last_ask.kernel_tick_ns,
         .is_together = answer->is_together,
         .is_group_stop = answer->is_group_stop,
         .restarted_place = restarted_place(thread, &stopped->cpu),
@@ -60,6 +62,7 @@ static int64_t answered(struct running_request *request, const struct running_an
                          stop_wants_schedstat(&thread->known, &seen) &&
                          thread_files_read_schedstat(&thread->files, &seen.schedstat);
     parts_note_stop(thread, seen.has_schedstat ? &seen.schedstat : NULL);
+    lockout_note_answer(thread, &stopped->cpu.registers);
     disturbance_tell(thread, stopped);
     if (stopped->cpu.outcome == CALL_CONTINUES)
         filter_risk_note_wait(&thread->filter_risk, &stopped->cpu.call, sampling->now_ns);

@@ -130,18 +130,18 @@ static void collect(struct running_reader *reader)
 
 static void sleep_until_stop(struct running_reader *reader, int64_t duration_ns)
 {
-    (void)reader;
     sigset_t wakers;
     sigemptyset(&wakers);
     sigaddset(&wakers, SIGCHLD);
     sigaddset(&wakers, RUNNING_WAKE_SIGNAL);
     struct timespec timeout = timespec_from_ns(duration_ns);
+    reader->run_ns_at_sleep = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     sigtimedwait(&wakers, NULL, &timeout);
 }
 
 static void begin(struct running_reader *reader)
 {
-    (void)reader;
+    reader->run_ns_at_sleep = 0;
     tracer_start();
 }
 

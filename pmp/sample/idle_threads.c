@@ -225,7 +225,8 @@ void idle_threads_tick(struct idle_threads *threads, int64_t now_ns)
 {
     refresh_lists(threads);
     vec_each(record, &threads->active)
-        idle_threads_look_at(threads, *record, now_ns);
+        if ((*record)->looked_ns != now_ns)
+            idle_threads_look_at(threads, *record, now_ns);
     activate_expected(threads, now_ns);
     refresh_lists(threads);
     if (threads->active.len == threads->all.len || no_idle_thread_has_run(threads, now_ns))

@@ -75,6 +75,7 @@ void idle_threads_add(struct idle_threads *threads, struct idle_record *record, 
 void idle_threads_forget(struct idle_threads *threads, struct idle_record *record);
 
 // Looks at each active thread, and at the idle ones too unless it is proven that none has run.
+// One that has had its look at that time gets no other.
 void idle_threads_tick(struct idle_threads *threads, int64_t now_ns);
 // Looks at one thread in any case.
 void idle_threads_look_at(struct idle_threads *threads, struct idle_record *record, int64_t now_ns);

@@ -3,6 +3,7 @@
 #include "collapse/base/clock.h"
 
 #include <sched.h>
+#include <sys/param.h>
 
 void lag_note_first_look(const struct sampled_thread *thread)
 {
@@ -10,12 +11,11 @@ void lag_note_first_look(const struct sampled_thread *thread)
     const struct sampling *sampling = group->sampling;
     // Waiting for it must not cost the next tick.
     const int64_t longest_ns = 500 * NS_PER_US;
-    int64_t most_ns =
-        sampling->interval_ns / 4 < longest_ns ? sampling->interval_ns / 4 : longest_ns;
-    int64_t lag_ns = clock_now_ns() - sampling->now_ns;
+    int64_t most_ns = MIN(sampling->interval_ns / 4, longest_ns),
+            lag_ns = clock_now_ns() - sampling->now_ns;
     // On pmp's CPU it has stood still meanwhile.
     bool has_run_on = thread->stat.cpu != sched_getcpu();
-    group->lag_ns = !has_run_on ? 0 : lag_ns < most_ns ? lag_ns : most_ns;
+    group->lag_ns = has_run_on ? MIN(lag_ns, most_ns) : 0;
 }
 
 int64_t lag_of(const struct thread_group *group)

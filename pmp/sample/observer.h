@@ -59,6 +59,7 @@ struct observer {
                     enum running_part part);
     void (*settle)(struct ledger *, struct account *, uint64_t claim, const struct stack *stack);
     void (*settle_part)(struct ledger *, struct account *, enum running_part part);
+    void (*lose_sight)(struct ledger *, struct account *, bool is_lost);
     void (*add_cpu)(struct ledger *, struct account *, int64_t cpu_ns);
     void (*note_hold)(struct ledger *, int64_t hold_ns);
     void (*note_event)(struct ledger *, enum sampling_event event);

@@ -1,7 +1,5 @@
 #include "pmp/sample/own_turn.h"
 
-#include "collapse/base/clock.h"
-
 #include <unistd.h>
 
 void own_turn_init(struct own_turn *turn)
@@ -18,12 +16,6 @@ void own_turn_deinit(struct own_turn *turn)
     close_fd(&turn->schedstat_fd);
 }
 
-void own_turn_note_sleep(struct own_turn *turn)
-{
-    turn->run_ns_at_sleep = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-    turn->began_ns = 0;
-}
-
 static uint64_t read_wait_ns(const struct own_turn *turn)
 {
     char text[PROC_SCHEDSTAT_SIZE];
@@ -38,13 +30,16 @@ void own_turn_note_tick(struct own_turn *turn)
     turn->wait_ns_at_tick = read_wait_ns(turn);
 }
 
-int64_t own_turn_began_ns(struct own_turn *turn)
+int64_t own_turn_began_ns(struct own_turn *turn, int64_t run_ns_at_sleep)
 {
+    if (turn->began_ns && turn->run_ns_at_sleep == run_ns_at_sleep)
+        return turn->began_ns;
     char text[PROC_SCHED_SIZE];
     struct proc_sched now;
-    if (!turn->began_ns && proc_reread(turn->sched_fd, text, sizeof(text)) &&
-        proc_parse_sched(text, &now))
-        turn->began_ns = now.ran_until_ns - (now.run_ns - turn->run_ns_at_sleep);
+    if (!proc_reread(turn->sched_fd, text, sizeof(text)) || !proc_parse_sched(text, &now))
+        return 0;
+    turn->run_ns_at_sleep = run_ns_at_sleep;
+    turn->began_ns = now.ran_until_ns - (now.run_ns - run_ns_at_sleep);
     return turn->began_ns;
 }
 

@@ -5,13 +5,25 @@
 
 #include <sched.h>
 
+// Stopping a thread, or sleeping until it stops, gives its CPU to the next in the queue, which may
+// have its look on the same tick. Only the first can have had that CPU without pmp.
+static enum running_part cpu_if_first(struct sampling *sampling, int cpu, uint64_t tick)
+{
+    if (int_map_get(&sampling->tick_by_cpu, cpu + 1) == tick + 1)
+        return PART_QUEUED;
+    int_map_set(&sampling->tick_by_cpu, cpu + 1, tick + 1);
+    return PART_CPU;
+}
+
 static void settle_pending(struct sampled_thread *thread, struct proc_schedstat now,
                            bool has_stopped)
 {
-    enum running_part part =
-        part_at_first_reading(thread->pending_since, now, has_stopped, hash_u64(clock_now_ns()));
+    enum running_part part = part_at_first_reading(thread->pending.schedstat, now, has_stopped,
+                                                   hash_u64(clock_now_ns()));
     if (!part)
         return;
+    if (part == PART_CPU && has_stopped)
+        part = cpu_if_first(thread->group->sampling, thread->pending.cpu, thread->pending.tick);
     thread->part = part;
     OBSERVER_CALL(thread->group->sampling->observer, settle_part, thread->stack.account, part);
 }
@@ -21,11 +33,14 @@ static enum running_part part_on_own_cpu(struct sampled_thread *thread)
 {
     // The scheduler may read its clock once for each of the two.
     const int64_t switch_ns = 2 * NS_PER_US;
-    int64_t began_ns = own_turn_began_ns(&thread->group->sampling->own_turn);
+    struct sampling *sampling = thread->group->sampling;
+    int64_t began_ns = own_turn_began_ns(&sampling->own_turn, sampling->reader->run_ns_at_sleep);
     struct proc_sched sched;
     if (!began_ns || !thread_files_read_sched(&thread->files, &sched))
         return PART_UNKNOWN;
-    return sched.ran_until_ns >= began_ns - switch_ns ? PART_CPU : PART_QUEUED;
+    return sched.ran_until_ns >= began_ns - switch_ns
+               ? cpu_if_first(sampling, thread->stat.cpu, sampling->ticks)
+               : PART_QUEUED;
 }
 
 static enum running_part find_part(struct sampled_thread *thread, const struct evidence *seen)
@@ -57,9 +72,12 @@ void parts_note_look(struct sampled_thread *thread, const struct decision *decis
 
     if (thread->part == PART_QUEUED && thread->snapshot.is_open)
         snapshots_hasten(&thread->snapshot);
+    if (thread->part != PART_PENDING || was_pending)
+        return;
+    thread->pending =
+        (struct pending_part){.tick = thread->group->sampling->ticks, .cpu = thread->stat.cpu};
     // It is read again, so that the part is of the same moment as the stack.
-    if (thread->part == PART_PENDING && !was_pending &&
-        !thread_files_read_schedstat(&thread->files, &thread->pending_since))
+    if (!thread_files_read_schedstat(&thread->files, &thread->pending.schedstat))
         thread->part = PART_UNKNOWN;
 }
 

@@ -2,6 +2,9 @@
 
 #include "collapse/base/clock.h"
 
+// Less than it takes to unload one library and load another.
+static const int64_t trusted_ns = 100 * NS_PER_US;
+
 bool program_is_new(const struct program *program, int64_t now_ns)
 {
     const int64_t youth_ns = 100 * NS_PER_MS;
@@ -16,12 +19,19 @@ bool program_is_young(const struct program *program, int64_t now_ns)
 enum space_change program_check(struct program *program, const struct target *target,
                                 int64_t as_of_ns)
 {
-    // Less than it takes to unload one library and load another.
-    const int64_t trusted_ns = 100 * NS_PER_US;
     if (as_of_ns - program->checked_ns < trusted_ns)
         return SPACE_SAME;
     program->checked_ns = clock_now_ns();
-    return address_space_check(&program->space, target);
+    enum space_change change = address_space_check(&program->space, target);
+    int64_t done_ns = clock_now_ns();
+    if (done_ns - program->checked_ns >= trusted_ns)
+        program->slow_check = (struct time_span){program->checked_ns, done_ns};
+    return change;
+}
+
+bool program_check_covers(const struct program *program, int64_t since_ns)
+{
+    return program->checked_ns - since_ns < trusted_ns && program->slow_check.until_ns < since_ns;
 }
 
 void program_update(struct program *program, const struct target *target, enum space_change change)

@@ -4,11 +4,16 @@
 
 #include "pmp/unwind/unwinder.h"
 
+struct time_span {
+    int64_t from_ns, until_ns;
+};
+
 // Initialise `space`, and leave the rest zero.
 struct program {
     struct address_space space;
     bool hides_calls; // its threads' syscall files are forbidden; whoever finds that sets it
     int64_t checked_ns, tables_read_for_ns, swept_ns;
+    struct time_span slow_check; // the last that took longer than its result is trusted for
 };
 
 // Whether pmp first saw it only a moment ago.
@@ -19,6 +24,8 @@ bool program_is_young(const struct program *program, int64_t now_ns);
 // Whether the maps still hold for a stack from that time. It reads nothing if it has just done so.
 enum space_change program_check(struct program *program, const struct target *target,
                                 int64_t as_of_ns);
+// Whether the last check was over so soon after that time that no library can have come and gone.
+bool program_check_covers(const struct program *program, int64_t since_ns);
 // Call it if the check has found a change.
 void program_update(struct program *program, const struct target *target, enum space_change change);
 // Makes the next check a real one.

@@ -75,6 +75,8 @@ struct running_reader {
     void (*check)(struct running_reader *, struct running_request *);
     void (*withdraw)(struct running_reader *, struct running_request *, enum no_answer why);
 
+    int64_t run_ns_at_sleep; // the calling thread's CPU time when it last went to sleep
+
     // When the reader last saw to the threads that it may be holding up; 0 while there are none.
     // Any thread may read it.
     _Atomic int64_t attentive_ns;

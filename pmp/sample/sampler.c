@@ -5,6 +5,7 @@
 #include "pmp/sample/children.h"
 #include "pmp/sample/file_sweep.h"
 #include "pmp/sample/lag.h"
+#include "pmp/sample/lockout.h"
 #include "pmp/sample/look.h"
 #include "pmp/sample/process.h"
 #include "pmp/sample/snapshot_answer.h"
@@ -132,6 +133,7 @@ void sampler_destroy(struct sampler *sampler)
     sampler->sampling.reader->destroy(sampler->sampling.reader);
     snapshots_destroy(sampler->sampling.snapshots);
     stack_walker_destroy(sampler->sampling.walker);
+    int_map_deinit(&sampler->sampling.tick_by_cpu);
     text_deinit(&sampler->sampling.kernel_frames);
     unwinder_destroy(sampler->unwinder);
     object_store_destroy(sampler->store);
@@ -161,12 +163,6 @@ static void collect(struct sampling *sampling)
     if (sampling->snapshots)
         snapshots_collect(sampling->snapshots);
     sampling->reader->collect(sampling->reader);
-}
-
-static void sleep_for(struct sampling *sampling, int64_t duration_ns)
-{
-    own_turn_note_sleep(&sampling->own_turn);
-    sampling->reader->sleep(sampling->reader, duration_ns);
 }
 
 // A thread in a wait that the stop does not end has been read where it is.
@@ -249,18 +245,16 @@ static void prepare_lagging(struct sampler *sampler)
     }
 }
 
-// Returns for how long it slept, which may be less than was asked.
-static int64_t wait_within_tick(struct sampling *sampling, int64_t until_ns)
+// It may return early.
+static void wait_within_tick(struct sampling *sampling, int64_t until_ns)
 {
     struct running_reader *reader = sampling->reader;
     collect(sampling);
     if (!reader->attentive_ns)
         stack_walker_finish_copies(sampling->walker);
     int64_t now_ns = clock_now_ns();
-    if (now_ns >= until_ns)
-        return 0;
-    sleep_for(sampling, until_ns - now_ns);
-    return clock_now_ns() - now_ns;
+    if (now_ns < until_ns)
+        reader->sleep(reader, until_ns - now_ns);
 }
 
 static void sweep_files(struct sampler *sampler, bool is_busy)
@@ -273,27 +267,49 @@ void sampler_tick(struct sampler *sampler)
     struct sampling *sampling = &sampler->sampling;
     if (sampling->reader->attentive_ns)
         sampling->reader->collect(sampling->reader);
+    vec_each(process, &sampler->processes)
+        process_end_lockout(*process);
+    int64_t cpu_before_ns =
+        sampler->punctuality.outranks ? clock_read_ns(CLOCK_THREAD_CPUTIME_ID) : 0;
     sampling->now_ns = clock_now_ns();
+    sampling->kernel_tick_ns = clock_read_ns(CLOCK_MONOTONIC_COARSE);
     own_turn_note_tick(&sampling->own_turn);
-    int64_t due_ns = tick_processes(sampler), slept_ns = 0;
+    int64_t due_ns = tick_processes(sampler);
     if (sampler->config.children) {
         children_find(&sampler->children, &sampler->process_by_pid, add_process, sampler);
         due_ns = tick_processes(sampler);
     }
-    if (due_ns != INT64_MAX)
-        prepare_lagging(sampler);
+    prepare_lagging(sampler);
     for (; due_ns != INT64_MAX; due_ns = tick_processes(sampler))
-        slept_ns += wait_within_tick(sampling, due_ns);
+        wait_within_tick(sampling, due_ns);
     if (sampling->snapshots)
         snapshots_finish_tick(sampling->snapshots, sampling->ticks);
     sweep_files(sampler, true);
     sampling->ticks++;
     sampler->targets_are_gone = !sampler->processes.len;
     // At real-time priority, pmp takes no more than half of a CPU.
-    int64_t fair_ns = 2 * (clock_now_ns() - slept_ns) - sampling->now_ns;
-    if (sampler->punctuality.outranks && fair_ns > sampling->pace.rest_until_ns)
-        sampling->pace.rest_until_ns = fair_ns;
+    if (sampler->punctuality.outranks) {
+        int64_t fair_ns =
+            sampling->now_ns + 2 * (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns);
+        if (fair_ns > sampling->pace.rest_until_ns)
+            sampling->pace.rest_until_ns = fair_ns;
+    }
     punctuality_review(&sampler->punctuality);
+}
+
+bool sampler_makes_up_tick(struct sampler *sampler, int64_t due_ns)
+{
+    bool is_explained = false;
+    vec_each(process, &sampler->processes) {
+        if (due_ns >= lockout_end_ns(&(*process)->group))
+            continue;
+        collect(&sampler->sampling);
+        is_explained |= process_explains_lockout(*process);
+    }
+    if (is_explained)
+        vec_each(process, &sampler->processes)
+            process_tick_in_lockout(*process);
+    return is_explained;
 }
 
 int64_t sampler_rest_until_ns(const struct sampler *sampler)
@@ -343,7 +359,7 @@ void sampler_wait(struct sampler *sampler, int64_t until_ns)
     }
     int64_t sweep_ns = file_sweep_deadline_ns(&sampler->sweep);
     if (until_ns - now_ns <= long_wait_ns || any_target_lives(sampler))
-        sleep_for(&sampler->sampling, (sweep_ns < until_ns ? sweep_ns : until_ns) - now_ns);
+        reader->sleep(reader, (sweep_ns < until_ns ? sweep_ns : until_ns) - now_ns);
     else
         sampler->targets_are_gone = true;
 }

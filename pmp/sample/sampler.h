@@ -46,6 +46,9 @@ void sampler_begin(struct sampler *sampler);
 void sampler_end(struct sampler *sampler);
 
 void sampler_tick(struct sampler *sampler);
+// Call it for a tick that is overdue, by the monotonic clock. If it fell while a target's long call
+// kept the sampler waiting, this tells the observer what is known of it, and returns true.
+bool sampler_makes_up_tick(struct sampler *sampler, int64_t due_ns);
 // Until when, on the monotonic clock, the targets must be left alone.
 int64_t sampler_rest_until_ns(const struct sampler *sampler);
 // Does the work between ticks. It returns at `until_ns` on the monotonic clock, or earlier.

@@ -11,6 +11,12 @@ enum { MOST_IDLE_TIMERS = 128 };
 enum { SPARE_STACK_SIZE = 8 << 10 };
 static const int64_t longest_idle_ns = 10 * NS_PER_S, refusal_ns = NS_PER_S;
 
+enum snapshot_promise {
+    SNAPSHOT_REFUSED,
+    SNAPSHOT_COMES,  // the request is open
+    SNAPSHOT_STANDS, // the last one is still the latest, and is recent
+};
+
 typedef VEC(struct snapshot_request *) request_list;
 
 struct snapshots {
@@ -51,6 +57,13 @@ static void open_request(struct snapshots *snapshots, struct snapshot_request *r
     vec_push(&snapshots->open, request);
 }
 
+// For a snapshot that has been read into `latest`.
+static void take_in_hand(struct snapshots *snapshots, struct snapshot_request *request)
+{
+    request->is_latest = true;
+    open_request(snapshots, request);
+}
+
 static void close_request(struct snapshots *snapshots, struct snapshot_request *request)
 {
     request->is_open = false;
@@ -86,6 +99,7 @@ void snapshots_collect(struct snapshots *snapshots)
 void snapshots_cancel(struct snapshots *snapshots, struct snapshot_request *request)
 {
     perf_timer_disarm(&request->single);
+    request->is_latest = false;
     close_request(snapshots, request);
 }
 
@@ -164,8 +178,11 @@ static bool arm(struct snapshots *snapshots, struct snapshot_request *request)
 {
     // A timer switches itself off a moment after it has fired, which would undo the arming.
     const int64_t settling_ns = 50 * NS_PER_US;
-    if (!request->single.is_open && !open_single(snapshots, request))
-        return false;
+    if (!request->single.is_open) {
+        if (!open_single(snapshots, request))
+            return false;
+        request->asked_ns = clock_now_ns();
+    }
     if (request->asked_ns - request->taken_ns < settling_ns)
         perf_timer_disarm(&request->single);
     perf_timer_set_period(&request->single, SHORTEST_PERIOD_NS + request->delay_ns);
@@ -210,8 +227,7 @@ static enum snapshot_promise ask_steady(struct snapshots *snapshots,
     if (!perf_timer_take(&request->steady, &snapshots->latest))
         return request->asked_ns - request->taken_ns < oldest_ns ? SNAPSHOT_STANDS
                                                                  : SNAPSHOT_REFUSED;
-    request->is_latest = true;
-    open_request(snapshots, request);
+    take_in_hand(snapshots, request);
     return SNAPSHOT_COMES;
 }
 
@@ -262,12 +278,15 @@ static void review_switches(struct snapshots *snapshots, struct snapshot_request
 
 // SNAPSHOT_REFUSED unless it is known to wait for a CPU.
 static enum snapshot_promise ask_off_cpu(struct snapshots *snapshots,
-                                         struct snapshot_request *request, uint64_t last_mark)
+                                         struct snapshot_request *request, uint64_t last_mark,
+                                         bool may_lock_out)
 {
     if (!request->switches.is_open)
         return SNAPSHOT_REFUSED;
     uint64_t mark = perf_timer_switch_mark(&request->switches);
     if (!perf_timer_take_off_cpu(&request->switches, mark, &snapshots->latest))
+        return SNAPSHOT_REFUSED;
+    if (may_lock_out && snapshots->latest.was_preempted && snapshots->latest.registers.in_syscall)
         return SNAPSHOT_REFUSED;
     request->switch_mark = mark;
     request->presence = PRESENCE_OFF_CPU;
@@ -276,8 +295,7 @@ static enum snapshot_promise ask_off_cpu(struct snapshots *snapshots,
     if (request->is_open)
         snapshots_cancel(snapshots, request);
     end_streak(snapshots, request);
-    request->is_latest = true;
-    open_request(snapshots, request);
+    take_in_hand(snapshots, request);
     return SNAPSHOT_COMES;
 }
 
@@ -307,8 +325,8 @@ static enum snapshot_promise ask_timers(struct snapshots *snapshots,
     return promise;
 }
 
-enum snapshot_promise snapshots_ask(struct snapshots *snapshots, struct snapshot_request *request,
-                                    struct snapshot_question question)
+bool snapshots_ask(struct snapshots *snapshots, struct snapshot_request *request,
+                   struct snapshot_question question)
 {
     // An exec can take the timer off the thread, or give the thread's id to another.
     if (question.program_seen_ns != request->program_seen_ns) {
@@ -316,7 +334,7 @@ enum snapshot_promise snapshots_ask(struct snapshots *snapshots, struct snapshot
         request->refused_until_ns = 0;
     }
     // A steady timer's snapshot is from before its tick, when the maps must have been the same.
-    if (question.maps_read_ns != request->maps_read_ns)
+    if (question.maps_read_ns != request->maps_read_ns || question.may_lock_out)
         end_streak(snapshots, request);
     int64_t last_asked_ns = request->asked_ns;
     uint64_t last_mark = request->asked_tick + 1 == question.tick ? request->switch_mark : 0;
@@ -326,7 +344,7 @@ enum snapshot_promise snapshots_ask(struct snapshots *snapshots, struct snapshot
     request->maps_read_ns = question.maps_read_ns;
     request->asked_tick = question.tick;
     if (request->asked_ns < request->refused_until_ns)
-        return SNAPSHOT_REFUSED;
+        return false;
 
     if (!request->is_open) {
         request->run_ns_when_armed = question.schedstat.run_ns;
@@ -338,11 +356,25 @@ enum snapshot_promise snapshots_ask(struct snapshots *snapshots, struct snapshot
             : snapshot_delay_ns(request->schedstat, question.schedstat,
                                 request->asked_ns - last_asked_ns, snapshots->config.interval_ns,
                                 hash_u64(request->asked_ns));
-    enum snapshot_promise promise = ask_off_cpu(snapshots, request, last_mark);
+    enum snapshot_promise promise =
+        ask_off_cpu(snapshots, request, last_mark, question.may_lock_out);
     if (promise == SNAPSHOT_REFUSED)
         promise = ask_timers(snapshots, request, question, last_asked_ns);
     review_switches(snapshots, request, question.schedstat, last_asked_ns);
-    return promise;
+    return promise != SNAPSHOT_REFUSED;
+}
+
+const struct kernel_snapshot *snapshots_peek(struct snapshots *snapshots,
+                                             struct snapshot_request *request)
+{
+    struct perf_timer *timer = request->single.is_loaded && request->is_open && !request->is_latest
+                                   ? &request->single
+                                   : &request->steady;
+    if (perf_timer_take(timer, &snapshots->latest)) {
+        close_request(snapshots, request);
+        take_in_hand(snapshots, request);
+    }
+    return request->is_latest ? &snapshots->latest : NULL;
 }
 
 void snapshots_hasten(struct snapshot_request *request)

@@ -43,6 +43,7 @@ struct snapshot_question {
     uint64_t tick;
     struct proc_schedstat schedstat;
     int64_t program_seen_ns, maps_read_ns; // an exec changes both, and a new library the second
+    bool may_lock_out; // as in lockout.h: its stack may be out of reach until its call is over
 };
 
 // Each request that is opened ends in one call of this, with NULL if no snapshot will come; unless
@@ -63,17 +64,16 @@ struct snapshots;
 struct snapshots *snapshots_create(struct snapshots_config config);
 void snapshots_destroy(struct snapshots *snapshots);
 
-enum snapshot_promise {
-    SNAPSHOT_REFUSED,
-    SNAPSHOT_COMES,  // the request is open
-    SNAPSHOT_STANDS, // the last one is still the latest, and is recent
-};
-
-// It calls the client only to end an earlier request.
-enum snapshot_promise snapshots_ask(struct snapshots *snapshots, struct snapshot_request *request,
-                                    struct snapshot_question question);
+// False if it is refused. Otherwise the request is open, or the last snapshot is still the latest,
+// and is recent. It calls the client only to end an earlier request.
+bool snapshots_ask(struct snapshots *snapshots, struct snapshot_request *request,
+                   struct snapshot_question question);
 // For an open request whose thread turns out to be queued: its stack is where it will resume.
 void snapshots_hasten(struct snapshot_request *request);
+// Shows the latest snapshot that has come for a request that was just asked, or NULL. It is then
+// the one that will be handed over.
+const struct kernel_snapshot *snapshots_peek(struct snapshots *snapshots,
+                                             struct snapshot_request *request);
 // Hands over the snapshots that have come. It makes no system call of its own.
 void snapshots_collect(struct snapshots *snapshots);
 // Takes back an open request whose ticks have got their stack in another way.

@@ -28,9 +28,11 @@ struct sampling {
     struct running_reader *reader;
     struct snapshots *snapshots; // NULL if there are none
     struct own_turn own_turn;
+    struct int_map tick_by_cpu; // parts.c keeps it
 
-    uint64_t ticks; // taken before this one
-    int64_t now_ns; // at the start of this one
+    uint64_t ticks;         // taken before this one
+    int64_t now_ns;         // at the start of this one
+    int64_t kernel_tick_ns; // no later than the last before that; those bring run times up to date
     struct text kernel_frames;
     bool has_warned_of_shares;
 
@@ -50,12 +52,28 @@ struct thread_group {
     int64_t named_program_ns; // the program_seen_ns for which `name` was last checked
     bool is_refused;          // a note says why
     bool has_told_of_filter;
-    int64_t found_ns; // 0 if it was there at the start
-    int64_t lag_ns;   // lag.c keeps it
+    int64_t locked_out_ns; // when it last kept pmp out, as in lockout.h; the process keeps it
+    int64_t found_ns;      // 0 if it was there at the start
+    int64_t lag_ns;        // lag.c keeps it
     struct threads_folder folder;
     struct program program;
     struct sampled_thread *leader; // NULL once it has gone
     struct siblings siblings;
+};
+
+// When a thread was last asked for its registers; lockout.c keeps it.
+struct last_ask {
+    int64_t at_ns;
+    int64_t kernel_tick_ns; // as in the sampling
+    struct proc_schedstat schedstat;
+    int64_t locked_out_ns; // the start of a slow check, if it was then in a call that explains that
+};
+
+// The moment that a part with PART_PENDING is of.
+struct pending_part {
+    struct proc_schedstat schedstat;
+    uint64_t tick;
+    int cpu;
 };
 
 struct sampled_thread {
@@ -69,12 +87,13 @@ struct sampled_thread {
 
     struct knowledge known;
     enum running_part part; // of its last sample; parts.c keeps these two
-    struct proc_schedstat pending_since;
+    struct pending_part pending;
     struct thread_files files;
     struct thread_stack stack;
     struct running_request request;
     int64_t asked_program_ns; // the program_seen_ns under which that was opened
     struct snapshot_request snapshot;
+    struct last_ask last_ask;
     struct last_stop last_stop;
     struct hold_budget holds;
     struct newborns newborns;

@@ -42,7 +42,7 @@ static void drop_proof(struct knowledge *known)
 static void mark_asked(struct knowledge *known)
 {
     if (!is_asked(known))
-        known->queued_ns_when_asked = known->schedstat.wait_ns;
+        known->schedstat_when_asked = known->schedstat;
     known->phase = thread_is_proven_blocked(known) ? PHASE_ASKED_BLOCKED : PHASE_ASKED;
 }
 
@@ -426,10 +426,11 @@ static int64_t held_since_ns(const struct knowledge *known, const struct stop_ev
         return seen->now_ns;
     if (!seen->has_schedstat || !stop_is_late(seen))
         return seen->asked_ns;
-    int64_t scheduled_ns =
-        seen->asked_ns + (int64_t)(seen->schedstat.wait_ns - known->queued_ns_when_asked);
-    return known->state == STATE_RUNNING && scheduled_ns < seen->now_ns ? scheduled_ns
-                                                                        : seen->now_ns;
+    struct proc_schedstat then = known->schedstat_when_asked;
+    int64_t queued_ns = (int64_t)(seen->schedstat.wait_ns - then.wait_ns);
+    int64_t ran_ns = (int64_t)(seen->schedstat.run_ns - then.run_ns);
+    int64_t stopped_ns = seen->asked_ns + queued_ns + (ran_ns > seen->uncounted_ns ? ran_ns : 0);
+    return known->state == STATE_RUNNING && stopped_ns < seen->now_ns ? stopped_ns : seen->now_ns;
 }
 
 struct stop_decision thread_after_stop(const struct knowledge *known,

@@ -28,8 +28,7 @@ struct knowledge {
     struct proc_syscall call;      // what the last look found
     struct proc_syscall last_wait; // and the last that found it blocked
     bool has_schedstat;
-    struct proc_schedstat schedstat;
-    uint64_t queued_ns_when_asked;
+    struct proc_schedstat schedstat, schedstat_when_asked;
     struct restarted_wait restarted;
     struct restarted_transfer restarted_transfer;
     uint64_t io_count;     // unless 0: its last sample is of a transfer, and true while this stands
@@ -149,8 +148,9 @@ struct stop_evidence {
     enum call_fate fate;
     uint64_t transfer_size, io_count; // for FATE_STARTED_OVER; the count is 0 if it will not tell
     int64_t asked_ns, now_ns;
-    bool is_together;         // with all the others, as --stop-all does
-    bool is_group_stop;       // job control has stopped its process
+    int64_t uncounted_ns; // the most run time that its schedstat can have lacked when it was asked
+    bool is_together;     // with all the others, as --stop-all does
+    bool is_group_stop;   // job control has stopped its process
     uint64_t restarted_place; // for restarted_wait_note_stop
     bool has_schedstat;
     struct proc_schedstat schedstat;

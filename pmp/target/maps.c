@@ -19,7 +19,6 @@ static bool parse_row(char *at, struct map_row *row)
     if (strnlen(at, 5) < 5)
         return false;
     row->is_readable = at[0] == 'r';
-    row->is_writable = at[1] == 'w';
     row->is_executable = at[2] == 'x';
     row->is_shared = at[3] == 's';
     at += 5;

@@ -11,7 +11,7 @@ struct map_row {
     uint64_t start, end, file_offset;
     dev_t device;
     uint64_t inode; // 0 if no file is behind it
-    bool is_executable, is_readable, is_writable, is_shared;
+    bool is_executable, is_readable, is_shared;
     const char *path; // without " (deleted)"; "" or like "[vdso]" for no file
 };
 

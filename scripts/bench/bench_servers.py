@@ -1,7 +1,6 @@
 """Redis and MariaDB under load: throughput with each profiler, in interleaved runs."""
 import re
 import statistics
-import subprocess
 import tempfile
 import time
 from pathlib import Path
@@ -58,10 +57,7 @@ def main() -> None:
         server = servers.MariaDB(processes, Path(folder))
         for _ in range(30):
             server.connect()
-        processes.start("mariadb-slap", "--no-defaults", f"--socket={server.socket}", "-uroot",
-                        "--create-schema=mysql", "--number-of-queries=100000000",
-                        "--query=select sum(seq) from seq_1_to_5000", ready=False,
-                        stdout=subprocess.DEVNULL)
+        server.load()
         compare(server.process.pid,
                 lambda: int(server.query("show global status like 'Questions'").split()[1]))
     finish()

@@ -21,6 +21,11 @@ needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 NOBODY = dict(user=65534, group=65534, extra_groups=[], cwd="/") if os.geteuid() == 0 else {}
 # LeakSanitizer must stop every thread of pmp, which some tests make impossible.
 NO_LEAK_CHECK = {**os.environ, "ASAN_OPTIONS": "exitcode=99:detect_leaks=0"}
+CPUS = sorted(os.sched_getaffinity(0))
+
+
+def pinned(cpu):
+    return dict(preexec_fn=lambda: os.sched_setaffinity(0, {cpu}))
 
 
 def perf_is_allowed():

@@ -19,10 +19,10 @@ class Redis:
                                        "--save", "", "--dir", folder, **QUIET)
         wait_until(lambda: succeeds("redis-cli", "-s", self.socket, "ping"), "Redis answers")
 
-    def load(self):
+    def load(self, clients=20):
         """Keeps it busy until the test ends, and returns the client."""
         client = self.processes.start("redis-benchmark", "-s", self.socket, "-n", 100_000_000,
-                                      "-c", 20, "-r", 10000, "-t", "set", "-q", **QUIET)
+                                      "-c", clients, "-r", 10000, "-t", "set", "-q", **QUIET)
         wait_until(lambda: int(run("redis-cli", "-s", self.socket, "dbsize")), "the load arrives")
         return client
 
@@ -50,6 +50,12 @@ class MariaDB:
         client.stdin.flush()
         assert read_line(client) == "connected"
         return client
+
+    def load(self):
+        """Keeps one connection busy with short queries until the test ends."""
+        self.processes.start("mariadb-slap", "--no-defaults", f"--socket={self.socket}", "-uroot",
+                             "--create-schema=mysql", "--number-of-queries=100000000",
+                             "--query=select sum(seq) from seq_1_to_5000", **QUIET)
 
     def start_hot_query(self):
         """Spends its time in Item_func_benchmark::val_int."""

@@ -4,7 +4,6 @@
 #include "tests/targets/target.h"
 
 #include <glob.h>
-#include <sys/resource.h>
 
 // A number from a status file; or -1, also if the thread has not got that name.
 static long status_field(const char *path, const char *name, const char *field)
@@ -37,24 +36,17 @@ static long sampler_sleeps(void)
     return sleeps;
 }
 
-static long own_stops(void)
-{
-    struct rusage usage;
-    CHECK(getrusage(RUSAGE_THREAD, &usage) == 0);
-    return usage.ru_nvcsw;
-}
-
 // How long twenty ticks take depends on the machine's load. With snapshots, the sampler sleeps up
 // to four times for each. With stops it also sleeps through the ticks that it misses while it
 // rests, so then the stops are counted. It gives up after ten seconds.
 __attribute__((always_inline)) static inline void spin_until_sampled(void)
 {
-    long first = -1, sleeps = -1, earlier_stops = own_stops(), stops = 0;
+    long first = -1, sleeps = -1, earlier_stops = voluntary_switches(), stops = 0;
     for (int64_t end_ns = now_ns() + INT64_C(10000000000);
          stops < 20 && sleeps < first + 80 + 40 * stops && now_ns() < end_ns;) {
         spin_ns(5 * 1000 * 1000);
         sleeps = sampler_sleeps();
         first = first < 0 ? sleeps : first;
-        stops = own_stops() - earlier_stops;
+        stops = voluntary_switches() - earlier_stops;
     }
 }

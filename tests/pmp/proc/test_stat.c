@@ -1,7 +1,8 @@
-// A thread's stat file.
+// A thread's stat and sched files.
 #include "pmp/proc/procfs.h"
 #include "tests/support/unit.h"
 
+#include <string.h>
 #include <sys/personality.h>
 
 // That personality makes uname give a release of 2.6.
@@ -16,10 +17,28 @@ TEST(the_flag_of_an_io_worker_means_a_virtual_cpu_on_old_kernels)
     assert_false(stat.is_io_worker);
 }
 
+TEST(no_name_passes_for_a_row_of_the_sched_file)
+{
+    static const char text[] = "\nse.exec_start : (7, #threads: 1)\n"
+                               "-----------------------------------------------\n"
+                               "se.exec_start         :     912719062.000365\n"
+                               "se.vruntime           :           -46.053316\n"
+                               "se.sum_exec_runtime   :             0.937095\n";
+    struct proc_sched sched;
+    assert_true(proc_parse_sched(text, &sched));
+    assert_int_equal(sched.ran_until_ns, 912719062000365);
+    assert_int_equal(sched.run_ns, 937095);
+    for (size_t size = 0; size < sizeof(text) - sizeof(".937095\n") + 1; size++) {
+        CLEANUP(free_ptr) char *cut = strndup(text, size);
+        assert_false(proc_parse_sched(cut, &sched));
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_flag_of_an_io_worker_means_a_virtual_cpu_on_old_kernels),
+        cmocka_unit_test(no_name_passes_for_a_row_of_the_sched_file),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

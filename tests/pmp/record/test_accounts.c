@@ -52,7 +52,7 @@ static void append_and_free(struct chunk *into, struct chunk *later)
 TEST(an_hour_of_sleep_is_one_run_and_a_hole_is_not_filled)
 {
     struct fixture fixture = start();
-    struct observation asleep = {STATE_SLEEPING, &whole, -1, NULL, 0};
+    struct observation asleep = {STATE_SLEEPING, &whole, -1, NULL, 0, PART_UNKNOWN};
     observe(&fixture, 360000, asleep);
     fixture.tick += 500;
     observe(&fixture, 10, asleep);
@@ -67,10 +67,10 @@ TEST(an_hour_of_sleep_is_one_run_and_a_hole_is_not_filled)
 TEST(ticks_that_wait_for_a_stack_are_counted_once)
 {
     struct fixture fixture = start();
-    observe(&fixture, 3, (struct observation){STATE_SLEEPING, &partial, -1, NULL, 7});
-    observe(&fixture, 5, (struct observation){STATE_SLEEPING, &partial, -1, NULL, 8});
-    observe(&fixture, 2, (struct observation){STATE_RUNNING, &whole, -1, NULL, 0});
-    observe(&fixture, 4, (struct observation){STATE_RUNNING, NULL, -1, NULL, 9});
+    observe(&fixture, 3, (struct observation){STATE_SLEEPING, &partial, -1, NULL, 7, PART_UNKNOWN});
+    observe(&fixture, 5, (struct observation){STATE_SLEEPING, &partial, -1, NULL, 8, PART_UNKNOWN});
+    observe(&fixture, 2, (struct observation){STATE_RUNNING, &whole, -1, NULL, 0, PART_UNKNOWN});
+    observe(&fixture, 4, (struct observation){STATE_RUNNING, NULL, -1, NULL, 9, PART_UNKNOWN});
     CLEANUP(chunk_destroy_at_exit) struct chunk *all = cut(&fixture, CUT_SO_FAR);
     assert_int_equal(all->counts.samples, 2);
 
@@ -83,6 +83,44 @@ TEST(ticks_that_wait_for_a_stack_are_counted_once)
     assert_int_equal(all->counts.by_end[STACK_MISSED], 5);
     assert_int_equal(all->counts.lost, 4);
     assert_int_equal(all->counts.new_threads, 1);
+}
+
+static uint64_t weight_of_part(const struct chunk *chunk, enum running_part part)
+{
+    weight_t weight = 0;
+    vec_each(run, &chunk->profile->threads.data[0].runs)
+        weight += run->part == part ? run->weight : 0;
+    return (uint64_t)weight;
+}
+
+TEST(a_part_that_comes_late_goes_only_to_the_ticks_that_wait_for_it)
+{
+    struct fixture fixture = start();
+    observe(&fixture, 1, (struct observation){STATE_RUNNING, NULL, -1, NULL, 7, PART_CPU});
+    observe(&fixture, 3, (struct observation){STATE_RUNNING, NULL, -1, NULL, 7, PART_PENDING});
+    ledger_cut(fixture.ledger, CUT_SO_FAR, 0);
+    CLEANUP(chunk_destroy_at_exit) struct chunk *all = ledger_take(fixture.ledger);
+    ledger_settle_part(fixture.ledger, fixture.account, PART_QUEUED);
+    ledger_settle(fixture.ledger, fixture.account, 7, &whole);
+    observe(&fixture, 2, (struct observation){STATE_RUNNING, &whole, -1, NULL, 0, PART_PENDING});
+    append_and_free(all, cut(&fixture, CUT_LAST));
+    assert_int_equal(weight_of_part(all, PART_CPU), 1);
+    assert_int_equal(weight_of_part(all, PART_QUEUED), 3);
+    assert_int_equal(weight_of_part(all, PART_UNKNOWN), 2);
+}
+
+TEST(a_thread_out_of_sight_is_lost_and_then_goes_on_as_before)
+{
+    struct fixture fixture = start();
+    struct observation asleep = {STATE_SLEEPING, &whole, -1, NULL, 0, PART_UNKNOWN};
+    observe(&fixture, 2, asleep);
+    ledger_lose_sight(fixture.ledger, fixture.account, true);
+    observe(&fixture, 3, asleep);
+    ledger_lose_sight(fixture.ledger, fixture.account, false);
+    observe(&fixture, 4, asleep);
+    CLEANUP(chunk_destroy_at_exit) struct chunk *chunk = cut(&fixture, CUT_LAST);
+    assert_int_equal(chunk->counts.samples, 2 + 4);
+    assert_int_equal(chunk->counts.lost, 3);
 }
 
 TEST(ticks_fall_evenly_inside_their_periods)
@@ -115,6 +153,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_hour_of_sleep_is_one_run_and_a_hole_is_not_filled),
         cmocka_unit_test(ticks_that_wait_for_a_stack_are_counted_once),
+        cmocka_unit_test(a_part_that_comes_late_goes_only_to_the_ticks_that_wait_for_it),
+        cmocka_unit_test(a_thread_out_of_sight_is_lost_and_then_goes_on_as_before),
         cmocka_unit_test(ticks_fall_evenly_inside_their_periods),
         cmocka_unit_test(percentiles_are_within_two_percent),
     };

@@ -9,15 +9,11 @@ from pathlib import Path
 import pytest
 
 from harness import Processes, assert_share, assert_unharmed, build, count_with, read_line
-from recording import BOTH_WAYS, MODES, Recording, needs_snapshots, record, wait_until_asleep
+from recording import (BOTH_WAYS, CPUS, MODES, Recording, needs_snapshots, pinned, record,
+                       wait_until_asleep)
 from servers import Redis
 
 pytestmark = [pytest.mark.full, pytest.mark.timing]
-CPUS = sorted(os.sched_getaffinity(0))
-
-
-def pinned(cpu):
-    return dict(preexec_fn=lambda: os.sched_setaffinity(0, {cpu}))
 
 
 @pytest.fixture(autouse=True)

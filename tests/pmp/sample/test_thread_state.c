@@ -217,7 +217,7 @@ static struct knowledge knowledge_of(enum thread_phase phase, enum thread_state 
         .last_wait = wait_at(PC),
         .has_schedstat = phase != PHASE_UNSEEN,
         .schedstat = earlier,
-        .queued_ns_when_asked = earlier.wait_ns,
+        .schedstat_when_asked = earlier,
     };
 }
 
@@ -407,7 +407,8 @@ TEST(a_late_stop_holds_only_from_when_the_thread_got_a_cpu)
 {
     struct knowledge known = knowledge_of(PHASE_ASKED, STATE_RUNNING);
     struct cpu_state cpu = cpu_at(PC, "", CALL_NONE);
-    struct stop_evidence seen = {&cpu, .asked_ns = now_ns, .now_ns = now_ns + 4 * NS_PER_MS};
+    struct stop_evidence seen = {&cpu, .asked_ns = now_ns, .now_ns = now_ns + 4 * NS_PER_MS,
+                                 .uncounted_ns = NS_PER_MS};
     assert_true(stop_wants_schedstat(&known, &seen));
     seen.has_schedstat = true;
     seen.schedstat = (struct proc_schedstat){6000, earlier.wait_ns + 3 * NS_PER_MS, 8};
@@ -419,6 +420,22 @@ TEST(a_late_stop_holds_only_from_when_the_thread_got_a_cpu)
     got = thread_after_stop(&known, &seen);
     assert_false(got.has_stack);
     assert_int_equal(got.next.phase, PHASE_UNPROVEN);
+}
+
+TEST(a_long_call_is_no_hold_but_run_time_that_was_only_counted_late_is)
+{
+    struct knowledge known = knowledge_of(PHASE_ASKED, STATE_RUNNING);
+    struct cpu_state cpu = cpu_at(PC, "mmap", CALL_SUCCEEDED);
+    struct stop_evidence seen = {&cpu,
+                                 .asked_ns = now_ns,
+                                 .now_ns = now_ns + 31 * NS_PER_MS,
+                                 .uncounted_ns = 3 * NS_PER_MS,
+                                 .has_schedstat = true,
+                                 .schedstat = earlier};
+    seen.schedstat.run_ns += 2 * NS_PER_MS;
+    assert_int_equal(thread_after_stop(&known, &seen).held_since_ns, now_ns);
+    seen.schedstat.run_ns += 28 * NS_PER_MS;
+    assert_int_equal(thread_after_stop(&known, &seen).held_since_ns, now_ns + 30 * NS_PER_MS);
 }
 
 TEST(a_stack_beyond_a_snapshot_is_fetched_only_by_a_stop_in_user_mode)
@@ -527,6 +544,7 @@ int main(void)
         cmocka_unit_test(after_a_blocked_read),
         cmocka_unit_test(a_prompt_stop_is_all_pmps_doing_and_proves_nothing),
         cmocka_unit_test(a_late_stop_holds_only_from_when_the_thread_got_a_cpu),
+        cmocka_unit_test(a_long_call_is_no_hold_but_run_time_that_was_only_counted_late_is),
         cmocka_unit_test(a_stack_beyond_a_snapshot_is_fetched_only_by_a_stop_in_user_mode),
         cmocka_unit_test(stop_all_samples_the_instant_of_the_stop),
         cmocka_unit_test(without_an_answer),
