@@ -1,6 +1,7 @@
 #include "pmp/sample/thread.h"
 
 #include "collapse/base/clock.h"
+#include "pmp/sample/short_turns.h"
 #include "pmp/trace/refusal.h"
 
 #include <unistd.h>
@@ -153,8 +154,25 @@ bool thread_explain_refusal(struct sampled_thread *thread)
     return true;
 }
 
+// By the time that a stop lands, such a thread has moved on to its next call or wait.
+static void warn_of_short_turns(struct sampled_thread *thread)
+{
+    enum { FEWEST_STOPS = 50 };
+    struct sampling *sampling = thread->group->sampling;
+    if (sampling->has_warned_of_turns || thread->stops < FEWEST_STOPS ||
+        sampling->stops == STOPS_ALL ||
+        !turns_are_short(thread->shares.first.schedstat, thread->shares.last.schedstat))
+        return;
+    sampling->has_warned_of_turns = true;
+    notes_add(sampling->notes,
+              "%s (tid %d) runs in turns that are too short for a stop to catch fairly, so system "
+              "calls get too much of its time on a CPU; snapshots, as with sudo, have no such bias",
+              thread->stat.name, thread->files.tid);
+}
+
 void thread_check_shares(struct sampled_thread *thread)
 {
+    warn_of_short_turns(thread);
     struct sampling *sampling = thread->group->sampling;
     struct running_shares shares;
     // --stop-all wakes every thread on every tick, and says so.

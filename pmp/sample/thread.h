@@ -34,7 +34,7 @@ struct sampling {
     int64_t now_ns;         // at the start of this one
     int64_t kernel_tick_ns; // no later than the last before that; those bring run times up to date
     struct text kernel_frames;
-    bool has_warned_of_shares;
+    bool has_warned_of_shares, has_warned_of_turns;
 
     // answer.c keeps these, for the sampler to pace itself by.
     struct {
@@ -130,5 +130,6 @@ bool thread_may_lose_setuid(const struct sampled_thread *thread);
 
 // Adds a note on why pmp may not trace it. False if it has simply gone.
 bool thread_explain_refusal(struct sampled_thread *thread);
-// Adds a note if its running share is not the kernel's, unless another thread's has been told.
+// Adds a note if its running share is not the kernel's, and one if stops cannot sample it fairly;
+// each only for the first such thread.
 void thread_check_shares(struct sampled_thread *thread);
