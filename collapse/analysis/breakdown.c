@@ -49,30 +49,58 @@ static void charge_callers(const struct profile *profile, weight_t *weights,
     vec_deinit(&calls.sums);
 }
 
-static void add_section(section_list *sections, const struct profile *profile, const char *name,
-                        unsigned states)
+// Takes over `weights`.
+static void add_section(section_list *sections, const struct profile *profile,
+                        struct section section, weight_t *weights, bool are_waits)
 {
-    struct section section = {.name = name};
-    CLEANUP(free_ptr) weight_t *weights = stack_weights(profile, states);
-    if (states == STATES_WAITING)
+    if (are_waits)
         charge_callers(profile, weights, &section.waits_in);
     section.totals = totals_compute(profile, weights);
+    free(weights);
     if (section.totals.weight > 0)
         vec_push(sections, section);
     else
         totals_deinit(&section.totals);
 }
 
+static void add_states(section_list *sections, const struct profile *profile, const char *name,
+                       const char *title, unsigned states)
+{
+    struct section section = {.name = name,
+                              .title = title,
+                              .has_parts = states == STATES_RUNNING && profile->info.has_parts};
+    add_section(sections, profile, section, stack_weights(profile, states),
+                states == STATES_WAITING);
+}
+
 section_list sections_of(const struct profile *profile)
 {
     section_list sections = {0};
     if (!profile->info.has_states) {
-        add_section(&sections, profile, NULL, 0);
+        add_states(&sections, profile, NULL, NULL, 0);
         return sections;
     }
-    add_section(&sections, profile, "running", STATES_RUNNING);
-    add_section(&sections, profile, "waiting", STATES_WAITING);
-    add_section(&sections, profile, "unknown", STATES_UNKNOWN);
+    add_states(&sections, profile, "running", "Running", STATES_RUNNING);
+    add_states(&sections, profile, "waiting", "Waiting", STATES_WAITING);
+    add_states(&sections, profile, "unknown", "Unknown", STATES_UNKNOWN);
+    return sections;
+}
+
+static void add_part(section_list *sections, const struct profile *profile, const char *title,
+                     enum running_part part)
+{
+    struct section section = {.name = running_part_name(part), .title = title};
+    // A thread that has just been woken is still in the call in which it slept.
+    add_section(sections, profile, section, stack_weights_of_part(profile, part),
+                part == PART_QUEUED);
+}
+
+section_list sections_of_parts(const struct profile *profile)
+{
+    section_list sections = {0};
+    add_part(&sections, profile, "On a CPU", PART_CPU);
+    add_part(&sections, profile, "On a CPU or queued, not known which", PART_UNKNOWN);
+    add_part(&sections, profile, "Queued for a CPU", PART_QUEUED);
     return sections;
 }
 

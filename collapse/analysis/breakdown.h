@@ -6,10 +6,13 @@
 
 // The samples of some states.
 struct section {
-    const char *name; // "running", "waiting" or "unknown"; NULL if the profile has no states
+    // "running", "waiting" or "unknown", or the name of a part; NULL if the profile has no states.
+    const char *name;
+    const char *title; // the same for people
+    bool has_parts;    // it is the running one, and sections_of_parts takes it apart
     struct totals totals;
-    // Only for waiting samples, each of which is charged to its first caller outside the plumbing:
-    // by that caller's name id, the plumbing function in which most of its waits begin.
+    // Only for waiting and queued samples, each of which is charged to its first caller outside the
+    // plumbing: by that caller's name id, the plumbing function in which most of its waits begin.
     struct int_map waits_in;
 };
 
@@ -17,6 +20,8 @@ typedef VEC(struct section) section_list;
 
 // The sections that have any samples.
 section_list sections_of(const struct profile *profile);
+// The same for the parts of running: cpu, unknown and queued.
+section_list sections_of_parts(const struct profile *profile);
 void sections_deinit(section_list *sections);
 
 // Threads that the labels of --show do not tell apart.

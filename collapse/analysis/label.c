@@ -8,8 +8,9 @@
 
 unsigned label_by_name(const char *name)
 {
-    static const char *const in_bit_order[] = {"process", "pid",   "thread", "tid",    "syscall",
-                                               "kernel",  "state", "line",   "module", "none"};
+    static const char *const in_bit_order[] = {"process", "pid",    "thread", "tid",
+                                               "syscall", "kernel", "state",  "line",
+                                               "module",  "wait",   "none"};
     for (size_t i = 0; i < ARRAY_LEN(in_bit_order); i++)
         if (strcmp(name, in_bit_order[i]) == 0)
             return 1u << i;
@@ -19,6 +20,7 @@ unsigned label_by_name(const char *name)
 static unsigned possible_labels(const struct profile *profile)
 {
     unsigned possible = (profile->info.has_states ? LABEL_STATE : 0) |
+                        (profile_tells_parts(profile) ? LABEL_WAIT : 0) |
                         (profile->info.has_waits ? LABEL_SYSCALL | LABEL_KERNEL : 0);
     vec_each(thread, &profile->threads)
         possible |= (thread->key.process_name ? LABEL_PROCESS : 0) |
@@ -34,9 +36,11 @@ static unsigned possible_labels(const struct profile *profile)
 struct error *labels_check(unsigned labels, const struct profile *profile)
 {
     static const char *const needs[] = {
-        "process needs process names", "pid needs process ids",      "thread needs threads",
-        "tid needs thread ids",        "syscall needs system calls", "kernel needs kernel frames",
-        "state needs thread states",   "line needs source lines",    "module needs modules",
+        "process needs process names", "pid needs process ids",
+        "thread needs threads",        "tid needs thread ids",
+        "syscall needs system calls",  "kernel needs kernel frames",
+        "state needs thread states",   "line needs source lines",
+        "module needs modules",        "wait needs the parts cpu and queued",
     };
     unsigned missing = labels && profile->threads.len ? labels & ~possible_labels(profile) : 0;
     for (size_t i = 0; i < ARRAY_LEN(needs); i++)
@@ -65,7 +69,7 @@ struct labeller {
     unsigned labels;
     frame_id *frames;             // each source frame with its labels
     struct int_map stacks, waits; // (root labels, source stack) to labelled stack
-    frame_id states[STATE_COUNT];
+    frame_id states[STATE_COUNT], queued;
     VEC(stack_id) path;
 };
 
@@ -152,6 +156,11 @@ static struct run label_run(struct labeller *labeller, stack_id root, struct run
         run.wait = 0;
     }
     run.wait = copier_stack(&labeller->copier, run.wait);
+    if ((labeller->labels & LABEL_WAIT) && run.part == PART_QUEUED) {
+        if (!labeller->queued)
+            labeller->queued = profile_named_frame(to, FRAME_LABEL, FRAME_NAME_QUEUED);
+        run.stack = profile_stack(to, run.stack, labeller->queued);
+    }
     if ((labeller->labels & LABEL_STATE) && run.state != STATE_UNKNOWN) {
         if (!labeller->states[run.state]) {
             CLEANUP(free_ptr) char *name = mem_printf("[%s]", thread_state_name(run.state));

@@ -14,7 +14,8 @@ enum label {
     LABEL_STATE = 1 << 6,
     LABEL_LINE = 1 << 7,
     LABEL_MODULE = 1 << 8,
-    LABEL_NO_DEFAULT = 1 << 9, // --show none
+    LABEL_WAIT = 1 << 9,
+    LABEL_NO_DEFAULT = 1 << 10, // --show none
 };
 
 // The label that --show spells so, or 0.
@@ -26,5 +27,5 @@ MUST_USE struct error *labels_check(unsigned labels, const struct profile *profi
 // `labels`, with LABEL_PROCESS if samples come from differently named processes.
 unsigned labels_with_default(unsigned labels, const struct profile *profile);
 
-// A copy whose stacks read: process, thread, the stack, system call, kernel frames, state.
+// A copy whose stacks read: process, thread, the stack, system call, kernel frames, wait, state.
 struct profile *profile_label(const struct profile *profile, unsigned labels);

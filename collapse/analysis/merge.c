@@ -60,6 +60,7 @@ static void merge_traits(struct merger *merger, struct copier *copier, const cha
         sum->interval_ns = 0;
     sum->has_cpu &= added.has_cpu;
     sum->has_states |= added.has_states;
+    sum->has_parts |= added.has_parts;
     sum->has_waits |= added.has_waits;
 }
 

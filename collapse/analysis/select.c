@@ -83,7 +83,7 @@ struct error *selection_check(const struct selection *selection, const struct pr
     }
     if (selection_chooses_states(selection) && !profile->info.has_states)
         return error_new("--state needs thread states, and this profile records none");
-    if (selection->parts && !profile->info.has_parts)
+    if (selection->parts && !profile_tells_parts(profile))
         return error_new("this profile does not tell cpu from queued; --state running gives both");
     if (selection->has_time && !profile->info.has_times)
         return error_new("--time needs a timeline, and this profile records no times");

@@ -13,6 +13,16 @@ weight_t *stack_weights(const struct profile *profile, unsigned states)
     return weights;
 }
 
+weight_t *stack_weights_of_part(const struct profile *profile, enum running_part part)
+{
+    weight_t *weights = mem_zeroed(profile->stacks.len, sizeof(*weights));
+    vec_each(thread, &profile->threads)
+        vec_each(run, &thread->runs)
+            if (run->state == STATE_RUNNING && run->part == part)
+                weights[run->stack] += run->weight;
+    return weights;
+}
+
 thread_id profile_busiest_thread(const struct profile *profile)
 {
     thread_id busiest = 0;
@@ -20,7 +30,8 @@ thread_id profile_busiest_thread(const struct profile *profile)
     for (thread_id id = 0; id < profile->threads.len; id++) {
         weight_t busy = 0;
         vec_each(run, &profile->threads.data[id].runs)
-            busy += STATES_WAITING & 1u << run->state ? 0 : run->weight;
+            busy +=
+                (STATES_WAITING & 1u << run->state) || run->part == PART_QUEUED ? 0 : run->weight;
         if (busy > most) {
             most = busy;
             busiest = id;

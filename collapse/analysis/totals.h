@@ -15,8 +15,10 @@ enum {
 
 // The weight of the samples in these states, by stack id. The caller frees the array.
 weight_t *stack_weights(const struct profile *profile, unsigned states);
+// The same for the running samples in one part.
+weight_t *stack_weights_of_part(const struct profile *profile, enum running_part part);
 
-// The thread that ran most, which a viewer should open on; 0 if none did.
+// The thread that ran most, not counting time queued, which a viewer should open on; 0 if none did.
 thread_id profile_busiest_thread(const struct profile *profile);
 
 struct function_total {

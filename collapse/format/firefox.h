@@ -23,8 +23,28 @@ enum {
         json_end_array(json);                             \
     } while (0)
 
-// The order of meta.categories. A blocked frame's subcategory is its state, less STATE_RUNNING.
+// The order of meta.categories. A blocked frame's subcategory is its state, less STATE_RUNNING,
+// and a running one's is its part.
 enum { FIREFOX_OTHER, FIREFOX_RUNNING, FIREFOX_BLOCKED };
+
+// A state and a part as one number, which stands for a category and a subcategory. 0 is neither.
+typedef uint32_t firefox_state;
+enum { FIREFOX_STATE_COUNT = STATE_COUNT * PART_COUNT };
+
+static inline firefox_state firefox_state_of(enum thread_state state, enum running_part part)
+{
+    return part * STATE_COUNT + state;
+}
+
+static inline enum thread_state firefox_thread_state(firefox_state both)
+{
+    return both % STATE_COUNT;
+}
+
+static inline enum running_part firefox_running_part(firefox_state both)
+{
+    return both / STATE_COUNT;
+}
 
 // `life` counts the earlier threads that had the same id.
 void firefox_write_thread(struct json_writer *json, const struct profile *profile,
@@ -33,7 +53,8 @@ void firefox_write_thread(struct json_writer *json, const struct profile *profil
 // Each writes the member "pmp". Strings are indexes into shared.stringArray, which is the
 // profile's own table.
 void firefox_write_extension(struct json_writer *json, const struct profile *profile);
-void firefox_write_thread_extension(struct json_writer *json, const struct thread *thread);
+void firefox_write_thread_extension(struct json_writer *json, const struct profile *profile,
+                                    const struct thread *thread);
 MUST_USE struct error *firefox_read_extension(struct reader *reader, struct json root);
 
 // Names frames from the file that `samply --unstable-presymbolicate` leaves beside a profile.

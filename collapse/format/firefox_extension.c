@@ -31,6 +31,8 @@ static void write_info(struct json_writer *json, const struct profile_info *info
     json_put_int(json, "intervalNs", info->interval_ns);
     json_put_bool(json, "hasTimes", info->has_times);
     json_put_bool(json, "hasStates", info->has_states);
+    if (info->has_parts)
+        json_put_bool(json, "hasParts", true);
     json_put_bool(json, "hasCpu", info->has_cpu);
     json_put_bool(json, "hasWaits", info->has_waits);
     json_put_number(json, "ticks", info->ticks);
@@ -74,7 +76,8 @@ void firefox_write_extension(struct json_writer *json, const struct profile *pro
     json_end_object(json);
 }
 
-void firefox_write_thread_extension(struct json_writer *json, const struct thread *thread)
+void firefox_write_thread_extension(struct json_writer *json, const struct profile *profile,
+                                    const struct thread *thread)
 {
     json_begin_object(json, "pmp");
     json_put_int(json, "pid", thread->key.pid);
@@ -88,6 +91,8 @@ void firefox_write_thread_extension(struct json_writer *json, const struct threa
     FIREFOX_COLUMN(json, "stack", count, json_put_int, runs[row].stack);
     FIREFOX_COLUMN(json, "wait", count, json_put_int, runs[row].wait);
     FIREFOX_COLUMN(json, "state", count, json_put_int, runs[row].state);
+    if (profile->info.has_parts)
+        FIREFOX_COLUMN(json, "part", count, json_put_int, runs[row].part);
     FIREFOX_COLUMN(json, "weight", count, put_weight, runs[row].weight);
     // Differences, which repeat and so compress.
     FIREFOX_COLUMN(json, "gapNs", count, json_put_int,
@@ -133,6 +138,7 @@ static void read_info(struct extension *extension, struct json pmp)
         .interval_ns = get_amount(pmp, "intervalNs", READER_MAX_NS),
         .has_times = json_is_true(json_get(pmp, "hasTimes")) && reader->options.wants_times,
         .has_states = json_is_true(json_get(pmp, "hasStates")),
+        .has_parts = json_is_true(json_get(pmp, "hasParts")),
         .has_cpu = json_is_true(json_get(pmp, "hasCpu")),
         .has_waits = json_is_true(json_get(pmp, "hasWaits")),
         .ticks = get_amount(pmp, "ticks", UINT64_MAX),
@@ -207,14 +213,17 @@ static struct error *read_thread(struct extension *extension, struct json pmp)
     };
     thread_id thread = profile_thread(profile, key);
 
-    enum { STACK, WAIT, STATE, WEIGHT, GAP, LENGTH, CPU };
-    static const char *const columns[] = {"stack", "wait",     "state", "weight",
-                                          "gapNs", "lengthNs", "cpuNs", NULL};
+    enum { STACK, WAIT, STATE, WEIGHT, GAP, LENGTH, CPU, PART };
+    static const char *const columns[] = {"stack",    "wait",  "state", "weight", "gapNs",
+                                          "lengthNs", "cpuNs", "part",  NULL};
     struct json_table table = json_table_open(pmp, "runs", columns);
     for (struct run run = {0}; json_table_next(&table);) {
         run.stack = json_table_id(&table, STACK, &extension->stacks);
         run.wait = json_table_id(&table, WAIT, &extension->stacks);
         run.state = (int)json_table_amount(&table, STATE, 0, STATE_COUNT - 1);
+        run.part = (int)json_table_amount(&table, PART, 0, PART_COUNT - 1);
+        if (run.state != STATE_RUNNING || !profile->info.has_parts)
+            run.part = PART_UNKNOWN;
         run.weight = json_table_amount(&table, WEIGHT, 1, READER_MAX_WEIGHT);
         run.start_ns = reader_ns(run.end_ns + json_number(table.cells[GAP], 0));
         run.end_ns = reader_ns(run.start_ns + json_table_amount(&table, LENGTH, 0, INT64_MAX));

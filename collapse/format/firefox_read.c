@@ -74,9 +74,11 @@ static struct error *read_samples(struct firefox *firefox, struct json thread_va
     struct json_table table = json_table_open(thread_value, "samples", columns);
     long double time_ms = 0;
     for (int64_t end_ns = INT64_MAX; json_table_next(&table);) {
+        firefox_state state = json_table_id(&table, STACK, &firefox->tables.stack_states);
         struct run run = {
             .stack = json_table_id(&table, STACK, &firefox->tables.stacks),
-            .state = json_table_id(&table, STACK, &firefox->tables.stack_states),
+            .state = firefox_thread_state(state),
+            .part = firefox_running_part(state),
             .weight = json_table_amount(&table, WEIGHT, 1, READER_MAX_WEIGHT),
             .cpu_ns =
                 reader_ns(fmaxl(json_number(table.cells[CPU], 0), 0) * firefox->ns_per_cpu_unit),

@@ -43,6 +43,17 @@ static void read_libs(struct firefox_tables *tables, struct json root)
     }
 }
 
+static bool lists_parts(struct json category)
+{
+    enum running_part part = PART_UNKNOWN;
+    json_each(name, json_get(category, "subcategories")) {
+        if (part == PART_COUNT || !json_equals(name, part ? running_part_name(part) : "Other"))
+            return false;
+        part++;
+    }
+    return part == PART_COUNT;
+}
+
 // pmp's categories outlive its extension when the viewer saves the profile again.
 static void read_categories(struct firefox_tables *tables, struct json root)
 {
@@ -50,6 +61,7 @@ static void read_categories(struct firefox_tables *tables, struct json root)
     json_each(category, json_get(json_get(root, "meta"), "categories")) {
         struct json name = json_get(category, "name");
         has_blocked |= json_equals(name, "Blocked");
+        tables->has_parts |= json_equals(name, "Running") && lists_parts(category);
         vec_push(&tables->category_states, json_equals(name, "Running")   ? STATE_RUNNING
                                            : json_equals(name, "Blocked") ? STATE_SLEEPING
                                                                           : STATE_UNKNOWN);
@@ -106,14 +118,16 @@ static frame_id add_frame(struct reader *reader, struct frame frame)
     return reader_frame(reader, frame);
 }
 
-static enum thread_state category_state(const struct firefox_tables *tables, struct json category,
-                                        struct json subcategory)
+static firefox_state category_state(const struct firefox_tables *tables, struct json category,
+                                    struct json subcategory)
 {
     uint64_t index = json_int(category, -1);
     if (index >= tables->category_states.len)
         return STATE_UNKNOWN;
     enum thread_state state = tables->category_states.data[index];
     int64_t detail = json_int(subcategory, 0);
+    if (state == STATE_RUNNING && tables->has_parts && detail > 0 && detail < PART_COUNT)
+        return firefox_state_of(state, detail);
     bool has_detail = state == STATE_SLEEPING && detail > 0 && detail < STATE_COUNT - STATE_RUNNING;
     return has_detail ? STATE_RUNNING + detail : state;
 }
@@ -155,8 +169,8 @@ static struct error *read_stacks(struct firefox_tables *tables, struct json owne
         size_t row = tables->stacks.len, back = json_table_amount(&table, PREFIX_OFFSET, 0, row);
         stack_id parent =
             back ? tables->stacks.data[row - back] : json_table_id(&table, PREFIX, &tables->stacks);
-        enum thread_state inherited = back ? tables->stack_states.data[row - back]
-                                           : json_table_id(&table, PREFIX, &tables->stack_states);
+        firefox_state inherited = back ? tables->stack_states.data[row - back]
+                                       : json_table_id(&table, PREFIX, &tables->stack_states);
         frame_id frame = json_table_id(&table, FRAME, &tables->frames);
         if (!frame)
             json_table_refuse(&table, FRAME, "names no frame");

@@ -9,8 +9,9 @@ struct firefox_tables {
     struct reader *reader;
     id_list libs, strings, sources, resources, funcs, frames, stacks;
     VEC(struct frame) func_frames;
-    // The thread state that a row stands for, by its category.
+    // The firefox_state that a row stands for, by its category.
     id_list category_states, frame_states, stack_states;
+    bool has_parts; // the subcategories of Running are pmp's
     bool stacks_are_shared;
 };
 

@@ -63,7 +63,8 @@ static void write_meta(struct json_writer *json, const struct profile *profile)
     json_put_raw(json, "markerSchema", "[]");
     json_begin_array(json, "categories");
     write_category(json, "Other", "grey", "[\"Other\"]");
-    write_category(json, "Running", "orange", "[\"Other\"]");
+    write_category(json, "Running", "orange",
+                   info->has_parts ? "[\"Other\",\"cpu\",\"queued\"]" : "[\"Other\"]");
     write_category(json, "Blocked", "blue", "[\"Other\",\"sleeping\",\"disk\",\"stopped\"]");
     json_end_array(json);
     json_put_raw(json, "sampleUnits",

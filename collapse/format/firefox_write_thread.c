@@ -27,7 +27,7 @@ struct track {
     VEC(struct frame_row {
         const struct frame *frame;
         uint32_t func;
-        enum thread_state state;
+        firefox_state state;
     })
     frames;
     VEC(struct func_row {
@@ -74,12 +74,12 @@ static uint32_t func_row(struct track *track, const struct frame *frame)
 }
 
 // A sample takes its leaf's category, so a leaf has a row for each state.
-static uint64_t state_key(uint32_t id, enum thread_state state)
+static uint64_t state_key(uint32_t id, firefox_state state)
 {
-    return (uint64_t)id * STATE_COUNT + state;
+    return (uint64_t)id * FIREFOX_STATE_COUNT + state;
 }
 
-static uint32_t frame_row(struct track *track, frame_id id, enum thread_state state)
+static uint32_t frame_row(struct track *track, frame_id id, firefox_state state)
 {
     if (!int_map_get(&track->frame_rows, state_key(id, state))) {
         const struct frame *frame = &track->profile->frames.data[id];
@@ -89,10 +89,10 @@ static uint32_t frame_row(struct track *track, frame_id id, enum thread_state st
     return int_map_get(&track->frame_rows, state_key(id, state));
 }
 
-static uint32_t stack_row(struct track *track, stack_id id, enum thread_state leaf_state)
+static uint32_t stack_row(struct track *track, stack_id id, firefox_state leaf_state)
 {
     uint32_t row = 0;
-    for (enum thread_state state = leaf_state; id; state = STATE_UNKNOWN) {
+    for (firefox_state state = leaf_state; id; state = 0) {
         row = int_map_get(&track->stack_rows, state_key(id, state));
         if (row)
             break;
@@ -101,7 +101,7 @@ static uint32_t stack_row(struct track *track, stack_id id, enum thread_state le
     }
     while (track->path.len) {
         id = track->path.data[--track->path.len];
-        enum thread_state state = track->path.len ? STATE_UNKNOWN : leaf_state;
+        firefox_state state = track->path.len ? 0 : leaf_state;
         frame_id frame = track->profile->stacks.data[id].frame;
         vec_push(&track->stacks, (struct stack_row){row, frame_row(track, frame, state)});
         row = track->stacks.len;
@@ -113,7 +113,7 @@ static uint32_t stack_row(struct track *track, stack_id id, enum thread_state le
 // Each row carries the samples, and the CPU time, since the row before it.
 static void add_rows(struct track *track, const struct run *run, bool counts_samples)
 {
-    uint32_t stack = stack_row(track, run->stack, run->state);
+    uint32_t stack = stack_row(track, run->stack, firefox_state_of(run->state, run->part));
     bool splits = counts_samples && run->weight > 1 && run->weight == rintl(run->weight);
     int rows = splits ? (int)fminl(run->weight, MAX_ROWS_PER_RUN) : 1;
     weight_t done = 0;
@@ -202,12 +202,18 @@ static void write_samples(struct json_writer *json, const struct track *track)
     end_table(json, count);
 }
 
-static void put_category(struct json_writer *json, const char *key, enum thread_state state)
+static void put_category(struct json_writer *json, const char *key, firefox_state both)
 {
+    enum thread_state state = firefox_thread_state(both);
     put_unless_zero(json, key,
                     state > STATE_RUNNING ? FIREFOX_BLOCKED
                     : state               ? FIREFOX_RUNNING
                                           : 0);
+}
+
+static void put_subcategory(struct json_writer *json, const char *key, firefox_state both)
+{
+    put_row(json, key, firefox_thread_state(both) + firefox_running_part(both));
 }
 
 // An address that JavaScript cannot hold exactly is left out.
@@ -223,7 +229,7 @@ static void write_frames(struct json_writer *json, const struct track *track)
     json_begin_object(json, "frameTable");
     FIREFOX_COLUMN(json, "func", count, put_row, rows[row].func);
     FIREFOX_COLUMN(json, "category", count, put_category, rows[row].state);
-    FIREFOX_COLUMN(json, "subcategory", count, put_row, rows[row].state);
+    FIREFOX_COLUMN(json, "subcategory", count, put_subcategory, rows[row].state);
     FIREFOX_COLUMN(json, "address", count, json_put_int, viewer_address(rows[row].frame));
     FIREFOX_COLUMN(json, "inlineDepth", count, json_put_int, rows[row].frame->inline_depth);
     FIREFOX_COLUMN(json, "line", count, put_unless_zero, rows[row].frame->line);
@@ -309,6 +315,6 @@ void firefox_write_thread(struct json_writer *json, const struct profile *profil
     write_funcs(json, &track);
     write_other_tables(json, &track);
     if (thread->runs.len)
-        firefox_write_thread_extension(json, thread);
+        firefox_write_thread_extension(json, profile, thread);
     json_end_object(json);
 }

@@ -34,6 +34,7 @@ struct format {
     bool always_gzipped;
     bool keeps_threads; // it tells threads and processes apart without labels
     bool keeps_times;
+    bool keeps_parts;      // it tells cpu from queued without labels
     bool keeps_everything; // labels can be added when it is read, so none are written into it
     bool has_choice;       // a file may hold several measures, and --from NAME:MEASURE picks one
     bool is_dump;          // a person may have pasted it, so any line may bear a log's prefix

@@ -206,6 +206,9 @@ static void read_label(struct pprof *in, struct bytes message, struct thread_key
     for (enum thread_state state = 0; is_text(in, name, "state") && state < STATE_COUNT; state++)
         if (is_text(in, text, thread_state_name(state)))
             run->state = state;
+    for (enum running_part part = 0; is_text(in, name, "part") && part < PART_COUNT; part++)
+        if (is_text(in, text, running_part_name(part)))
+            run->part = part;
 }
 
 static stack_id find_stack(struct pprof *in)

@@ -82,9 +82,8 @@ static void write_sample(struct pprof *out, struct thread_key key, const struct 
     struct profile *profile = out->profile;
     weight_t weight = rounder_next(&out->rounder, run->weight);
     weight_t wall_ns = weight * profile->info.interval_ns;
-    weight_t cpu_ns = profile->info.has_cpu         ? run->cpu_ns
-                      : run->state == STATE_RUNNING ? wall_ns
-                                                    : 0;
+    bool uses_cpu = run->state == STATE_RUNNING && run->part != PART_QUEUED;
+    weight_t cpu_ns = profile->info.has_cpu ? run->cpu_ns : uses_cpu ? wall_ns : 0;
     weight_t values[] = {[COLUMN_WEIGHT] = weight, [COLUMN_CPU] = cpu_ns, [COLUMN_WALL] = wall_ns};
 
     if (!run->stack)
@@ -103,6 +102,8 @@ static void write_sample(struct pprof *out, struct thread_key key, const struct 
     add_label(out, "tid", TAG_NUMBER, key.tid);
     if (run->state != STATE_UNKNOWN)
         add_label(out, "state", TAG_STRING, profile_string(profile, thread_state_name(run->state)));
+    if (run->part != PART_UNKNOWN)
+        add_label(out, "part", TAG_STRING, profile_string(profile, running_part_name(run->part)));
     flush(out, PROFILE_SAMPLE);
 }
 

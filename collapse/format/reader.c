@@ -185,6 +185,19 @@ static enum thread_state state_of_label(const char *name)
     return STATE_UNKNOWN;
 }
 
+// The lack of this label proves nothing: a sample whose part was unknown has none either, nor has a
+// line that was added from another file. So no sample is taken to have been on a CPU.
+static void take_queued_label(const struct profile *profile, struct run *run)
+{
+    const char *leaf = profile_text(profile, profile_leaf(profile, run->stack)->name);
+    if ((run->state != STATE_RUNNING && run->state != STATE_UNKNOWN) ||
+        strcmp(leaf, FRAME_NAME_QUEUED) != 0)
+        return;
+    run->stack = profile_parent(profile, run->stack);
+    run->state = STATE_RUNNING;
+    run->part = PART_QUEUED;
+}
+
 void reader_add(struct reader *reader, thread_id thread, struct run run)
 {
     struct profile *profile = reader->profile;
@@ -195,7 +208,11 @@ void reader_add(struct reader *reader, thread_id thread, struct run run)
     if (state != STATE_UNKNOWN ||
         (!profile_parent(profile, run.stack) && strcmp(leaf, FRAME_NAME_NO_STACK) == 0))
         run.stack = profile_parent(profile, run.stack);
+    take_queued_label(profile, &run);
+    if (run.state != STATE_RUNNING)
+        run.part = PART_UNKNOWN;
     profile->info.has_states |= run.state != STATE_UNKNOWN;
+    profile->info.has_parts |= run.part != PART_UNKNOWN;
     profile_add_run(profile, thread, run);
 }
 

@@ -57,7 +57,8 @@ bool reader_source(struct reader *reader, const char *place, struct frame *frame
 int32_t reader_id(const char *text);
 // The stack of these frames, which are listed leaf first.
 stack_id reader_stack(struct reader *reader, const frame_list *frames);
-// Adds a run. A final frame like "[running]" becomes its state.
+// Adds a run. A final frame like "[running]" becomes its state, and "[queued]" before that, or in
+// its place, becomes its part.
 void reader_add(struct reader *reader, thread_id thread, struct run run);
 
 // Rounds a time, and keeps it within READER_MAX_NS of zero.

@@ -210,6 +210,23 @@ weight_t profile_total(const struct profile *profile)
     return total;
 }
 
+weight_t profile_weigh_part(const struct profile *profile, enum thread_state state,
+                            enum running_part part)
+{
+    weight_t total = 0;
+    vec_each(thread, &profile->threads)
+        vec_each(run, &thread->runs)
+            total += run->state == state && run->part == part ? run->weight : 0;
+    return total;
+}
+
+bool profile_tells_parts(const struct profile *profile)
+{
+    return profile->info.has_parts ||
+           (profile->info.has_states && !profile_weigh_part(profile, STATE_RUNNING, PART_UNKNOWN) &&
+            !profile_weigh_part(profile, STATE_UNKNOWN, PART_UNKNOWN));
+}
+
 bool profile_counts_samples(const struct profile *profile)
 {
     return strcmp(profile_text(profile, profile->info.unit), "samples") == 0;

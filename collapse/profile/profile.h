@@ -34,6 +34,8 @@ enum frame_kind {
 #define FRAME_NAME_TRUNCATED "[truncated]"
 // It follows that one where only a stop could have given the stack.
 #define FRAME_NAME_NOT_STOPPED "[not stopped]"
+// The leaf that --show wait gives to PART_QUEUED.
+#define FRAME_NAME_QUEUED "[queued]"
 
 struct frame {
     // From the module's lowest load address; for a caller, inside its call instruction.
@@ -186,6 +188,12 @@ void profile_stack_frames(const struct profile *profile, stack_id stack, frame_l
 weight_t profile_total(const struct profile *profile);
 // The weight of the samples that end in each stack, by stack id. The caller frees the array.
 weight_t *profile_weigh_stacks(const struct profile *profile);
+// The weight of the samples in that state and part.
+weight_t profile_weigh_part(const struct profile *profile, enum thread_state state,
+                            enum running_part part);
+// Whether it has parts, or has no sample that could have one. Most formats say nothing of parts in
+// a period in which no thread ran.
+bool profile_tells_parts(const struct profile *profile);
 // Whether weights count samples, rather than measure time, bytes or events.
 bool profile_counts_samples(const struct profile *profile);
 

@@ -3,8 +3,6 @@
 #include "collapse/analysis/label.h"
 #include "collapse/report/table.h"
 
-#include <ctype.h>
-
 static void print_rows(struct table *table, const struct profile *profile,
                        const struct section *section, const char *order, size_t count)
 {
@@ -28,24 +26,46 @@ static void print_rows(struct table *table, const struct profile *profile,
     table_put_rest(table, shown, count);
 }
 
+static void print_title(struct table *table, const struct section *section, weight_t weight)
+{
+    table_end_line(table);
+    table_put(table, INK_BOLD, "%s: ", section->title);
+    table_put_amount(table, INK_BOLD, section->totals.weight);
+    table_put(table, INK_PLAIN, " (%.1Lf%%)%s", 100 * section->totals.weight / weight,
+              section->waits_in.count ? ", charged to the first caller outside libc" : "");
+    table_end_line(table);
+}
+
+static void print_tables(struct table *table, const struct profile *profile,
+                         struct section *section)
+{
+    size_t with_self = 0;
+    vec_each(function, &section->totals.functions)
+        with_self += function->self > 0;
+    print_rows(table, profile, section, "self", with_self);
+    totals_sort_by_total(&section->totals);
+    print_rows(table, profile, section, "total", section->totals.functions.len);
+}
+
+static void print_parts(struct table *table, const struct profile *profile, weight_t weight)
+{
+    CLEANUP(sections_deinit) section_list parts = sections_of_parts(profile);
+    vec_each(part, &parts) {
+        print_title(table, part, weight);
+        print_tables(table, profile, part);
+    }
+}
+
 static void print_sections(struct table *table, const struct profile *profile, weight_t weight)
 {
     CLEANUP(sections_deinit) section_list sections = sections_of(profile);
     vec_each(section, &sections) {
-        if (section->name) {
-            table_end_line(table);
-            table_put(table, INK_BOLD, "%c%s: ", toupper(*section->name), section->name + 1);
-            table_put_amount(table, INK_BOLD, section->totals.weight);
-            table_put(table, INK_PLAIN, " (%.1Lf%%)%s", 100 * section->totals.weight / weight,
-                      section->waits_in.count ? ", charged to the first caller outside libc" : "");
-            table_end_line(table);
-        }
-        size_t with_self = 0;
-        vec_each(function, &section->totals.functions)
-            with_self += function->self > 0;
-        print_rows(table, profile, section, "self", with_self);
-        totals_sort_by_total(&section->totals);
-        print_rows(table, profile, section, "total", section->totals.functions.len);
+        if (section->title)
+            print_title(table, section, weight);
+        if (section->has_parts)
+            print_parts(table, profile, weight);
+        else
+            print_tables(table, profile, section);
     }
 }
 
@@ -91,6 +111,29 @@ static void print_report(const struct profile *profile, const group_list *groups
     }
 }
 
+// Leaves its object open.
+static void begin_section(struct json_writer *json, const struct section *section,
+                          struct report_style style)
+{
+    json_begin_object(json, section->name);
+    json_put_number(json, "samples", section->totals.weight);
+    report_json_functions(json, "functions", &section->totals,
+                          report_row_count(style, section->totals.functions.len));
+}
+
+// They lie inside "running", so that the members of "states" still add up to the whole.
+static void put_parts(struct json_writer *json, const struct profile *profile,
+                      struct report_style style)
+{
+    CLEANUP(sections_deinit) section_list parts = sections_of_parts(profile);
+    json_begin_object(json, "parts");
+    vec_each(part, &parts) {
+        begin_section(json, part, style);
+        json_end_object(json);
+    }
+    json_end_object(json);
+}
+
 static void put_functions(struct json_writer *json, const struct profile *profile,
                           struct report_style style)
 {
@@ -105,10 +148,9 @@ static void put_functions(struct json_writer *json, const struct profile *profil
     CLEANUP(sections_deinit) section_list sections = sections_of(profile);
     json_begin_object(json, "states");
     vec_each(section, &sections) {
-        json_begin_object(json, section->name);
-        json_put_number(json, "samples", section->totals.weight);
-        report_json_functions(json, "functions", &section->totals,
-                              report_row_count(style, section->totals.functions.len));
+        begin_section(json, section, style);
+        if (section->has_parts)
+            put_parts(json, profile, style);
         json_end_object(json);
     }
     json_end_object(json);

@@ -32,8 +32,11 @@ static bool survives_rewriting(const struct profile *profile, const struct forma
     // Folded text holds states only as labels.
     bool loses_states =
         profile->info.has_states && !written->keeps_threads && !(options->labels & LABEL_STATE);
+    bool loses_parts =
+        profile->info.has_parts && !written->keeps_parts && !(options->labels & LABEL_WAIT);
     return !profile_total(profile) ||
-           (whole_format == written && selection_keeps_all(&options->selection) && !loses_states);
+           (whole_format == written && selection_keeps_all(&options->selection) && !loses_states &&
+            !loses_parts);
 }
 
 // `timed` gets the destination that replaces this file, if that has a timeline.
@@ -78,10 +81,30 @@ static void name_frames(struct profile **profile, const struct options *options,
     replace(profile, symbolizer_name(symbolizer, *profile));
 }
 
+// A profile that has parts need not have one, or even a state, for every sample.
+static void note_unknown_parts(const struct profile *profile, const struct selection *selection,
+                               struct notes *notes)
+{
+    if (!profile->info.has_parts || !selection_chooses_states(selection))
+        return;
+    const char *unit = profile_text(profile, profile->info.unit);
+    weight_t partless = profile_weigh_part(profile, STATE_RUNNING, PART_UNKNOWN),
+             stateless = profile_weigh_part(profile, STATE_UNKNOWN, PART_UNKNOWN);
+    if (partless && selection->parts &&
+        !selection_keeps_part(selection, STATE_RUNNING, PART_UNKNOWN))
+        notes_add(notes,
+                  "--state dropped running %s that are not known to be cpu or queued (%.15Lg); "
+                  "--state running keeps them",
+                  unit, partless);
+    if (stateless)
+        notes_add(notes, "--state dropped %s whose state is not known (%.15Lg)", unit, stateless);
+}
+
 static void select_samples(struct profile **profile, const struct options *options,
                            struct notes *notes)
 {
     weight_t before = profile_total(*profile);
+    note_unknown_parts(*profile, &options->selection, notes);
     if (!selection_keeps_all(&options->selection))
         replace(profile, profile_select(*profile, &options->selection));
     if (!before)

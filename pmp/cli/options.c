@@ -208,7 +208,7 @@ static struct error *add_label(struct options *options, const char *name)
     unsigned label = label_by_name(name);
     if (!label)
         return error_usage("no label '%s'; choose from process, pid, thread, tid, syscall, kernel, "
-                           "state, line, module, none",
+                           "wait, state, line, module, none",
                            name);
     options->labels |= label;
     return NULL;
@@ -269,7 +269,7 @@ const struct option_row option_rows[] = {
     {"from", 0, "NAME", READERS, "the input's format, if its content misleads", set_from, 0},
     {"debug-dir", 0, "DIR", EVERY, "also look for debug files here", set_debug_dir, 0},
     {"state", 0, "LIST", PROFILES | FOR_TOP,
-     "keep running, sleeping, disk or stopped samples", set_state, 0},
+     "keep running (cpu, queued), sleeping, disk, stopped", set_state, 0},
     {"thread", 0, "REGEX", EVERY, "keep threads with a matching name", set_threads, 0},
     {"tid", 0, "LIST", EVERY, "keep these threads", set_tid, 0},
     {"time", 0, "FROM..TO", PROFILES, "keep a slice of the timeline: 2s..5s", set_time, 0},
@@ -299,9 +299,9 @@ void option_choices(const struct option_row *row, struct text *choices)
     if (row->set == set_stops)
         text_printf(choices, "auto,running,never,all");
     if (row->set == set_state)
-        text_printf(choices, "running,sleeping,disk,stopped");
+        text_printf(choices, "running,cpu,queued,sleeping,disk,stopped");
     if (row->set == set_show)
-        text_printf(choices, "process,pid,thread,tid,syscall,kernel,state,line,module,none");
+        text_printf(choices, "process,pid,thread,tid,syscall,kernel,wait,state,line,module,none");
 }
 
 void options_init(struct options *options)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 MS = 1_000_000
 STATES = ["unknown", "running", "sleeping", "disk", "stopped"]
+PARTS = {"cpu": 1, "queued": 2}
 
 
 class Browser:
@@ -68,18 +69,25 @@ class Timeline:
         return stack
 
     def thread(self, name, tid, *runs, process="example", pid=100, start_ns=0):
-        """Runs follow one another; each is (samples, state, frames[, system call[, weight]])."""
+        """Runs follow one another; each is (samples, state, frames[, system call[, weight]]).
+
+        A state may be a part of running.
+        """
         rows, end_ns = [], start_ns
         for count, state, frames, *rest in runs:
             length = count * self.info["intervalNs"]
             wait = self.stack([f"[{call}]" for call in rest[:1] if call], kind=3)
-            rows.append((self.stack(frames), wait, STATES.index(state), (rest[1:] or [count])[0],
-                         0 if rows else start_ns, length, length * (state == "running")))
+            part = PARTS.get(state, 0)
+            if part:
+                self.info["hasParts"] = True
+            rows.append((self.stack(frames), wait, STATES.index("running" if part else state), part,
+                         (rest[1:] or [count])[0], 0 if rows else start_ns, length,
+                         length * (state in ("running", "cpu"))))
             end_ns += length
         self.info["durationNs"] = max(self.info["durationNs"], end_ns)
         self.threads.append({"pmp": {
             "pid": pid, "tid": tid, "processName": self.string(process), "name": self.string(name),
-            "runs": table(rows, "stack wait state weight gapNs lengthNs cpuNs")}})
+            "runs": table(rows, "stack wait state part weight gapNs lengthNs cpuNs")}})
         return self
 
     def save(self, path):
@@ -91,6 +99,21 @@ class Timeline:
             "meta": {"preprocessedProfileVersion": 56}, "pmp": {**self.info, **tables},
             "shared": {"stringArray": list(self.strings)}, "threads": self.threads}))
         return path
+
+
+def crowded_machine(path):
+    """A worker that has a CPU for 40 of its 60 running samples, and a sleeper that is often queued.
+
+    Of 200 samples, 42 are on a CPU, 75 queued, 3 running with no known part, and 80 sleeping.
+    """
+    nap = ["heartbeat", ("clock_nanosleep", "libc.so.6", "", 0)]
+    timeline = Timeline("./crowded", ticks=100)
+    timeline.thread("worker", 101, (30, "cpu", ["work", "parse"]),
+                    (20, "queued", ["work", "parse"]), (10, "cpu", ["work", "hash"]),
+                    (3, "running", ["work", "hash"]), (37, "sleeping", ["work", "poll"], "poll"))
+    timeline.thread("sleeper", 102, (43, "sleeping", nap, "clock_nanosleep"), (55, "queued", nap),
+                    (2, "cpu", nap))
+    return timeline.save(path)
 
 
 def table(rows, columns):

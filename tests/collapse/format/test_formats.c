@@ -58,6 +58,7 @@ static struct profile *any_profile(bool whole_weights)
         .lost = below(99),
         .filtered = below(99) / 7.0L,
     };
+    profile->info.has_parts = profile->info.has_states && below(2);
     for (int32_t tid = below(5); tid > 0; tid--) {
         struct thread_key key = {tid, below(3), THREAD_OF_KERNEL, any_string(profile),
                                  any_string(profile)};
@@ -71,6 +72,8 @@ static struct profile *any_profile(bool whole_weights)
             run.stack = any_stack(profile);
             run.wait = any_stack(profile);
             run.state = below(STATE_COUNT);
+            bool has_part = profile->info.has_parts && run.state == STATE_RUNNING;
+            run.part = has_part ? below(PART_COUNT) : PART_UNKNOWN;
             profile_add_run(profile, thread, run);
         }
     }
@@ -107,18 +110,18 @@ static char *describe(const struct profile *profile)
 {
     struct text out = {0};
     struct profile_info info = profile->info;
-    text_printf(&out, "%s|%s %ld %ld %ld %d%d%d%d %lu %lu %lu %La\n",
+    text_printf(&out, "%s|%s %ld %ld %ld %d%d%d%d%d %lu %lu %lu %La\n",
                 profile_text(profile, info.unit), profile_text(profile, info.command),
                 info.start_unix_ns, info.duration_ns, info.interval_ns, info.has_times,
-                info.has_states, info.has_cpu, info.has_waits, info.ticks, info.missed_ticks,
-                info.lost, info.filtered);
+                info.has_states, info.has_parts, info.has_cpu, info.has_waits, info.ticks,
+                info.missed_ticks, info.lost, info.filtered);
     vec_each(thread, &profile->threads) {
         struct thread_key key = thread->key;
         text_printf(&out, "%d %" PRId64 " %s|%s\n", key.pid, key.tid,
                     profile_text(profile, key.process_name), profile_text(profile, key.name));
         vec_each(run, &thread->runs) {
-            text_printf(&out, "%La %ld %ld %ld %d ", run->weight, run->start_ns, run->end_ns,
-                        run->cpu_ns, run->state);
+            text_printf(&out, "%La %ld %ld %ld %d %d ", run->weight, run->start_ns, run->end_ns,
+                        run->cpu_ns, run->state, run->part);
             describe_stack(&out, profile, run->stack);
             describe_stack(&out, profile, run->wait);
         }
@@ -156,7 +159,7 @@ TEST(each_format_keeps_stacks_counts_and_what_else_it_claims)
     } claims[] = {
         {"folded", 0},
         {"speedscope", LABEL_PID | LABEL_TID},
-        {"pprof", LABEL_PID | LABEL_TID | LABEL_STATE | LABEL_LINE},
+        {"pprof", LABEL_PID | LABEL_TID | LABEL_WAIT | LABEL_STATE | LABEL_LINE},
     };
     for (size_t round = 0; round < 150; round++) {
         size_t i = round % ARRAY_LEN(claims);
