@@ -8,8 +8,11 @@ static void add_side(struct profile *both, const struct profile *side, const cha
     CLEANUP(copier_deinit) struct copier copier;
     copier_init(&copier, side, both);
     vec_each(thread, &side->threads)
-        vec_each(run, &thread->runs)
-            profile_add_run(both, id, copier_run(&copier, *run));
+        vec_each(run, &thread->runs) {
+            struct run copy = copier_run(&copier, *run);
+            copy.part = both->info.has_parts ? copy.part : PART_UNKNOWN;
+            profile_add_run(both, id, copy);
+        }
 }
 
 struct profile *before_after_join(const struct profile *before, const struct profile *after)
@@ -18,6 +21,8 @@ struct profile *before_after_join(const struct profile *before, const struct pro
     both->info.unit = profile_string(both, profile_text(after, after->info.unit));
     both->info.command = profile_string(both, profile_text(after, after->info.command));
     both->info.has_states = before->info.has_states && after->info.has_states;
+    both->info.has_parts = (before->info.has_parts || after->info.has_parts) &&
+                           profile_tells_parts(before) && profile_tells_parts(after);
     add_side(both, before, "before");
     add_side(both, after, "after");
     return both;

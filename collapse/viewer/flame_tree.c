@@ -28,6 +28,8 @@ void flame_tree_init(flame_tree *tree, const struct profile *profile, bool compa
             struct flame_node *node = &tree->data[nodes[run->stack]];
             node->total[compares ? id : 0] += run->weight;
             node->running += run->state == STATE_RUNNING ? run->weight : 0;
+            node->cpu += run->part == PART_CPU ? run->weight : 0;
+            node->queued += run->part == PART_QUEUED ? run->weight : 0;
         }
     }
     for (struct flame_node *node = vec_last(tree); node > tree->data; node--) {
@@ -35,6 +37,8 @@ void flame_tree_init(flame_tree *tree, const struct profile *profile, bool compa
         parent->total[0] += node->total[0];
         parent->total[1] += node->total[1];
         parent->running += node->running;
+        parent->cpu += node->cpu;
+        parent->queued += node->queued;
     }
 }
 

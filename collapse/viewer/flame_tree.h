@@ -6,9 +6,10 @@
 struct flame_node {
     uint32_t parent; // below the node's own index; node 0 stands for the whole profile
     uint32_t depth;
-    frame_id frame;    // one of the frames with this name here; 0 if there is none
-    weight_t total[2]; // by side in a comparison, otherwise only the first
-    weight_t running;  // the part of the totals in which the thread was running
+    frame_id frame;       // one of the frames with this name here; 0 if there is none
+    weight_t total[2];    // by side in a comparison, otherwise only the first
+    weight_t running;     // the part of the totals in which the thread was running
+    weight_t cpu, queued; // and those of that which are known
 };
 
 typedef VEC(struct flame_node) flame_tree;

@@ -56,6 +56,12 @@ static struct error *put_column(struct json_writer *json, const char *key,
     return NULL;
 }
 
+// On the page, each part is a state of its own, after the others.
+static unsigned page_state(const struct run *run)
+{
+    return run->part == PART_UNKNOWN ? run->state : STATE_COUNT + run->part - PART_CPU;
+}
+
 enum column { PARENT, FRAME, STACK, WAIT, STATE, WEIGHT, GAP, LENGTH, CPU, COLUMN_COUNT };
 
 static struct error *put_columns(struct json_writer *json, const struct profile *profile)
@@ -76,7 +82,7 @@ static struct error *put_columns(struct json_writer *json, const struct profile 
         vec_each(run, &thread->runs) {
             pack(&columns[STACK], run->stack ?: no_stack);
             pack(&columns[WAIT], run->wait);
-            pack(&columns[STATE], run->state);
+            pack(&columns[STATE], page_state(run));
             pack(&columns[WEIGHT], (double)run->weight);
             pack(&columns[GAP], (double)run->start_ns - previous_end_ns);
             pack(&columns[LENGTH], (double)run->end_ns - (double)run->start_ns);
@@ -106,6 +112,7 @@ static void put_info(struct json_writer *json, struct page_subject subject)
     json_put_int(json, "interval", info->interval_ns);
     json_put_bool(json, "hasTimes", info->has_times);
     json_put_bool(json, "hasStates", info->has_states);
+    json_put_bool(json, "hasParts", info->has_parts);
     json_put_bool(json, "hasCpu", info->has_cpu);
     json_put_number(json, "ticks", info->ticks);
     json_put_number(json, "missedTicks", info->missed_ticks);

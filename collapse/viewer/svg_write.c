@@ -25,10 +25,11 @@ struct colour {
     double red, green, blue;
 };
 
-// Orange and blue stay apart under every common kind of colour blindness.
+// Orange, crimson and blue stay apart under every common kind of colour blindness.
 static const struct colour WARM = {246, 160, 77}, YELLOW = {250, 204, 102}, COOL = {134, 184, 232},
                            PALE = {184, 216, 242}, GREY = {221, 223, 227}, GROWN = {240, 112, 74},
-                           SHRUNK = {84, 156, 226};
+                           SHRUNK = {84, 156, 226}, CRIMSON = {238, 85, 119},
+                           ROSE = {243, 109, 138};
 
 struct picture {
     const struct profile *profile;
@@ -111,8 +112,10 @@ static struct colour node_colour(const struct picture *picture, const struct fla
     // The shade follows the name, so that a function looks the same in every picture.
     const char *name = node_name(picture, node);
     double shade = (double)(hash_bytes(name, strlen(name)) % 256) / 255;
-    bool waits = picture->profile->info.has_states && node->running * 2 < node->total[0];
-    return waits ? mix(COOL, PALE, shade) : mix(WARM, YELLOW, shade);
+    weight_t working = node->running - node->queued, waiting = node->total[0] - node->running;
+    if (picture->profile->info.has_states && waiting > working && waiting >= node->queued)
+        return mix(COOL, PALE, shade);
+    return node->queued > working ? mix(CRIMSON, ROSE, shade) : mix(WARM, YELLOW, shade);
 }
 
 static void put_tooltip(const struct picture *picture, const struct flame_node *node, int side)
@@ -130,6 +133,10 @@ static void put_tooltip(const struct picture *picture, const struct flame_node *
                 is_noise(picture, node) ? ": within sampling error" : "");
     else if (profile->info.has_states)
         fprintf(out, "\n%.0Lf%% running", 100 * node->running / node->total[side]);
+    if (!picture->compares && node->cpu)
+        fprintf(out, "\n%.0Lf%% on a CPU", 100 * node->cpu / node->total[side]);
+    if (!picture->compares && node->queued)
+        fprintf(out, "\n%.0Lf%% queued for a CPU", 100 * node->queued / node->total[side]);
     const struct frame *frame = &profile->frames.data[node->frame];
     const string_id places[] = {profile->modules.data[frame->module].name, frame->file};
     for (size_t i = 0; i < ARRAY_LEN(places); i++) {
@@ -210,6 +217,11 @@ static void put_head(const struct picture *picture, long height)
         put_key(out, PICTURE_WIDTH - 420, GROWN, "share grew");
         put_key(out, PICTURE_WIDTH - 300, SHRUNK, "share shrank");
         put_key(out, PICTURE_WIDTH - 160, GREY, "no clear change");
+    } else if (profile->info.has_parts) {
+        const struct flame_node *all = &picture->tree.data[0];
+        put_key(out, PICTURE_WIDTH - 460, WARM, all->cpu ? "mostly on a CPU" : "mostly running");
+        put_key(out, PICTURE_WIDTH - 300, CRIMSON, "mostly queued");
+        put_key(out, PICTURE_WIDTH - 140, COOL, "mostly waiting");
     } else if (profile->info.has_states) {
         put_key(out, PICTURE_WIDTH - 280, WARM, "mostly running");
         put_key(out, PICTURE_WIDTH - 140, COOL, "mostly waiting");

@@ -3,6 +3,7 @@ import { byId, dispatchKey } from "./dom.js";
 import { exportFolded } from "./folded.js";
 import { matchedWeight, sumOf } from "./tally.js";
 import { hideTooltip } from "./tooltip.js";
+import { stateChoices } from "./view.js";
 import { counted, formatShare, formatWeight } from "./amounts.js";
 /** @import { ViewStore } from "./view_store.js" */
 
@@ -67,7 +68,8 @@ function whyEmpty({ profile: { info, runs }, view, weights }) {
   const threads = weights.seen.all.length;
   if (info.compares) return `Nothing like this was sampled ${view.side}.`;
   if (!threads) return "There are no samples in this choice of time and threads.";
-  return `Of the ${counted(threads, "thread")} sampled here, none was ${view.state}.`;
+  const state = view.state === "cpu" ? "known to be on a CPU" : view.state;
+  return `Of the ${counted(threads, "thread")} sampled here, none was ${state}.`;
 }
 
 /** @param {ViewStore} store */
@@ -82,9 +84,10 @@ function drawPanels(store) {
   byId("syscalls").setAttribute("aria-pressed", String(view.syscalls));
   if (!profile.info.hasStates) return;
   const all = sumOf(weights.all);
-  const [running, waiting] = byId("states").querySelectorAll("small");
-  running.textContent = formatShare(sumOf(weights.running), all);
-  waiting.textContent = formatShare(sumOf(weights.waiting), all);
+  for (const state of stateChoices(profile.info)) {
+    const share = byId("states").querySelector(`[value=${state}] small`);
+    if (share) share.textContent = formatShare(sumOf(weights[state]), all);
+  }
 }
 
 /** @param {ViewStore} store */
@@ -118,6 +121,8 @@ function attachKeys(store) {
     dispatchKey(event, {
       a: press("[value=all]"),
       r: press("[value=running]"),
+      o: press("[value=cpu]"),
+      q: press("[value=queued]"),
       w: press("[value=waiting]"),
       b: press("#sides [aria-pressed=false]"),
       f: turnTo("flame"),
@@ -142,6 +147,9 @@ export function attachControls(store) {
   const { info, runs } = store.profile;
   byId("toolbar").hidden = false;
   byId("states").hidden = !info.hasStates;
+  for (const element of document.querySelectorAll(info.hasParts ? ".no-parts" : ".parts")) {
+    element.remove();
+  }
   byId("sides").hidden = !info.compares;
   byId("syscalls").hidden = !runs.wait.some(Boolean);
   attachTheme(store);

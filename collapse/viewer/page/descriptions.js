@@ -1,9 +1,10 @@
 // What tooltips and the side panel say about a function or an instant.
 import { definitions, make } from "./dom.js";
-import { KIND, STATE, STATE_NAMES, runAt, stackFrames } from "./profile.js";
+import { KIND, LISTED_STATES, RUNNING_STATES, STATE, STATE_NAMES } from "./profile.js";
+import { runAt, stackFrames } from "./profile.js";
 import { counted, formatChange, formatInstant, formatLine } from "./amounts.js";
 import { formatShare, formatWeight } from "./amounts.js";
-/** @import { Profile, Thread } from "./profile.js" */
+/** @import { Info, Profile, Thread } from "./profile.js" */
 /** @import { Box, FlameGraph } from "./flame_graph.js" */
 /** @import { ViewStore } from "./view_store.js" */
 
@@ -38,8 +39,11 @@ function describeColour(store, box) {
       ["Change", `${formatChange(change)} points${remark}`],
     ];
   }
-  const mixes = hasStates && store.view.state === "all";
-  return mixes ? [["Running", `${formatShare(box.shade, box.total)} of its time`]] : [];
+  const share = (/** @type {number} */ weight) => `${formatShare(weight, box.total)} of its time`;
+  return [
+    ["Running", hasStates && store.view.state === "all" ? share(box.shade) : ""],
+    ["Queued for a CPU", box.queued ? share(box.queued) : ""],
+  ];
 }
 
 /**
@@ -78,9 +82,31 @@ export function threadName({ name, process, tid }) {
   return name || process || (tid ? "thread" : "all threads");
 }
 
-/** @param {number} state */
-export function stateKey(state) {
-  return make("i", `key ${STATE_NAMES[state]}`);
+/**
+ * The variable of page.css, and the class of a key. Beside the parts of running, what is left of it
+ * must not look like time on a CPU.
+ * @param {Info} info
+ * @param {number} state
+ */
+export function stateColour({ hasParts }, state) {
+  return hasParts && state === STATE.running ? "either" : STATE_NAMES[state];
+}
+
+/**
+ * @param {Info} info
+ * @param {number} state
+ */
+export function stateWords({ hasParts }, state) {
+  if (hasParts && state === STATE.running) return "on a CPU or queued";
+  return state === STATE.cpu ? "on a CPU" : STATE_NAMES[state];
+}
+
+/**
+ * @param {Info} info
+ * @param {number} state
+ */
+export function stateKey(info, state) {
+  return make("i", `key ${stateColour(info, state)}`);
 }
 
 /**
@@ -94,7 +120,7 @@ function describeRun(profile, thread, run) {
   const state = runs.state[run];
   const call = stackFrames(profile, runs.wait[run]).find((id) => frames[id].kind === KIND.syscall);
   const doing = info.hasStates
-    ? [stateKey(state), STATE_NAMES[state], call ? ` in ${frames[call].name}` : ""] : [];
+    ? [stateKey(info, state), stateWords(info, state), call ? ` in ${frames[call].name}` : ""] : [];
   const stack = stackFrames(profile, runs.stack[run]);
   const lines = stack.slice(0, STACK_LINES).map((id) =>
     make("div", `name clip${frames[id].plumbing ? " quiet" : ""}`, frames[id].name,
@@ -122,10 +148,12 @@ export function describeInstant(profile, threads, time, remark = "") {
     .filter(({ run }) => run >= 0);
   const summary = make("div", "quiet", `at ${formatInstant(time)}${remark}`);
   if (!present.length) return [summary, make("div", "", "no sample")];
-  STATE_NAMES.forEach((name, id) => {
+  for (const id of LISTED_STATES) {
     const count = present.filter(({ run }) => state[run] === id).length;
-    if (count && present.length > 1) summary.append(` · ${count} ${id ? name : "sampled"}`);
-  });
-  const { thread, run } = present.find((at) => state[at.run] === STATE.running) ?? present[0];
+    const name = id ? stateWords(profile.info, id) : "sampled";
+    if (count && present.length > 1) summary.append(` · ${count} ${name}`);
+  }
+  const running = RUNNING_STATES.map((id) => present.find((at) => state[at.run] === id));
+  const { thread, run } = running.find(Boolean) ?? present[0];
   return [summary, ...describeRun(profile, thread, run)];
 }

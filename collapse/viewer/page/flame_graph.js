@@ -13,6 +13,7 @@ import { withDescendants } from "./tally.js";
  * @property {number} left the weight to its left in its row
  * @property {number} total
  * @property {number} shade its weight in the tally that colours it
+ * @property {number} queued how much of its total is queued, where that is mixed with others
  * @property {number[]} calls what it stands for: one call, or when inverted one for each leaf
  * @property {number[]} leaves when inverted, the calls in which its samples end
  * @property {Box[] | null} children
@@ -32,7 +33,8 @@ const BOXES_BEYOND_SIGHT = 4000;
 function emptyBox(parent, func) {
   const depth = parent ? parent.depth + 1 : 0;
   return {
-    parent, func, depth, left: 0, total: 0, shade: 0, calls: [], leaves: [], children: null,
+    parent, func, depth, left: 0, total: 0, shade: 0, queued: 0,
+    calls: [], leaves: [], children: null,
   };
 }
 
@@ -55,15 +57,20 @@ export class FlameGraph {
    * @param {CallTree} tree
    * @param {Tally} tally
    * @param {Tally} shade
+   * @param {Tally | null} queued
    * @param {boolean} inverted
    */
-  constructor(profile, tree, tally, shade, inverted) {
+  constructor(profile, tree, tally, shade, queued, inverted) {
     this.profile = profile;
     this.tree = tree;
     this.tally = tally;
     this.shade = shade;
+    this.queued = queued;
     this.inverted = inverted;
-    this.root = { ...emptyBox(null, 0), total: tally.sum, shade: shade.sum, calls: [0] };
+    this.root = {
+      ...emptyBox(null, 0),
+      total: tally.sum, shade: shade.sum, queued: queued?.sum ?? 0, calls: [0],
+    };
     for (let call = 1; inverted && call < tally.self.length; call++) {
       if (tally.self[call] || shade.self[call]) this.root.leaves.push(call);
     }
@@ -78,6 +85,7 @@ export class FlameGraph {
       const child = emptyBox(box, func[call]);
       child.total = this.tally.total[call];
       child.shade = this.shade.total[call];
+      child.queued = this.queued?.total[call] ?? 0;
       child.calls.push(call);
       children.push(child);
     }
@@ -97,6 +105,7 @@ export class FlameGraph {
       if (!child) byFunc.set(func[call], (child = emptyBox(box, func[call])));
       child.total += this.tally.self[leaf];
       child.shade += this.shade.self[leaf];
+      child.queued += this.queued?.self[leaf] ?? 0;
       child.calls.push(call);
       child.leaves.push(leaf);
     }

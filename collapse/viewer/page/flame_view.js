@@ -6,6 +6,7 @@ import { Palette } from "./palette.js";
 import { remembered } from "./view_store.js";
 import { hideTooltip, showTooltip } from "./tooltip.js";
 /** @import { Box, Row } from "./flame_graph.js" */
+/** @import { Hue } from "./palette.js" */
 /** @import { ViewStore } from "./view_store.js" */
 
 const BOX_HEIGHT = 20;
@@ -25,18 +26,37 @@ function shortened(name, room) {
 }
 
 /**
- * A box has the colour of the state that it is mostly in. A strip shows the other one's share.
+ * What a box's time is made of, in the order of its strips.
+ * @param {Box} box
+ * @returns {[Hue, number][]}
+ */
+function mixOf({ total, shade: running, queued }) {
+  return [["running", running - queued], ["queued", queued], ["waiting", total - running]];
+}
+
+/** @param {Box} box */
+function mainHue(box) {
+  return mixOf(box).reduce((most, share) => (share[1] > most[1] ? share : most))[0];
+}
+
+/**
+ * A box has the colour of the state that it is most in. Strips show the others' shares.
  * @param {CanvasRenderingContext2D} context
  * @param {Palette} palette
  * @param {Box} box
  * @param {number[]} place
  */
-function drawLesserState(context, palette, { shade: running, total }, [left, top, width]) {
-  const waits = running * 2 < total;
-  const length = Math.round((width * (waits ? running : total - running)) / total);
-  if (length < 3) return;
-  context.fillStyle = palette.css(waits ? "running" : "shrunk");
-  context.fillRect(waits ? left : left + width - length, top + BOX_HEIGHT - 3, length, 2);
+function drawLesserStates(context, palette, box, [left, top, width]) {
+  const main = mainHue(box);
+  let before = 0;
+  for (const [hue, weight] of mixOf(box)) {
+    const start = Math.round((width * before) / box.total);
+    before += weight;
+    const length = Math.round((width * before) / box.total) - start;
+    if (hue === main || length < 3) continue;
+    context.fillStyle = palette.css(hue === "waiting" ? "shrunk" : hue);
+    context.fillRect(left + start, top + BOX_HEIGHT - 3, length, 2);
+  }
 }
 
 export class FlameView {
@@ -70,8 +90,8 @@ export class FlameView {
   }
 
   get #graph() {
-    const { profile, tree, tally, shade, view } = this.store;
-    return this.#graphOf(profile, tree, tally, shade, view.invert);
+    const { profile, tree, tally, shade, queued, view } = this.store;
+    return this.#graphOf(profile, tree, tally, shade, queued, view.invert);
   }
 
   get #focus() {
@@ -122,8 +142,16 @@ export class FlameView {
   #colour(box, palette) {
     const { profile, view } = this.store;
     if (profile.info.compares) return palette.ofChange(this.store.change(box.total, box.shade));
-    const waits = profile.info.hasStates && (view.state === "waiting" || box.shade * 2 < box.total);
-    return palette.ofFunction(profile.funcs[box.func], waits);
+    const func = profile.funcs[box.func];
+    if (this.#showsMix) return palette.ofFunction(func, mainHue(box));
+    const { state } = view;
+    return palette.ofFunction(func, state === "waiting" || state === "queued" ? state : "running");
+  }
+
+  /** @returns {boolean} whether the chosen samples can be in states of several colours */
+  get #showsMix() {
+    const { profile: { info }, view, queued } = this.store;
+    return Boolean(queued) || (info.hasStates && !info.compares && view.state === "all");
   }
 
   #draw() {
@@ -151,10 +179,10 @@ export class FlameView {
    * @param {Box} focus
    */
   #drawRow(context, palette, row, top, focus) {
-    const { profile, view, matches } = this.store;
+    const { profile, matches } = this.store;
     const characterWidth = context.measureText("m").width;
     const ink = palette.css("text");
-    const showsMix = profile.info.hasStates && !profile.info.compares && view.state === "all";
+    const showsMix = this.#showsMix;
     context.globalAlpha = 0.6;
     context.fillStyle = palette.css("grey");
     for (const sliver of row.slivers) {
@@ -168,7 +196,7 @@ export class FlameView {
       context.globalAlpha = faded ? 0.4 : 1;
       context.fillStyle = matches?.[box.func] ? palette.css("match") : this.#colour(box, palette);
       context.fillRect(left, top, width, BOX_HEIGHT - 1);
-      if (showsMix) drawLesserState(context, palette, box, [left, top, width]);
+      if (showsMix) drawLesserStates(context, palette, box, [left, top, width]);
       context.globalAlpha = faded ? 0.7 : 1;
       context.fillStyle = context.strokeStyle = ink;
       if (box === this.#pointed) context.strokeRect(left + 0.5, top + 0.5, width, BOX_HEIGHT - 2);

@@ -1,7 +1,7 @@
 // The footer: what is chosen now, how to undo each part of it, and what the colours mean.
-import { stateKey, threadName } from "./descriptions.js";
+import { stateKey, stateWords, threadName } from "./descriptions.js";
 import { byId, make } from "./dom.js";
-import { STATE_NAMES } from "./profile.js";
+import { LISTED_STATES } from "./profile.js";
 import { sumOf } from "./tally.js";
 import { counted, formatDuration, formatShare, formatSlice, formatWeight } from "./amounts.js";
 /** @import { Profile } from "./profile.js" */
@@ -16,7 +16,9 @@ function commandLineOptions({ profile: { threads }, view }) {
   const tids = new Set(view.threads.map((thread) => threads[thread].tid));
   const sharing = threads.filter(({ tid }) => tids.has(tid));
   if (tids.has(0) || sharing.length !== view.threads.length) return "";
-  const states = { all: "", running: "running", waiting: "sleeping,disk,stopped" }[view.state];
+  const states = {
+    all: "", running: "running", cpu: "cpu", queued: "queued", waiting: "sleeping,disk,stopped",
+  }[view.state];
   return [
     view.time && `--time ${formatSlice(view.time)}`,
     states && `--state ${states}`,
@@ -52,8 +54,8 @@ function legend({ info, runs }) {
       .map(([colour, meaning]) => make("span", "", make("i", `key ${colour}`), meaning));
   }
   if (!info.hasStates) return [];
-  return STATE_NAMES.flatMap((name, state) =>
-    (runs.state.includes(state) ? [make("span", "", stateKey(state), name)] : []));
+  return LISTED_STATES.filter((state) => runs.state.includes(state))
+    .map((state) => make("span", "", stateKey(info, state), stateWords(info, state)));
 }
 
 /** @param {ViewStore} store */

@@ -34,11 +34,14 @@ export function amountCell(store, weight, whole, colour) {
 }
 
 /**
- * Orange and blue mean running and waiting, so a mix of the two gets neither.
+ * Orange, crimson and blue each mean a state, so a mix of states gets none of them.
  * @param {ViewStore} store
  */
-export function barColour({ view }) {
-  return { all: "quiet", running: "warm", waiting: "cool" }[view.state];
+export function barColour({ profile, view }) {
+  return {
+    all: "quiet", running: profile.info.hasParts ? "quiet" : "warm",
+    cpu: "warm", queued: "crimson", waiting: "cool",
+  }[view.state];
 }
 
 /**

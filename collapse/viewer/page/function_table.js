@@ -2,7 +2,7 @@
 import { byId, make } from "./dom.js";
 import { amountCell, barColour, drawNeighbours, shareBar } from "./function_panel.js";
 import { remembered } from "./view_store.js";
-import { tallyFunctions, tallyWaits } from "./tally.js";
+import { tallyCalls, tallyFunctions, tallyWaits } from "./tally.js";
 import { VirtualList } from "./virtual_list.js";
 import { compareText, formatChange, formatShare } from "./amounts.js";
 /** @import { ViewStore } from "./view_store.js" */
@@ -92,11 +92,16 @@ function tabulate(store) {
     amounts(["self", "Self", "In the function itself"], "self"),
     amounts(["total", "Total", "In the function or anything that it calls"], "total"),
   ];
-  if (profile.info.hasStates && !other && view.state !== "running") {
+  if (profile.info.hasStates && !other && ["all", "waiting"].includes(view.state)) {
     const meaning = "Waiting, charged to the first caller outside libc and the language's runtime";
     const waits = tallyWaits(profile, tree, store.weights.waiting);
     const column = weightColumn(store, ["waits", "Waits here", meaning], waits, "cool");
     columns.splice(view.state === "waiting" ? 0 : columns.length, 0, column);
+  }
+  if (profile.info.hasParts && !other && view.state === "running") {
+    const onCpu = tallyFunctions(profile, tree, tallyCalls(tree, store.weights.cpu)).self;
+    const meaning = "In the function itself, without the time spent queued for a CPU";
+    columns.unshift(weightColumn(store, ["cpu", "Self on a CPU", meaning], onCpu, "warm"));
   }
   columns.push(textColumn(store, "name", "Function"));
   if (profile.funcs.some((func) => func.module)) {

@@ -4,6 +4,11 @@ import { KIND } from "./profile.js";
 /** @import { Change } from "./share_change.js" */
 
 /** @typedef {number[]} Rgb */
+/** @typedef {"running" | "queued" | "waiting"} Hue */
+
+const SHADES_OF_HUE = {
+  running: ["warm", "yellow"], queued: ["crimson", "rose"], waiting: ["cool", "pale"],
+};
 
 /**
  * @param {Rgb} from
@@ -45,13 +50,13 @@ export class Palette {
   }
 
   /**
-   * Warm for running and cool for waiting; paler in plumbing such as libc, and without a name.
+   * Paler in plumbing such as libc, and without a name.
    * @param {Frame} frame
-   * @param {boolean} waits
+   * @param {Hue} hue
    */
-  ofFunction({ name, kind, plumbing }, waits) {
+  ofFunction({ name, kind, plumbing }, hue) {
     if (kind === KIND.label) return this.css("grey");
-    const [from, to] = waits ? ["cool", "pale"] : ["warm", "yellow"];
+    const [from, to] = SHADES_OF_HUE[hue];
     const colour = mixColours(this.#rgb(from), this.#rgb(to), nameShade(name));
     const paleness = plumbing || kind === KIND.unnamed ? 0.4 : 0;
     return `rgb(${mixColours(colour, this.#rgb("page"), paleness)})`;

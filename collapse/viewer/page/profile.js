@@ -1,9 +1,17 @@
 // Unpacks what page_data.c wrote. Times are nanoseconds from the start of the profile.
 
-/** The values of enum thread_state. */
-export const STATE = { unknown: 0, running: 1, sleeping: 2, disk: 3, stopped: 4 };
+/** The values of enum thread_state, then the parts. `running` is left for an unknown part. */
+export const STATE = {
+  unknown: 0, running: 1, sleeping: 2, disk: 3, stopped: 4, cpu: 5, queued: 6,
+};
 export const STATE_NAMES = /** @type {const} */ (
-  ["unknown", "running", "sleeping", "disk", "stopped"]);
+  ["unknown", "running", "sleeping", "disk", "stopped", "cpu", "queued"]);
+/** The states of a thread that is running, from the surest to be on a CPU. */
+export const RUNNING_STATES = [STATE.cpu, STATE.running, STATE.queued];
+/** The states in the order in which they are listed. */
+export const LISTED_STATES = [
+  STATE.unknown, ...RUNNING_STATES, STATE.sleeping, STATE.disk, STATE.stopped,
+];
 /** The values of enum frame_kind. */
 export const KIND = { code: 0, unnamed: 1, label: 2, syscall: 3, kernel: 4 };
 
@@ -18,6 +26,7 @@ export const KIND = { code: 0, unnamed: 1, label: 2, syscall: 3, kernel: 4 };
  * @property {number} interval
  * @property {boolean} hasTimes
  * @property {boolean} hasStates
+ * @property {boolean} hasParts it tells cpu from queued
  * @property {boolean} hasCpu
  * @property {number} ticks
  * @property {number} missedTicks

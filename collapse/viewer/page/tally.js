@@ -1,10 +1,10 @@
 // Adds up the chosen samples.
-import { STATE } from "./profile.js";
+import { RUNNING_STATES, STATE } from "./profile.js";
 /** @import { Profile, Runs, Span } from "./profile.js" */
 /** @import { CallTree } from "./call_tree.js" */
 
 /**
- * @typedef {"all" | "running" | "waiting"} StateChoice
+ * @typedef {"all" | "running" | "cpu" | "queued" | "waiting"} StateChoice
  *
  * @typedef {object} Tally
  * @property {Float64Array} byStack
@@ -34,12 +34,23 @@ function weightBefore(runs, run, time, wholeSamples) {
 
 /**
  * @typedef {object} Sums
- * @property {Float64Array} weights three for each stack: unknown, running and waiting
+ * @property {Float64Array} weights one for each of SUM, for each stack
  * @property {number} states a bit for each that was seen
  * @property {number} cpuMicroseconds
  */
 
-const SUM_OF_STATE = Uint8Array.of(0, 1, 2, 2, 2);
+const SUM = { unknown: 0, running: 1, waiting: 2, cpu: 3, queued: 4 };
+const SUM_COUNT = 5;
+const SUM_OF_STATE = Uint8Array.of(
+  SUM.unknown, SUM.running, SUM.waiting, SUM.waiting, SUM.waiting, SUM.cpu, SUM.queued);
+/** @type {[StateChoice, number[]][]} */
+const STATES_OF_CHOICE = [
+  ["all", Object.values(STATE)],
+  ["running", RUNNING_STATES],
+  ["cpu", [STATE.cpu]],
+  ["queued", [STATE.queued]],
+  ["waiting", [STATE.sleeping, STATE.disk, STATE.stopped]],
+];
 
 /**
  * Adds runs for as long as they end before `to`. Every choice waits for this loop, so it leaves
@@ -60,7 +71,7 @@ function addWholeRuns(runs, stackOfRun, first, endRun, to, sums) {
   let run = first;
   for (; run < endRun && end[run] < to; run++) {
     states |= 1 << state[run];
-    weights[3 * stackOfRun[run] + SUM_OF_STATE[state[run]]] += weight[run];
+    weights[SUM_COUNT * stackOfRun[run] + SUM_OF_STATE[state[run]]] += weight[run];
     cpu += cpuMicroseconds[run];
   }
   sums.states |= states;
@@ -88,7 +99,7 @@ function addThread({ runs, threads, info }, stackOfRun, thread, [from, to], sums
     const weight = weightBefore(runs, run, to, whole) - weightBefore(runs, run, from, whole);
     if (!(weight > 0)) continue;
     sums.states |= 1 << runs.state[run];
-    sums.weights[3 * stackOfRun[run] + SUM_OF_STATE[runs.state[run]]] += weight;
+    sums.weights[SUM_COUNT * stackOfRun[run] + SUM_OF_STATE[runs.state[run]]] += weight;
     sums.cpuMicroseconds += (runs.cpuMicroseconds[run] * weight) / runs.weight[run];
   }
 }
@@ -100,23 +111,27 @@ function addThread({ runs, threads, info }, stackOfRun, thread, [from, to], sums
  * @param {Span | null} time
  */
 export function weighStacks(profile, { stacks, stackOfRun }, threads, time) {
-  const [all, running, waiting] = [0, 0, 0].map(() => new Float64Array(stacks.parent.length));
-  const sums = { weights: new Float64Array(3 * all.length), states: 0, cpuMicroseconds: 0 };
+  const [all, running, cpu, queued, waiting] =
+    STATES_OF_CHOICE.map(() => new Float64Array(stacks.parent.length));
+  const sums = { weights: new Float64Array(SUM_COUNT * all.length), states: 0, cpuMicroseconds: 0 };
   /** @type {Record<StateChoice, number[]>} the threads that have samples of each kind */
-  const seen = { all: [], running: [], waiting: [] };
+  const seen = { all: [], running: [], cpu: [], queued: [], waiting: [] };
   for (const thread of threads) {
     sums.states = 0;
     addThread(profile, stackOfRun, thread, time ?? [-Infinity, Infinity], sums);
-    if (sums.states) seen.all.push(thread);
-    if (sums.states & (1 << STATE.running)) seen.running.push(thread);
-    if (sums.states >> STATE.sleeping) seen.waiting.push(thread);
+    for (const [choice, states] of STATES_OF_CHOICE) {
+      if (states.some((state) => sums.states & (1 << state))) seen[choice].push(thread);
+    }
   }
   for (let stack = 0; stack < all.length; stack++) {
-    running[stack] = sums.weights[3 * stack + 1];
-    waiting[stack] = sums.weights[3 * stack + 2];
-    all[stack] = sums.weights[3 * stack] + running[stack] + waiting[stack];
+    const first = SUM_COUNT * stack;
+    cpu[stack] = sums.weights[first + SUM.cpu];
+    queued[stack] = sums.weights[first + SUM.queued];
+    running[stack] = sums.weights[first + SUM.running] + cpu[stack] + queued[stack];
+    waiting[stack] = sums.weights[first + SUM.waiting];
+    all[stack] = sums.weights[first + SUM.unknown] + running[stack] + waiting[stack];
   }
-  return { all, running, waiting, seen, cpuTime: 1000 * sums.cpuMicroseconds };
+  return { all, running, cpu, queued, waiting, seen, cpuTime: 1000 * sums.cpuMicroseconds };
 }
 
 /** @param {Float64Array} weights */

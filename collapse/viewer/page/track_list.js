@@ -62,7 +62,9 @@ export class TrackList {
     paintTrack(canvas, this.scene(), track.threads, TRACK_HEIGHT);
     const isMeasured = track.busy && profile.runs.drawnEnd === profile.runs.end;
     const busy = make("small", "busy", isMeasured ? formatDuration(track.busy) : "");
-    busy.title = profile.info.hasStates ? "Time spent running" : "Time sampled";
+    const { hasStates, hasParts } = profile.info;
+    busy.title = hasStates ? "Time spent running" : "Time sampled";
+    if (hasParts) busy.title += ", less the time queued for a CPU";
     const name = make("div", "lane-name",
       make("span", "clip", track.name), make("small", "", track.note), busy);
     name.title = `${track.name} ${track.note}`;

@@ -1,6 +1,7 @@
 // Paints the timeline's canvases: the axis, the CPU graph and the tracks.
+import { stateColour } from "./descriptions.js";
 import { resetCanvas } from "./dom.js";
-import { STATE, STATE_NAMES } from "./profile.js";
+import { RUNNING_STATES, STATE, STATE_NAMES } from "./profile.js";
 import { formatInstant } from "./amounts.js";
 /** @import { Profile, Span } from "./profile.js" */
 /** @import { Palette } from "./palette.js" */
@@ -9,7 +10,9 @@ import { formatInstant } from "./amounts.js";
 
 // From the bottom up. Each state has its own height as well as its own colour.
 const LAYERS = [
+  { state: STATE.cpu, height: 1 },
   { state: STATE.running, height: 1 },
+  { state: STATE.queued, height: 0.55 },
   { state: STATE.unknown, height: 1 },
   { state: STATE.disk, height: 0.7 },
   { state: STATE.stopped, height: 0.15 },
@@ -63,9 +66,10 @@ export function paintTrack(canvas, scene, threads, height) {
   const scale = room / Math.max(1, ...stacked);
   const used = new Float64Array(width);
   for (const layer of LAYERS) {
-    context.fillStyle = palette.css(profile.info.hasStates ? STATE_NAMES[layer.state] : "running");
+    const { info } = profile;
+    context.fillStyle = palette.css(info.hasStates ? stateColour(info, layer.state) : "running");
     // A short burst, or one busy thread among hundreds, must still show.
-    const least = layer.state === STATE.running ? 2 : 1;
+    const least = layer.state === STATE.running || layer.state === STATE.cpu ? 2 : 1;
     const levels = bins[layer.state];
     for (let x = 0; x < width; x++) {
       if (levels[x] < 1e-6) continue;
@@ -88,7 +92,8 @@ export function binLoad(scene, threads) {
   const ticks = (scene.range[1] - scene.range[0]) / (info.interval || 1);
   const count = Math.max(1, Math.round(Math.min(scene.width / 3, ticks / 3)));
   const bins = binThreads(scene, threads, count, info.hasCpu);
-  const loads = bins[info.hasCpu || info.hasStates ? STATE.running : STATE.unknown];
+  const states = info.hasCpu || info.hasStates ? RUNNING_STATES : [STATE.unknown];
+  const loads = bins[0].map((_, i) => states.reduce((sum, state) => sum + bins[state][i], 0));
   return loads.map((load, i) => ((loads[i - 1] ?? load) + 2 * load + (loads[i + 1] ?? load)) / 4);
 }
 

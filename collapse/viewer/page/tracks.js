@@ -8,7 +8,7 @@ import { STATE } from "./profile.js";
  * @property {string} name
  * @property {string} note its thread id, or how many members it has
  * @property {number[]} threads the first also stands for the track in a View
- * @property {number} busy how long its threads were running, in all
+ * @property {number} busy how long its threads were running and not queued, in all
  * @property {Track[]} members none unless it is a group
  * @property {boolean} [inGroup]
  */
@@ -41,7 +41,8 @@ function busyTime({ threads: all, runs, info }, threads) {
   let time = 0;
   for (const thread of threads) {
     for (let run = all[thread].firstRun; run < all[thread].endRun; run++) {
-      const counts = runs.state[run] === STATE.running || !info.hasStates;
+      const state = runs.state[run];
+      const counts = state === STATE.cpu || state === STATE.running || !info.hasStates;
       if (counts) time += runs.drawnEnd[run] - runs.start[run];
     }
   }

@@ -1,6 +1,6 @@
 // What the user has chosen to look at, and how it is kept in the URL fragment.
 import { formatSlice, parseSlice } from "./amounts.js";
-/** @import { Profile, Span } from "./profile.js" */
+/** @import { Info, Profile, Span } from "./profile.js" */
 /** @import { StateChoice } from "./tally.js" */
 
 /**
@@ -52,6 +52,15 @@ export function sortedSet(numbers) {
 }
 
 /**
+ * @param {Info} info
+ * @returns {StateChoice[]}
+ */
+export function stateChoices({ hasStates, hasParts }) {
+  if (hasParts) return ["all", "running", "cpu", "queued", "waiting"];
+  return hasStates ? ["all", "running", "waiting"] : ["all"];
+}
+
+/**
  * Whatever is missing, or does not fit this profile, takes its default.
  * @param {string} fragment
  * @param {Profile} profile
@@ -70,7 +79,7 @@ export function parseView(fragment, { info, threads, funcs, span }) {
     range: slice("range"),
     threads: threadList("threads"),
     unfolded: threadList("unfolded"),
-    state: info.hasStates ? oneOf("state", ["all", "running", "waiting"]) : "all",
+    state: oneOf("state", stateChoices(info)),
     tab: oneOf("tab", ["flame", "table"]),
     side: oneOf("side", ["after", "before"]),
     invert: fields.has("invert"),

@@ -50,6 +50,7 @@ export class ViewStore {
   #otherWeights = remembered(weighStacks);
   #tally = remembered(tallyCalls);
   #shade = remembered(tallyCalls);
+  #queued = remembered(tallyCalls);
   #matches = remembered(matchFunctions);
   /** @type {(() => void)[]} */
   #listeners = [];
@@ -134,6 +135,13 @@ export class ViewStore {
     const other = SIDE_THREADS[this.view.side === "after" ? "before" : "after"];
     const weights = this.#otherWeights(this.profile, this.tree, other, null);
     return this.#shade(this.tree, weights[this.view.state]);
+  }
+
+  /** The queued samples, if the chosen ones hold them among others. */
+  get queued() {
+    const { hasParts, compares } = this.profile.info;
+    const mixes = hasParts && !compares && ["all", "running"].includes(this.view.state);
+    return mixes ? this.#queued(this.tree, this.weights.queued) : null;
   }
 
   get matches() {
