@@ -5,7 +5,7 @@
 #include <wchar.h>
 
 enum { PAIR_TITLE = 1, PAIR_STATE };
-enum { SECTION_HEAD_LINES = 2, FEWEST_LINES_FOR_BOTH = 9 };
+enum { SECTION_HEAD_LINES = 2, FEWEST_LINES_FOR_BOTH = 9, FEWEST_COLUMNS_FOR_PARTS = 60 };
 
 void painter_init(struct painter *painter, bool wants_colour)
 {
@@ -53,11 +53,13 @@ static void pad(struct pen *pen, attr_t style)
         put(pen, style, " ");
 }
 
-static void paint_row(int line, const struct row *row, bool has_cursor)
+static void paint_row(int line, const struct row *row, bool has_cursor, bool shows_parts)
 {
     struct pen pen = {line, 0};
     attr_t style = has_cursor ? A_REVERSE : A_NORMAL;
     put(&pen, style, row->cells);
+    CLEANUP(free_ptr) char *parts = mem_printf("%6.2f  %7.2f  ", row->cpu, row->queued);
+    put(&pen, style, shows_parts ? parts : "");
     put(&pen, style, row->name);
     CLEANUP(free_ptr) char *remark = mem_printf("  (%s)", text_str(&row->remark));
     put(&pen, has_cursor ? style : A_DIM, row->remark.len ? remark : "");
@@ -94,10 +96,15 @@ static void paint_section(struct painter *painter, struct view *view, size_t ind
         CLEANUP(free_ptr) char *range = mem_printf("  (%zu-%zu of %zu)", first + 1, end, count);
         put(&pen, A_DIM, !count ? "  (none)" : count > room ? range : "");
     }
-    if (count && head_lines)
-        put(&(struct pen){line++, 0}, A_BOLD, section->heading);
+    bool shows_parts = section->parts_heading && COLS >= FEWEST_COLUMNS_FOR_PARTS;
+    if (count && head_lines) {
+        struct pen pen = {line++, 0};
+        put(&pen, A_BOLD, section->heading);
+        put(&pen, A_BOLD, shows_parts ? section->parts_heading : "");
+        put(&pen, A_BOLD, section->name_heading);
+    }
     for (size_t i = first; i < end; i++)
-        paint_row(line++, &section->rows.data[i], has_cursor && i == page->row);
+        paint_row(line++, &section->rows.data[i], has_cursor && i == page->row, shows_parts);
 }
 
 static int lines_wanted(const struct section *section)

@@ -124,6 +124,7 @@ static enum request request_of(int key)
         [REQUEST_ENTER] = {'\r', '\n', KEY_RIGHT, KEY_ENTER},
         [REQUEST_BACK] = {'\033', KEY_LEFT, KEY_BACKSPACE, '\177'},
         [REQUEST_SORT] = {'s'},
+        [REQUEST_OTHER_PART] = {'c'},
         [REQUEST_THREADS] = {'t'},
         [REQUEST_ALL_THREADS] = {'a'},
         [REQUEST_LONGER] = {'+', '='},

@@ -26,11 +26,13 @@ void sheet_print(const struct sheet *sheet, struct text *out)
         const struct section *section = &sheet->sections[i];
         text_printf(out, "%s\n", text_str(&section->title));
         if (section->rows.len)
-            text_printf(out, "%s\n", section->heading);
+            text_printf(out, "%s%s\n", section->heading, section->name_heading);
         vec_each(row, &section->rows) {
             text_printf(out, "%s%s", row->cells, row->name);
             if (row->remark.len)
                 text_printf(out, "  (%s)", row->remark.data);
+            if (section->parts_heading)
+                text_printf(out, "  %.2f cpu, %.2f queued", row->cpu, row->queued);
             text_printf(out, "\n");
         }
     }

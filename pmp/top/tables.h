@@ -7,14 +7,19 @@
 // Waiting time is charged to the first caller outside libc and the language's runtime.
 enum activity { ACTIVITY_RUNNING, ACTIVITY_WAITING };
 
-enum function_order { BY_SELF, BY_TOTAL, FUNCTION_ORDER_COUNT };
-enum thread_order { BY_CPU, BY_TID, BY_NAME, BY_STATE, THREAD_ORDER_COUNT };
+// All zeros is by self. Where the profile has parts, running functions are ranked by one of those.
+struct function_order {
+    bool by_total;
+    bool by_queued; // rather than by time on a CPU
+};
+
+enum thread_order { BY_CPU, BY_TID, BY_NAME, BY_STATE, BY_QUEUED, THREAD_ORDER_COUNT };
 
 // One section for each activity, in that order.
-struct sheet table_of_functions(const struct profile *profile, enum function_order order);
+struct sheet table_of_functions(const struct profile *profile, struct function_order order);
 // A function's callers, then its callees.
 struct sheet table_of_calls(const struct profile *profile, enum activity activity,
-                            const char *function, enum function_order order);
+                            const char *function, struct function_order order);
 // Each thread as its last run shows it. The profile must have times and ids, and all its samples.
 struct sheet table_of_threads(const struct profile *profile, enum thread_order order,
                               bool all_exited);

@@ -13,6 +13,7 @@ struct sighting {
     const char *name, *state;
     const struct run *last; // NULL once it no longer tells what the thread is doing
     int64_t cpu_ns;
+    weight_t queued; // samples
 };
 
 typedef VEC(struct sighting) sighting_list;
@@ -32,11 +33,17 @@ static void gather(const struct profile *profile, sighting_list *sightings)
         }
         struct sighting *seen = &sightings->data[row - 1];
         const struct run *last = vec_last(&thread->runs);
-        for (const struct run *run = thread->runs.data; run <= last; run++)
+        for (const struct run *run = thread->runs.data; run <= last; run++) {
             seen->cpu_ns += run->cpu_ns;
+            seen->queued += run->part == PART_QUEUED ? run->weight : 0;
+        }
         if (!seen->last || last->end_ns >= seen->last->end_ns)
-            *seen = (struct sighting){thread->key, profile_text(profile, thread->key.name),
-                                      thread_state_name(last->state), last, seen->cpu_ns};
+            *seen = (struct sighting){thread->key,
+                                      profile_text(profile, thread->key.name),
+                                      thread_state_name(last->state),
+                                      last,
+                                      seen->cpu_ns,
+                                      seen->queued};
     }
 }
 
@@ -65,10 +72,11 @@ static int compare(const void *left, const void *right, void *context)
 {
     const struct sighting *a = left, *b = right;
     enum thread_order order = *(enum thread_order *)context;
-    int first = order == BY_CPU     ? COMPARE(b->cpu_ns, a->cpu_ns)
-                : order == BY_NAME  ? strcmp(a->name, b->name)
-                : order == BY_STATE ? COMPARE(!a->last, !b->last) ?: strcmp(a->state, b->state)
-                                    : 0;
+    int first = order == BY_CPU      ? COMPARE(b->cpu_ns, a->cpu_ns)
+                : order == BY_QUEUED ? COMPARE(b->queued, a->queued)
+                : order == BY_NAME   ? strcmp(a->name, b->name)
+                : order == BY_STATE  ? COMPARE(!a->last, !b->last) ?: strcmp(a->state, b->state)
+                                     : 0;
     return first ?: COMPARE(a->key.tid, b->key.tid);
 }
 
@@ -82,14 +90,17 @@ static struct row row_of(const struct profile *profile, const struct sighting *s
     for (const char *at = seen->name; *at; at++)
         bytes += (*at & 0xc0) == 0x80;
     double cpu = 100.0 * (double)seen->cpu_ns / (double)(profile->info.duration_ns ?: 1);
+    weight_t queued = 100 * seen->queued / (profile->info.ticks ?: 1);
     struct row row = {
-        .cells = mem_printf("%7" PRId64 "  %-*s  %-8s  %5.1f%%  ", seen->key.tid, bytes, seen->name,
-                            seen->state, cpu),
+        .cells = mem_printf("%7" PRId64 "  %-*s  %-8s  %5.1f%%  %6.1Lf%%  ", seen->key.tid, bytes,
+                            seen->name, seen->state, cpu, queued),
         .name = mem_strdup(profile_text(profile, profile_leaf(profile, stack)->name)),
         .tid = seen->key.tid,
     };
     if (waits)
         remark_on_wait(profile, seen->last, &row.remark);
+    else if (seen->last && seen->last->part == PART_QUEUED)
+        text_printf(&row.remark, "queued");
     return row;
 }
 
@@ -97,10 +108,11 @@ struct sheet table_of_threads(const struct profile *profile, enum thread_order o
                               bool all_exited)
 {
     static const char *const headings[THREAD_ORDER_COUNT] = {
-        [BY_CPU] = "    TID  NAME             STATE       CPU*  NOW",
-        [BY_TID] = "   TID*  NAME             STATE        CPU  NOW",
-        [BY_NAME] = "    TID  NAME*            STATE        CPU  NOW",
-        [BY_STATE] = "    TID  NAME             STATE*       CPU  NOW",
+        [BY_CPU] = "    TID  NAME             STATE       CPU*   QUEUED  ",
+        [BY_TID] = "   TID*  NAME             STATE        CPU   QUEUED  ",
+        [BY_NAME] = "    TID  NAME*            STATE        CPU   QUEUED  ",
+        [BY_STATE] = "    TID  NAME             STATE*       CPU   QUEUED  ",
+        [BY_QUEUED] = "    TID  NAME             STATE        CPU  QUEUED*  ",
     };
     CLEANUP(vec_deinit) sighting_list sightings = {0};
     gather(profile, &sightings);
@@ -111,7 +123,7 @@ struct sheet table_of_threads(const struct profile *profile, enum thread_order o
     }
     qsort_r(sightings.data, sightings.len, sizeof(*sightings.data), compare, &order);
 
-    struct sheet sheet = {.sections[0].heading = headings[order]};
+    struct sheet sheet = {.sections[0] = {.heading = headings[order], .name_heading = "NOW"}};
     struct section *section = &sheet.sections[0];
     text_printf(&section->title, "Threads: %zu running", by_state[STATE_RUNNING]);
     for (enum thread_state state = STATE_SLEEPING; state < STATE_COUNT; state++)

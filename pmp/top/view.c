@@ -17,12 +17,13 @@ static struct sheet table_of_keys(void)
         {"t", "the threads, with what each does now"},
         {"a", "the functions of all threads again"},
         {"s", "sort by the next column; * marks the one in use"},
+        {"c", "rank running functions by time queued for a CPU, or on one"},
         {"+ -", "look back over more or fewer seconds, from 1 to 60"},
         {"p Space", "pause, and let go of the process"},
         {"w", "save these seconds as a profile"},
         {"q", "quit"},
     };
-    struct sheet sheet = {.sections[0].heading = "KEY           ACTION"};
+    struct sheet sheet = {.sections[0] = {.heading = "KEY           ", .name_heading = "ACTION"}};
     text_printf(&sheet.sections[0].title, "Keys");
     for (size_t i = 0; i < ARRAY_LEN(keys); i++)
         vec_push(&sheet.sections[0].rows, (struct row){.cells = mem_printf("%-14s", keys[i][0]),
@@ -215,7 +216,7 @@ static void sort_by_next(struct view *view)
     if (page->kind == PAGE_THREADS)
         view->thread_order = (view->thread_order + 1) % THREAD_ORDER_COUNT;
     else if (page->kind != PAGE_HELP)
-        view->function_order = (view->function_order + 1) % FUNCTION_ORDER_COUNT;
+        view->function_order.by_total = !view->function_order.by_total;
 }
 
 static void change_span(struct view *view, bool longer)
@@ -258,6 +259,9 @@ void view_handle(struct view *view, enum request request)
         break;
     case REQUEST_SORT:
         sort_by_next(view);
+        break;
+    case REQUEST_OTHER_PART:
+        view->function_order.by_queued = !view->function_order.by_queued;
         break;
     case REQUEST_THREADS:
     case REQUEST_HELP:

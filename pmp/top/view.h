@@ -18,6 +18,7 @@ enum request {
     REQUEST_ENTER,
     REQUEST_BACK,
     REQUEST_SORT,
+    REQUEST_OTHER_PART,
     REQUEST_THREADS,
     REQUEST_ALL_THREADS,
     REQUEST_LONGER,
@@ -55,7 +56,7 @@ struct view {
     bool has_exited;  // its processes are gone
 
     int seconds;
-    enum function_order function_order;
+    struct function_order function_order;
     enum thread_order thread_order;
     VEC(struct page) pages; // the last is shown, and going back uncovers the one before
     size_t page_rows;       // how far a page key moves; whoever draws the sheet sets it

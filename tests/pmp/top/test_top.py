@@ -90,7 +90,7 @@ def test_threads_and_picking_one(terminal, processes):
                           r" *([\d.]+)%")[1]
     assert 0 < float(cpu) <= 105
     for function, call in (("in_pause", "pause"), ("in_condition", "futex")):
-        terminal.expect(rf"idle +sleeping +0\.0%  {function}  \(in {call}\)$")
+        terminal.expect(rf"idle +sleeping +0\.0% +[\d.]+%  {function}  \(in {call}\)$")
 
     terminal.press("s", "Home", "Enter")
     terminal.expect(rf"thread {target.pid} steady: .*\n\nRunning: 0 samples.*\n\nWaiting.*\n.*\n"
