@@ -49,7 +49,7 @@ const struct command diff_command = {
     .bit = FOR_DIFF,
     .summary = "what grew and what shrank",
     .usage = "[OPTIONS] BEFORE AFTER",
-    .examples = "  pmp diff before.json after.json --state running\n"
+    .examples = "  pmp diff before.json after.json --state cpu\n"
                 "  pmp diff before.json after.json -o diff.html\n"
                 "  pmp diff before.json after.json -f folded | flamegraph.pl > diff.svg\n",
     .run = run,

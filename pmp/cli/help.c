@@ -10,9 +10,9 @@ static const struct group {
     const char *title;
     const char *names[8];
 } groups[] = {
-    {"Filters:", {"state", "thread", "tid", "time", "focus", "ignore", "hide"}},
+    {"Filters:", {"state", "thread", "tid", "time", "focus", "ignore"}},
     {"Labels:", {"show", "show-thread", "show-state"}},
-    {"Also:", {"max-depth", "stats", "from", "debug-dir", "quiet", "help", "version"}},
+    {"Also:", {"max-depth", "stats", "from", "debug-dir", "hide", "quiet", "help", "version"}},
 };
 
 void help_overview(const struct command *const *commands)
@@ -30,7 +30,7 @@ void help_overview(const struct command *const *commands)
         printf("  %-10s %s\n", (*commands)->name, (*commands)->summary);
     fputs("\n"
           "Without a command, pmp records. Most used there: -p PID, -d TIME, -F HZ,\n"
-          "-o FILE, --open, --state running, -t. For more: pmp COMMAND --help, or man pmp.\n",
+          "-o FILE, --open, --state cpu, -t. For more: pmp COMMAND --help, or man pmp.\n",
           stdout);
 }
 
@@ -77,8 +77,14 @@ static void put_folded(struct text *help, const struct command *command, int gro
                         column ? "" : groups[group].title);
             column = INDENT;
         }
-        text_printf(help, "  %s", spelling.data);
-        column += 2 + spelling.len;
+        // A list that is too long for any line goes on in the next, after a comma.
+        const char *rest = spelling.data;
+        size_t room = MOST_COLUMNS - INDENT - 2;
+        for (const char *comma; strlen(rest) > room && (comma = memrchr(rest, ',', room));
+             rest = comma + 1)
+            text_printf(help, "  %.*s\n%*s", (int)(comma + 1 - rest), rest, INDENT, "");
+        text_printf(help, "  %s", rest);
+        column += 2 + strlen(rest);
     }
     text_printf(help, "%s", column ? "\n" : "");
 }

@@ -225,7 +225,7 @@ const struct command record_command = {
     .summary = "record a running process, or start a command and record it",
     .usage = "[OPTIONS] -p PID | [--] COMMAND...",
     .examples = "  pmp -p 812 -d 30 > out.folded            for flamegraph.pl or speedscope\n"
-                "  pmp -p nginx --state running --open      where the CPU goes, in the browser\n"
+                "  pmp -p nginx --state cpu --open          where the CPU goes, in the browser\n"
                 "  pmp -o run.html -- make -j8              a command and all that it starts\n",
     .run = run,
 };

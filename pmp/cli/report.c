@@ -22,7 +22,7 @@ const struct command report_command = {
     .summary = "hottest functions by self and total samples",
     .usage = "[OPTIONS] [FILE...]",
     .examples = "  pmp report run.json -n 10\n"
-                "  pmp report run.json -t --state running\n"
+                "  pmp report run.json -t --state cpu\n"
                 "  pmp report run.json --invert --focus malloc\n",
     .run = run,
 };

@@ -23,6 +23,7 @@ static void count_samples(struct summary *summary, const struct profile *profile
         vec_each(run, &thread->runs) {
             summary->samples += (uint64_t)run->weight;
             summary->by_state[run->state] += (uint64_t)run->weight;
+            summary->by_part[run->part] += run->state == STATE_RUNNING ? (uint64_t)run->weight : 0;
             summary->truncated += is_truncated[run->stack] ? (uint64_t)run->weight : 0;
         }
     }
@@ -65,6 +66,31 @@ static void describe_ways(struct text *line, const struct counts *counts, enum s
         text_printf(line, "; stops cut short %" PRIu64 " call%s", disturbed, plural(disturbed));
 }
 
+// A share that is neither none nor all never reads as 0% or 100%.
+static void append_share(struct text *line, const char *before, uint64_t count, uint64_t whole,
+                         const char *name)
+{
+    double share = percent(count, whole);
+    text_printf(line, "%s%.*f%% %s", before, share < 0.95 || (share > 99.05 && share < 100), share,
+                name);
+}
+
+static void describe_parts(struct text *line, const struct summary *summary)
+{
+    static const char *const names[PART_COUNT] = {"unknown", "on a CPU", "queued"};
+    static const enum running_part order[] = {PART_CPU, PART_QUEUED, PART_UNKNOWN};
+    uint64_t running = summary->by_state[STATE_RUNNING];
+    if (summary->by_part[PART_UNKNOWN] == running)
+        return;
+    const char *before = "; running was ";
+    for (size_t i = 0; i < ARRAY_LEN(order); i++) {
+        if (!summary->by_part[order[i]])
+            continue;
+        append_share(line, before, summary->by_part[order[i]], running, names[order[i]]);
+        before = ", ";
+    }
+}
+
 static void print_totals(const struct summary *summary, const struct options *options)
 {
     const struct counts *counts = &summary->counts;
@@ -85,22 +111,43 @@ static void print_totals(const struct summary *summary, const struct options *op
         return;
 
     text_clear(&line);
-    for (enum thread_state state = STATE_RUNNING; state < STATE_COUNT; state++) {
-        double share = percent(summary->by_state[state], summary->samples);
+    for (enum thread_state state = STATE_RUNNING; state < STATE_COUNT; state++)
         if (summary->by_state[state])
-            text_printf(&line, "%s%.*f%% %s", line.len ? ", " : "",
-                        share < 0.95 || (share > 99.05 && share < 100), share,
-                        thread_state_name(state));
-    }
+            append_share(&line, line.len ? ", " : "", summary->by_state[state], summary->samples,
+                         thread_state_name(state));
+    describe_parts(&line, summary);
     describe_ways(&line, counts, options->stops);
     print_message("%s", line.data);
 }
 
-static void list_states(struct text *text, unsigned states, const char *separator)
+static void list_wanted(struct text *text, const struct selection *selection)
 {
+    for (enum running_part part = PART_CPU; part < PART_COUNT; part++)
+        if (selection->parts & 1u << part)
+            text_printf(text, "%s%s", text->len ? "," : "", running_part_name(part));
     for (enum thread_state state = STATE_RUNNING; state < STATE_COUNT; state++)
-        if (states & 1u << state)
-            text_printf(text, "%s%s", text->len ? separator : "", thread_state_name(state));
+        if (selection->states & 1u << state)
+            text_printf(text, "%s%s", text->len ? "," : "", thread_state_name(state));
+}
+
+// Running is told by its parts only to someone who asked for one.
+static void list_dropped(struct text *text, const struct counts *counts, bool by_parts)
+{
+    static const char *const names[PART_COUNT] = {"running with no known part", "on a CPU",
+                                                  "queued"};
+    for (enum running_part part = 0; by_parts && part < PART_COUNT; part++)
+        if (counts->filtered_by_part[part])
+            text_printf(text, "%s%s", text->len ? " or " : "", names[part]);
+    for (enum thread_state state = by_parts ? STATE_SLEEPING : STATE_RUNNING; state < STATE_COUNT;
+         state++)
+        if (counts->filtered_by_state[state])
+            text_printf(text, "%s%s", text->len ? " or " : "", thread_state_name(state));
+}
+
+// The running samples that --state cpu or queued dropped, though they may have been just that.
+static uint64_t dropped_as_unknown(const struct summary *summary, const struct options *options)
+{
+    return options->selection.parts ? summary->counts.filtered_by_part[PART_UNKNOWN] : 0;
 }
 
 static void explain_emptiness(const struct summary *summary, const struct options *options)
@@ -109,11 +156,8 @@ static void explain_emptiness(const struct summary *summary, const struct option
     uint64_t by_state = counts_filtered(counts) - counts->filtered_by_thread;
     CLEANUP(text_deinit) struct text seen = {0};
     CLEANUP(text_deinit) struct text wanted = {0};
-    unsigned dropped = 0;
-    for (enum thread_state state = STATE_RUNNING; state < STATE_COUNT; state++)
-        dropped |= counts->filtered_by_state[state] ? 1u << state : 0;
-    list_states(&seen, dropped, " or ");
-    list_states(&wanted, options->selection.states, ",");
+    list_dropped(&seen, counts, options->selection.parts);
+    list_wanted(&wanted, &options->selection);
 
     if (counts->samples)
         print_message("0 samples: --focus, --ignore or --time dropped all %" PRIu64,
@@ -161,10 +205,21 @@ static void explain_truncation(const struct summary *summary)
                   percent(summary->truncated, summary->samples), causes[commonest]);
 }
 
+static bool is_often_queued(const struct summary *summary)
+{
+    enum { MUCH_PERCENT = 25, FEWEST_SAMPLES = 20 };
+    uint64_t queued = summary->by_part[PART_QUEUED];
+    return queued >= FEWEST_SAMPLES &&
+           percent(queued, summary->by_state[STATE_RUNNING]) >= MUCH_PERCENT;
+}
+
 static void print_hints(const struct summary *summary, const struct options *options)
 {
     const struct counts *counts = &summary->counts;
-    if (!options->selection.states && !options->selection.focus.len &&
+    if (!options->selection.parts && is_often_queued(summary))
+        print_message(
+            "much of the running time was spent queued for a CPU; --state cpu leaves that out");
+    if (!selection_chooses_states(&options->selection) && !options->selection.focus.len &&
         percent(summary->by_state[STATE_RUNNING], summary->samples) < 10)
         print_message(summary->by_state[STATE_RUNNING]
                           ? "nearly all of this is waiting; --state running shows the CPU's share"
@@ -208,6 +263,12 @@ void summary_print(const struct summary *summary, const struct options *options)
     if (!options->quiet)
         print_totals(summary, options);
     explain_missed_ticks(summary, options);
+    uint64_t unknown = dropped_as_unknown(summary, options);
+    if (unknown)
+        print_message(
+            "--state dropped running samples that are not known to be cpu or queued (%" PRIu64
+            "); --state running keeps them",
+            unknown);
     if (!summary->samples) {
         explain_emptiness(summary, options);
         return;
@@ -242,6 +303,10 @@ struct error *summary_write_json(FILE *out, const void *context)
     json_put_number(&json, "filtered", summary->filtered);
     json_put_number(&json, "lost", counts->lost);
     json_put_number(&json, "truncated", summary->truncated);
+    json_put_number(&json, "running", summary->by_state[STATE_RUNNING]);
+    json_put_number(&json, "cpu", summary->by_part[PART_CPU]);
+    json_put_number(&json, "queued", summary->by_part[PART_QUEUED]);
+    json_put_number(&json, "filtered_unknown_part", counts->filtered_by_part[PART_UNKNOWN]);
     json_put_number(&json, "ticks", counts->ticks);
     json_put_number(&json, "missed_ticks", counts->missed_ticks);
     json_put_number(&json, "threads", summary->samples ? counts->new_threads : 0);

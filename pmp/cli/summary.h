@@ -10,6 +10,7 @@ struct summary {
     int64_t duration_ns;
     uint64_t samples, filtered, truncated;
     uint64_t by_state[STATE_COUNT];
+    uint64_t by_part[PART_COUNT]; // of those in STATE_RUNNING
     bool threads_share_a_name;
 };
 
