@@ -10,9 +10,9 @@ static const struct group {
     const char *title;
     const char *names[8];
 } groups[] = {
-    {"Filters:", {"state", "thread", "tid", "time", "focus", "ignore"}},
+    {"Filters:", {"state", "thread", "tid", "time", "focus", "ignore", "hide"}},
     {"Labels:", {"show", "show-thread", "show-state"}},
-    {"Also:", {"max-depth", "stats", "from", "debug-dir", "hide", "quiet", "help", "version"}},
+    {"Also:", {"max-depth", "stats", "from", "debug-dir", "quiet", "help", "version"}},
 };
 
 void help_overview(const struct command *const *commands)
@@ -93,7 +93,9 @@ static void put_folded(struct text *help, const struct command *command, int gro
 static int compose(struct text *help, const struct command *command, int first_folded)
 {
     text_clear(help);
-    text_printf(help, "%s\nUsage: pmp %s %s\n", command->examples, command->name, command->usage);
+    // With every group folded, there is no room for a blank line either.
+    text_printf(help, "%s%sUsage: pmp %s %s\n", command->examples, first_folded ? "\n" : "",
+                command->name, command->usage);
     for (const struct option_row *row = option_rows; row->name; row++)
         if ((row->commands & command->bit) && group_of(row) < first_folded)
             put_in_full(help, row);

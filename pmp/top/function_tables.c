@@ -184,11 +184,10 @@ struct sheet table_of_functions(const struct profile *profile, struct function_o
         text_printf(&section->title, "%s: %.0Lf sample%s, %.2Lf threads on average",
                     titles[activity], charges.total, plural((uint64_t)charges.total),
                     average_threads(profile, charges.total));
-        if (charges.parts[PART_CPU])
-            text_printf(
-                &section->title, ": %.2Lf cpu, %.2Lf queued",
-                average_threads(profile, profile_weigh_part(profile, STATE_RUNNING, PART_CPU)),
-                average_threads(profile, profile_weigh_part(profile, STATE_RUNNING, PART_QUEUED)));
+        if (charges.parts[PART_QUEUED]) {
+            weight_t queued = profile_weigh_part(profile, STATE_RUNNING, PART_QUEUED);
+            text_printf(&section->title, ", %.2Lf queued", average_threads(profile, queued));
+        }
         fill(section, &charges, (struct listing){list_all, NULL}, order);
     }
     return sheet;

@@ -33,12 +33,11 @@ TEST(functions_are_ranked_by_a_part)
     struct sheet sheet = table_of_functions(profile, (struct function_order){0});
     CLEANUP(text_deinit) struct text text = {0};
     sheet_print(&sheet, &text);
-    assert_string_equal(text.data,
-                        "Running: 100 samples, 1.00 threads on average: 0.32 cpu, 0.68 queued\n"
-                        " SELF*   TOTAL  THREADS  FUNCTION\n"
-                        " 40.0%   40.0%     0.40  work  0.30 cpu, 0.10 queued\n"
-                        " 60.0%   60.0%     0.60  nap  0.02 cpu, 0.58 queued\n"
-                        "Waiting: 0 samples, 0.00 threads on average\n");
+    assert_string_equal(text.data, "Running: 100 samples, 1.00 threads on average, 0.68 queued\n"
+                                   " SELF*   TOTAL  THREADS  FUNCTION\n"
+                                   " 40.0%   40.0%     0.40  work  0.30 cpu, 0.10 queued\n"
+                                   " 60.0%   60.0%     0.60  nap  0.02 cpu, 0.58 queued\n"
+                                   "Waiting: 0 samples, 0.00 threads on average\n");
     CLEANUP(sheet_deinit)
     struct sheet other = table_of_functions(profile, (struct function_order){.by_queued = true});
     assert_string_equal(other.sections[0].rows.data[0].name, "nap");
