@@ -26,7 +26,8 @@ def parts(*arguments, **options):
 def test_a_queued_sleeper_is_not_the_hottest_function(crowded):
     text = pmp("report", crowded, "-n", 1).stdout
     assert "\nRunning: 120 samples (60.0%)\n" in text
-    assert re.findall(r"^(.*): (\d+) samples.*\n\n.*by self\n.* [0-9a-f]{8}  (\w+)", text, re.M) == [
+    title_and_top = r"^(.*): (\d+) samples.*\n\n.*by self\n.* [0-9a-f]{8}  (\w+)"
+    assert re.findall(title_and_top, text, re.M) == [
         ("On a CPU", "42", "parse"), ("On a CPU or queued, not known which", "3", "hash"),
         ("Queued for a CPU", "75", "heartbeat"), ("Waiting", "80", "heartbeat")]
     states = report(crowded)["states"]

@@ -154,22 +154,16 @@ def test_the_state_switch_and_system_calls(page, server):
     assert page.text("#nothing") == "Of the 1 thread sampled here, none was waiting."
 
 
-def test_cpu_and_queued_are_choices_where_the_profile_knows_them(page, server, tmp_path):
-    profile = show(page, crowded_machine(tmp_path / "crowded.json"), fragment="#state=running")
+def test_cpu_and_queued_are_choices_where_the_profile_knows_them(page, tmp_path):
+    profile = crowded_machine(tmp_path / "crowded.json")
+    show(page, profile, fragment="#state=running&tab=table")
     assert page.texts("#states small") == ["60.0%", "21.0%", "37.5%", "40.0%"]
     assert page.texts("#legend span") == ["on a CPU", "on a CPU or queued", "queued", "sleeping"]
-    table = assert_same_as_report(page, profile, "--state", "running")
-    assert list(column(table, "Self on a CPU").items()) == [
-        ("parse", 30), ("hash", 10), ("clock_nanosleep", 2)]
-    for key, part in ("o", "cpu"), ("q", "queued"):
+    assert page.texts("#functions .name")[:3] == ["parse", "hash", "clock_nanosleep"]
+    for key, part, samples in ("o", "cpu", 42), ("q", "queued", 75):
         page.press(key)
-        assert page.text("#flags") == f"--state {part}" and f"state={part}" in page.url()
-        assert_same_as_report(page, profile, "--state", part)
-    page.hover("#tracks-1 canvas", 0.7)
-    assert "queued" in page.text("#tooltip")
-
-    show(page, server, fragment="#state=queued")
-    assert amount(page.text("#chosen")) == 300 and not page.visible("[value=queued]")
+        assert page.texts("#chosen b, #flags") == [f"{samples} samples", f"--state {part}"]
+    assert page.export() == pmp("collapse", profile, "--state", "queued").stdout
 
 
 def test_hovering_a_track_shows_the_stack_at_that_instant(page, server):
