@@ -209,8 +209,12 @@ static struct rule rule_from_code(struct code_reader code, struct code_question 
         return rule;
     if (question.after_call && code_exits_with_result(code, question.pc))
         return (struct rule){.kind = RULE_OUTERMOST};
-    if (code_frame_size_near(code, question.pc - question.after_call).kind != FRAME_NOT_LINKED)
-        return (struct rule){.kind = RULE_LAYOUT, .layout = frame_pointer_layout};
+    // The prologue may be that of the function before, if that ends in a call. Its frame pointer
+    // would then skip a caller, whereas its size is odd by one word, and finds no return address.
+    struct frame_size size = code_frame_size_near(code, question.pc - question.after_call);
+    if (size.kind == FRAME_FIXED)
+        return (struct rule){.kind = RULE_LAYOUT,
+                             .layout = frame_layout_of_size(size.fp_above_sp + sizeof(uint64_t))};
     return (struct rule){.kind = way == WAY_UNLINKED ? RULE_DEAD_END : RULE_NONE};
 }
 

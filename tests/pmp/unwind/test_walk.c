@@ -30,6 +30,9 @@ WITH_TABLE(
     "ret");
 FUNCTION(tableless, "push %rbx; call *%rax", "pop %rbx; ret");
 FUNCTION(endless, "1: call *%rax", "jmp 1b");
+// The function before each of these two ends in a call that never returns.
+FUNCTION(after_fixed, "push %rbp; mov %rsp, %rbp; sub $16, %rsp; call *%rax", "jmp .");
+FUNCTION(after_variable, "push %rbp; mov %rsp, %rbp; sub %rax, %rsp; call *%rax", "jmp .");
 FUNCTION(trampoline, "nop", "mov $15, %eax; syscall");
 
 // The linker puts it at the file's first byte.
@@ -258,6 +261,27 @@ TEST(the_stack_is_never_searched_for_a_caller)
                  CALLER(endless, 1));
 }
 
+TEST(a_function_does_not_get_the_prologue_of_the_one_before)
+{
+    FIXTURE;
+    it->stack[1] = AT(linked);
+    it->stack[5] = AT(root);
+    ASSERT_STACK(walk(it, running_at(AT(after_fixed), 1, SLOT(4))), STACK_NO_UNWIND_INFO,
+                 {AT(after_fixed), 1});
+    ASSERT_STACK(walk(it, running_at(AT(after_variable), 1, SLOT(4))), STACK_NO_UNWIND_INFO,
+                 {AT(after_variable), 1});
+}
+
+TEST(a_function_that_never_returns_is_left_by_its_own_prologue)
+{
+    FIXTURE;
+    it->stack[3] = AT(root);
+    ASSERT_STACK(walk(it, running_at(AT(after_fixed), 0, SLOT(2))), STACK_COMPLETE,
+                 {AT(after_fixed), 0}, CALLER(root, 4));
+    ASSERT_STACK(walk(it, running_at(AT(after_variable), 0, SLOT(2))), STACK_COMPLETE,
+                 {AT(after_variable), 0}, CALLER(root, 4));
+}
+
 TEST(a_signal_frame_leads_to_the_interrupted_instruction)
 {
     FIXTURE;
@@ -362,6 +386,8 @@ int main(void)
         cmocka_unit_test(a_snapshot_in_an_epilogue_needs_nothing_below_the_stack_pointer),
         cmocka_unit_test(without_a_table_a_step_must_land_after_a_call),
         cmocka_unit_test(the_stack_is_never_searched_for_a_caller),
+        cmocka_unit_test(a_function_does_not_get_the_prologue_of_the_one_before),
+        cmocka_unit_test(a_function_that_never_returns_is_left_by_its_own_prologue),
         cmocka_unit_test(a_signal_frame_leads_to_the_interrupted_instruction),
         cmocka_unit_test(code_that_is_generated_later_is_found_and_walked_by_its_frame_pointers),
         cmocka_unit_test(a_runtime_takes_steps_only_in_a_process_that_has_it_loaded),
