@@ -61,8 +61,12 @@ bool code_follows_syscall(struct code_reader reader, uint64_t addr);
 // Whether the code at `addr` is the trampoline to which a signal handler returns.
 bool code_is_signal_return(struct code_reader reader, uint64_t addr);
 // Whether `addr` lies in "exit(entry(...))" with an indirect call, which is how musl starts a
-// program and a thread. Meaningful only for code that never returns.
+// program and a thread. Other code can look the same.
 bool code_exits_with_result(struct code_reader reader, uint64_t addr);
+// Whether `addr` follows the call with which musl's clone starts a thread.
+bool code_starts_thread(struct code_reader reader, uint64_t addr);
+// Whether it follows a call like that of musl's entry point. Other code can look the same.
+bool code_starts_program(struct code_reader reader, uint64_t addr);
 // Whether a function only passes on system calls for the rest of libc, whichever they are.
 bool code_relays_syscall(struct code_reader reader, uint64_t start, uint64_t end);
 // Whether the code before a system call's instruction asks for the call of this number.

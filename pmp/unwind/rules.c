@@ -207,15 +207,17 @@ static struct rule rule_from_code(struct code_reader code, struct code_question 
     enum code_way way = code_follow_to_return(code, question, &rule.layout);
     if (code_way_has_layout(way))
         return rule;
-    if (question.after_call && code_exits_with_result(code, question.pc))
+    if (question.after_call && code_starts_thread(code, question.pc))
         return (struct rule){.kind = RULE_OUTERMOST};
     // The prologue may be that of the function before, if that ends in a call. Its frame pointer
     // would then skip a caller, whereas its size is odd by one word, and finds no return address.
     struct frame_size size = code_frame_size_near(code, question.pc - question.after_call);
     if (size.kind == FRAME_FIXED)
-        return (struct rule){.kind = RULE_LAYOUT,
-                             .layout = frame_layout_of_size(size.fp_above_sp + sizeof(uint64_t))};
-    return (struct rule){.kind = way == WAY_UNLINKED ? RULE_DEAD_END : RULE_NONE};
+        rule.layout = frame_layout_of_size(size.fp_above_sp + sizeof(uint64_t));
+    else
+        rule = (struct rule){.kind = way == WAY_UNLINKED ? RULE_DEAD_END : RULE_NONE};
+    rule.exits_with_result = question.after_call && code_exits_with_result(code, question.pc);
+    return rule;
 }
 
 // Assembly often has an entry of one row, which says nothing or is true of the main part alone.
@@ -284,6 +286,8 @@ static struct rule make_rule(struct rules *rules, const struct object *object, u
     else
         rule = rule_from_code(code, question);
     rule.follows_call = is_return ? follows_call : code_follows_syscall(code, pc);
+    rule.is_first_call =
+        follows_call && (code_starts_thread(code, pc) || code_starts_program(code, pc));
     return rule;
 }
 

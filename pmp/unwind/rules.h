@@ -19,12 +19,14 @@ struct rule {
     enum rule_kind kind;
     void *cfi;
     struct frame_layout layout;
-    bool leaves_signal;  // the next frame was interrupted, not calling
-    bool switches_stack; // the caller's frame may lie anywhere
-    bool is_entered;     // a "return address" that is a function's start: name it as it is
-    bool follows_call;   // for a return address; for any other, a system call
-    bool may_be_root;    // its table can be believed if it finds no caller
-    bool relays_syscall; // as code_relays_syscall says
+    bool leaves_signal;     // the next frame was interrupted, not calling
+    bool switches_stack;    // the caller's frame may lie anywhere
+    bool is_entered;        // a "return address" that is a function's start: name it as it is
+    bool follows_call;      // for a return address; for any other, a system call
+    bool may_be_root;       // its table can be believed if it finds no caller
+    bool relays_syscall;    // as code_relays_syscall says
+    bool exits_with_result; // as code_exits_with_result says
+    bool is_first_call;     // it looks like the one that musl makes on a new stack
     bool has_size;
     struct frame_size size;
 };

@@ -165,6 +165,26 @@ static bool is_at_initial_sp(const struct walk *walk)
     return walk->space->start.initial_sp - walk->sp <= 16;
 }
 
+// musl has no tables, and the functions that call main and a thread's own never return. A program's
+// "exit(job())" looks the same, but lies further from the first call on its stack, or behind one of
+// those functions.
+static bool is_musls_outermost(const struct walk *walk)
+{
+    enum { LARGEST_FRAME = 128 };
+    uint64_t word;
+    for (uint64_t addr = walk->sp;
+         addr < walk->sp + LARGEST_FRAME && stack_memory_read(walk->memory, addr, &word);
+         addr += sizeof(word)) {
+        const struct mapping *mapping = address_space_find(walk->space, word - 1);
+        if (!mapping || !mapping->has_bias)
+            continue;
+        const struct rule *rule = rules_find(walk->rules, mapping, word, true);
+        if (rule->is_first_call || rule->exits_with_result)
+            return rule->is_first_call;
+    }
+    return false;
+}
+
 static bool follow(struct walk *walk, struct rule rule)
 {
     switch (rule.kind) {
@@ -271,6 +291,8 @@ struct rule step_rule(const struct walk *walk)
 bool step_to_caller(struct walk *walk, struct rule rule)
 {
     if (rule.kind != RULE_CFI && is_at_initial_sp(walk))
+        return end_as(walk, STACK_COMPLETE);
+    if (rule.exits_with_result && is_musls_outermost(walk))
         return end_as(walk, STACK_COMPLETE);
     if (follow(walk, rule))
         return true;

@@ -49,6 +49,18 @@ bool code_exits_with_result(struct code_reader reader, uint64_t addr)
             STARTS_WITH("\x48\x63\xf8\xe8"));
 }
 
+bool code_starts_thread(struct code_reader reader, uint64_t addr)
+{
+    // xor %ebp, %ebp; pop %rdi; call *%r9
+    return starts_with(reader, addr - 6, "\x31\xed\x5f\x41\xff\xd1", 6);
+}
+
+bool code_starts_program(struct code_reader reader, uint64_t addr)
+{
+    // and $-16, %rsp; call, with four bytes of distance
+    return starts_with(reader, addr - 9, "\x48\x83\xe4\xf0\xe8", 5);
+}
+
 bool code_loads_syscall_number(struct bytes code, long number)
 {
     // mov $number, %eax

@@ -33,6 +33,9 @@ FUNCTION(endless, "1: call *%rax", "jmp 1b");
 // The function before each of these two ends in a call that never returns.
 FUNCTION(after_fixed, "push %rbp; mov %rsp, %rbp; sub $16, %rsp; call *%rax", "jmp .");
 FUNCTION(after_variable, "push %rbp; mov %rsp, %rbp; sub %rax, %rsp; call *%rax", "jmp .");
+FUNCTION(exits, "push %rax; call *%rax", "mov %eax, %edi; call endless_at; hlt");
+FUNCTION(starts_program, "and $-16, %rsp; call endless_at", "hlt");
+FUNCTION(starts_thread, "xor %ebp, %ebp; pop %rdi; call *%r9", "hlt");
 FUNCTION(trampoline, "nop", "mov $15, %eax; syscall");
 
 // The linker puts it at the file's first byte.
@@ -282,6 +285,27 @@ TEST(a_function_that_never_returns_is_left_by_its_own_prologue)
                  {AT(after_variable), 0}, CALLER(root, 4));
 }
 
+TEST(exiting_with_a_result_is_a_root_only_next_to_the_first_call)
+{
+    FIXTURE;
+    it->stack[0] = AT(exits);
+    ASSERT_STACK(walk(it, running_at(AT(leaf), 0, 0)), STACK_NO_UNWIND_INFO, {AT(leaf), 0},
+                 CALLER(exits, 1));
+    const uint64_t first_calls[] = {AT(starts_program), AT(starts_thread)};
+    for (size_t i = 0; i < ARRAY_LEN(first_calls); i++) {
+        it->stack[6] = first_calls[i];
+        it->stack[2] = 0;
+        ASSERT_STACK(walk(it, running_at(AT(leaf), 0, 0)), STACK_COMPLETE, {AT(leaf), 0},
+                     CALLER(exits, 1));
+        it->stack[2] = AT(exits);
+        ASSERT_STACK(walk(it, running_at(AT(leaf), 0, 0)), STACK_NO_UNWIND_INFO, {AT(leaf), 0},
+                     CALLER(exits, 1));
+    }
+    it->stack[0] = AT(starts_thread);
+    ASSERT_STACK(walk(it, running_at(AT(leaf), 0, 0)), STACK_COMPLETE, {AT(leaf), 0},
+                 CALLER(starts_thread, 1));
+}
+
 TEST(a_signal_frame_leads_to_the_interrupted_instruction)
 {
     FIXTURE;
@@ -388,6 +412,7 @@ int main(void)
         cmocka_unit_test(the_stack_is_never_searched_for_a_caller),
         cmocka_unit_test(a_function_does_not_get_the_prologue_of_the_one_before),
         cmocka_unit_test(a_function_that_never_returns_is_left_by_its_own_prologue),
+        cmocka_unit_test(exiting_with_a_result_is_a_root_only_next_to_the_first_call),
         cmocka_unit_test(a_signal_frame_leads_to_the_interrupted_instruction),
         cmocka_unit_test(code_that_is_generated_later_is_found_and_walked_by_its_frame_pointers),
         cmocka_unit_test(a_runtime_takes_steps_only_in_a_process_that_has_it_loaded),
