@@ -250,6 +250,7 @@ static struct rule rule_from_entry(struct rules *rules, const struct object *obj
     return (struct rule){.kind = RULE_CFI,
                          .cfi = cfi,
                          .leaves_signal = entry->is_signal_frame,
+                         .marks_root = traits.marks_root,
                          .may_be_root = traits.marks_root || traits.has_rows,
                          .relays_syscall = code_relays_syscall(code, entry->start, entry->end)};
 }
@@ -330,4 +331,20 @@ struct frame_size rules_frame_size(struct rules *rules, const struct mapping *ma
         rule->size = measure_frame(rules, mapping->object, pc - is_return - mapping->bias);
     rule->has_size = true;
     return rule->size;
+}
+
+bool rules_layout_by_code(struct rules *rules, const struct mapping *mapping, uint64_t pc,
+                          bool is_return, struct frame_layout *layout)
+{
+    struct rule *rule = rules_find(rules, mapping, pc, is_return);
+    uint64_t elf_vaddr = pc - mapping->bias;
+    struct frame_entry entry;
+    if (!rule->has_way && find_entry(rules, mapping->object, elf_vaddr - is_return, &entry)) {
+        struct code_question question = {elf_vaddr, is_return, entry.end,
+                                         .budget = EPILOGUE_BUDGET};
+        rule->way = code_follow_to_return(rules_code_of(mapping->object), question, &rule->layout);
+    }
+    rule->has_way = true;
+    *layout = rule->layout;
+    return code_way_has_layout(rule->way);
 }

@@ -23,12 +23,15 @@ struct rule {
     bool switches_stack;    // the caller's frame may lie anywhere
     bool is_entered;        // a "return address" that is a function's start: name it as it is
     bool follows_call;      // for a return address; for any other, a system call
+    bool marks_root;        // its table says somewhere that there is no caller
     bool may_be_root;       // its table can be believed if it finds no caller
     bool relays_syscall;    // as code_relays_syscall says
     bool exits_with_result; // as code_exits_with_result says
     bool is_first_call;     // it looks like the one that musl makes on a new stack
     bool has_size;
     struct frame_size size;
+    bool has_way; // for RULE_CFI: the code has been followed too, to `way` and `layout`
+    enum code_way way;
 };
 
 struct rule rule_from_runtime(struct runtime_step step);
@@ -58,3 +61,6 @@ struct rule *rules_find(struct rules *rules, const struct mapping *mapping, uint
 // Where the frame pointer lies in that same frame.
 struct frame_size rules_frame_size(struct rules *rules, const struct mapping *mapping, uint64_t pc,
                                    bool is_return);
+// What the code itself says of that same frame, whose rule is RULE_CFI. False if it says nothing.
+bool rules_layout_by_code(struct rules *rules, const struct mapping *mapping, uint64_t pc,
+                          bool is_return, struct frame_layout *layout);

@@ -120,6 +120,27 @@ static void recover_popped_registers(struct walk *walk, const struct registers *
     cfi_start(walk->cfi, &caller, walk->memory);
 }
 
+// The table has led to no return address. One written by hand can miss a push, so the code decides
+// where it can. `by_table` is the end that the table alone would give.
+static bool step_despite_table(struct walk *walk, enum stack_end by_table)
+{
+    struct frame_layout layout;
+    if (!rules_layout_by_code(walk->rules, walk->mapping, walk->pc, walk->is_return, &layout) ||
+        frame_layout_base(&layout) != REGISTER_SP)
+        return end_as(walk, by_table);
+    // The table has been applied, so the other registers are lost.
+    struct registers here = {0}, caller;
+    registers_set(&here, REGISTER_SP, walk->sp);
+    if (frame_step(&layout, &here, false, stack_of(walk), &caller) != FRAME_STEPPED)
+        return end_as(walk, STACK_UNREADABLE);
+    if (!caller.value[REGISTER_PC])
+        return end_as(walk, by_table);
+    if (!is_return_address(walk, caller.value[REGISTER_PC]))
+        return end_as(walk, STACK_NO_UNWIND_INFO);
+    restart_at(walk, &caller, true);
+    return true;
+}
+
 static bool step_by_cfi(struct walk *walk, struct rule rule)
 {
     struct cfi *cfi = walk->cfi;
@@ -139,7 +160,9 @@ static bool step_by_cfi(struct walk *walk, struct rule rule)
     case CFI_STEPPED:
         break;
     case CFI_NO_CALLER:
-        return end_as(walk, rule.may_be_root ? STACK_COMPLETE : STACK_NO_UNWIND_INFO);
+        if (rule.marks_root || !rule.may_be_root)
+            return end_as(walk, rule.marks_root ? STACK_COMPLETE : STACK_NO_UNWIND_INFO);
+        return step_despite_table(walk, STACK_COMPLETE);
     case CFI_NEEDS_FP:
     case CFI_NEEDS_REGISTER:
         return end_as(walk, STACK_NEEDS_REGISTERS);
@@ -149,8 +172,10 @@ static bool step_by_cfi(struct walk *walk, struct rule rule)
     uint64_t sp, pc;
     // The stack pointer stays put only where the return address is in a register, as in vfork.
     if (!cfi_register(cfi, REGISTER_SP, &sp) || !cfi_register(cfi, REGISTER_PC, &pc) ||
-        (!rule.leaves_signal && (sp < walk->sp + walk->is_return || !is_return_address(walk, pc))))
+        (!rule.leaves_signal && sp < walk->sp + walk->is_return))
         return end_as(walk, STACK_NO_UNWIND_INFO);
+    if (!rule.leaves_signal && !is_return_address(walk, pc))
+        return step_despite_table(walk, STACK_NO_UNWIND_INFO);
     if (lacks_red_zone)
         recover_popped_registers(walk, &innermost);
     walk->pc = pc;

@@ -36,6 +36,8 @@ FUNCTION(after_variable, "push %rbp; mov %rsp, %rbp; sub %rax, %rsp; call *%rax"
 FUNCTION(exits, "push %rax; call *%rax", "mov %eax, %edi; call endless_at; hlt");
 FUNCTION(starts_program, "and $-16, %rsp; call endless_at", "hlt");
 FUNCTION(starts_thread, "xor %ebp, %ebp; pop %rdi; call *%r9", "hlt");
+WITH_TABLE(miscounts, "push %rbx; .cfi_def_cfa_offset 16; push $0; push $0; call *%rax",
+           "add $16, %rsp; pop %rbx; ret");
 FUNCTION(trampoline, "nop", "mov $15, %eax; syscall");
 
 // The linker puts it at the file's first byte.
@@ -306,6 +308,24 @@ TEST(exiting_with_a_result_is_a_root_only_next_to_the_first_call)
                  CALLER(starts_thread, 1));
 }
 
+TEST(the_code_overrules_a_table_that_leads_to_no_return_address)
+{
+    FIXTURE;
+    it->stack[0] = AT(miscounts);
+    it->stack[4] = AT(root);
+    for (it->stack[2] = 0; it->stack[2] < 2; it->stack[2]++)
+        ASSERT_STACK(walk(it, running_at(AT(leaf), 0, 0)), STACK_COMPLETE, {AT(leaf), 0},
+                     CALLER(miscounts, 1), CALLER(root, 5));
+    it->stack[2] = 0;
+    it->stack[4] = 1;
+    ASSERT_STACK(walk(it, running_at(AT(leaf), 0, 0)), STACK_NO_UNWIND_INFO, {AT(leaf), 0},
+                 CALLER(miscounts, 1));
+    // A fiber whose first return address is null, by the table and by the code.
+    it->stack[4] = 0;
+    ASSERT_STACK(walk(it, running_at(AT(leaf), 0, 0)), STACK_COMPLETE, {AT(leaf), 0},
+                 CALLER(miscounts, 1));
+}
+
 TEST(a_signal_frame_leads_to_the_interrupted_instruction)
 {
     FIXTURE;
@@ -413,6 +433,7 @@ int main(void)
         cmocka_unit_test(a_function_does_not_get_the_prologue_of_the_one_before),
         cmocka_unit_test(a_function_that_never_returns_is_left_by_its_own_prologue),
         cmocka_unit_test(exiting_with_a_result_is_a_root_only_next_to_the_first_call),
+        cmocka_unit_test(the_code_overrules_a_table_that_leads_to_no_return_address),
         cmocka_unit_test(a_signal_frame_leads_to_the_interrupted_instruction),
         cmocka_unit_test(code_that_is_generated_later_is_found_and_walked_by_its_frame_pointers),
         cmocka_unit_test(a_runtime_takes_steps_only_in_a_process_that_has_it_loaded),
