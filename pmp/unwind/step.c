@@ -315,8 +315,9 @@ struct rule step_rule(const struct walk *walk)
 
 bool step_to_caller(struct walk *walk, struct rule rule)
 {
+    // The frames of a function or two that the entry code has called can lie as close.
     if (rule.kind != RULE_CFI && is_at_initial_sp(walk))
-        return end_as(walk, STACK_COMPLETE);
+        return (rule.kind == RULE_LAYOUT && follow(walk, rule)) || end_as(walk, STACK_COMPLETE);
     if (rule.exits_with_result && is_musls_outermost(walk))
         return end_as(walk, STACK_COMPLETE);
     if (follow(walk, rule))

@@ -326,6 +326,16 @@ TEST(the_code_overrules_a_table_that_leads_to_no_return_address)
                  CALLER(miscounts, 1));
 }
 
+TEST(a_small_frame_next_to_the_first_stack_pointer_keeps_its_caller)
+{
+    FIXTURE;
+    it->fake.start.initial_sp = SLOT(2);
+    refresh_maps(it);
+    it->stack[1] = AT(endless);
+    ASSERT_STACK(walk(it, running_at(AT(tableless), 0, 0)), STACK_COMPLETE, {AT(tableless), 0},
+                 CALLER(endless, 2));
+}
+
 TEST(a_signal_frame_leads_to_the_interrupted_instruction)
 {
     FIXTURE;
@@ -434,6 +444,7 @@ int main(void)
         cmocka_unit_test(a_function_that_never_returns_is_left_by_its_own_prologue),
         cmocka_unit_test(exiting_with_a_result_is_a_root_only_next_to_the_first_call),
         cmocka_unit_test(the_code_overrules_a_table_that_leads_to_no_return_address),
+        cmocka_unit_test(a_small_frame_next_to_the_first_stack_pointer_keeps_its_caller),
         cmocka_unit_test(a_signal_frame_leads_to_the_interrupted_instruction),
         cmocka_unit_test(code_that_is_generated_later_is_found_and_walked_by_its_frame_pointers),
         cmocka_unit_test(a_runtime_takes_steps_only_in_a_process_that_has_it_loaded),
