@@ -67,6 +67,8 @@ bool code_exits_with_result(struct code_reader reader, uint64_t addr);
 bool code_starts_thread(struct code_reader reader, uint64_t addr);
 // Whether it follows a call like that of musl's entry point. Other code can look the same.
 bool code_starts_program(struct code_reader reader, uint64_t addr);
+// Whether every path from `pc` soon makes the jump with which libgcc enters an exception's handler.
+bool code_only_jumps_to_handler(struct code_reader reader, uint64_t pc);
 // Whether a function only passes on system calls for the rest of libc, whichever they are.
 bool code_relays_syscall(struct code_reader reader, uint64_t start, uint64_t end);
 // Whether the code before a system call's instruction asks for the call of this number.

@@ -104,6 +104,7 @@ static bool check(const struct frame_entry *entry, struct bytes instructions,
                 location += cursor_uint(&in, *operand - '0');
             }
         }
+        traits->saves_result |= places_register(op) && column == REGISTER_RESULT;
         places_sp |= places_register(op) && column == REGISTER_SP;
         places_return |= places_register(op) && column == entry->return_column;
         if (places_sp && places_return && traits->jumps_from == UINT64_MAX)

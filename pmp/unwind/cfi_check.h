@@ -10,6 +10,7 @@ struct cfi_traits {
     bool is_empty;        // it adds nothing to what it inherits
     bool has_rows;        // it tells one address of the function from another, as a compiler's does
     bool marks_root;      // somewhere it says that there is no return address
+    bool saves_result; // it saves the register of a result, as libgcc does to pass on an exception
 
     // From this offset on it gives the stack and the address that the function jumps to, as that
     // of longjmp does, and not its caller. UINT64_MAX if it never does.

@@ -231,6 +231,9 @@ static struct rule rule_from_entry(struct rules *rules, const struct object *obj
     if (!entry->is_signal_frame && !question.after_call &&
         question.pc - entry->start >= traits.jumps_from)
         return (struct rule){.kind = RULE_DEAD_END};
+    if (traits.saves_result && !entry->is_signal_frame &&
+        code_only_jumps_to_handler(code, question.pc))
+        return (struct rule){.kind = RULE_DEAD_END};
     if (!traits.has_rows && !traits.marks_root && !entry->is_signal_frame) {
         if (traits.is_empty && moves_sp(object, entry))
             return rule_from_code(code, question);

@@ -24,6 +24,8 @@ typedef struct user_regs_struct kernel_registers;
     }
 // One more may lead to the caller, in the innermost frame.
 enum { REGISTER_REALIGNS = 10 };
+// The one in which a function returns a number.
+enum { REGISTER_RESULT = 0 };
 enum { KEPT_COUNT = 6, MOST_LOADS = 2 };
 
 // A value that follows from a frame's registers: start with the base plus the first offset, and for

@@ -56,6 +56,16 @@ def sample_running(target, way):
     return record("-p", target.pid, "-d", 0.5, "-F", 999, "--state", "running", *way)
 
 
+def test_the_end_of_a_throw_does_not_take_the_handler_for_its_caller(processes):
+    target = processes.start(build("stacks/throws.cc", compiler="g++"))
+    done = record("-p", target.pid, "-d", 0.4, "-F", 3000)
+    true_callers = {"_Unwind_RaiseException": "__cxa_throw", "_Unwind_Resume": "cleaner"}
+    for stack in done.stacks:
+        for caller, function in zip(stack, stack[1:]):
+            assert caller in (true_callers.get(function, caller), "[truncated]"), stack
+    assert count_with(done.stacks, "main", "cleaner") > 0.8 * done.samples
+
+
 @pytest.mark.full
 @BOTH_WAYS
 def test_a_boost_fiber_is_whole(processes, way):

@@ -1,0 +1,52 @@
+// libgcc ends a throw by overwriting its own saved registers and return address with those of the
+// frame that handles it. It does that in one call, makes a second for debuggers, and then jumps.
+#include "collapse/base/hash.h"
+#include "collapse/base/vec.h"
+#include "pmp/arch/code.h"
+#include "pmp/arch/x86_64/instruction.h"
+
+struct path {
+    uint64_t pc;
+    int calls;
+};
+
+// mov %rcx, %rsp; or the jmp *%rcx that follows it.
+static bool is_the_jump(struct instruction instruction, struct bytes code)
+{
+    return (instruction.kind == INSTRUCTION_MOVE && instruction.destination == RSP &&
+            instruction.source == RCX) ||
+           (instruction.size == 2 && memcmp(code.data, "\xff\xe1", 2) == 0);
+}
+
+bool code_only_jumps_to_handler(struct code_reader reader, uint64_t pc)
+{
+    enum { BUDGET = 200, MOST_CALLS = 1 };
+    struct code_window window = {.reader = reader};
+    CLEANUP(int_map_deinit) struct int_map visited = {0};
+    CLEANUP(vec_deinit) VEC(struct path) paths = {0};
+    vec_push(&paths, (struct path){pc, 0});
+    bool jumps = false;
+    while (paths.len) {
+        struct path path = paths.data[--paths.len];
+        if (int_map_get(&visited, path.pc))
+            continue;
+        int_map_set(&visited, path.pc, 1);
+        struct bytes code = code_window_at(&window, path.pc);
+        struct instruction next = instruction_decode(code);
+        if (is_the_jump(next, code)) {
+            jumps = true;
+            continue;
+        }
+        path.pc += next.size;
+        path.calls += next.kind == INSTRUCTION_CALL;
+        bool has_target = next.kind == INSTRUCTION_JUMP || next.kind == INSTRUCTION_BRANCH;
+        if (path.calls > MOST_CALLS || visited.count > BUDGET ||
+            !(instruction_runs_on(next) || has_target || next.kind == INSTRUCTION_CALL))
+            return false;
+        if (has_target)
+            vec_push(&paths, (struct path){path.pc + next.value, path.calls});
+        if (next.kind != INSTRUCTION_JUMP)
+            vec_push(&paths, path);
+    }
+    return jumps;
+}
