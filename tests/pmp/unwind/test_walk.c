@@ -336,6 +336,20 @@ TEST(a_small_frame_next_to_the_first_stack_pointer_keeps_its_caller)
                  CALLER(endless, 2));
 }
 
+TEST(an_unused_page_of_generated_code_changes_no_other_step)
+{
+    FIXTURE;
+    fake_target_map(&it->fake, (struct fake_region){GENERATED,
+                                                    {it->generated, sizeof(it->generated)},
+                                                    .is_executable = true});
+    refresh_maps(it);
+    // The frame pointer is the caller's, and would lead past it.
+    it->stack[0] = AT(linked);
+    it->stack[4] = AT(root);
+    ASSERT_STACK(walk(it, running_at(AT(endless), 0, SLOT(3))), STACK_NO_UNWIND_INFO,
+                 {AT(endless), 0});
+}
+
 TEST(a_signal_frame_leads_to_the_interrupted_instruction)
 {
     FIXTURE;
@@ -445,6 +459,7 @@ int main(void)
         cmocka_unit_test(exiting_with_a_result_is_a_root_only_next_to_the_first_call),
         cmocka_unit_test(the_code_overrules_a_table_that_leads_to_no_return_address),
         cmocka_unit_test(a_small_frame_next_to_the_first_stack_pointer_keeps_its_caller),
+        cmocka_unit_test(an_unused_page_of_generated_code_changes_no_other_step),
         cmocka_unit_test(a_signal_frame_leads_to_the_interrupted_instruction),
         cmocka_unit_test(code_that_is_generated_later_is_found_and_walked_by_its_frame_pointers),
         cmocka_unit_test(a_runtime_takes_steps_only_in_a_process_that_has_it_loaded),
