@@ -58,6 +58,9 @@ bool code_moves_sp(struct bytes function);
 bool code_follows_call(struct code_reader reader, uint64_t addr);
 // Whether a system call's instruction does.
 bool code_follows_syscall(struct code_reader reader, uint64_t addr);
+// False if the call before `return_addr` is to a function that provably never gets to `pc`, not
+// even by a tail call.
+bool code_call_may_reach(struct code_reader reader, uint64_t return_addr, uint64_t pc);
 // Whether the code at `addr` is the trampoline to which a signal handler returns.
 bool code_is_signal_return(struct code_reader reader, uint64_t addr);
 // Whether `addr` lies in "exit(entry(...))" with an indirect call, which is how musl starts a

@@ -14,7 +14,9 @@ struct file_rules {
     struct frame_table *debug_table;
 
     struct int_map by_address; // twice the ELF virtual address, plus is_return
-    size_t size;               // of those rules, in bytes
+    struct int_map
+        reaches; // by a return address and a pc, in 32 bits each: one more than the answer
+    size_t size; // of both, in bytes
 };
 
 struct rules {
@@ -45,6 +47,7 @@ static void forget_file_rules(struct rules *rules, struct file_rules *file)
     rules->size -= file->size;
     file->size = 0;
     int_map_deinit(&file->by_address);
+    int_map_deinit(&file->reaches);
 }
 
 static void forget_rules(struct rules *rules)
@@ -203,7 +206,7 @@ static bool moves_sp(const struct object *object, const struct frame_entry *entr
 
 static struct rule rule_from_code(struct code_reader code, struct code_question question)
 {
-    struct rule rule = {.kind = RULE_LAYOUT};
+    struct rule rule = {.kind = RULE_LAYOUT, .may_have_run_on = true};
     enum code_way way = code_follow_to_return(code, question, &rule.layout);
     if (code_way_has_layout(way))
         return rule;
@@ -350,4 +353,21 @@ bool rules_layout_by_code(struct rules *rules, const struct mapping *mapping, ui
     rule->has_way = true;
     *layout = rule->layout;
     return code_way_has_layout(rule->way);
+}
+
+bool rules_may_return_to(struct rules *rules, const struct mapping *mapping, uint64_t pc,
+                         uint64_t return_addr)
+{
+    struct file_rules *file = file_rules_of(rules, mapping->object);
+    uint64_t elf_vaddr = pc - mapping->bias, return_vaddr = return_addr - mapping->bias;
+    uint64_t key = return_vaddr << 32 | (uint32_t)elf_vaddr;
+    if (!int_map_get(&file->reaches, key)) {
+        if (rules->size >= MAX_RULES_SIZE)
+            forget_rules(rules);
+        bool may = code_call_may_reach(rules_code_of(mapping->object), return_vaddr, elf_vaddr);
+        int_map_set(&file->reaches, key, 1 + may);
+        file->size += 2 * sizeof(*file->reaches.entries);
+        rules->size += 2 * sizeof(*file->reaches.entries);
+    }
+    return int_map_get(&file->reaches, key) - 1;
 }

@@ -28,6 +28,7 @@ struct rule {
     bool relays_syscall;    // as code_relays_syscall says
     bool exits_with_result; // as code_exits_with_result says
     bool is_first_call;     // it looks like the one that musl makes on a new stack
+    bool may_have_run_on;   // its layout is another function's, if a call on the way never returns
     bool has_size;
     struct frame_size size;
     bool has_way; // for RULE_CFI: the code has been followed too, to `way` and `layout`
@@ -64,3 +65,6 @@ struct frame_size rules_frame_size(struct rules *rules, const struct mapping *ma
 // What the code itself says of that same frame, whose rule is RULE_CFI. False if it says nothing.
 bool rules_layout_by_code(struct rules *rules, const struct mapping *mapping, uint64_t pc,
                           bool is_return, struct frame_layout *layout);
+// False if the call before `return_addr`, in the same mapping, cannot have led to that frame.
+bool rules_may_return_to(struct rules *rules, const struct mapping *mapping, uint64_t pc,
+                         uint64_t return_addr);

@@ -74,19 +74,34 @@ static void restart_at(struct walk *walk, const struct registers *registers, boo
     walk->is_return = is_return;
 }
 
-static bool step_by_layout(struct walk *walk, struct frame_layout layout, bool switches_stack)
+// Cold parts of functions lie end to end, so the code after one that calls abort leads to the
+// return of another. Its frame's size can lead to a real return address, further up.
+static bool may_be_own_return(const struct walk *walk, uint64_t return_addr)
 {
+    return address_space_find(walk->space, return_addr - 1) != walk->mapping ||
+           rules_may_return_to(walk->rules, walk->mapping, walk->pc, return_addr);
+}
+
+static bool step_by_layout_rule(struct walk *walk, struct rule rule)
+{
+    struct frame_layout layout = rule.layout;
     struct registers here = registers_here(walk), caller;
     int base = frame_layout_base(&layout);
     if (!registers_has(&here, base) && (base != REGISTER_FP || !derive_fp(walk, &here)))
         return end_as(walk, STACK_NEEDS_REGISTERS);
-    enum frame_step step = frame_step(&layout, &here, switches_stack, stack_of(walk), &caller);
+    enum frame_step step = frame_step(&layout, &here, rule.switches_stack, stack_of(walk), &caller);
     if (step == FRAME_UNREADABLE)
         return end_as(walk, STACK_UNREADABLE);
-    if (step != FRAME_STEPPED || !is_return_address(walk, caller.value[REGISTER_PC]))
+    if (step != FRAME_STEPPED || !is_return_address(walk, caller.value[REGISTER_PC]) ||
+        (rule.may_have_run_on && !may_be_own_return(walk, caller.value[REGISTER_PC])))
         return end_as(walk, STACK_NO_UNWIND_INFO);
     restart_at(walk, &caller, true);
     return true;
+}
+
+static bool step_by_layout(struct walk *walk, struct frame_layout layout)
+{
+    return step_by_layout_rule(walk, (struct rule){.kind = RULE_LAYOUT, .layout = layout});
 }
 
 static bool step_over_signal(struct walk *walk)
@@ -216,7 +231,7 @@ static bool follow(struct walk *walk, struct rule rule)
     case RULE_CFI:
         return step_by_cfi(walk, rule);
     case RULE_LAYOUT:
-        return step_by_layout(walk, rule.layout, rule.switches_stack);
+        return step_by_layout_rule(walk, rule);
     case RULE_SIGNAL:
         return step_over_signal(walk);
     case RULE_OUTERMOST:
@@ -248,7 +263,7 @@ static bool step_by_frame_pointer(struct walk *walk)
     uint64_t fp;
     if (!cfi_register(walk->cfi, REGISTER_FP, &fp))
         return end_as(walk, walk->mapping->has_bias ? walk->end : STACK_NEEDS_REGISTERS);
-    return passes_no_return_address(walk, fp) && step_by_layout(walk, frame_pointer_layout, false);
+    return passes_no_return_address(walk, fp) && step_by_layout(walk, frame_pointer_layout);
 }
 
 static enum code_way follow_generated_code(struct walk *walk, struct frame_layout *layout)
@@ -293,11 +308,11 @@ static bool step_without_rule(struct walk *walk)
     struct frame_layout layout;
     if (step_by_frame_pointer(walk) ||
         (code_way_has_layout(follow_generated_code(walk, &layout)) &&
-         step_by_layout(walk, layout, false)) ||
+         step_by_layout(walk, layout)) ||
         step_by_runtime(walk, TURN_LAST))
         return true;
     return walk->end != STACK_COMPLETE && runtimes_link_frames(walk->space) &&
-           !may_be_just_called(walk) && step_by_layout(walk, frame_pointer_layout, false);
+           !may_be_just_called(walk) && step_by_layout(walk, frame_pointer_layout);
 }
 
 void step_start(struct walk *walk, const struct registers *registers)

@@ -38,6 +38,11 @@ FUNCTION(starts_program, "and $-16, %rsp; call endless_at", "hlt");
 FUNCTION(starts_thread, "xor %ebp, %ebp; pop %rdi; call *%r9", "hlt");
 WITH_TABLE(miscounts, "push %rbx; .cfi_def_cfa_offset 16; push $0; push $0; call *%rax",
            "add $16, %rsp; pop %rbx; ret");
+FUNCTION(cold, "aborts: push %rax; jmp 1f; returning: sub $24, %rsp; 1: call *%rax",
+         "add $24, %rsp; ret");
+FUNCTION(calls_cold, "middle: push %rax; call aborts", "pop %rax; ret");
+FUNCTION(calls_middle, "push %rax; call middle", "pop %rax; ret");
+FUNCTION(calls_returning, "push %rax; call returning", "pop %rax; ret");
 FUNCTION(trampoline, "nop", "mov $15, %eax; syscall");
 
 // The linker puts it at the file's first byte.
@@ -350,6 +355,21 @@ TEST(an_unused_page_of_generated_code_changes_no_other_step)
                  {AT(endless), 0});
 }
 
+TEST(a_cold_part_does_not_get_the_frame_of_the_next)
+{
+    FIXTURE;
+    it->stack[0] = AT(cold);
+    it->stack[2] = AT(calls_cold);
+    it->stack[4] = AT(calls_middle);
+    it->stack[6] = AT(root);
+    ASSERT_STACK(walk(it, running_at(AT(leaf), 0, 0)), STACK_NO_UNWIND_INFO, {AT(leaf), 0},
+                 CALLER(cold, 1));
+    // If the call does return, the same code is the function's own.
+    it->stack[4] = AT(calls_returning);
+    ASSERT_STACK(walk(it, running_at(AT(leaf), 0, 0)), STACK_COMPLETE, {AT(leaf), 0},
+                 CALLER(cold, 1), CALLER(calls_returning, 5), CALLER(root, 7));
+}
+
 TEST(a_signal_frame_leads_to_the_interrupted_instruction)
 {
     FIXTURE;
@@ -460,6 +480,7 @@ int main(void)
         cmocka_unit_test(the_code_overrules_a_table_that_leads_to_no_return_address),
         cmocka_unit_test(a_small_frame_next_to_the_first_stack_pointer_keeps_its_caller),
         cmocka_unit_test(an_unused_page_of_generated_code_changes_no_other_step),
+        cmocka_unit_test(a_cold_part_does_not_get_the_frame_of_the_next),
         cmocka_unit_test(a_signal_frame_leads_to_the_interrupted_instruction),
         cmocka_unit_test(code_that_is_generated_later_is_found_and_walked_by_its_frame_pointers),
         cmocka_unit_test(a_runtime_takes_steps_only_in_a_process_that_has_it_loaded),
