@@ -120,6 +120,22 @@ def test_a_loop_that_polls_where_it_once_waited_is_running(processes, way):
 
 
 @BOTH_WAYS
+def test_a_loop_that_was_once_stopped_is_running(processes, way):
+    target = processes.start(build("stacks/shapes.c"), "leaf", "run", **pinned(CPUS[0]))
+    target.send_signal(signal.SIGSTOP)
+    recording = Recording("-p", target.pid, "-s", "-F", 499, *way, **pinned(CPUS[0]))
+    recording.wait_for_ticks(10)
+    target.send_signal(signal.SIGCONT)
+    started = time.monotonic()
+    time.sleep(0.4)
+    ticks_since = 499 * (time.monotonic() - started)
+    done = recording.finish(signal.SIGINT)
+    running = done.count(lambda stack: stack[-1] == "[running]")
+    assert count_with(done.stacks, "[stopped]")
+    assert running >= 0.95 * ticks_since - done.stats["missed_ticks"]
+
+
+@BOTH_WAYS
 def test_sleepers_get_nothing_with_state_running(processes, way):
     target = processes.start(build("steady.c"), 1, 10)
     wait_until_asleep(target, 11)
