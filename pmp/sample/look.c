@@ -368,7 +368,8 @@ struct look_result look_at(struct sampled_thread *thread, bool may_be_queued)
     siblings_note_look(&thread->group->siblings, &thread->sibling);
     if (seen.made[READ_SNAPSHOT].turn)
         snapshots_collect(sampling->snapshots);
-    if (thread->snapshot.is_open && thread->known.state != STATE_RUNNING)
+    if (thread->snapshot.is_open && thread->known.state != STATE_RUNNING &&
+        !snapshots_is_put_off(sampling->snapshots, &thread->snapshot))
         look_for_snapshot_in_wait(thread);
 
     if (decision.action != ACTION_REPEAT && !seen.made[READ_STAT].turn &&

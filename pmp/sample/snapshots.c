@@ -349,13 +349,10 @@ bool snapshots_ask(struct snapshots *snapshots, struct snapshot_request *request
     if (!request->is_open) {
         request->run_ns_when_armed = question.schedstat.run_ns;
         request->retries = 0;
+        request->delay_ns = snapshot_delay_ns(
+            request->schedstat, question.schedstat, request->asked_ns - last_asked_ns,
+            snapshots->config.interval_ns, hash_u64(request->asked_ns));
     }
-    request->delay_ns =
-        getenv("NODELAY")
-            ? 0
-            : snapshot_delay_ns(request->schedstat, question.schedstat,
-                                request->asked_ns - last_asked_ns, snapshots->config.interval_ns,
-                                hash_u64(request->asked_ns));
     enum snapshot_promise promise =
         ask_off_cpu(snapshots, request, last_mark, question.may_lock_out);
     if (promise == SNAPSHOT_REFUSED)
@@ -379,9 +376,17 @@ const struct kernel_snapshot *snapshots_peek(struct snapshots *snapshots,
 
 void snapshots_hasten(struct snapshot_request *request)
 {
+    // Otherwise it is an earlier tick's, on which the thread had a CPU.
+    if (request->presence != PRESENCE_OFF_CPU || request->is_latest)
+        return;
     request->delay_ns = 0;
-    if (request->single.is_loaded)
-        perf_timer_set_period(&request->single, SHORTEST_PERIOD_NS);
+    perf_timer_set_period(&request->single, SHORTEST_PERIOD_NS);
+}
+
+bool snapshots_is_put_off(const struct snapshots *snapshots, const struct snapshot_request *request)
+{
+    return request->delay_ns &&
+           clock_now_ns() - request->asked_ns < 2 * snapshots->config.interval_ns;
 }
 
 bool snapshots_confirm(const struct snapshot_request *request)

@@ -70,6 +70,9 @@ bool snapshots_ask(struct snapshots *snapshots, struct snapshot_request *request
                    struct snapshot_question question);
 // For an open request whose thread turns out to be queued: its stack is where it will resume.
 void snapshots_hasten(struct snapshot_request *request);
+// Whether its snapshot is meant to come some turns later, as in short_turns.h, and is not overdue.
+bool snapshots_is_put_off(const struct snapshots *snapshots,
+                          const struct snapshot_request *request);
 // Shows the latest snapshot that has come for a request that was just asked, or NULL. It is then
 // the one that will be handed over.
 const struct kernel_snapshot *snapshots_peek(struct snapshots *snapshots,

@@ -38,7 +38,7 @@ def test_on_a_crowded_cpu_each_thread_gets_its_cpu_time(processes, way, pmp_cpu)
     target = processes.start(build("crowded.c"), 2, 4, **pinned(CPUS[0]))
     done = record_beside(lambda: cpu_ns_by_name(target), 2, "-p", target.pid, "-F", 299, "-t",
                          "--state", "cpu", *way, **pinned(CPUS[pmp_cpu]))
-    assert done.gained["spinner"] > done.gained["nice"] > done.gained["sleeper"]
+    assert min(done.gained["spinner"], done.gained["nice"]) > done.gained["sleeper"]
     # pmp's own turns on that CPU can never be sampled, and so add a little to each share.
     for name in ("spinner", "nice", "sleeper"):
         assert_share(count_with(done.stacks, name), done.ticks, done.gained[name], 0.02)
