@@ -70,8 +70,8 @@ void parts_note_look(struct sampled_thread *thread, const struct decision *decis
         decision->next.state == STATE_RUNNING && thread->wanted_states >> STATE_RUNNING & 1;
     thread->part = is_wanted && has_schedstat ? find_part(thread, seen) : PART_UNKNOWN;
 
-    if (thread->part == PART_QUEUED && thread->snapshot.is_open)
-        snapshots_hasten(&thread->snapshot);
+    if (decision->action == ACTION_TAKE_SNAPSHOT)
+        snapshots_note_part(thread->group->sampling->snapshots, &thread->snapshot, thread->part);
     if (thread->part != PART_PENDING || was_pending)
         return;
     thread->pending =

@@ -2,6 +2,8 @@
 
 #include "collapse/base/clock.h"
 
+#include <sys/param.h>
+
 bool turns_are_short(struct proc_schedstat then, struct proc_schedstat now)
 {
     const uint64_t short_ns = 200 * NS_PER_US;
@@ -11,13 +13,13 @@ bool turns_are_short(struct proc_schedstat then, struct proc_schedstat now)
 int64_t snapshot_delay_ns(struct proc_schedstat then, struct proc_schedstat now, int64_t span_ns,
                           int64_t interval_ns, uint64_t random)
 {
-    enum { MOST_TURNS = 16, PARTS_OF_INTERVAL = 4 };
+    const int64_t longest_step_ns = NS_PER_MS;
     if (!turns_are_short(then, now) || span_ns <= 0)
         return 0;
-    double turns = (double)(now.times_scheduled - then.times_scheduled);
-    double turn_ns = (double)(now.run_ns - then.run_ns) / turns;
-    // A whole number of turns favours no part of one.
-    uint64_t spread = (uint64_t)(turns * (double)interval_ns / (double)span_ns) / PARTS_OF_INTERVAL;
-    uint64_t longest_ns = (uint64_t)turn_ns * (spread < MOST_TURNS ? spread : MOST_TURNS);
-    return longest_ns ? (int64_t)(random % longest_ns) : 0;
+    uint64_t turns = now.times_scheduled - then.times_scheduled;
+    uint64_t step_ns = MIN(interval_ns / 4, longest_step_ns);
+    // The CPU time of the whole turns in one step, since that favours no part of a turn.
+    uint64_t spread_ns = turns * step_ns / (uint64_t)span_ns * ((now.run_ns - then.run_ns) / turns);
+    // In the first step it works off what has piled up during pmp's look.
+    return spread_ns ? (int64_t)(spread_ns + random % spread_ns) : 0;
 }

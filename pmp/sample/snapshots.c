@@ -374,13 +374,21 @@ const struct kernel_snapshot *snapshots_peek(struct snapshots *snapshots,
     return request->is_latest ? &snapshots->latest : NULL;
 }
 
-void snapshots_hasten(struct snapshot_request *request)
+void snapshots_note_part(struct snapshots *snapshots, struct snapshot_request *request,
+                         enum running_part part)
 {
-    // Otherwise it is an earlier tick's, on which the thread had a CPU.
-    if (request->presence != PRESENCE_OFF_CPU || request->is_latest)
+    if (!request->is_open || !request->delay_ns || request->presence != PRESENCE_OFF_CPU)
         return;
-    request->delay_ns = 0;
-    perf_timer_set_period(&request->single, SHORTEST_PERIOD_NS);
+    if (part == PART_QUEUED) {
+        // Its stack is where it will resume.
+        request->delay_ns = 0;
+        if (!request->is_latest)
+            perf_timer_set_period(&request->single, SHORTEST_PERIOD_NS);
+    } else if (request->is_latest && arm(snapshots, request)) {
+        // pmp gets its CPU most easily where it is about to sleep, so that is no fair place.
+        request->is_latest = false;
+        request->switch_mark = 0;
+    }
 }
 
 bool snapshots_is_put_off(const struct snapshots *snapshots, const struct snapshot_request *request)

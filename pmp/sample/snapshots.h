@@ -68,8 +68,10 @@ void snapshots_destroy(struct snapshots *snapshots);
 // and is recent. It calls the client only to end an earlier request.
 bool snapshots_ask(struct snapshots *snapshots, struct snapshot_request *request,
                    struct snapshot_question question);
-// For an open request whose thread turns out to be queued: its stack is where it will resume.
-void snapshots_hasten(struct snapshot_request *request);
+// Call it just after asking. Only a snapshot of time on a CPU is put off, and whether a thread that
+// is off its CPU counts as queued is not known until then.
+void snapshots_note_part(struct snapshots *snapshots, struct snapshot_request *request,
+                         enum running_part part);
 // Whether its snapshot is meant to come some turns later, as in short_turns.h, and is not overdue.
 bool snapshots_is_put_off(const struct snapshots *snapshots,
                           const struct snapshot_request *request);

@@ -258,19 +258,32 @@ static bool passes_no_return_address(const struct walk *walk, uint64_t fp)
     return true;
 }
 
-static bool step_by_frame_pointer(struct walk *walk)
-{
-    uint64_t fp;
-    if (!cfi_register(walk->cfi, REGISTER_FP, &fp))
-        return end_as(walk, walk->mapping->has_bias ? walk->end : STACK_NEEDS_REGISTERS);
-    return passes_no_return_address(walk, fp) && step_by_layout(walk, frame_pointer_layout);
-}
-
 static enum code_way follow_generated_code(struct walk *walk, struct frame_layout *layout)
 {
     return walk->mapping->has_bias ? WAY_UNKNOWN
                                    : generated_code_way(walk->generated_code, walk->target,
                                                         walk->pc, walk->is_return, layout);
+}
+
+// Code that keeps no frame pointer may point that register into its own frame, at stale words.
+static bool returns_from_elsewhere(struct walk *walk, uint64_t fp)
+{
+    struct frame_layout layout;
+    struct registers here = registers_here(walk), caller;
+    return !runtimes_link_frames(walk->space) &&
+           code_way_has_layout(follow_generated_code(walk, &layout)) &&
+           frame_step(&layout, &here, false, stack_of(walk), &caller) == FRAME_STEPPED &&
+           caller.value[REGISTER_SP] != fp + 2 * sizeof(uint64_t) &&
+           may_be_return_address(walk, caller.value[REGISTER_PC]);
+}
+
+static bool step_by_frame_pointer(struct walk *walk)
+{
+    uint64_t fp;
+    if (!cfi_register(walk->cfi, REGISTER_FP, &fp))
+        return end_as(walk, walk->mapping->has_bias ? walk->end : STACK_NEEDS_REGISTERS);
+    return passes_no_return_address(walk, fp) && !returns_from_elsewhere(walk, fp) &&
+           step_by_layout(walk, frame_pointer_layout);
 }
 
 // Such code may be about to call a helper that builds its frame, as V8's baseline code does.

@@ -53,9 +53,9 @@ static int64_t longest_delay_us(struct proc_schedstat second)
 
 TEST(a_snapshot_is_put_off_only_for_short_turns_that_follow_soon)
 {
-    assert_int_equal(longest_delay_us(after(5000, 0, 500)), 16 * 10);
-    assert_int_equal(longest_delay_us(after(80, 0, 8)), 2 * 10);
-    assert_int_equal(longest_delay_us(after(30, 0, 3)), 0);
+    assert_int_equal(longest_delay_us(after(5000, 0, 500)), 1000);
+    assert_int_equal(longest_delay_us(after(250, 0, 25)), 2 * 2 * 10);
+    assert_int_equal(longest_delay_us(after(90, 0, 9)), 0);
     assert_int_equal(longest_delay_us(after(9000, 0, 20)), 0);
     assert_int_equal(longest_delay_us(first), 0);
 }

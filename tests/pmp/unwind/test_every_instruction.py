@@ -27,5 +27,10 @@ def test_with_generated_code(how):
     assert step_through(*how, generates_code=True) > 0.8
 
 
+def test_generated_code_that_points_the_frame_pointer_at_stale_words():
+    step_through("clang", "-static", "-Os", "-fstack-protector-all", *NO_TABLES,
+                 generates_code=True)
+
+
 def test_with_tables_nearly_all_are_whole_from_the_loader_on():
     assert step_through("gcc", generates_code=False) > 0.999
