@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass, field
 from typing import Callable, Sequence
 
-from common import SCRATCH, figure, finish, heading, target
+from common import SCRATCH, figure, finish, heading, target, unmeasured
 from sampling import (CPUS, GDB, Target, last_stats, on_cpus, peers, pmp_command, repeat,
                       run_quietly)
 
@@ -88,7 +88,12 @@ def main() -> None:
         heading(f"Without a stop, at {rate} Hz")
         lost = compare(rate, CPUS[-1:], ["nothing", SNAPSHOTS, PERF], rounds=7, seconds=2)
         assert last_stats()["snapshots"], "pmp may not use perf events"
-        target("time lost, snapshots / perf", lost[SNAPSHOTS].lost() / lost[PERF].lost(), "<=", 2)
+        name = "time lost, snapshots / perf"
+        low, _, high = statistics.quantiles(lost["nothing"].gap_shares)
+        if lost[SNAPSHOTS].lost() <= 0 or lost[PERF].lost() <= high - low:
+            unmeasured(name, f"the machine's own share varies by {100 * (high - low):.2f} points")
+        else:
+            target(name, lost[SNAPSHOTS].lost() / lost[PERF].lost(), "<=", 2)
     heading("At 99 Hz, the profiler on the thread's own CPU")
     compare(99, CPUS[:1], ["nothing", "floor", STOPS, SNAPSHOTS])
     finish()

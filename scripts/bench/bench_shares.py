@@ -1,20 +1,21 @@
 """The hottest functions under --state cpu, against perf's, on servers under load.
 
-Both charge the kernel's time to the function that entered the kernel. pmp and perf take turns, and
-each names its own addresses.
+Both charge the kernel's time to the function that entered the kernel. On a small machine each of them
+changes how a server batches its work, so they record at the same time. perf also runs alone.
 """
 import json
 import re
 import subprocess
 import tempfile
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 from common import PMP, SCRATCH, figure, finish, heading, target, test_module
 from sampling import run_quietly
 
-ROUNDS, SECONDS, RATE = 6, 2, 499
+ROUNDS, SECONDS, RATE = 3, 5, 499
 UNNAMED = 1
 harness, servers = test_module("harness"), test_module("servers")
 
@@ -58,29 +59,45 @@ def by_pmp(pid: int, stops: str) -> tuple[Counter[str], bool]:
     return counts, "too short for a stop" in done.stderr
 
 
+def share(counts: Counter[str], name: str) -> float:
+    return 100 * counts[name] / counts.total()
+
+
+def hottest(*columns: Counter[str]) -> list[str]:
+    """A function that only one of them thinks hot counts too."""
+    return list(dict.fromkeys(name for each in columns for name, _ in each.most_common(10)))
+
+
+def furthest(truth: Counter[str], found: Counter[str]) -> float:
+    return max(abs(share(truth, name) - share(found, name)) for name in hottest(truth, found))
+
+
 def compare(title: str, pid: int) -> None:
     heading(title)
-    perf: Counter[str] = Counter()
-    pmp: dict[str, Counter[str]] = {"never": Counter(), "running": Counter()}
+    alone: Counter[str] = Counter()
+    perf, pmp = ({stops: Counter[str]() for stops in ("never", "running")} for _ in range(2))
     warnings = 0
     for _ in range(ROUNDS):
-        perf += by_perf(pid)
+        alone += by_perf(pid)
         for stops in pmp:
-            counts, has_warned = by_pmp(pid, stops)
+            with ThreadPoolExecutor() as pool:
+                beside = pool.submit(by_perf, pid)
+                counts, has_warned = by_pmp(pid, stops)
+            perf[stops] += beside.result()
             pmp[stops] += counts
             warnings += has_warned
-    columns = [perf, *pmp.values()]
-    figure("% of the samples", "  perf  snapshots  stops")
-    worst = [0.0, 0.0]
-    # A function that only pmp thinks hot counts too.
-    for name in dict.fromkeys(name for each in columns for name, _ in each.most_common(10)):
-        truth, *found = (100 * each[name] / each.total() for each in columns)
-        figure(name[:46], f"{truth:6.1f} {found[0]:10.1f} {found[1]:6.1f}")
-        worst = [max(before, abs(share - truth)) for before, share in zip(worst, found)]
-    figure("samples", f"{perf.total():6} {pmp['never'].total():10} {pmp['running'].total():6}")
-    target("furthest from perf with snapshots, points", worst[0], "<=", 5)
-    figure("furthest with stops, points", f"{worst[1]:.3g}")
-    if worst[1] > 5:
+    columns = {"perf": perf["never"], "snapshots": pmp["never"], " perf": perf["running"],
+               "stops": pmp["running"], "perf alone": alone}
+    figure("% of the samples", "".join(f"{name:>11}" for name in columns))
+    for name in hottest(perf["never"], pmp["never"]):
+        figure(name[:46], "".join(f"{share(each, name):11.1f}" for each in columns.values()))
+    figure("samples", "".join(f"{each.total():11}" for each in columns.values()))
+    target("points from perf, with snapshots", furthest(perf["never"], pmp["never"]), "<=", 5)
+    with_stops = furthest(perf["running"], pmp["running"])
+    figure("with stops", f"{with_stops:.1f}")
+    figure("from perf alone: snapshots, stops",
+           ", ".join(f"{furthest(alone, counts):.1f}" for counts in pmp.values()))
+    if with_stops > 5:
         target("recordings with stops that warn of it", warnings, ">=", ROUNDS)
 
 

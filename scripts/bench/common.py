@@ -54,5 +54,11 @@ def target(name: str, value: float, relation: str, limit: float) -> None:
         missed.append(name)
 
 
+def unmeasured(name: str, why: str) -> None:
+    """A target that this run cannot show to be met."""
+    figure(name, f"NOT MEASURED: {why}")
+    missed.append(name)
+
+
 def finish() -> NoReturn:
     sys.exit(1 if missed else 0)

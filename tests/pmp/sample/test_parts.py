@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness import assert_share, build, count_with, read_line
-from recording import BOTH_WAYS, CPUS, MODES, NO_PERF, Recording, pinned, record
+from recording import BOTH_WAYS, CPUS, MODES, NO_PERF, Recording, pinned, record, takes_snapshots
 
 pytestmark = [pytest.mark.full, pytest.mark.timing]
 
@@ -75,3 +75,29 @@ def test_a_long_call_keeps_its_share(processes, call, way):
     assert done.samples + done.stats["lost"] == 2 * done.ticks
     assert_share(count_with(done.stacks, "caller", "long_call"), count_with(done.stacks, "caller"),
                  done.gained["calls"], 0.02)
+
+
+def test_the_summary_tells_the_parts_and_points_to_the_cpu(processes):
+    target = processes.start(build("crowded.c"), 3, 0, **pinned(CPUS[0]))
+    done = record("-p", target.pid, "-d", 0.5, "--show", "wait")
+    running, cpu, queued = (done.stats[key] for key in ("running", "cpu", "queued"))
+    assert cpu + queued == running == 3 * done.ticks and cpu <= 1.1 * done.ticks
+    assert count_with(done.stacks, "[queued]") == queued
+    assert f"% on a CPU, {100 * queued / running:.0f}% queued" in done.stderr
+    assert "--state cpu leaves that out" in done.stderr
+
+
+def test_a_part_that_the_kernel_does_not_tell_is_not_guessed(processes):
+    target = processes.start(build("crowded.c"), 1, 0, **pinned(CPUS[0]))
+    env = {**os.environ, "LD_PRELOAD": build("no_sched_file.c", "-shared", "-fPIC")}
+    done = record("-p", target.pid, "-d", 0.2, "--state", "cpu,queued", NO_PERF, env=env,
+                  **pinned(CPUS[0]))
+    assert done.stats["cpu"] == 0 < done.stats["filtered_unknown_part"]
+    assert "not known to be cpu or queued" in done.stderr
+
+
+@BOTH_WAYS
+def test_stops_warn_of_short_turns(processes, way):
+    target = processes.start(build("alternating.c"), 30, 0, **pinned(CPUS[0]))
+    done = record("-p", target.pid, "-d", 0.5, "-F", 499, *way, **pinned(CPUS[-1]))
+    assert ("too short for a stop" in done.stderr) == (not takes_snapshots(way))
