@@ -15,7 +15,7 @@ from typing import Any
 from common import PMP, SCRATCH, figure, finish, heading, target, test_module
 from sampling import run_quietly
 
-ROUNDS, SECONDS, RATE = 3, 5, 499
+ROUNDS, SECONDS, RATE = 4, 5, 499
 UNNAMED = 1
 harness, servers = test_module("harness"), test_module("servers")
 
