@@ -4,6 +4,7 @@
 #include "pmp/sample/lag.h"
 #include "pmp/sample/lockout.h"
 #include "pmp/sample/parts.h"
+#include "pmp/sample/snapshot_ask.h"
 #include "pmp/sample/stop_risks.h"
 
 #include <errno.h>
@@ -85,51 +86,6 @@ static enum refusal_cause find_refusal_cause(struct sampled_thread *thread)
     return REFUSED_CALLS_ONLY;
 }
 
-static struct snapshot_question question_for(const struct sampled_thread *thread,
-                                             const struct evidence *seen)
-{
-    const struct address_space *space = &thread->group->program.space;
-    return (struct snapshot_question){thread->group->sampling->ticks, seen->schedstat,
-                                      space->program_seen_ns, space->read_ns,
-                                      lockout_is_likely(thread->group)};
-}
-
-// Whether the maps, which have been checked since, are sure to be those of the snapshot's moment.
-static bool maps_fit_snapshot(struct sampled_thread *thread, struct snapshot_question asked)
-{
-    const struct program *program = &thread->group->program;
-    if (program->space.read_ns != asked.maps_read_ns ||
-        program->space.program_seen_ns != asked.program_seen_ns)
-        return false;
-    if (program_check_covers(program, thread->snapshot.asked_ns))
-        return true;
-    // Nothing could change them while the thread held the lock.
-    const struct kernel_snapshot *taken =
-        snapshots_peek(thread->group->sampling->snapshots, &thread->snapshot);
-    return taken && taken->content == SNAPSHOT_WHOLE &&
-           lockout_note_answer(thread, &taken->registers);
-}
-
-// It asks before it checks the maps, since that blocks for as long as the thread is in a fork.
-static bool ask_for_snapshot(struct sampled_thread *thread, const struct evidence *seen)
-{
-    struct sampling *sampling = thread->group->sampling;
-    struct snapshot_request *request = &thread->snapshot;
-    struct snapshot_question question = question_for(thread, seen);
-    bool was_open = request->is_open;
-    bool is_asked = snapshots_ask(sampling->snapshots, request, question);
-    lockout_note_ask(thread, request->asked_ns, seen->schedstat);
-    // An exec has changed the thread's name too.
-    if (stack_walker_refresh_maps(sampling->walker, &thread->stack, clock_now_ns()) ||
-        !thread->group->program.space.start.random_addr)
-        thread_read_stat(thread);
-    if (maps_fit_snapshot(thread, question))
-        return is_asked;
-    if (request->is_open && !was_open)
-        snapshots_cancel(sampling->snapshots, request);
-    return snapshots_ask(sampling->snapshots, request, question_for(thread, seen));
-}
-
 static void make_reading(struct sampled_thread *thread, enum reading reading, struct evidence *seen)
 {
     bool is_good = true;
@@ -163,7 +119,7 @@ static void make_reading(struct sampled_thread *thread, enum reading reading, st
         seen->refusal = find_refusal_cause(thread);
         break;
     case READ_SNAPSHOT:
-        is_good = ask_for_snapshot(thread, seen);
+        is_good = snapshot_ask(thread, seen->schedstat);
         break;
     case READ_IO_COUNT:
         seen->io_count = thread_files_read_io_count(&thread->files);

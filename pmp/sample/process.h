@@ -11,7 +11,7 @@ struct process_thread {
     struct sampled_thread thread;
     struct idle_record idle;
     struct sampled_process *process;
-    bool is_out_of_sight; // during a lockout
+    bool is_out_of_sight; // made_up_ticks.c keeps it
 };
 
 struct sampled_process {
@@ -24,7 +24,7 @@ struct sampled_process {
     clockid_t cpu_clock;
     size_t next_to_reread;
     uint64_t next_tick; // the first that it has not had
-    bool is_in_lockout;
+    bool is_in_lockout; // made_up_ticks.c keeps it
 };
 
 // What all processes share.
@@ -43,12 +43,3 @@ void process_destroy(struct sampled_process *process);
 
 // Samples each of its threads. Returns false once it has exited.
 bool process_tick(struct sampled_process *process);
-
-// Whether one of its threads is known to be the one that kept pmp out, as in lockout.h.
-bool process_explains_lockout(struct sampled_process *process);
-// Takes a tick that fell in a lockout by any process, from what can still be proven. The thread
-// that caused it keeps its sample, and so do those that have slept throughout. The others' are
-// lost.
-void process_tick_in_lockout(struct sampled_process *process);
-// Call it before each ordinary tick begins.
-void process_end_lockout(struct sampled_process *process);

@@ -7,6 +7,7 @@
 #include "pmp/sample/lag.h"
 #include "pmp/sample/lockout.h"
 #include "pmp/sample/look.h"
+#include "pmp/sample/made_up_ticks.h"
 #include "pmp/sample/process.h"
 #include "pmp/sample/snapshot_answer.h"
 #include "pmp/sample/stop.h"
@@ -268,7 +269,7 @@ void sampler_tick(struct sampler *sampler)
     if (sampling->reader->attentive_ns)
         sampling->reader->collect(sampling->reader);
     vec_each(process, &sampler->processes)
-        process_end_lockout(*process);
+        made_up_ticks_end(*process);
     int64_t cpu_before_ns =
         sampler->punctuality.outranks ? clock_read_ns(CLOCK_THREAD_CPUTIME_ID) : 0;
     sampling->now_ns = clock_now_ns();
@@ -304,11 +305,11 @@ bool sampler_makes_up_tick(struct sampler *sampler, int64_t due_ns)
         if (due_ns >= lockout_end_ns(&(*process)->group))
             continue;
         collect(&sampler->sampling);
-        is_explained |= process_explains_lockout(*process);
+        is_explained |= made_up_ticks_have_cause(*process);
     }
     if (is_explained)
         vec_each(process, &sampler->processes)
-            process_tick_in_lockout(*process);
+            made_up_ticks_take(*process);
     return is_explained;
 }
 

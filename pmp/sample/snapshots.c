@@ -281,7 +281,8 @@ static enum snapshot_promise ask_off_cpu(struct snapshots *snapshots,
                                          struct snapshot_request *request, uint64_t last_mark,
                                          bool may_lock_out)
 {
-    if (!request->switches.is_open)
+    // An earlier tick's snapshot that has been put off must not become that of a wait.
+    if (!request->switches.is_open || (request->is_open && request->delay_ns))
         return SNAPSHOT_REFUSED;
     uint64_t mark = perf_timer_switch_mark(&request->switches);
     if (!perf_timer_take_off_cpu(&request->switches, mark, &snapshots->latest))
