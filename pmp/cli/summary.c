@@ -190,7 +190,8 @@ static void explain_truncation(const struct summary *summary)
         [STACK_UNREADABLE] = "the stack leads to memory that cannot be read; --stop-all may help",
         [STACK_NEEDS_REGISTERS] = "those threads wait in a call that a stop would disturb, below a "
                                   "frame of variable size; the frames shown are right",
-        [STACK_MISSED] = "those threads were starting, exiting or woke too soon to be read; their "
+        [STACK_MISSED] = "those threads were starting, exiting, woke too soon to be read or ran "
+                         "beside a large fork; their "
                          "counts and states are right",
         [STACK_BEYOND_SNAPSHOT] = "they go on beyond the 62 KiB that a snapshot holds; the frames "
                                   "shown are right, and --stops running gives the rest",

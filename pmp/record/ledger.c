@@ -13,7 +13,7 @@ static const int64_t longest_covered_gap_ns = 100 * NS_PER_MS;
 // Consecutive ticks on which one thread was seen to do one thing.
 struct entry {
     struct thread_key key;
-    bool is_kept, is_out_of_sight;
+    bool is_kept;
     enum thread_state state;
     enum running_part part;
     stack_id stack;
@@ -29,6 +29,7 @@ struct account {
     struct entry open;          // it gains a tick whenever one is taken
     VEC(struct entry) owed;     // ended, but with a claim that has not been settled
     uint64_t counted_in_period; // from 1
+    enum sight sight;
 };
 
 struct ledger {
@@ -105,10 +106,6 @@ static bool is_filtered(const struct ledger *ledger, const struct entry *entry)
 static void book(struct ledger *ledger, struct account *account, const struct entry *entry)
 {
     struct counts *counts = &ledger->current->counts;
-    if (entry->is_kept && entry->is_out_of_sight) {
-        counts->lost += entry->ticks;
-        return;
-    }
     if (is_filtered(ledger, entry)) {
         *(entry->is_kept ? &counts->filtered_by_state[entry->state]
                          : &counts->filtered_by_thread) += entry->ticks;
@@ -144,6 +141,21 @@ static void book_owed(struct ledger *ledger, struct account *account, size_t cou
             account->owed.len * sizeof(struct entry));
 }
 
+static void book_unseen(struct ledger *ledger, struct account *account)
+{
+    struct entry entry = account->open;
+    if (account->sight == SIGHT_NONE && entry.is_kept) {
+        ledger->current->counts.lost += entry.ticks;
+        return;
+    }
+    entry.state = STATE_RUNNING;
+    entry.part = account->sight == SIGHT_ONLY_CPU ? PART_CPU : PART_QUEUED;
+    entry.stack = unnamed_stacks_add(&ledger->stacks, MISSED_STACK);
+    entry.end = STACK_MISSED;
+    entry.in_kernel = 0;
+    book(ledger, account, &entry);
+}
+
 // Ends the open entry at the last whole tick, and opens an equal one.
 static void turn_page(struct ledger *ledger, struct account *account)
 {
@@ -151,7 +163,9 @@ static void turn_page(struct ledger *ledger, struct account *account)
     open->ticks = ledger->ticks_taken - open->first_tick;
     open->end_ns = ledger->last_end_ns;
     if (open->ticks && open->state != STATE_UNKNOWN) {
-        if (open->claim)
+        if (account->sight != SIGHT_WHOLE)
+            book_unseen(ledger, account);
+        else if (open->claim)
             vec_push(&account->owed, *open);
         else
             book(ledger, account, open);
@@ -328,11 +342,11 @@ void ledger_settle_part(struct ledger *ledger, struct account *account, enum run
         account->open.part = part;
 }
 
-void ledger_lose_sight(struct ledger *ledger, struct account *account, bool is_lost)
+void ledger_set_sight(struct ledger *ledger, struct account *account, enum sight sight)
 {
     LOCK(ledger);
     turn_page(ledger, account);
-    account->open.is_out_of_sight = is_lost;
+    account->sight = sight;
 }
 
 void ledger_add_cpu(struct ledger *ledger, struct account *account, int64_t cpu_ns)
@@ -343,10 +357,9 @@ void ledger_add_cpu(struct ledger *ledger, struct account *account, int64_t cpu_
 
 struct observer ledger_observer(struct ledger *ledger)
 {
-    return (struct observer){ledger,         ledger_open,        ledger_close,
-                             ledger_name,    ledger_observe,     ledger_restate,
-                             ledger_settle,  ledger_settle_part, ledger_lose_sight,
-                             ledger_add_cpu, ledger_note_hold,   ledger_note_event};
+    return (struct observer){ledger,           ledger_open,    ledger_close,     ledger_name,
+                             ledger_observe,   ledger_restate, ledger_settle,    ledger_settle_part,
+                             ledger_set_sight, ledger_add_cpu, ledger_note_hold, ledger_note_event};
 }
 
 static void carry_over(struct copier *copier, struct entry *entry)
@@ -440,7 +453,7 @@ struct progress ledger_progress(struct ledger *ledger)
                                 ledger->earlier_samples + ledger->current->counts.samples};
     vec_each(account, &ledger->accounts) {
         const struct entry *open = &(*account)->open;
-        if (open->stack && !open->is_out_of_sight && !is_filtered(ledger, open))
+        if (open->stack && (*account)->sight == SIGHT_WHOLE && !is_filtered(ledger, open))
             progress.samples += ledger->ticks_taken - open->first_tick;
     }
     return progress;

@@ -56,8 +56,8 @@ void ledger_settle(struct ledger *ledger, struct account *account, uint64_t clai
                    const struct stack *stack);
 // Gives a part to the ticks with PART_PENDING. Call it before their stack is settled.
 void ledger_settle_part(struct ledger *ledger, struct account *account, enum running_part part);
-// Until it is called with false, the thread's ticks are lost, and what was said of it is kept.
-void ledger_lose_sight(struct ledger *ledger, struct account *account, bool is_lost);
+// What was said of the thread is kept meanwhile, and counts again with SIGHT_WHOLE.
+void ledger_set_sight(struct ledger *ledger, struct account *account, enum sight sight);
 void ledger_add_cpu(struct ledger *ledger, struct account *account, int64_t cpu_ns);
 
 enum cut { CUT_SO_FAR, CUT_PERIOD, CUT_LAST };

@@ -2,6 +2,7 @@
 
 #include "collapse/base/clock.h"
 #include "pmp/sample/part_rule.h"
+#include "pmp/unwind/rules.h"
 
 // A shorter one seldom has a tick in it but the one that began it.
 static const int64_t shortest_ns = 2 * NS_PER_MS;
@@ -12,6 +13,25 @@ bool lockout_is_likely(const struct thread_group *group)
     return group->locked_out_ns && group->sampling->now_ns - group->locked_out_ns < remembered_ns;
 }
 
+void lockout_note_runner(struct runners *runners, pid_t tid)
+{
+    *runners = (struct runners){runners->count + 1, tid};
+}
+
+bool lockout_bars_stop(struct sampled_thread *thread)
+{
+    const struct thread_group *group = thread->group;
+    struct runners before = group->runners_before;
+    if (!group->runners.count &&
+        (!before.count || (before.count == 1 && before.last_tid == thread->files.tid)))
+        return false;
+    int64_t start_ns = clock_now_ns();
+    // An exec has changed its name too.
+    if (stack_walker_refresh_maps(group->sampling->walker, &thread->stack, start_ns))
+        thread_read_stat(thread);
+    return group->program.slow_check.from_ns >= start_ns && group->program.slow_check.sleeps;
+}
+
 void lockout_note_ask(struct sampled_thread *thread, int64_t asked_ns,
                       struct proc_schedstat schedstat)
 {
@@ -19,12 +39,22 @@ void lockout_note_ask(struct sampled_thread *thread, int64_t asked_ns,
         (struct last_ask){asked_ns, thread->group->sampling->kernel_tick_ns, schedstat, 0};
 }
 
+bool lockout_may_come_of(struct thread_group *group, const struct registers *registers)
+{
+    // From the file, since the memory may be locked.
+    uint64_t pc = registers->value[REGISTER_PC];
+    const struct mapping *mapping =
+        registers->in_syscall ? address_space_find(&group->program.space, pc) : NULL;
+    if (!mapping || !mapping->has_bias)
+        return false;
+    struct code_reader code = rules_code_of(mapping->object);
+    return syscall_before_locks_memory(&code, pc - mapping->bias);
+}
+
 bool lockout_note_answer(struct sampled_thread *thread, const struct registers *registers)
 {
-    struct time_span check = thread->group->program.slow_check;
-    struct code_reader code = target_code(&thread->stack.live.target);
-    if (!registers->in_syscall || check.from_ns < thread->last_ask.at_ns ||
-        !syscall_before_locks_memory(&code, registers->value[REGISTER_PC]))
+    struct slow_check check = thread->group->program.slow_check;
+    if (check.from_ns < thread->last_ask.at_ns || !lockout_may_come_of(thread->group, registers))
         return false;
     thread->last_ask.locked_out_ns = check.from_ns;
     return true;
@@ -34,8 +64,9 @@ bool lockout_note_answer(struct sampled_thread *thread, const struct registers *
 int64_t lockout_end_ns(const struct thread_group *group)
 {
     const struct sampling *sampling = group->sampling;
-    struct time_span check = group->program.slow_check;
-    if (check.from_ns < sampling->now_ns || check.until_ns - check.from_ns < shortest_ns)
+    struct slow_check check = group->program.slow_check;
+    if (check.from_ns < sampling->now_ns || !check.sleeps ||
+        check.until_ns - check.from_ns < shortest_ns)
         return 0;
     int64_t end_ns = check.until_ns - own_turn_queued_ns(&sampling->own_turn);
     return end_ns - check.from_ns < shortest_ns ? 0 : end_ns;
@@ -45,11 +76,12 @@ bool lockout_was_spent_in_call(struct sampled_thread *thread, enum running_part 
 {
     // Run time is brought up to date late, by up to one of the kernel's own ticks.
     const int64_t lag_ns = 10 * NS_PER_MS;
-    struct time_span check = thread->group->program.slow_check;
+    struct slow_check check = thread->group->program.slow_check;
     bool has_yet_to_stop = thread->request.is_open && !thread->known.awaits_user_mode &&
                            thread->last_ask.at_ns <= check.from_ns;
     struct proc_schedstat then = thread->last_ask.schedstat, now;
-    if (thread->known.state != STATE_RUNNING ||
+    // With more sleeps, one call has followed another, or pmp has been stopped as well.
+    if (check.sleeps != 1 || thread->known.state != STATE_RUNNING ||
         !(has_yet_to_stop || thread->last_ask.locked_out_ns == check.from_ns) ||
         !thread_files_read_schedstat(&thread->files, &now))
         return false;

@@ -9,6 +9,14 @@
 // each for a snapshot of that very moment.
 bool lockout_is_likely(const struct thread_group *group);
 
+// Whether a thread with these registers is in a call that takes the lock.
+bool lockout_may_come_of(struct thread_group *group, const struct registers *registers);
+
+void lockout_note_runner(struct runners *runners, pid_t tid);
+// Call it before a running thread is stopped. It must not be held through another's call, so if
+// others run too, this waits for the lock first. True if it had to, since the look is then stale.
+bool lockout_bars_stop(struct sampled_thread *thread);
+
 // Call these just after a running thread has been asked, and with the registers that it answers
 // with. The second returns whether it is in a call that has locked pmp out.
 void lockout_note_ask(struct sampled_thread *thread, int64_t asked_ns,

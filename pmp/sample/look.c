@@ -125,7 +125,7 @@ static void make_reading(struct sampled_thread *thread, enum reading reading, st
         seen->io_count = thread_files_read_io_count(&thread->files);
         break;
     case READ_RISKS:
-        seen->is_risky = stop_risks_bar_attaching(thread);
+        seen->is_risky = lockout_bars_stop(thread) || stop_risks_bar_attaching(thread);
         break;
     case READING_COUNT:
         break;
@@ -321,6 +321,8 @@ struct look_result look_at(struct sampled_thread *thread, bool may_be_queued)
     if (!thread->known.has_schedstat)
         thread->first_schedstat = decision.next.schedstat;
     act(thread, &decision, &seen);
+    if (thread->known.state == STATE_RUNNING)
+        lockout_note_runner(&thread->group->runners, thread->files.tid);
     siblings_note_look(&thread->group->siblings, &thread->sibling);
     if (seen.made[READ_SNAPSHOT].turn)
         snapshots_collect(sampling->snapshots);

@@ -1,5 +1,6 @@
 // Takes the ticks that fell in a lockout afterwards, from what can still be proven. The thread that
-// caused it keeps its sample, and so do those that have slept throughout. The others' are lost.
+// caused it keeps its sample, and so do those that have slept throughout. Any other gets samples
+// without a stack for as long as the kernel counts it as running, and the rest are lost.
 #pragma once
 
 #include "pmp/sample/process.h"

@@ -39,6 +39,14 @@ static inline uint64_t claim_on_place(uint64_t pc, uint64_t sp)
 #define MISSED_STACK (&(const struct stack){.end = STACK_MISSED})
 #define SPARED_STACK (&(const struct stack){.end = STACK_SPARED})
 
+// How much of a thread can be seen on a tick.
+enum sight {
+    SIGHT_WHOLE,
+    SIGHT_NONE,     // its sample is lost
+    SIGHT_ONLY_CPU, // it is running, in this part or the next, and has no stack
+    SIGHT_ONLY_QUEUED,
+};
+
 enum sampling_event {
     SAMPLING_SNAPSHOT,    // one has given a stack
     SAMPLING_DISTURBANCE, // a stop has changed what a call returns
@@ -59,7 +67,7 @@ struct observer {
                     enum running_part part);
     void (*settle)(struct ledger *, struct account *, uint64_t claim, const struct stack *stack);
     void (*settle_part)(struct ledger *, struct account *, enum running_part part);
-    void (*lose_sight)(struct ledger *, struct account *, bool is_lost);
+    void (*set_sight)(struct ledger *, struct account *, enum sight sight);
     void (*add_cpu)(struct ledger *, struct account *, int64_t cpu_ns);
     void (*note_hold)(struct ledger *, int64_t hold_ns);
     void (*note_event)(struct ledger *, enum sampling_event event);

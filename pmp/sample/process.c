@@ -180,23 +180,37 @@ static bool has_exited(struct sampled_process *process)
            proc_stat_has_exited(&leader->stat);
 }
 
-// Reading any other thread's stack could block pmp before it has seen who holds the lock.
-static void look_at_running_first(struct sampled_process *process)
+// The first look that reads memory blocks, so the thread that holds the lock must have that look.
+// It is the one that did last time, if that runs; and otherwise any that does.
+static void look_at_likely_locker(struct sampled_process *process)
 {
+    struct thread_group *group = &process->group;
+    struct process_thread *chosen = NULL;
+    group->runners_before = (struct runners){0};
     vec_each(member, &process->threads) {
+        struct thread_files *files = &(*member)->thread.files;
         struct proc_syscall call;
-        if (!(*member)->idle.is_idle && thread_files_read_call(&(*member)->thread.files, &call) &&
-            call.is_running)
-            idle_threads_look_at(&process->idle, &(*member)->idle, process->group.sampling->now_ns);
+        if ((*member)->idle.is_idle || !thread_files_read_call(files, &call) || !call.is_running)
+            continue;
+        lockout_note_runner(&group->runners_before, files->tid);
+        bool is_drawn =
+            hash_u64(group->sampling->now_ns + files->tid) % group->runners_before.count == 0;
+        if (!chosen || files->tid == group->locker_tid ||
+            (is_drawn && chosen->thread.files.tid != group->locker_tid))
+            chosen = *member;
     }
+    if (chosen)
+        idle_threads_look_at(&process->idle, &chosen->idle, group->sampling->now_ns);
 }
 
 bool process_tick(struct sampled_process *process)
 {
     const struct sampling *sampling = process->group.sampling;
     process->next_tick = sampling->ticks + 1;
+    process->group.runners_before = process->group.runners;
+    process->group.runners = (struct runners){0};
     if (process->threads.len > 1 && lockout_is_likely(&process->group))
-        look_at_running_first(process);
+        look_at_likely_locker(process);
     idle_threads_tick(&process->idle, sampling->now_ns);
     drop_gone_threads(process);
     reread_one_thread(process);

@@ -11,7 +11,9 @@ struct process_thread {
     struct sampled_thread thread;
     struct idle_record idle;
     struct sampled_process *process;
-    bool is_out_of_sight; // made_up_ticks.c keeps it
+    // made_up_ticks.c keeps these: for what share of a lockout it was on a CPU, and queued.
+    bool is_out_of_sight;
+    double cpu_share, queued_share;
 };
 
 struct sampled_process {
@@ -23,8 +25,9 @@ struct sampled_process {
     bool has_cpu_clock;
     clockid_t cpu_clock;
     size_t next_to_reread;
-    uint64_t next_tick; // the first that it has not had
-    bool is_in_lockout; // made_up_ticks.c keeps it
+    uint64_t next_tick;           // the first that it has not had
+    bool is_in_lockout, is_cause; // made_up_ticks.c keeps these three
+    int64_t unexplained_ns;
 };
 
 // What all processes share.

@@ -2,6 +2,8 @@
 
 #include "collapse/base/clock.h"
 
+#include <sys/resource.h>
+
 // Less than it takes to unload one library and load another.
 static const int64_t trusted_ns = 100 * NS_PER_US;
 
@@ -16,16 +18,25 @@ bool program_is_young(const struct program *program, int64_t now_ns)
     return !program->checked_ns || program_is_new(program, now_ns);
 }
 
+static long own_sleeps(void)
+{
+    struct rusage usage = {0};
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_nvcsw;
+}
+
 enum space_change program_check(struct program *program, const struct target *target,
                                 int64_t as_of_ns)
 {
     if (as_of_ns - program->checked_ns < trusted_ns)
         return SPACE_SAME;
+    long sleeps_before = own_sleeps();
     program->checked_ns = clock_now_ns();
     enum space_change change = address_space_check(&program->space, target);
     int64_t done_ns = clock_now_ns();
     if (done_ns - program->checked_ns >= trusted_ns)
-        program->slow_check = (struct time_span){program->checked_ns, done_ns};
+        program->slow_check =
+            (struct slow_check){program->checked_ns, done_ns, own_sleeps() - sleeps_before};
     return change;
 }
 

@@ -4,8 +4,10 @@
 
 #include "pmp/unwind/unwinder.h"
 
-struct time_span {
+// A check of the maps that took longer than its result is trusted for.
+struct slow_check {
     int64_t from_ns, until_ns;
+    long sleeps; // how often pmp waited in it: for a lock, or while it was stopped or frozen
 };
 
 // Initialise `space`, and leave the rest zero.
@@ -13,7 +15,7 @@ struct program {
     struct address_space space;
     bool hides_calls; // its threads' syscall files are forbidden; whoever finds that sets it
     int64_t checked_ns, tables_read_for_ns, swept_ns;
-    struct time_span slow_check; // the last that took longer than its result is trusted for
+    struct slow_check slow_check; // the last
 };
 
 // Whether pmp first saw it only a moment ago.

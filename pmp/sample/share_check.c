@@ -9,6 +9,7 @@ void share_check_note_look(struct share_check *check, struct share_point now, bo
         *check = (struct share_check){.first = now};
     else if (check->was_running)
         check->ticks_running += now.tick - check->last.tick;
+    check->previous = check->last;
     check->last = now;
     check->was_running = is_running;
 }

@@ -15,7 +15,7 @@ struct share_point {
 
 // All zeros is a thread that has had no look.
 struct share_check {
-    struct share_point first, last;
+    struct share_point first, previous, last;
     uint64_t ticks_running;
     bool was_running; // on the last
     int64_t held_ns;

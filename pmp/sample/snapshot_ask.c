@@ -36,6 +36,10 @@ bool snapshot_ask(struct sampled_thread *thread, struct proc_schedstat schedstat
     struct snapshot_question question = question_for(thread, schedstat);
     bool was_open = request->is_open;
     bool is_asked = snapshots_ask(sampling->snapshots, request, question);
+    // Its stack would be out of reach until it has moved on.
+    const struct registers *off_cpu = snapshots_off_cpu(sampling->snapshots, request);
+    if (off_cpu && lockout_may_come_of(thread->group, off_cpu))
+        snapshots_await_resuming(sampling->snapshots, request);
     lockout_note_ask(thread, request->asked_ns, schedstat);
     // An exec has changed the thread's name too.
     if (stack_walker_refresh_maps(sampling->walker, &thread->stack, clock_now_ns()) ||

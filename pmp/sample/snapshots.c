@@ -278,16 +278,13 @@ static void review_switches(struct snapshots *snapshots, struct snapshot_request
 
 // SNAPSHOT_REFUSED unless it is known to wait for a CPU.
 static enum snapshot_promise ask_off_cpu(struct snapshots *snapshots,
-                                         struct snapshot_request *request, uint64_t last_mark,
-                                         bool may_lock_out)
+                                         struct snapshot_request *request, uint64_t last_mark)
 {
     // An earlier tick's snapshot that has been put off must not become that of a wait.
     if (!request->switches.is_open || (request->is_open && request->delay_ns))
         return SNAPSHOT_REFUSED;
     uint64_t mark = perf_timer_switch_mark(&request->switches);
     if (!perf_timer_take_off_cpu(&request->switches, mark, &snapshots->latest))
-        return SNAPSHOT_REFUSED;
-    if (may_lock_out && snapshots->latest.was_preempted && snapshots->latest.registers.in_syscall)
         return SNAPSHOT_REFUSED;
     request->switch_mark = mark;
     request->presence = PRESENCE_OFF_CPU;
@@ -354,8 +351,7 @@ bool snapshots_ask(struct snapshots *snapshots, struct snapshot_request *request
             request->schedstat, question.schedstat, request->asked_ns - last_asked_ns,
             snapshots->config.interval_ns, hash_u64(request->asked_ns));
     }
-    enum snapshot_promise promise =
-        ask_off_cpu(snapshots, request, last_mark, question.may_lock_out);
+    enum snapshot_promise promise = ask_off_cpu(snapshots, request, last_mark);
     if (promise == SNAPSHOT_REFUSED)
         promise = ask_timers(snapshots, request, question, last_asked_ns);
     review_switches(snapshots, request, question.schedstat, last_asked_ns);
@@ -375,6 +371,20 @@ const struct kernel_snapshot *snapshots_peek(struct snapshots *snapshots,
     return request->is_latest ? &snapshots->latest : NULL;
 }
 
+void snapshots_await_resuming(struct snapshots *snapshots, struct snapshot_request *request)
+{
+    if (!request->is_latest || !arm(snapshots, request))
+        return;
+    request->is_latest = false;
+    request->switch_mark = 0;
+}
+
+const struct registers *snapshots_off_cpu(const struct snapshots *snapshots,
+                                          const struct snapshot_request *request)
+{
+    return request->is_latest && request->switch_mark ? &snapshots->latest.registers : NULL;
+}
+
 void snapshots_note_part(struct snapshots *snapshots, struct snapshot_request *request,
                          enum running_part part)
 {
@@ -385,10 +395,9 @@ void snapshots_note_part(struct snapshots *snapshots, struct snapshot_request *r
         request->delay_ns = 0;
         if (!request->is_latest)
             perf_timer_set_period(&request->single, SHORTEST_PERIOD_NS);
-    } else if (request->is_latest && arm(snapshots, request)) {
+    } else {
         // pmp gets its CPU most easily where it is about to sleep, so that is no fair place.
-        request->is_latest = false;
-        request->switch_mark = 0;
+        snapshots_await_resuming(snapshots, request);
     }
 }
 

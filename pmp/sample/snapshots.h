@@ -43,7 +43,7 @@ struct snapshot_question {
     uint64_t tick;
     struct proc_schedstat schedstat;
     int64_t program_seen_ns, maps_read_ns; // an exec changes both, and a new library the second
-    bool may_lock_out; // as in lockout.h: its stack may be out of reach until its call is over
+    bool may_lock_out; // as in lockout.h: a steady timer's snapshot would be too old
 };
 
 // Each request that is opened ends in one call of this, with NULL if no snapshot will come; unless
@@ -68,6 +68,11 @@ void snapshots_destroy(struct snapshots *snapshots);
 // and is recent. It calls the client only to end an earlier request.
 bool snapshots_ask(struct snapshots *snapshots, struct snapshot_request *request,
                    struct snapshot_question question);
+// For a request that was just asked: the registers with which its thread left its CPU, if those are
+// to be the answer; or NULL. The second drops them, for a whole snapshot once the thread resumes.
+const struct registers *snapshots_off_cpu(const struct snapshots *snapshots,
+                                          const struct snapshot_request *request);
+void snapshots_await_resuming(struct snapshots *snapshots, struct snapshot_request *request);
 // Call it just after asking. Only a snapshot of time on a CPU is put off, and whether a thread that
 // is off its CPU counts as queued is not known until then.
 void snapshots_note_part(struct snapshots *snapshots, struct snapshot_request *request,

@@ -175,8 +175,9 @@ void thread_check_shares(struct sampled_thread *thread)
     warn_of_short_turns(thread);
     struct sampling *sampling = thread->group->sampling;
     struct running_shares shares;
-    // --stop-all wakes every thread on every tick, and says so.
+    // --stop-all wakes every thread on every tick, and says so; and a lockout is no matter of CPUs.
     if (sampling->has_warned_of_shares || sampling->stops == STOPS_ALL || !thread->wanted_states ||
+        thread->group->locked_out_ns ||
         !share_check_fails(&thread->shares, sampling->interval_ns, &shares))
         return;
     sampling->has_warned_of_shares = true;

@@ -43,6 +43,12 @@ struct sampling {
     } pace;
 };
 
+// The threads of a process that have been seen running on one tick.
+struct runners {
+    unsigned count;
+    pid_t last_tid;
+};
+
 // What the threads of one process share. The process owns it.
 struct thread_group {
     struct sampling *sampling;
@@ -52,9 +58,11 @@ struct thread_group {
     int64_t named_program_ns; // the program_seen_ns for which `name` was last checked
     bool is_refused;          // a note says why
     bool has_told_of_filter;
-    int64_t locked_out_ns; // when it last kept pmp out, as in lockout.h; the process keeps it
-    int64_t found_ns;      // 0 if it was there at the start
-    int64_t lag_ns;        // lag.c keeps it
+    int64_t locked_out_ns; // when it last kept pmp out, as in lockout.h
+    pid_t locker_tid;      // the thread that did, if that is known
+    struct runners runners, runners_before;
+    int64_t found_ns; // 0 if it was there at the start
+    int64_t lag_ns;   // lag.c keeps it
     struct threads_folder folder;
     struct program program;
     struct sampled_thread *leader; // NULL once it has gone

@@ -257,7 +257,6 @@ bool perf_timer_take_off_cpu(const struct perf_timer *timer, uint64_t mark,
         !read_registers(timer, &at, true, &snapshot->registers))
         return false;
     snapshot->content = SNAPSHOT_OFF_CPU;
-    snapshot->was_preempted = newest.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
     snapshot->stack_size = snapshot->kernel_depth = 0;
     return true;
 }

@@ -20,7 +20,6 @@ struct kernel_snapshot {
         SNAPSHOT_WHOLE,
         SNAPSHOT_OFF_CPU, // only the registers: the thread waits for a CPU, with its stack in place
     } content;
-    bool was_preempted; // for SNAPSHOT_OFF_CPU; otherwise it went to sleep
     struct registers registers;
     size_t stack_size, kernel_depth;
     uint64_t kernel_addrs[SNAPSHOT_KERNEL_DEPTH]; // innermost first; a caller's is inside its call

@@ -5,8 +5,10 @@ import re
 import shutil
 import subprocess
 import tempfile
+import time
+from collections import Counter
 from pathlib import Path
-from signal import SIGUSR1
+from signal import SIGINT, SIGUSR1
 
 import pytest
 
@@ -112,6 +114,25 @@ def record(*args, status=0, timeout=60, **options):
         had_no_turn = "--" not in args and done.ticks == 0 and done.stats["missed_ticks"] > 0
         return None if had_no_turn else done
     return wait_until(attempt, "pmp gets a CPU")
+
+
+def cpu_ns_by_name(process):
+    totals = Counter()
+    for task in Path(f"/proc/{process.pid}/task").iterdir():
+        name = (task / "comm").read_text().strip()
+        totals[name] += int((task / "schedstat").read_text().split()[0])
+    return totals
+
+
+def record_beside(measure, seconds, *args, **options):
+    """Adds `gained`: how `measure`, a Counter of nanoseconds, grew as a share of the time."""
+    recording = Recording(*args, **options).wait_for_ticks(0)
+    start, before = time.monotonic_ns(), measure()
+    time.sleep(seconds)
+    after, span = measure(), time.monotonic_ns() - start
+    done = recording.finish(SIGINT)
+    done.gained = {name: (after[name] - before[name]) / span for name in after}
+    return done
 
 
 def wait_until_asleep(process, count):

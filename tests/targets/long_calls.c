@@ -1,6 +1,6 @@
-// long_calls fork|populate: a second thread computes, and makes a long call in the kernel, in turn.
-// The main thread wakes every few milliseconds. For each line of input, it prints how many
-// nanoseconds the calls have taken so far.
+// long_calls fork|populate [busy]: a second thread computes, and makes a long call in the kernel,
+// in turn. The main thread wakes every few milliseconds, or with `busy` never sleeps. For each line
+// of input, it prints how many nanoseconds the calls have taken so far.
 #include "tests/targets/target.h"
 
 #include <poll.h>
@@ -58,16 +58,15 @@ static void fill_page_tables(void)
 
 int main(int argc, char **argv)
 {
-    CHECK(argc == 2);
+    CHECK(argc >= 2);
     int forks = strcmp(argv[1], "fork") == 0;
-    // Threads in the children are of no interest, and must not pile up.
     signal(SIGCHLD, SIG_IGN);
     if (forks)
         fill_page_tables();
     start_thread_with(caller, forks ? argv : NULL);
     announce_ready();
     for (char byte;;) {
-        if (poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, 3) <= 0)
+        if (poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, argc > 2 ? 0 : 3) <= 0)
             continue;
         CHECK(read(STDIN_FILENO, &byte, 1) == 1);
         dprintf(STDOUT_FILENO, "%lld\n", (long long)in_calls_ns);

@@ -114,12 +114,16 @@ TEST(a_thread_out_of_sight_is_lost_and_then_goes_on_as_before)
     struct fixture fixture = start();
     struct observation asleep = {STATE_SLEEPING, &whole, -1, NULL, 0, PART_UNKNOWN};
     observe(&fixture, 2, asleep);
-    ledger_lose_sight(fixture.ledger, fixture.account, true);
+    ledger_set_sight(fixture.ledger, fixture.account, SIGHT_NONE);
     observe(&fixture, 3, asleep);
-    ledger_lose_sight(fixture.ledger, fixture.account, false);
+    ledger_set_sight(fixture.ledger, fixture.account, SIGHT_ONLY_CPU);
+    observe(&fixture, 5, asleep);
+    ledger_set_sight(fixture.ledger, fixture.account, SIGHT_WHOLE);
     observe(&fixture, 4, asleep);
     CLEANUP(chunk_destroy_at_exit) struct chunk *chunk = cut(&fixture, CUT_LAST);
-    assert_int_equal(chunk->counts.samples, 2 + 4);
+    assert_int_equal(chunk->counts.by_end[STACK_COMPLETE], 2 + 4);
+    assert_int_equal(chunk->counts.by_end[STACK_MISSED], 5);
+    assert_int_equal(weight_of_part(chunk, PART_CPU), 5);
     assert_int_equal(chunk->counts.lost, 3);
 }
 

@@ -1,35 +1,13 @@
-"""Time on a CPU and time queued for one, and long calls in the kernel, against the truth."""
+"""Time on a CPU and time queued for one, against the truth."""
 import os
-import signal
-import time
-from collections import Counter
-from pathlib import Path
 
 import pytest
 
-from harness import assert_share, build, count_with, read_line
-from recording import BOTH_WAYS, CPUS, MODES, NO_PERF, Recording, pinned, record, takes_snapshots
+from harness import assert_share, build, count_with
+from recording import (BOTH_WAYS, CPUS, MODES, NO_PERF, cpu_ns_by_name, pinned, record,
+                       record_beside, takes_snapshots)
 
 pytestmark = [pytest.mark.full, pytest.mark.timing]
-
-
-def cpu_ns_by_name(process):
-    totals = Counter()
-    for task in Path(f"/proc/{process.pid}/task").iterdir():
-        name = (task / "comm").read_text().strip()
-        totals[name] += int((task / "schedstat").read_text().split()[0])
-    return totals
-
-
-def record_beside(measure, seconds, *args, **options):
-    """Adds `gained`: how `measure`, a Counter of nanoseconds, grew as a share of the time."""
-    recording = Recording(*args, **options).wait_for_ticks(0)
-    start, before = time.monotonic_ns(), measure()
-    time.sleep(seconds)
-    after, span = measure(), time.monotonic_ns() - start
-    done = recording.finish(signal.SIGINT)
-    done.gained = {name: (after[name] - before[name]) / span for name in after}
-    return done
 
 
 @BOTH_WAYS
@@ -60,21 +38,6 @@ def test_a_thread_with_a_cpu_of_its_own_is_never_queued(processes, way, pmp_cpu)
     done = record_beside(lambda: cpu_ns_by_name(target), 0.5, "-p", target.pid, "-F", 299,
                          "--state", "cpu", *way, **pinned(CPUS[pmp_cpu]))
     assert done.samples >= (done.gained["spinner"] - 0.06) * done.ticks
-
-
-@BOTH_WAYS
-@pytest.mark.parametrize("call", ["fork", "populate"])
-def test_a_long_call_keeps_its_share(processes, call, way):
-    target = processes.start(build("long_calls.c"), call)
-
-    def in_calls():
-        os.write(target.stdin.fileno(), b"\n")
-        return Counter(calls=int(read_line(target)))
-    done = record_beside(in_calls, 3, "-p", target.pid, "-F", 299, "-t", *way)
-    assert done.gained["calls"] > 0.1
-    assert done.samples + done.stats["lost"] == 2 * done.ticks
-    assert_share(count_with(done.stacks, "caller", "long_call"), count_with(done.stacks, "caller"),
-                 done.gained["calls"], 0.02)
 
 
 def test_the_summary_tells_the_parts_and_points_to_the_cpu(processes):
