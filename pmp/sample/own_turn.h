@@ -7,7 +7,10 @@
 // Every call must come from the sampler's thread.
 struct own_turn {
     int sched_fd, schedstat_fd;
-    int64_t run_ns_at_sleep, began_ns; // as last asked and answered
+    // When pmp's latest turn began, and its first of this tick; on the clock of `struct
+    // proc_sched`, and a few microseconds early if anything. 0 until that is needed.
+    int64_t began_ns, first_began_ns;
+    int64_t run_ns_at_sleep; // before that latest turn
     uint64_t wait_ns_at_tick;
 };
 
@@ -17,8 +20,9 @@ void own_turn_deinit(struct own_turn *turn);
 // Call it at the start of each tick.
 void own_turn_note_tick(struct own_turn *turn);
 
-// When this turn began, on the clock of `struct proc_sched`; a few microseconds early, if anything.
-// It needs pmp's CPU time when it last went to sleep. 0 if the kernel does not say.
-int64_t own_turn_began_ns(struct own_turn *turn, int64_t run_ns_at_sleep);
+// For a thread on pmp's CPU: PART_CPU if it ran until pmp woke. It needs pmp's CPU time when it
+// last went to sleep. PART_UNKNOWN if the kernel does not say.
+enum running_part own_turn_part_of(struct own_turn *turn, int64_t run_ns_at_sleep,
+                                   const struct proc_sched *other);
 // For how long pmp has waited for a CPU since the last tick began.
 int64_t own_turn_queued_ns(const struct own_turn *turn);

@@ -28,19 +28,15 @@ static void settle_pending(struct sampled_thread *thread, struct proc_schedstat 
     OBSERVER_CALL(thread->group->sampling->observer, settle_part, thread->stack.account, part);
 }
 
-// The thread that pmp pushed off is the one that ran until pmp's turn began.
 static enum running_part part_on_own_cpu(struct sampled_thread *thread)
 {
-    // The scheduler may read its clock once for each of the two.
-    const int64_t switch_ns = 2 * NS_PER_US;
     struct sampling *sampling = thread->group->sampling;
-    int64_t began_ns = own_turn_began_ns(&sampling->own_turn, sampling->reader->run_ns_at_sleep);
     struct proc_sched sched;
-    if (!began_ns || !thread_files_read_sched(&thread->files, &sched))
+    if (!thread_files_read_sched(&thread->files, &sched))
         return PART_UNKNOWN;
-    return sched.ran_until_ns >= began_ns - switch_ns
-               ? cpu_if_first(sampling, thread->stat.cpu, sampling->ticks)
-               : PART_QUEUED;
+    enum running_part part =
+        own_turn_part_of(&sampling->own_turn, sampling->reader->run_ns_at_sleep, &sched);
+    return part == PART_CPU ? cpu_if_first(sampling, thread->stat.cpu, sampling->ticks) : part;
 }
 
 static enum running_part find_part(struct sampled_thread *thread, const struct evidence *seen)

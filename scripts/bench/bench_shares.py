@@ -1,7 +1,7 @@
 """The hottest functions under --state cpu, against perf's, on servers under load.
 
-Both charge the kernel's time to the function that entered the kernel. On a small machine each of them
-changes how a server batches its work, so they record at the same time. perf also runs alone.
+Both charge the kernel's time to the function that entered the kernel. On a small machine each of
+them changes how a server batches its work, so they record at the same time. perf also runs alone.
 """
 import json
 import re

@@ -17,9 +17,10 @@ def test_on_a_crowded_cpu_each_thread_gets_its_cpu_time(processes, way, pmp_cpu)
     done = record_beside(lambda: cpu_ns_by_name(target), 2, "-p", target.pid, "-F", 299, "-t",
                          "--state", "cpu", *way, **pinned(CPUS[pmp_cpu]))
     assert min(done.gained["spinner"], done.gained["nice"]) > done.gained["sleeper"]
-    # pmp's own turns on that CPU can never be sampled, and so add a little to each share.
+    # pmp's own turns on that CPU can never be sampled. The slack is the stated limit for stops.
+    whole, slack = sum(done.gained.values()), 0.01 if takes_snapshots(way) else 0.05
     for name in ("spinner", "nice", "sleeper"):
-        assert_share(count_with(done.stacks, name), done.ticks, done.gained[name], 0.02)
+        assert_share(count_with(done.stacks, name), done.ticks, done.gained[name] / whole, slack)
 
 
 @MODES
