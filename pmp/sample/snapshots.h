@@ -2,7 +2,8 @@
 //
 // For each tick a thread's timer is armed, and fires once the thread has run for 10 us more. That
 // takes three interrupts, so a thread that stays on a CPU gets a steady timer instead, and a tick
-// then takes the latest snapshot. Only threads that have run lately have a timer.
+// then takes the latest snapshot. Only threads that have run lately have a timer. For one
+// with short turns it is put off, as in short_turns.h.
 //
 // A thread that waits for a CPU is 10 us into something else by the time that its timer fires, such
 // as a signal's handler. So one that often waits also has its registers kept at each switch.
