@@ -11,6 +11,8 @@ from common import SCRATCH, figure, finish, heading, target
 from sampling import CPUS, Target, last_stats, on_cpus, peers, pmp_command, run_quietly
 
 WARM_UP_S = 2
+# For some 10 s after threads first wake unexpectedly, pmp reads every thread on every tick.
+SETTLED_S = 12
 
 
 def cpu_ns(pid: int) -> int:
@@ -31,12 +33,12 @@ class Cost:
     resident_mb: float
 
 
-def pmp_cost(subject: Target, seconds: float, *options: object) -> Cost:
+def pmp_cost(subject: Target, seconds: float, warm_up_s: float = WARM_UP_S) -> Cost:
     """After the warm-up, whose ticks are learnt from the summary that SIGUSR1 prints."""
-    with subprocess.Popen(pmp_command(subject.pid, *options), stdout=subprocess.DEVNULL,
+    with subprocess.Popen(pmp_command(subject.pid), stdout=subprocess.DEVNULL,
                           stderr=subprocess.PIPE, text=True) as pmp:
         assert pmp.stderr
-        time.sleep(WARM_UP_S)
+        time.sleep(warm_up_s)
         pmp.send_signal(signal.SIGUSR1)
         while not (so_far := re.search(r"\((\d+) ticks at \S+ Hz, (\d+) missed",
                                        pmp.stderr.readline())):
@@ -76,12 +78,15 @@ def waking_threads() -> None:
     heading("One busy thread and 1,000 that each wake once a second")
     with Target(1, 1000, 1000) as subject:
         cost, scan = pmp_cost(subject, 8), scan_share(subject)
+        settled = pmp_cost(subject, 6, SETTLED_S)
     # As many reads a second, with nobody to scan.
     with Target(1, 10, 10) as subject:
         reads = pmp_cost(subject, 3).cpu
     figure("share of a core: pmp, scan, reads alone", f"{cost.cpu:.1%}, {scan:.1%}, {reads:.1%}")
     target("ticks a second", cost.rate, ">=", 97)
     target("CPU, pmp / (scan + reads)", cost.cpu / (scan + reads), "<=", 1)
+    figure(f"share of a core after {SETTLED_S} s", f"{settled.cpu:.1%}")
+    target(f"the same ratio after {SETTLED_S} s", settled.cpu / (scan + reads), "<=", 1)
 
 
 def busy_threads() -> None:

@@ -37,6 +37,7 @@ FRAME void measure(struct worker *worker)
             first_pause_ns = first_pause_ns ? first_pause_ns : now;
         }
         switches = seen;
+        before = now_ns(); // on a slow machine, getrusage() would itself be the next gap
     }
 }
 
