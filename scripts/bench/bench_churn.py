@@ -1,4 +1,5 @@
 """pmp's descriptors and memory while new programs keep starting, and how soon it frees a file."""
+import contextlib
 import os
 import shutil
 import statistics
@@ -74,8 +75,11 @@ def measure_churn(folder: Path) -> None:
 
 
 def holds(pid: int, file: Path) -> bool:
-    return any(os.path.realpath(link).startswith(str(file))
-               for link in Path(f"/proc/{pid}/fd").iterdir())
+    for link in Path(f"/proc/{pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            if os.readlink(link).startswith(str(file)):
+                return True
+    return False
 
 
 def seconds_to_let_go(program: str, file: Path, rate: int) -> float:

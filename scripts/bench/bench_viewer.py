@@ -9,7 +9,8 @@ from common import PMP, ROOT, SCRATCH, build, figure, finish, heading, target, w
 
 def make_profile() -> Path:
     library = Path(PMP).parents[1] / "libpmp.a"
-    generator = build("scripts/bench/million_samples.c", str(library), "-lz", "-lm")
+    generator = build("scripts/bench/million_samples.c", str(library), "-liberty", "-llzma",
+                      "-lzstd", "-lz", "-lm")
     profile = SCRATCH / "million.json"
     with profile.open("wb") as out:
         subprocess.run([generator], stdout=out, check=True)
