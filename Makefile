@@ -21,7 +21,8 @@ COMPILE = $(CC) $(PMP_CPPFLAGS) $(CPPFLAGS) $(PMP_CFLAGS) $(CFLAGS) $(VARIANT_FL
 LINK = $(CC) -pthread $(CFLAGS) $(VARIANT_FLAGS) $(LDFLAGS)
 
 CPU := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
-SOURCES := $(sort $(wildcard pmp/*/*.c pmp/hang/*/*.c pmp/arch/$(CPU)/*.c collapse/*/*.c))
+SOURCES := $(sort $(wildcard pmp/*/*.c pmp/hang/*/*.c pmp/runtime/*/*.c pmp/arch/$(CPU)/*.c \
+	collapse/*/*.c))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o)
 MAIN := $(BUILD)/obj/pmp/cli/main.o
 ARCHIVE := $(BUILD)/libpmp.a

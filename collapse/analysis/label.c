@@ -73,6 +73,20 @@ struct labeller {
     VEC(stack_id) path;
 };
 
+// A name that two files share ends with its own already, as in "py::run (worker.py)".
+void label_append_line(struct text *name, const char *file, uint32_t line)
+{
+    for (const char *at = name->data; text_ends_with(name->data, ")") && (at = strstr(at, " (")); at++) {
+        CLEANUP(free_ptr) char *named = mem_copy(at + 2, strlen(at + 2) - 1);
+        if (*named && text_ends_with(file, named)) {
+            name->len--;
+            text_printf(name, ":%u)", line);
+            return;
+        }
+    }
+    text_printf(name, " (%s:%u)", path_basename(file), line);
+}
+
 static frame_id label_frame(struct labeller *labeller, frame_id id)
 {
     if (labeller->frames[id])
@@ -85,7 +99,7 @@ static frame_id label_frame(struct labeller *labeller, frame_id id)
         text_printf(&name, "%s`", profile_text(to, to->modules.data[frame.module].name));
     text_printf(&name, "%s", profile_text(to, frame.name));
     if ((labeller->labels & LABEL_LINE) && frame.line && frame.file)
-        text_printf(&name, " (%s:%u)", path_basename(profile_text(to, frame.file)), frame.line);
+        label_append_line(&name, profile_text(to, frame.file), frame.line);
     frame.name = profile_string(to, name.data);
     return labeller->frames[id] = profile_frame(to, frame);
 }

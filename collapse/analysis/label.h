@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collapse/base/error.h"
+#include "collapse/base/text.h"
 #include "collapse/profile/profile.h"
 
 enum label {
@@ -26,6 +27,9 @@ MUST_USE struct error *labels_check(unsigned labels, const struct profile *profi
 
 // `labels`, with LABEL_PROCESS if samples come from differently named processes.
 unsigned labels_with_default(unsigned labels, const struct profile *profile);
+
+// Adds a frame's file and line to its name, as in "run (worker.py:12)".
+void label_append_line(struct text *name, const char *file, uint32_t line);
 
 // A copy whose stacks read: process, thread, the stack, system call, kernel frames, wait, state.
 struct profile *profile_label(const struct profile *profile, unsigned labels);

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-enum { MATCHES_FOCUS = 1, MATCHES_IGNORE = 2, MATCHES_HIDE = 4, MATCH_KNOWN = 8 };
+enum { MATCHES_FOCUS = 1, MATCHES_IGNORE = 2, MATCHES_HIDE = 4, MATCH_KNOWN = 8, HAS_LANGUAGE = 16 };
 
 struct error *pattern_list_add(pattern_list *patterns, const char *expression)
 {
@@ -48,7 +48,7 @@ bool selection_keeps_all(const struct selection *selection)
 {
     return !selection_chooses_states(selection) && !selection->threads.len &&
            !selection->tids.len && !selection->has_time && !selection->focus.len &&
-           !selection->ignore.len && !selection->hide.len;
+           !selection->ignore.len && !selection->hide.len && !selection->only_language;
 }
 
 bool selection_keeps_state(const struct selection *selection, enum thread_state state)
@@ -108,7 +108,8 @@ static uint8_t *match_stacks(const struct profile *profile, const struct selecti
                             (pattern_list_matches(&selection->ignore, text) ? MATCHES_IGNORE : 0) |
                             (pattern_list_matches(&selection->hide, text) ? MATCHES_HIDE : 0);
         }
-        by_stack[id] = by_stack[profile_parent(profile, id)] | by_name[name];
+        by_stack[id] = by_stack[profile_parent(profile, id)] | by_name[name] |
+ (profile_leaf(profile, id)->is_language ? HAS_LANGUAGE : 0);
     }
     return by_stack;
 }
@@ -119,6 +120,13 @@ static stack_id drop_hidden(struct copier *copier, stack_id parent, frame_id fra
     if (by_name[copier->from->frames.data[frame].name] & MATCHES_HIDE)
         return parent;
     return profile_stack(copier->to, parent, copier_frame(copier, frame));
+}
+
+static stack_id drop_native(struct copier *copier, stack_id parent, frame_id frame)
+{
+    const struct frame *found = &copier->from->frames.data[frame];
+    return found->is_language || found->kind == FRAME_LABEL ? drop_hidden(copier, parent, frame)
+                                                            : parent;
 }
 
 // How much of the run's weight lies before `time_ns`.
@@ -154,6 +162,11 @@ struct profile *profile_select(const struct profile *profile, const struct selec
     copier.rewrite = drop_hidden;
     copier.context = by_name;
     copier_info(&copier);
+    CLEANUP(copier_deinit) struct copier language = {0};
+    if (selection->only_language)
+        copier_init(&language, profile, chosen);
+    language.rewrite = drop_native;
+    language.context = by_name;
     bool whole_samples = profile_counts_samples(profile);
 
     vec_each(thread, &profile->threads) {
@@ -168,7 +181,9 @@ struct profile *profile_select(const struct profile *profile, const struct selec
             if (!(run.weight > 0) || !selection_keeps_part(selection, run.state, run.part) ||
                 (selection->focus.len && !(matches & MATCHES_FOCUS)) || (matches & MATCHES_IGNORE))
                 continue;
-            run = copier_run(&copier, run);
+            run.stack = copier_stack(
+                selection->only_language && (matches & HAS_LANGUAGE) ? &language : &copier, run.stack);
+            run.wait = copier_stack(&copier, run.wait);
             if (whole->stack && !run.stack)
                 run.stack =
                     profile_stack(chosen, 0, profile_named_frame(chosen, FRAME_LABEL, "[hidden]"));

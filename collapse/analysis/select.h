@@ -1,4 +1,4 @@
-// Choosing samples: --state, --thread, --tid, --time, --focus, --ignore and --hide.
+// Choosing samples: --state, --thread, --tid, --time, --focus, --ignore, --hide and --frames.
 #pragma once
 
 #include "collapse/base/error.h"
@@ -15,6 +15,7 @@ struct selection {
     unsigned parts;  // and for each enum running_part, where not all of STATE_RUNNING is kept
     pattern_list threads, focus, ignore, hide;
     VEC(int64_t) tids;
+    bool only_language; // hide the native frames of each stack that has others
     bool has_time;
     int64_t from_ns, to_ns; // from <= time < to
 };

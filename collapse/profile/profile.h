@@ -46,11 +46,12 @@ struct frame {
     uint32_t line;
     module_id module;
     uint32_t inline_depth; // 0 for a real function, 1 for a call inlined into it, and so on
-    uint16_t kind;         // enum frame_kind
+    uint8_t kind;          // enum frame_kind
     bool has_address;
-    // It belongs to libc, or to the code in which a language's runtime waits. That follows from the
-    // rest, so it is no part of what tells frames apart, and may be set in place at any time.
-    bool is_plumbing;
+    // These follow from the rest, so they are no part of what tells frames apart, and may be set in
+    // place at any time.
+    bool is_plumbing; // it belongs to libc, or to the code in which a language's runtime waits
+    bool is_language; // it is a language's own, among native ones
 };
 
 struct stack_node {

@@ -31,6 +31,10 @@ static const struct colour WARM = {246, 160, 77}, YELLOW = {250, 204, 102}, COOL
                            SHRUNK = {84, 156, 226}, CRIMSON = {238, 85, 119},
                            ROSE = {243, 109, 138};
 
+// A language's own frames have a neighbour of each.
+static const struct colour LEAF = {108, 192, 74}, LIME = {155, 212, 90}, TEAL = {143, 220, 210},
+                           MIST = {181, 233, 224}, PLUM = {201, 95, 181}, ORCHID = {217, 124, 196};
+
 struct picture {
     const struct profile *profile;
     flame_tree tree;
@@ -112,10 +116,13 @@ static struct colour node_colour(const struct picture *picture, const struct fla
     // The shade follows the name, so that a function looks the same in every picture.
     const char *name = node_name(picture, node);
     double shade = (double)(hash_bytes(name, strlen(name)) % 256) / 255;
+    bool is_language = picture->profile->frames.data[node->frame].is_language;
     weight_t working = node->running - node->queued, waiting = node->total[0] - node->running;
     if (picture->profile->info.has_states && waiting > working && waiting >= node->queued)
-        return mix(COOL, PALE, shade);
-    return node->queued > working ? mix(CRIMSON, ROSE, shade) : mix(WARM, YELLOW, shade);
+        return is_language ? mix(TEAL, MIST, shade) : mix(COOL, PALE, shade);
+    if (node->queued > working)
+        return is_language ? mix(PLUM, ORCHID, shade) : mix(CRIMSON, ROSE, shade);
+    return is_language ? mix(LEAF, LIME, shade) : mix(WARM, YELLOW, shade);
 }
 
 static void put_tooltip(const struct picture *picture, const struct flame_node *node, int side)
@@ -196,6 +203,18 @@ static void put_key(FILE *out, int left, struct colour colour, const char *meani
             TITLE_HEIGHT + 12, meaning);
 }
 
+static void put_language_key(const struct picture *picture)
+{
+    bool has_language = false;
+    vec_each(frame, &picture->profile->frames)
+        has_language |= frame->is_language;
+    if (!has_language || picture->compares)
+        return;
+    if (picture->profile->info.has_states)
+        put_key(picture->out, PICTURE_WIDTH - 682, TEAL, "");
+    put_key(picture->out, PICTURE_WIDTH - 670, LEAF, "language's own frames");
+}
+
 static void put_head(const struct picture *picture, long height)
 {
     const struct profile *profile = picture->profile;
@@ -213,6 +232,7 @@ static void put_head(const struct picture *picture, long height)
     const char *command = profile_text(profile, profile->info.command);
     put_text(out, *command ? command : "Flame graph", GRAPH_WIDTH / 9 - 1);
     fputs("</text>\n", out);
+    put_language_key(picture);
     if (picture->compares) {
         put_key(out, PICTURE_WIDTH - 420, GROWN, "share grew");
         put_key(out, PICTURE_WIDTH - 300, SHRUNK, "share shrank");

@@ -24,6 +24,7 @@ struct recorder_config attach_config(const struct options *options)
         .sampler.interval_ns = options->interval_ns ?: NS_PER_S / DEFAULT_RATE,
         .sampler.selection = &options->selection,
         .sampler.stops = options->stops,
+        .sampler.is_native = options->is_native,
         .sampler.children = options->children,
         .sampler.max_depth = options->max_depth,
         .sampler.debug_dirs = options->debug_dirs.data,

@@ -61,6 +61,7 @@ static struct error *run(const struct options *options, struct notes *notes, int
 
     CLEANUP(snapshot_destroy_at_exit)
     struct snapshot *snapshot = gather_snapshot(recorder, &pids, &options->selection, notes);
+    snapshot->only_language = options->selection.only_language;
     recorder_close_files(recorder);
     CLEANUP(judgement_destroy_at_exit) struct judgement *judgement = judge_snapshot(snapshot);
     if (!judgement->groups.len)

@@ -8,9 +8,9 @@ enum { MOST_LINES = 23, MOST_COLUMNS = 80 };
 // When a command's help is too long, these are folded into bare lists, the last one first.
 static const struct group {
     const char *title;
-    const char *names[8];
+    const char *names[9];
 } groups[] = {
-    {"Filters:", {"state", "thread", "tid", "time", "focus", "ignore", "hide"}},
+    {"Filters:", {"state", "thread", "tid", "time", "focus", "ignore", "hide", "frames"}},
     {"Labels:", {"show", "show-thread", "show-state"}},
     {"Also:", {"max-depth", "stats", "from", "debug-dir", "quiet", "help", "version"}},
 };

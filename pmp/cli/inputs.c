@@ -114,6 +114,15 @@ static void select_samples(struct profile **profile, const struct options *optio
                   profile_text(*profile, (*profile)->info.unit));
 }
 
+static struct error *check_is_native(const struct profile *profile)
+{
+    vec_each(frame, &profile->frames)
+        if (frame->is_language && !frame->has_address)
+            return error_new("this profile has a language's frames in place of the native ones; "
+                             "give --frames native while recording");
+    return NULL;
+}
+
 struct error *inputs_read(const char *const *paths, size_t count, const struct options *options,
                           const destination_list *destinations, struct notes *notes,
                           struct profile **out)
@@ -135,6 +144,8 @@ struct error *inputs_read(const char *const *paths, size_t count, const struct o
     if (needs_names)
         name_frames(out, options, notes);
     plumbing_mark(*out);
+    if (options->is_native)
+        TRY(check_is_native(*out));
     select_samples(out, options, notes);
     if (needs_names)
         symbol_advise(*out, notes);

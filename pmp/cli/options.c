@@ -87,6 +87,15 @@ static struct error *set_stop_all(struct options *options, const char *value)
     return NULL;
 }
 
+static struct error *set_frames(struct options *options, const char *value)
+{
+    options->is_native = strcmp(value, "native") == 0;
+    options->selection.only_language = strcmp(value, "language") == 0;
+    if (!options->is_native && !options->selection.only_language && strcmp(value, "mixed") != 0)
+        return error_usage("'%s' is not one of mixed, language, native", value);
+    return NULL;
+}
+
 static struct error *set_max_depth(struct options *options, const char *value)
 {
     return parse_whole(value, 1, 1000000, &options->max_depth);
@@ -276,6 +285,7 @@ const struct option_row option_rows[] = {
     {"focus", 0, "REGEX", PROFILES | FOR_TOP, "keep samples with a matching frame", set_focus, 0},
     {"ignore", 0, "REGEX", PROFILES | FOR_TOP, "drop samples with a matching frame", set_ignore, 0},
     {"hide", 0, "REGEX", PROFILES | FOR_TOP, "remove matching frames", set_hide, 0},
+    {"frames", 0, "WHICH", EVERY, "mixed (default), language or native", set_frames, 0},
     {"show", 0, "LIST", PROFILES,
      "add labels, such as thread, syscall or line", set_show, 0},
     {"show-thread", 't', NULL, PROFILES, "the same as --show thread", show_thread, 0},
@@ -298,6 +308,8 @@ void option_choices(const struct option_row *row, struct text *choices)
     }
     if (row->set == set_stops)
         text_printf(choices, "auto,running,never,all");
+    if (row->set == set_frames)
+        text_printf(choices, "mixed,language,native");
     if (row->set == set_state)
         text_printf(choices, "running,cpu,queued,sleeping,disk,stopped");
     if (row->set == set_show)

@@ -29,6 +29,7 @@ struct options {
     int64_t every_ns;
     bool children, no_children;
     enum stops stops;
+    bool is_native; // --frames native
     long max_depth;
     const char *stats_path;
 

@@ -48,6 +48,13 @@ const char *stack_function(const struct profile *profile, stack_id stack)
     return profile_text(profile, profile_leaf(profile, stack)->name);
 }
 
+bool stack_has_language(const struct profile *profile, stack_id stack)
+{
+    while (stack && !profile_leaf(profile, stack)->is_language)
+        stack = profile_parent(profile, stack);
+    return stack;
+}
+
 bool stack_is_truncated(const struct profile *profile, stack_id stack)
 {
     while (profile_parent(profile, stack))

@@ -11,5 +11,7 @@ stack_id stack_head(const struct profile *profile, stack_id stack);
 stack_id stack_real_frame(const struct profile *profile, stack_id stack);
 // The leaf's name.
 const char *stack_function(const struct profile *profile, stack_id stack);
+// Whether any of its frames is a language's own.
+bool stack_has_language(const struct profile *profile, stack_id stack);
 // Whether it stops short of the thread's entry point. No stack at all does.
 bool stack_is_truncated(const struct profile *profile, stack_id stack);

@@ -32,7 +32,10 @@ static void copy_name(char to[PROC_NAME_SIZE], const char *name)
 {
     CLEANUP(text_deinit) struct text clean = {0};
     text_append_clean(&clean, name, strlen(name));
-    snprintf(to, PROC_NAME_SIZE, "%s", text_str(&clean));
+    size_t len = clean.len < PROC_NAME_SIZE ? clean.len : PROC_NAME_SIZE - 1;
+    while ((text_str(&clean)[len] & 0xc0) == 0x80)
+        len--;
+    snprintf(to, len + 1, "%s", text_str(&clean));
 }
 
 struct snapshot_process *snapshot_add_process(struct snapshot *snapshot, pid_t pid,
@@ -53,6 +56,11 @@ struct snapshot_thread *snapshot_add_thread(struct snapshot *snapshot, pid_t pid
     vec_push(&snapshot->threads, thread);
     int_map_set(&snapshot->thread_index, tid, snapshot->threads.len);
     return vec_last(&snapshot->threads);
+}
+
+void snapshot_rename_thread(struct snapshot_thread *thread, const char *name)
+{
+    copy_name(thread->name, name);
 }
 
 struct snapshot_process *snapshot_process(const struct snapshot *snapshot, pid_t pid)

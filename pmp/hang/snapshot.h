@@ -58,6 +58,7 @@ struct snapshot_thread {
 
 struct snapshot {
     struct profile *profile; // the samples of the watch, with names and times
+    bool only_language;      // show no native frame of a stack that has others
     int64_t watched_ns;      // 0 for a single look
     struct strings strings;
     VEC(struct snapshot_process) processes;
@@ -76,6 +77,7 @@ struct snapshot_process *snapshot_add_process(struct snapshot *snapshot, pid_t p
                                               const char *name);
 struct snapshot_thread *snapshot_add_thread(struct snapshot *snapshot, pid_t pid, pid_t tid,
                                             const char *name);
+void snapshot_rename_thread(struct snapshot_thread *thread, const char *name);
 
 // NULL if there is no such row. As with strchr, the result is as constant as the argument.
 struct snapshot_process *snapshot_process(const struct snapshot *snapshot, pid_t pid);

@@ -41,6 +41,11 @@ struct object {
     int64_t links_read_ns;
     bool is_parsed;
     struct elf_file *elf; // after object_parse, unless it is no ELF file
+    // For pmp/runtime, to remember whose module it is.
+    struct {
+        bool is_known;
+        const struct runtime *row;
+    } runtime;
 };
 
 struct object_store;

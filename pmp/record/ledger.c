@@ -301,35 +301,48 @@ void ledger_restate(struct ledger *ledger, struct account *account, enum thread_
     account->open.part = part;
 }
 
-static bool settle_entry(struct ledger *ledger, struct entry *entry, uint64_t claim,
-                         const struct stack *stack, stack_id *id)
+struct settlement {
+    uint64_t claim, next_claim;
+    const struct stack *stack;
+    stack_id id; // once it has been added
+};
+
+// Returns whether it is ready to be booked.
+static bool settle_entry(struct ledger *ledger, struct entry *entry, struct settlement *how)
 {
-    if (entry->claim != claim)
+    if (entry->claim != how->claim)
         return false;
-    entry->claim = 0;
-    if (stack) {
-        entry->stack = *id = *id ? *id : unnamed_stacks_add(&ledger->stacks, stack);
-        entry->in_kernel = unnamed_stacks_add_kernel(&ledger->stacks, stack);
-        entry->end = stack->end;
+    entry->claim = how->next_claim;
+    if (how->stack) {
+        entry->stack = how->id = how->id ?: unnamed_stacks_add(&ledger->stacks, how->stack);
+        if (how->stack->kernel_depth)
+            entry->in_kernel = unnamed_stacks_add_kernel(&ledger->stacks, how->stack);
+        entry->end = how->stack->end;
     }
-    return true;
+    return !entry->claim;
 }
 
-void ledger_settle(struct ledger *ledger, struct account *account, uint64_t claim,
-                   const struct stack *stack)
+void ledger_pass_claim(struct ledger *ledger, struct account *account, uint64_t claim,
+                       const struct stack *stack, uint64_t next_claim)
 {
     LOCK(ledger);
     ledger->observations++;
-    stack_id id = 0;
+    struct settlement how = {claim, next_claim, stack, 0};
     size_t kept = 0;
     vec_each(entry, &account->owed) {
-        if (settle_entry(ledger, entry, claim, stack, &id))
+        if (settle_entry(ledger, entry, &how))
             book(ledger, account, entry);
         else
             account->owed.data[kept++] = *entry;
     }
     account->owed.len = kept;
-    settle_entry(ledger, &account->open, claim, stack, &id);
+    settle_entry(ledger, &account->open, &how);
+}
+
+void ledger_settle(struct ledger *ledger, struct account *account, uint64_t claim,
+                   const struct stack *stack)
+{
+    ledger_pass_claim(ledger, account, claim, stack, 0);
 }
 
 void ledger_settle_part(struct ledger *ledger, struct account *account, enum running_part part)
@@ -358,7 +371,7 @@ void ledger_add_cpu(struct ledger *ledger, struct account *account, int64_t cpu_
 struct observer ledger_observer(struct ledger *ledger)
 {
     return (struct observer){ledger,           ledger_open,    ledger_close,     ledger_name,
-                             ledger_observe,   ledger_restate, ledger_settle,    ledger_settle_part,
+                             ledger_observe,   ledger_restate, ledger_settle, ledger_pass_claim, ledger_settle_part,
                              ledger_set_sight, ledger_add_cpu, ledger_note_hold, ledger_note_event};
 }
 

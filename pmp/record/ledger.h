@@ -54,6 +54,9 @@ void ledger_restate(struct ledger *ledger, struct account *account, enum thread_
 // Gives a stack to the ticks that wait under a claim. NULL leaves each the stack it came with.
 void ledger_settle(struct ledger *ledger, struct account *account, uint64_t claim,
                    const struct stack *stack);
+// The same, but they then wait under another claim, for a better one.
+void ledger_pass_claim(struct ledger *ledger, struct account *account, uint64_t claim,
+                       const struct stack *stack, uint64_t next_claim);
 // Gives a part to the ticks with PART_PENDING. Call it before their stack is settled.
 void ledger_settle_part(struct ledger *ledger, struct account *account, enum running_part part);
 // What was said of the thread is kept meanwhile, and counts again with SIGHT_WHOLE.

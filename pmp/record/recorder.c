@@ -2,6 +2,7 @@
 
 #include "collapse/base/clock.h"
 #include "pmp/record/sampler_thread.h"
+#include "pmp/runtime/mixed.h"
 #include "pmp/runtime/plumbing.h"
 #include "pmp/symbol/kernel_symbols.h"
 #include "pmp/trace/reaper.h"
@@ -227,7 +228,13 @@ struct collected recorder_collect(struct recorder *recorder)
 
 struct chunk *recorder_name_recent(struct recorder *recorder, int64_t span_ns)
 {
-    return window_recent(&recorder->window, span_ns);
+    struct chunk *recent = window_recent(&recorder->window, span_ns);
+    struct profile *mixed = profile_mix(recent->profile);
+    if (mixed) {
+        profile_destroy(recent->profile);
+        recent->profile = mixed;
+    }
+    return recent;
 }
 
 void recorder_close_files(struct recorder *recorder)

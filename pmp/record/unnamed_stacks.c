@@ -8,6 +8,7 @@ void unnamed_stacks_deinit(struct unnamed_stacks *stacks)
 {
     int_map_deinit(&stacks->modules);
     int_map_deinit(&stacks->first_frames);
+    stacks->last_runtime = NULL;
 }
 
 frame_id unnamed_stacks_first_frame(const struct unnamed_stacks *stacks,
@@ -45,6 +46,27 @@ static stack_id push_named(struct unnamed_stacks *stacks, stack_id parent, enum 
     return profile_stack(stacks->profile, parent, profile_named_frame(stacks->profile, kind, name));
 }
 
+static struct frame frame_of(struct unnamed_stacks *stacks, const struct stack_frame *frame)
+{
+    struct profile *profile = stacks->profile;
+    if (!frame->named)
+        return (struct frame){.kind = FRAME_UNNAMED,
+                              .module = module_of(stacks, frame->object),
+                              .address = frame->address,
+                              .has_address = true};
+    if (stacks->last_runtime != frame->runtime) {
+        string_id name = profile_string(profile, frame->runtime->frames_module);
+        stacks->last_module = profile_module(profile, (struct module){name, .path = name});
+        stacks->last_runtime = frame->runtime;
+    }
+    return (struct frame){.kind = FRAME_CODE,
+                          .module = stacks->last_module,
+                          .name = profile_string(profile, frame->named->function),
+                          .file = profile_string(profile, frame->named->file),
+                          .line = frame->named->line,
+                          .inline_depth = frame->named->inline_depth};
+}
+
 stack_id unnamed_stacks_add(struct unnamed_stacks *stacks, const struct stack *stack)
 {
     stack_id id = 0;
@@ -52,15 +74,10 @@ stack_id unnamed_stacks_add(struct unnamed_stacks *stacks, const struct stack *s
         id = push_named(stacks, 0, FRAME_LABEL, FRAME_NAME_TRUNCATED);
     else if (!stack->frames.len)
         id = push_named(stacks, 0, FRAME_LABEL, "[kernel worker]");
-    if (stack->end == STACK_SPARED)
+    if (stack->end == STACK_SPARED || stack->end == STACK_NEEDS_STILLNESS)
         id = push_named(stacks, id, FRAME_LABEL, FRAME_NAME_NOT_STOPPED);
     for (size_t i = stack->frames.len; i-- > 0;) {
-        struct frame frame = {
-            .kind = FRAME_UNNAMED,
-            .module = module_of(stacks, stack->frames.data[i].object),
-            .address = stack->frames.data[i].address,
-            .has_address = true,
-        };
+        struct frame frame = frame_of(stacks, &stack->frames.data[i]);
         id = profile_stack(stacks->profile, id, profile_frame(stacks->profile, frame));
     }
     return id;

@@ -1,4 +1,5 @@
-// Puts what the sampler saw into a profile, as frames that have an address and no name.
+// Puts what the sampler saw into a profile, as frames that have an address and no name. Only a
+// language's own come with their names.
 #pragma once
 
 #include "collapse/base/text.h"
@@ -9,6 +10,8 @@ struct unnamed_stacks {
     struct profile *profile;
     struct int_map modules;      // by object handle
     struct int_map first_frames; // the same; no frame of that object was added here before this one
+    const struct runtime *last_runtime;
+    module_id last_module; // of its frames
 };
 
 // Frees all but the profile.

@@ -15,7 +15,8 @@ bool plumbing_has_module(const char *name)
 static bool has_source_file(const char *path)
 {
     for (const struct runtime *const *runtime = runtimes; *path && *runtime; runtime++)
-        if (patterns_match((*runtime)->plumbing.source_files, path))
+        if (patterns_match((*runtime)->plumbing.source_files, path) ||
+ ((*runtime)->plumbing.has_source_file && (*runtime)->plumbing.has_source_file(path)))
             return true;
     return false;
 }
@@ -56,5 +57,6 @@ void plumbing_mark(struct profile *profile)
             frame->kind != FRAME_LABEL &&
             (plumbing_has_module(module) || has_source_file(profile_text(profile, frame->file)) ||
              names_plumbing_module(name) || has_function(name));
+        frame->is_language = runtime_of_frame(profile, frame);
     }
 }

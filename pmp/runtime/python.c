@@ -1,5 +1,12 @@
 // CPython.
+#include "pmp/runtime/python/reader.h"
 #include "pmp/runtime/rows.h"
+
+static bool is_standard_library(const char *path)
+{
+    return patterns_match(PATTERNS("*/lib*/python3*/*.py", "<frozen *>"), path) &&
+           !patterns_match(PATTERNS("*/site-packages/*", "*/dist-packages/*"), path);
+}
 
 // "py::Parser.read:/app/parser.py"
 static bool parse_map_name(char *name, struct text *buffer, struct source_frame *frame)
@@ -15,6 +22,7 @@ static bool parse_map_name(char *name, struct text *buffer, struct source_frame 
 
 const struct runtime python_runtime = {
     .name = "Python",
+    .frames_module = "[python]",
     .kind = RUNTIME_INTERPRETER,
     .modules = PATTERNS("python", "python[23]*", "libpython[23]*"),
     .plumbing.functions =
@@ -22,14 +30,20 @@ const struct runtime python_runtime = {
                  "_PyParkingLot_*", "_PySemaphore_*", "PyEvent_Wait*", "acquire_timed",
                  "lock_PyThread_acquire_lock", "rlock_acquire", "take_gil", "PyEval_RestoreThread",
                  "PyEval_AcquireThread", "_PyEval_AcquireLock", "_PyThreadState_Attach", "pysleep"),
+    .plumbing.modules =
+        PATTERNS("select.cpython-*", "_socket.cpython-*", "_queue.cpython-*", "_ssl.cpython-*",
+                 "_asyncio.cpython-*", "_multiprocessing.cpython-*", "_posixsubprocess.cpython-*",
+                 "fcntl.cpython-*"),
+    .plumbing.has_source_file = is_standard_library,
     .waits.signs = FUTEX_SIGNS({"take_gil", USE_NAMED_LOCK, LAYER_LANGUAGE},
                                {"PyEval_RestoreThread", USE_NAMED_LOCK, LAYER_LANGUAGE},
                                {"PyThread_acquire_lock*", USE_NAMED_LOCK, LAYER_LANGUAGE},
                                {"_PyMutex_Lock*", USE_NAMED_LOCK, LAYER_LANGUAGE}),
     .waits.host_modules = PATTERNS("python*", "libpython*"),
-    .waits.named_lock = {"python_lock", "Python lock",
-                         "for their Python lines, run py-spy dump -p"},
+    .waits.named_lock = {"python_lock", "Python lock"},
+    .frames = &python_frame_reader,
+    .frame_names = PATTERNS("py::*"),
+    .interpreter.functions = PATTERNS("Py[A-Z_]*", "_Py[A-Z_]*"),
+    .interpreter.worth_seeing = PATTERNS("gc_collect_main", "_PyGC_Collect"),
     .parse_map_name = parse_map_name,
-    .advice = "these are the Python interpreter's own frames; for the script's, start Python 3.12 "
-              "or later with -X perf, or use py-spy",
 };

@@ -8,8 +8,8 @@
 #include "collapse/profile/resolve.h"
 #include "pmp/arch/frame.h"
 #include "pmp/object/elf_file.h"
+#include "pmp/runtime/frame_reader.h"
 #include "pmp/runtime/patterns.h"
-#include "pmp/target/target.h"
 
 enum runtime_kind {
     RUNTIME_COMPILED,    // its functions lie in ELF files
@@ -61,6 +61,7 @@ struct plumbing {
     const char *const *modules, *const *functions, *const *source_files;
     // For names that patterns cannot describe. It may change `function`.
     bool (*has_function)(char *function);
+    bool (*has_source_file)(const char *path);
 };
 
 // What a futex stands for.
@@ -98,7 +99,6 @@ struct runtime_waits {
     struct named_lock {
         const char *key;    // the wait's kind, in JSON
         const char *noun;   // in a sentence
-        const char *advice; // on seeing who holds such locks; the process's pid is to follow it
     } named_lock;
     // Where a thread sleeps when the runtime has no task for it, and a sentence to say that blocked
     // tasks cannot be seen.
@@ -108,6 +108,9 @@ struct runtime_waits {
 
 struct runtime {
     const char *name;
+    // The module of the frames that its reader gives, such as "[python]". Without the brackets, it is
+    // their language in JSON.
+    const char *frames_module;
     enum runtime_kind kind;
     // Its program and libraries, by which a process or a frame is known to be its.
     const char *const *modules;
@@ -118,6 +121,15 @@ struct runtime {
     const struct function_table_reader *function_table;
     struct runtime_step (*steps[TURN_COUNT])(const struct runtime_frame *frame);
     bool links_frames; // failing that, the frame pointer is the way out of any frame of its code
+
+    // The language's own frames.
+    const struct frame_reader *frames;
+    const char *const *frame_names; // where they can be known by their names alone
+    // Which native frames they stand for: those in its modules, and these functions wherever they
+    // lie; but not its plumbing, or the functions that are worth seeing.
+    struct {
+        const char *const *functions, *const *worth_seeing;
+    } interpreter;
 
     // Naming frames. `parse_map_name` reads a name from a perf map, in place or into `buffer`, and
     // returns false, leaving it as it was, if that is not this runtime's spelling.

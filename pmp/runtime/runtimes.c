@@ -19,6 +19,19 @@ runtime_set runtimes_of_module(const char *name)
     return 0;
 }
 
+const struct runtime *runtime_of_frame(const struct profile *profile, const struct frame *frame)
+{
+    const char *module = profile_text(profile, profile->modules.data[frame->module].name);
+    for (const struct runtime *const *runtime = runtimes; *runtime; runtime++) {
+        const char *own = (*runtime)->frames_module;
+        // Folded text has only names.
+        if (own && (strcmp(module, own) == 0 ||
+                    (!*module && patterns_match((*runtime)->frame_names, profile_text(profile, frame->name)))))
+            return *runtime;
+    }
+    return NULL;
+}
+
 static runtime_set runtimes_loaded(struct address_space *space)
 {
     if (space->runtimes.as_of_ns == space->read_ns)

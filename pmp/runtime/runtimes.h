@@ -14,6 +14,9 @@ enum { MOST_RUNTIMES = 24 };
 // The runtime that a program or library of this file name belongs to, if any.
 runtime_set runtimes_of_module(const char *name);
 
+// The runtime whose language a frame is in; NULL for a native one.
+const struct runtime *runtime_of_frame(const struct profile *profile, const struct frame *frame);
+
 // These ask the runtimes that the process has loaded.
 struct runtime_step runtimes_step(struct address_space *space, const struct runtime_frame *frame,
                                   enum runtime_turn turn);

@@ -73,12 +73,15 @@ static int64_t answered(struct running_request *request, const struct running_an
 
     if (decision.is_corrected)
         correct_sample(thread, &decision);
+    // At a breakpoint it has just left the call whose stack is wanted.
+    struct cpu_state cpu = stopped->cpu;
+    cpu.registers.in_syscall |= cpu.registers.value[REGISTER_PC] == request->user_mode.break_addr;
     if (!decision.has_stack || has_other_program(thread))
         stack_walker_miss_held(sampling->walker, &thread->stack);
     else if (answer->is_together)
-        stack_walker_walk_held(sampling->walker, &thread->stack, &stopped->cpu);
+        stack_walker_walk_held(sampling->walker, &thread->stack, &cpu);
     else
-        stack_walker_take_held(sampling->walker, &thread->stack, &stopped->cpu);
+        stack_walker_take_held(sampling->walker, &thread->stack, &cpu);
     return decision.held_since_ns;
 }
 

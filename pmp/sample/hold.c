@@ -14,6 +14,12 @@ static struct running_request *request_of(const struct holds *holds, pid_t tid)
     return (struct running_request *)int_map_get(&holds->request_by_tid, tid);
 }
 
+static void close_timers(struct running_request *request)
+{
+    perf_timer_close(&request->timer);
+    perf_timer_close(&request->breakpoint);
+}
+
 static void forget(struct holds *holds, struct running_request *request)
 {
     pid_t last = holds->tids.data[--holds->tids.len];
@@ -21,7 +27,7 @@ static void forget(struct holds *holds, struct running_request *request)
     request_of(holds, last)->index = request->index;
     int_map_remove(&holds->request_by_tid, request->tid);
     request->is_open = false;
-    perf_timer_close(&request->timer);
+    close_timers(request);
     holds->reader.attentive_ns = holds->tids.len ? clock_now_ns() : 0;
 }
 
@@ -41,12 +47,22 @@ void holds_check(struct running_reader *reader, struct running_request *request)
         holds_withdraw(reader, request, NO_ANSWER_ENDED);
 }
 
+// Where the machine has no breakpoints, the timer stops it all the same.
+static void move_breakpoint(struct running_request *request)
+{
+    struct user_mode_stop how = request->user_mode;
+    perf_timer_close(&request->breakpoint);
+    if (how.break_addr &&
+        !perf_timer_open_breakpoint(&request->breakpoint, request->tid, how.signal, how.break_addr))
+        perf_timer_arm(&request->breakpoint);
+}
+
 // Returns 0 or an errno.
 static int attach_and_stop(struct holds *holds, struct running_request *request)
 {
     pid_t tid = request->tid;
-    int signal = request->user_mode_signal;
-    if (signal && perf_timer_open_signalling(&request->timer, tid, signal))
+    int signal = request->user_mode.signal;
+    if (signal && perf_timer_open_signalling(&request->timer, tid, signal, request->user_mode.delay_ns))
         return ESRCH;
     int code = tracer_attach(tid, &holds->tids);
     if (!code && !(signal && perf_timer_arm(&request->timer)) &&
@@ -54,6 +70,8 @@ static int attach_and_stop(struct holds *holds, struct running_request *request)
         code = ESRCH;
     if (code)
         perf_timer_close(&request->timer);
+    else
+        move_breakpoint(request);
     return code;
 }
 
@@ -85,7 +103,7 @@ bool holds_take(struct holds *holds, struct running_request *request, struct tra
     *held = (struct held_thread){request, event,
                                  .answer.is_group_stop = event.kind == EVENT_GROUP_STOP};
     // It may have stopped for another signal, and must not get the timer's once it is free.
-    perf_timer_close(&request->timer);
+    close_timers(request);
     return tracer_take_registers(request->pid, &event, &held->answer.stopped);
 }
 
@@ -167,7 +185,8 @@ void holds_init(struct holds *holds, struct running_client client)
                    .collect = collect,
                    .sleep = sleep_until_stop,
                    .check = holds_check,
-                   .withdraw = holds_withdraw},
+                   .withdraw = holds_withdraw,
+.move_breakpoint = move_breakpoint},
         .client = client,
     };
 }

@@ -61,6 +61,8 @@ static bool survey(struct sampled_thread *thread)
     if (!read_stat(thread))
         return false;
     thread_follow_exec(thread);
+    if (!thread->request.is_open && !thread->stat.is_exiting)
+        thread_follow_given_name(thread);
     if (thread->stat.state == 'R' && thread->wanted_states >> STATE_RUNNING & 1)
         stack_walker_read_tables(sampling->walker, &thread->stack);
     return true;
@@ -162,7 +164,7 @@ static void skip(struct sampled_thread *thread, enum skip why)
     thread_observe(thread, observation_of(thread, stack, 0));
 }
 
-void look_with_stop(struct sampled_thread *thread, int user_mode_signal)
+void look_with_stop(struct sampled_thread *thread, struct user_mode_stop how)
 {
     struct sampling *sampling = thread->group->sampling;
     struct running_request *request = &thread->request;
@@ -173,7 +175,7 @@ void look_with_stop(struct sampled_thread *thread, int user_mode_signal)
     }
     stack_walker_expect_hold(sampling->walker, &thread->stack);
     request->cpu = thread->stat.cpu;
-    request->user_mode_signal = user_mode_signal;
+    request->user_mode = how;
     sampling->reader->ask(sampling->reader, request);
     if (!request->is_open)
         return;
@@ -219,11 +221,7 @@ static bool sample_blocked(struct sampled_thread *thread, bool wait_is_newer, bo
     thread_observe(thread, seen);
     if (is_confirmed && !needs_stop)
         stack_walker_settle(sampling->walker, &thread->stack, &read.registers, &read.stack,
-                            thread->request.is_open);
-    // It has blocked before it could stop in user mode, and cannot be let go without a stop.
-    if (thread->known.awaits_user_mode && is_confirmed &&
-        stop_is_harmless(thread->files.tid, &wait->call))
-        sampling->reader->check(sampling->reader, &thread->request);
+                            thread->request.is_open && !thread->known.awaits_user_mode);
     return needs_stop;
 }
 
@@ -276,7 +274,7 @@ static void act(struct sampled_thread *thread, const struct decision *decision,
     case ACTION_READ_BLOCKED:
         if (sample_blocked(thread, seen->made[READ_CALL].turn > seen->made[READ_SCHEDSTAT].turn,
                            true))
-            look_with_stop(thread, 0);
+            look_with_stop(thread, ANY_MODE);
         break;
     case ACTION_TAKE_SNAPSHOT:
         // Otherwise the last one stands.
@@ -287,7 +285,7 @@ static void act(struct sampled_thread *thread, const struct decision *decision,
         break;
     case ACTION_TAKE_RUNNING:
         thread_observe(thread, observation_of(thread, NULL, CLAIM_ON_ANSWER));
-        look_with_stop(thread, 0);
+        look_with_stop(thread, ANY_MODE);
         break;
     case ACTION_SKIP:
         skip(thread, decision->skip);
@@ -301,6 +299,20 @@ static void note_share(struct sampled_thread *thread)
     struct share_point now = {sampling->ticks, sampling->now_ns, thread->known.schedstat,
                               thread->group->program.space.program_seen_ns};
     share_check_note_look(&thread->shares, now, thread->known.state == STATE_RUNNING);
+}
+
+// It has blocked before it could stop in user mode, and cannot be let go without a stop. If it woke
+// just then, that could land in its next call; so only one that has slept for a while is stopped.
+static void release_sleeper(struct sampled_thread *thread)
+{
+    const int64_t patience_ns = 50 * NS_PER_MS;
+    struct sampling *sampling = thread->group->sampling;
+    if (!thread->known.awaits_user_mode || !thread_is_proven_blocked(&thread->known) ||
+        thread->user_stop.has_tried_release || sampling->now_ns - thread->request.asked_ns < patience_ns)
+        return;
+    thread->user_stop.has_tried_release = true;
+    if (stop_is_harmless(thread->files.tid, &thread->known.call.call) && look_is_needless(thread))
+        sampling->reader->check(sampling->reader, &thread->request);
 }
 
 struct look_result look_at(struct sampled_thread *thread, bool may_be_queued)
@@ -333,6 +345,10 @@ struct look_result look_at(struct sampled_thread *thread, bool may_be_queued)
     if (decision.action != ACTION_REPEAT && !seen.made[READ_STAT].turn &&
         !seen.made[READ_RISKS].turn)
         thread_read_stat_for_next_look(thread);
+    if (!ran && thread->known.state != STATE_RUNNING)
+        release_sleeper(thread);
+    if (ran && !thread->request.is_open && !thread->snapshot.is_open)
+        thread_follow_given_name(thread);
     const struct knowledge *known = &thread->known;
     if (decision.action != ACTION_REPEAT || ran)
         thread_book_cpu(thread);
@@ -360,6 +376,7 @@ bool look_is_outdated(struct sampled_thread *thread)
 {
     if (!thread_is_proven_blocked(&thread->known) || !thread_read_stat(thread))
         return false;
+    thread_follow_given_name(thread);
     thread->known = thread_after_stat(&thread->known, &thread->stat, thread->wanted_states);
     return !thread_is_proven_blocked(&thread->known);
 }

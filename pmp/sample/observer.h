@@ -26,8 +26,9 @@ struct observation {
 // The part is still to come, through `settle_part`. If it never does, it is unknown.
 #define PART_PENDING PART_COUNT
 
-// The claim of ticks that wait for a running thread's answer.
-enum { CLAIM_ON_ANSWER = 1 };
+// The claims of ticks that wait for a running thread's answer; and for its next stop in its own code,
+// since their snapshots were not enough.
+enum { CLAIM_ON_ANSWER = 1, CLAIM_ON_OWN_CODE = 4 };
 
 // The claim of ticks that wait for the stack of a thread that was blocked at this place.
 static inline uint64_t claim_on_place(uint64_t pc, uint64_t sp)
@@ -66,6 +67,8 @@ struct observer {
     void (*restate)(struct ledger *, struct account *, enum thread_state state,
                     enum running_part part);
     void (*settle)(struct ledger *, struct account *, uint64_t claim, const struct stack *stack);
+    void (*pass_claim)(struct ledger *, struct account *, uint64_t claim, const struct stack *stack,
+                       uint64_t next_claim);
     void (*settle_part)(struct ledger *, struct account *, enum running_part part);
     void (*set_sight)(struct ledger *, struct account *, enum sight sight);
     void (*add_cpu)(struct ledger *, struct account *, int64_t cpu_ns);

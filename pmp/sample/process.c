@@ -101,7 +101,8 @@ void process_destroy(struct sampled_process *process)
     vec_deinit(&process->threads);
     int_map_deinit(&process->thread_by_tid);
     idle_threads_deinit(&process->idle);
-    address_space_deinit(&process->group.program.space);
+    program_deinit(&process->group.program);
+    given_names_deinit(&process->group.given_names);
     close_fd(&process->group.folder.fd);
     process->group.folder.budget->spare++;
     free(process);

@@ -7,6 +7,12 @@
 // Less than it takes to unload one library and load another.
 static const int64_t trusted_ns = 100 * NS_PER_US;
 
+void program_deinit(struct program *program)
+{
+    languages_deinit(&program->languages);
+    address_space_deinit(&program->space);
+}
+
 bool program_is_new(const struct program *program, int64_t now_ns)
 {
     const int64_t youth_ns = 100 * NS_PER_MS;

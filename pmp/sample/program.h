@@ -13,10 +13,13 @@ struct slow_check {
 // Initialise `space`, and leave the rest zero.
 struct program {
     struct address_space space;
+    struct languages languages;
     bool hides_calls; // its threads' syscall files are forbidden; whoever finds that sets it
     int64_t checked_ns, tables_read_for_ns, swept_ns;
     struct slow_check slow_check; // the last
 };
+
+void program_deinit(struct program *program);
 
 // Whether pmp first saw it only a moment ago.
 bool program_is_new(const struct program *program, int64_t now_ns);

@@ -11,20 +11,30 @@
 #include <signal.h>
 #include <stdatomic.h>
 
+// How to stop a thread outside any system call.
+struct user_mode_stop {
+    // One that it ignores and does not block. A perf timer stops it with that when it has run for
+    // `delay_ns`, and is in its own code.
+    int signal;
+    int64_t delay_ns;
+    uint64_t break_addr; // unless 0, it is also stopped as soon as it gets there
+};
+
+// It is interrupted wherever it is.
+#define ANY_MODE ((struct user_mode_stop){0})
+
 // One for each thread, for as long as it is sampled.
 struct running_request {
     void *owner;
     pid_t pid, tid;
     int cpu; // on which it last ran
-    // 0 to interrupt it wherever it is. Otherwise a signal that it ignores and does not block: a
-    // perf timer then stops it with that when it next runs its own code, outside any call.
-    int user_mode_signal;
+    struct user_mode_stop user_mode;
 
     // The reader sets these.
     bool is_open;
     int64_t asked_ns;
     size_t index;
-    struct perf_timer timer;
+    struct perf_timer timer, breakpoint;
 };
 
 struct running_answer {
@@ -74,6 +84,8 @@ struct running_reader {
     // answer; and fails it in any case.
     void (*check)(struct running_reader *, struct running_request *);
     void (*withdraw)(struct running_reader *, struct running_request *, enum no_answer why);
+    // For one that is open in user mode: follows a change of its `break_addr`.
+    void (*move_breakpoint)(struct running_request *);
 
     int64_t run_ns_at_sleep; // the calling thread's CPU time when it last went to sleep
 

@@ -106,7 +106,7 @@ struct sampler *sampler_create(struct sampler_config config, const pid_list *pid
         .notes = notes,
         .observer = &sampler->observer,
         .walker = stack_walker_create((struct stack_walker_config){
-            sampler->unwinder, &sampler->observer, config.walks_live || stops_all}),
+            sampler->unwinder, &sampler->observer, config.walks_live || stops_all, !config.is_native, notes}),
         .reader = (stops_all ? stop_all_reader_create : stop_reader_create)(answer_client),
     };
     sampler->sweep =
@@ -413,6 +413,7 @@ static struct thread_view view_of(const struct sampled_thread *thread)
     return (struct thread_view){
         .pid = thread->group->pid,
         .tid = thread->files.tid,
+        .given_name = thread->given_name,
         .state = thread->known.state,
         .blocked = thread->known.call,
         .times_scheduled = now.times_scheduled - first.times_scheduled,

@@ -24,6 +24,7 @@ struct sampler_config {
     // an unusual stack its one truncated sample: for a recording of a few ticks.
     bool walks_live;
     bool wants_kernel_frames;
+    bool is_native; // read no language's own frames or names
     size_t max_depth;
     const char *const *debug_dirs;
     size_t debug_dir_count;
@@ -71,6 +72,7 @@ struct object_store *sampler_objects(const struct sampler *sampler);
 // What the sampler last saw of a live thread.
 struct thread_view {
     pid_t pid, tid;
+    const char *given_name; // by its language, or NULL; it lasts as long as the sampler
     enum thread_state state;
     // Unless it was running: its call, with restart_syscall seen through, and where it made it.
     struct proc_syscall blocked;

@@ -1,8 +1,7 @@
 #include "pmp/sample/snapshot_answer.h"
 
 #include "collapse/base/clock.h"
-#include "pmp/sample/look.h"
-#include "pmp/sample/stop_risks.h"
+#include "pmp/sample/user_stop.h"
 
 // From before the snapshot until now. Otherwise either library may have been there; and after an
 // exec, the ticks that wait bear the old program's name.
@@ -14,36 +13,15 @@ static bool maps_have_held(struct sampled_thread *thread)
     return space->read_ns == read_ns && space->program_seen_ns == thread->snapshot.program_seen_ns;
 }
 
-// A thread that is seen in its own code again and again, and does not stop there, has blocked the
-// signal since it was asked. It can be let go only after a stop, and this is the safest moment.
-static void end_overdue_stop(struct sampled_thread *thread, const struct registers *registers)
+// Returns whether a stop may yet give its ticks a better stack.
+static bool await_stop(struct sampled_thread *thread, const struct kernel_snapshot *snapshot,
+                       const struct stack *walked)
 {
-    enum { PATIENCE = 8 };
-    struct running_reader *reader = thread->group->sampling->reader;
-    if (!thread->known.awaits_user_mode)
-        thread->times_overdue = 0;
-    else if (!registers->in_syscall && ++thread->times_overdue >= PATIENCE)
-        reader->check(reader, &thread->request);
-    thread->needs_its_signals |= thread->times_overdue >= PATIENCE;
-}
-
-// Returns whether a stop will give its whole stack.
-static bool stop_in_user_mode(struct sampled_thread *thread, const struct registers *registers)
-{
-    if (thread->known.awaits_user_mode)
-        return !registers->in_syscall;
-    struct decision decision = thread_after_short_snapshot(
-        &thread->known, thread->group->sampling->stops, registers->in_syscall);
-    // Under another tracer, the part that the snapshot holds is better than nothing.
-    if (decision.action != ACTION_TAKE_RUNNING || thread->group->is_refused ||
-        thread->needs_its_signals || thread_may_lose_setuid(thread))
+    int signal;
+    if (!user_stop_is_possible(thread, &signal))
         return false;
-    int signal = stop_risks_idle_signal(thread);
-    thread->needs_its_signals = !signal;
-    if (!signal || stop_risks_bar_attaching(thread))
-        return false;
-    thread->known = decision.next;
-    look_with_stop(thread, signal);
+    stack_walker_await_stillness(thread->group->sampling->walker, &thread->stack, snapshot, walked);
+    user_stop_ask(thread, &snapshot->registers, signal);
     return true;
 }
 
@@ -53,21 +31,24 @@ static void walk_whole(struct sampled_thread *thread, const struct kernel_snapsh
     struct snapshot_request *request = &thread->snapshot;
     const struct registers *registers = &snapshot->registers;
     uint64_t sp = registers->value[REGISTER_SP];
-    end_overdue_stop(thread, registers);
+    user_stop_note_snapshot(thread, registers);
     struct stack_memory memory;
     stack_memory_init(&memory, (struct stack_copy){sp, {snapshot->stack, snapshot->stack_size}});
     struct stack walked = *stack_walker_walk(sampling->walker, &thread->stack, registers, &memory);
     walked.kernel_addrs = snapshot->kernel_addrs;
     walked.kernel_depth = snapshot->kernel_depth;
+    thread->user_stop.was_needed = walked.end == STACK_NEEDS_STILLNESS;
     if (memory.went_beyond &&
         (walked.end == STACK_UNREADABLE || walked.end == STACK_NEEDS_REGISTERS)) {
         bool is_in_reach =
             stack_walker_fill_holes(sampling->walker, &thread->stack, sp, memory.beyond_addr);
-        if (snapshots_ask_for_more(sampling->snapshots, request, is_in_reach) ||
-            stop_in_user_mode(thread, registers))
+        if (snapshots_ask_for_more(sampling->snapshots, request, is_in_reach))
             return;
         walked.end = STACK_BEYOND_SNAPSHOT;
     }
+    if ((walked.end == STACK_NEEDS_STILLNESS || walked.end == STACK_BEYOND_SNAPSHOT) &&
+        await_stop(thread, snapshot, &walked))
+        return;
     size_t depth = walked.frames.len ? vec_last(&walked.frames)->sp - sp : 0;
     if (depth > request->deepest && depth <= SNAPSHOT_STACK_SIZE)
         request->deepest = depth;

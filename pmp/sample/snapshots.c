@@ -332,7 +332,7 @@ bool snapshots_ask(struct snapshots *snapshots, struct snapshot_request *request
         request->refused_until_ns = 0;
     }
     // A steady timer's snapshot is from before its tick, when the maps must have been the same.
-    if (question.maps_read_ns != request->maps_read_ns || question.may_lock_out)
+    if (question.maps_read_ns != request->maps_read_ns || question.must_be_fresh)
         end_streak(snapshots, request);
     int64_t last_asked_ns = request->asked_ns;
     uint64_t last_mark = request->asked_tick + 1 == question.tick ? request->switch_mark : 0;

@@ -1,6 +1,6 @@
 #include "pmp/sample/stack_walker.h"
 
-#include "pmp/trace/perf_timer.h"
+#include "pmp/proc/procfs.h"
 
 enum { MAX_COPY_SIZE = 128 << 10, MOST_WAITING = 32, ABOVE_OUTERMOST = 64 };
 
@@ -34,6 +34,26 @@ void stack_walker_destroy(struct stack_walker *walker)
     free(walker);
 }
 
+pid_t thread_stack_inner_tid(struct thread_stack *stack)
+{
+    char status[PROC_STATUS_SIZE];
+    if (!stack->inner_tid) {
+        proc_read(status, sizeof(status), "/proc/%d/task/%d/status", stack->live.pid, stack->live.tid);
+        stack->inner_tid = proc_inner_id(status);
+    }
+    return stack->inner_tid;
+}
+
+// A walk may have read the maps again, too.
+static void find_languages(const struct stack_walker *walker, struct thread_stack *stack)
+{
+    struct program *program = stack->program;
+    if (walker->config.reads_languages)
+        languages_update(&program->languages, &program->space, &stack->live.target, walker->config.notes);
+    if (languages_are_any(&program->languages))
+        thread_stack_inner_tid(stack);
+}
+
 bool stack_walker_refresh_maps(struct stack_walker *walker, struct thread_stack *stack,
                                int64_t as_of_ns)
 {
@@ -48,6 +68,7 @@ bool stack_walker_refresh_maps(struct stack_walker *walker, struct thread_stack 
         stack->top = 0;
         stack->live_walks = (struct live_walks){0};
     }
+    find_languages(walker, stack);
     return program->space.program_seen_ns != seen_before_ns;
 }
 
@@ -66,10 +87,17 @@ static void reserve_copy(struct stack_walker *walker)
     vec_push(&walker->spare, spare);
 }
 
+static bool walks_live(const struct stack_walker *walker, const struct thread_stack *stack)
+{
+    return stack->live_walks.left || walker->config.walks_live ||
+           languages_need_stillness(&stack->program->languages);
+}
+
 void stack_walker_expect_hold(struct stack_walker *walker, struct thread_stack *stack)
 {
+    find_languages(walker, stack);
     // The first walk may be a live one, too.
-    if (stack->live_walks.left || walker->config.walks_live || !stack->top)
+    if (walks_live(walker, stack) || !stack->top)
         stack_walker_read_tables(walker, stack);
     if (!walker->config.walks_live)
         reserve_copy(walker);
@@ -117,8 +145,10 @@ const struct stack *stack_walker_walk(struct stack_walker *walker, struct thread
                                       const struct registers *registers,
                                       struct stack_memory *memory)
 {
-    return unwinder_walk(walker->config.unwinder, &stack->live.target, &stack->program->space,
-                         registers, memory);
+    find_languages(walker, stack);
+    struct walk_subject subject = {&stack->live.target, &stack->program->space,
+                                   &stack->program->languages, stack->inner_tid};
+    return unwinder_walk(walker->config.unwinder, subject, registers, memory);
 }
 
 void stack_walker_settle(struct stack_walker *walker, struct thread_stack *stack,
@@ -132,13 +162,34 @@ void stack_walker_settle(struct stack_walker *walker, struct thread_stack *stack
         OBSERVER_CALL(observer, settle, stack->account, CLAIM_ON_ANSWER, walked);
     uint64_t place = claim_on_place(registers->value[REGISTER_PC], registers->value[REGISTER_SP]);
     OBSERVER_CALL(observer, settle, stack->account, place, walked);
+    for (uint64_t claim; (claim = awaited_calls_take(&stack->awaited, registers, walked));)
+        OBSERVER_CALL(observer, settle, stack->account, claim, walked);
+}
+
+void stack_walker_await_stillness(struct stack_walker *walker, struct thread_stack *stack,
+                                  const struct kernel_snapshot *snapshot, const struct stack *walked)
+{
+    const struct observer *observer = walker->config.observer;
+    uint64_t given_up = 0, claim = snapshot->registers.in_syscall
+                                       ? awaited_calls_add(&stack->awaited, snapshot, &given_up)
+                                       : CLAIM_ON_OWN_CODE;
+    if (given_up)
+        OBSERVER_CALL(observer, settle, stack->account, given_up, NULL);
+    OBSERVER_CALL(observer, pass_claim, stack->account, CLAIM_ON_ANSWER, walked, claim);
+}
+
+static void answer(struct stack_walker *walker, struct thread_stack *stack,
+                   const struct registers *registers, const struct stack *walked)
+{
+    stack_walker_settle(walker, stack, registers, walked, true);
+    if (!registers->in_syscall)
+        OBSERVER_CALL(walker->config.observer, settle, stack->account, CLAIM_ON_OWN_CODE, walked);
 }
 
 static void walk_and_answer(struct stack_walker *walker, struct thread_stack *stack,
                             const struct registers *registers, struct stack_memory *memory)
 {
-    stack_walker_settle(walker, stack, registers,
-                        stack_walker_walk(walker, stack, registers, memory), true);
+    answer(walker, stack, registers, stack_walker_walk(walker, stack, registers, memory));
 }
 
 void stack_walker_walk_held(struct stack_walker *walker, struct thread_stack *stack,
@@ -154,7 +205,7 @@ void stack_walker_take_held(struct stack_walker *walker, struct thread_stack *st
 {
     uint64_t sp = cpu->registers.value[REGISTER_SP];
     size_t size = size_in_use(stack, sp, cpu->thread_pointer);
-    if (!size || stack->live_walks.left || walker->config.walks_live) {
+    if (!size || walks_live(walker, stack)) {
         struct stack_memory memory;
         stack_memory_init_held(&memory, copy_into(walker->scratch, stack, sp, size),
                                &stack->live.target);
@@ -193,7 +244,7 @@ static void finish_copy(struct stack_walker *walker, const struct waiting_copy *
     if (walked->end == STACK_UNREADABLE && memory.went_beyond)
         live_walks_note_short_copy(&stack->live_walks);
     stack->has_waiting_copy = false;
-    stack_walker_settle(walker, stack, &waiting->registers, walked, true);
+    answer(walker, stack, &waiting->registers, walked);
 }
 
 void stack_walker_finish_copies(struct stack_walker *walker)

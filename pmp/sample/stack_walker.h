@@ -1,6 +1,7 @@
 // Copies threads' stacks and walks them, with the maps that were true when each was copied.
 #pragma once
 
+#include "pmp/sample/awaited_calls.h"
 #include "pmp/sample/live_walks.h"
 #include "pmp/sample/observer.h"
 #include "pmp/sample/program.h"
@@ -15,12 +16,19 @@ struct thread_stack {
     uint64_t top; // as the last whole walk showed
     struct live_walks live_walks;
     bool has_waiting_copy;
+    pid_t inner_tid; // once it has been needed
+    struct awaited_calls awaited;
 };
+
+// Its id in its own pid namespace.
+pid_t thread_stack_inner_tid(struct thread_stack *stack);
 
 struct stack_walker_config {
     struct unwinder *unwinder;
     const struct observer *observer;
     bool walks_live; // never copy a held thread's stack for later
+    bool reads_languages;
+    struct notes *notes;
 };
 
 struct stack_walker;
@@ -54,6 +62,10 @@ const struct stack *stack_walker_walk(struct stack_walker *walker, struct thread
 void stack_walker_settle(struct stack_walker *walker, struct thread_stack *stack,
                          const struct registers *registers, const struct stack *walked,
                          bool is_answer);
+// For a snapshot that was not enough: the ticks that claim the thread's answer keep `walked`, until
+// the thread is still in that same system call or, if it was in none, is stopped in its own code.
+void stack_walker_await_stillness(struct stack_walker *walker, struct thread_stack *stack,
+                                  const struct kernel_snapshot *snapshot, const struct stack *walked);
 
 // These two settle the claims of a thread in a ptrace stop. The first only copies the stack if it
 // can, for stack_walker_finish_copies; the second reads each word through libunwind-ptrace.

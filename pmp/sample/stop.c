@@ -18,7 +18,7 @@ static void await_briefly(struct running_reader *reader, struct running_request 
     const struct holds *holds = (struct holds *)reader;
     bool shares_cpu = request->cpu == sched_getcpu();
     int64_t until_ns =
-        request->asked_ns + (shares_cpu || request->user_mode_signal ? 200 : 60) * NS_PER_US;
+        request->asked_ns + (shares_cpu || request->user_mode.signal ? 200 : 60) * NS_PER_US;
     for (int64_t now_ns;
          request->is_open && holds->tids.len == 1 && (now_ns = clock_now_ns()) < until_ns;) {
         if (shares_cpu)

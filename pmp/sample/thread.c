@@ -10,6 +10,7 @@ void thread_init(struct sampled_thread *thread, struct thread_group *group, pid_
 {
     *thread = (struct sampled_thread){
         .group = group,
+        .found_ns = clock_now_ns(),
         .stack = {.live = live_target(group->pid, tid),
                   .program = &group->program,
                   .account = OBSERVER_CALL(group->sampling->observer, open)},
@@ -39,6 +40,8 @@ void thread_deinit(struct sampled_thread *thread)
     if (thread->group->leader == thread)
         thread->group->leader = NULL;
     thread_files_deinit(&thread->files);
+    awaited_calls_deinit(&thread->stack.awaited);
+    free(thread->given_name);
     OBSERVER_CALL(sampling->observer, close, thread->stack.account);
 }
 
@@ -47,7 +50,7 @@ void thread_book_name(struct sampled_thread *thread)
     const struct thread_group *group = thread->group;
     const struct sampling *sampling = group->sampling;
     bool is_kept = OBSERVER_CALL(sampling->observer, name, thread->stack.account, group->pid,
-                                 thread->files.tid, group->name, thread->stat.name);
+                                 thread->files.tid, group->name, thread->given_name ?: thread->stat.name);
     thread->wanted_states = 0;
     for (enum thread_state state = 0; is_kept && state < STATE_COUNT; state++)
         thread->wanted_states |= (unsigned)selection_keeps_state(sampling->selection, state)
@@ -85,6 +88,29 @@ void thread_follow_exec(struct sampled_thread *thread)
         memcpy(group->name, leader.name, PROC_NAME_SIZE);
         thread_book_name(thread);
     }
+}
+
+// A thread keeps its name to its end, though its language may forget it a little earlier.
+void thread_follow_given_name(struct sampled_thread *thread)
+{
+    const int64_t oldest_ns = NS_PER_S;
+    struct thread_group *group = thread->group;
+    const struct languages *languages = &group->program.languages;
+    const char *name = NULL;
+    if (languages_name_threads(languages)) {
+        int64_t now_ns = group->sampling->now_ns;
+        bool is_awaited = !thread->given_name && (now_ns - thread->found_ns < oldest_ns ||
+                                                  program_is_new(&group->program, now_ns));
+        given_names_refresh(&group->given_names, languages, &thread->stack.live.target,
+                            is_awaited ? now_ns : now_ns - oldest_ns);
+        name = given_names_get(&group->given_names, thread_stack_inner_tid(&thread->stack))
+                   ?: thread->given_name;
+    }
+    if (name == thread->given_name || (name && thread->given_name && strcmp(name, thread->given_name) == 0))
+        return;
+    free(thread->given_name);
+    thread->given_name = name ? mem_strdup(name) : NULL;
+    thread_book_name(thread);
 }
 
 void thread_read_stat_for_next_look(struct sampled_thread *thread)

@@ -5,6 +5,7 @@
 #include "collapse/analysis/select.h"
 #include "pmp/sample/blocked.h"
 #include "pmp/sample/filter_risk.h"
+#include "pmp/sample/given_names.h"
 #include "pmp/sample/newborns.h"
 #include "pmp/sample/own_turn.h"
 #include "pmp/sample/rest.h"
@@ -65,6 +66,7 @@ struct thread_group {
     int64_t lag_ns;   // lag.c keeps it
     struct threads_folder folder;
     struct program program;
+    struct given_names given_names;
     struct sampled_thread *leader; // NULL once it has gone
     struct siblings siblings;
 };
@@ -84,10 +86,20 @@ struct pending_part {
     int cpu;
 };
 
+// user_stop.c keeps it.
+struct user_stop {
+    bool was_needed;        // by its last snapshot
+    bool needs_its_signals; // none can be used to stop it in user mode
+    bool has_tried_release; // since it was asked to
+    unsigned times_overdue; // snapshots since then
+};
+
 struct sampled_thread {
     struct thread_group *group;
     struct proc_stat stat; // as last read
     bool has_new_name;
+    char *given_name;         // by its language, or NULL
+    int64_t found_ns;
     int64_t named_program_ns; // as in its group, for its own name
     unsigned wanted_states;   // a bit for each; none if --thread or --tid leaves it out
     struct proc_schedstat first_schedstat;
@@ -107,8 +119,7 @@ struct sampled_thread {
     struct newborns newborns;
     struct sibling sibling;
     struct filter_risk filter_risk;
-    bool needs_its_signals; // none can be used to stop it in user mode
-    unsigned times_overdue; // snapshots since it was asked to
+    struct user_stop user_stop;
     struct share_check shares;
 };
 
@@ -123,6 +134,8 @@ void thread_read_stat_for_next_look(struct sampled_thread *thread);
 // Call it with fresh maps and a fresh stat. After an exec it gives the process its new name, but
 // leaves the old one to the threads that the exec has ended.
 void thread_follow_exec(struct sampled_thread *thread);
+// Follows a change in the name that its language has for it. It may read memory, and take a while.
+void thread_follow_given_name(struct sampled_thread *thread);
 // Tells the observer its name and its process's.
 void thread_book_name(struct sampled_thread *thread);
 // Tells the observer the CPU time that `known` has gained.

@@ -201,6 +201,9 @@ static struct decision decide_blocked(struct knowledge next, const struct eviden
         return read_first(READ_STAT);
     if (has_departed(seen))
         return skip_departed(next, seen);
+    // It has only just stopped for pmp, in its own code.
+    if (next.awaits_user_mode && seen->stat->state == 't')
+        return repeat(next, next.state);
     if (!has(seen, READ_WAIT))
         return read_first(READ_WAIT);
 
@@ -373,13 +376,11 @@ struct decision thread_after_blocked_read(const struct knowledge *known,
     return (struct decision){.action = ACTION_TAKE_RUNNING, .next = next};
 }
 
-// Such a stop would land after the call, and give its time to the code that follows.
-struct decision thread_after_short_snapshot(const struct knowledge *known, enum stops stops,
-                                            bool is_in_syscall)
+// A snapshot that was put off can come after a look that has found the thread blocked.
+struct decision thread_after_short_snapshot(const struct knowledge *known, enum stops stops)
 {
     struct knowledge next = *known;
-    if (!thread_may_be_stopped(known, stops) || is_in_syscall || known->phase != PHASE_UNPROVEN ||
-        known->state != STATE_RUNNING)
+    if (!thread_may_be_stopped(known, stops) || known->phase == PHASE_UNSEEN || is_asked(known))
         return repeat(next, next.state);
     mark_asked(&next);
     next.awaits_user_mode = true;

@@ -139,8 +139,7 @@ struct decision thread_after_blocked_read(const struct knowledge *known,
 
 // For a thread whose snapshot did not hold its whole stack. ACTION_TAKE_RUNNING if it is to be
 // stopped where it runs its own code; ACTION_REPEAT if the part that the snapshot held is to stand.
-struct decision thread_after_short_snapshot(const struct knowledge *known, enum stops stops,
-                                            bool is_in_syscall);
+struct decision thread_after_short_snapshot(const struct knowledge *known, enum stops stops);
 
 // What came of ACTION_TAKE_RUNNING: the thread is held.
 struct stop_evidence {

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/hw_breakpoint.h>
 #include <linux/perf_event.h>
 #include <poll.h>
 #include <sys/ioctl.h>
@@ -108,11 +109,23 @@ int perf_timer_open_switches(struct perf_timer *timer, pid_t tid)
     return open_event(timer, &event, tid) ?: map_ring(timer, SWITCHES_RING_SIZE, PROT_READ) ?: enable(timer);
 }
 
-int perf_timer_open_signalling(struct perf_timer *timer, pid_t tid, int signal)
+int perf_timer_open_signalling(struct perf_timer *timer, pid_t tid, int signal, int64_t period_ns)
 {
-    // It goes on interrupting a thread that is in the kernel, so the period is a longer one.
-    struct perf_event_attr event = clock_event(5 * SHORTEST_PERIOD_NS);
+    struct perf_event_attr event = clock_event(period_ns);
     event.exclude_kernel = 1;
+    return open_event(timer, &event, tid) ?: direct_signal(timer, tid, signal);
+}
+
+int perf_timer_open_breakpoint(struct perf_timer *timer, pid_t tid, int signal, uint64_t addr)
+{
+    struct perf_event_attr event = {.size = sizeof(event),
+                                    .type = PERF_TYPE_BREAKPOINT,
+                                    .sample_period = 1,
+                                    .disabled = 1,
+                                    .exclude_kernel = 1,
+                                    .bp_type = HW_BREAKPOINT_X,
+                                    .bp_addr = addr,
+                                    .bp_len = sizeof(long)};
     return open_event(timer, &event, tid) ?: direct_signal(timer, tid, signal);
 }
 

@@ -1,5 +1,6 @@
 #include "pmp/unwind/unwinder.h"
 
+#include "pmp/unwind/language_frames.h"
 #include "pmp/unwind/step.h"
 
 // Where a stack enters another library, or generated code.
@@ -14,6 +15,7 @@ struct unwinder {
     struct generated_code generated_code;
     size_t max_depth;
     struct stack stack;
+    struct language_frames language_frames;
     VEC(struct crossing) crossings;
 };
 
@@ -22,7 +24,7 @@ struct unwinder *unwinder_create(struct debug_search search, size_t max_depth)
     struct unwinder *unwinder = mem_zeroed(1, sizeof(*unwinder));
     unwinder->cfi = cfi_create();
     unwinder->rules = rules_create(unwinder->cfi, search);
-    unwinder->max_depth = max_depth;
+    unwinder->max_depth = unwinder->language_frames.walk.max_depth = max_depth;
     return unwinder;
 }
 
@@ -34,6 +36,7 @@ void unwinder_destroy(struct unwinder *unwinder)
     cfi_destroy(unwinder->cfi);
     generated_code_deinit(&unwinder->generated_code);
     vec_deinit(&unwinder->stack.frames);
+    language_frames_deinit(&unwinder->language_frames);
     vec_deinit(&unwinder->crossings);
     free(unwinder);
 }
@@ -59,17 +62,18 @@ static struct stack_frame frame_at(struct walk *walk, uint64_t addr)
 {
     const struct mapping *mapping = walk->mapping;
     if (!mapping->object)
-        return (struct stack_frame){address_space_jit(walk->space, walk->target), addr, walk->sp};
+        return (struct stack_frame){address_space_jit(walk->space, walk->target), addr, .sp = walk->sp};
     uint64_t base = mapping->has_bias ? mapping->bias + mapping->object->elf->base_vaddr
                                       : mapping->start - mapping->file_offset;
-    return (struct stack_frame){mapping->object, addr - base, walk->sp};
+    return (struct stack_frame){mapping->object, addr - base, .sp = walk->sp};
 }
 
-static void walk_once(struct unwinder *unwinder, struct walk *walk,
+static void walk_once(struct unwinder *unwinder, struct walk_subject subject, struct walk *walk,
                       const struct registers *registers)
 {
     struct stack *stack = &unwinder->stack;
     stack->frames.len = unwinder->crossings.len = 0;
+    language_frames_start(&unwinder->language_frames, subject, walk->memory);
     step_start(walk, registers);
     struct rule rule;
     bool is_in_relay = false;
@@ -93,6 +97,8 @@ static void walk_once(struct unwinder *unwinder, struct walk *walk,
         stack->frames.len -= is_in_relay;
         is_in_relay = may_be_relay && rule.relays_syscall;
         vec_push(&stack->frames, frame_at(walk, walk->pc - is_past));
+        language_frames_note(&unwinder->language_frames, stack->frames.len,
+                             (struct native_frame){addr, walk->sp, .is_generated = !walk->mapping->object});
         walk->unmapped_pc = 0;
     } while (step_to_caller(walk, rule));
     stack->end = walk->end;
@@ -120,24 +126,23 @@ static bool found_new_code(const struct unwinder *unwinder, const struct walk *w
            address_space_reconsider(walk->space, walk->target, walk->unmapped_pc);
 }
 
-const struct stack *unwinder_walk(struct unwinder *unwinder, const struct target *target,
-                                  struct address_space *space, const struct registers *registers,
+const struct stack *unwinder_walk(struct unwinder *unwinder, struct walk_subject subject, const struct registers *registers,
                                   struct stack_memory *memory)
 {
     struct walk walk = {unwinder->cfi, unwinder->rules, &unwinder->generated_code,
-                        target,        space,           .memory = memory};
+                        subject.target, subject.space,         .memory = memory};
     rules_set_hurry(unwinder->rules, memory->is_held);
-    walk_once(unwinder, &walk, registers);
+    walk_once(unwinder, subject, &walk, registers);
     const struct crossing *replaced = find_replaced(unwinder, &walk);
     if (replaced && !memory->is_held && !memory->beyond_copy) {
         // The thread has run on, so either library may have been there when its stack was copied.
         unwinder->stack.frames.len = replaced->depth;
         unwinder->stack.end = STACK_MISSED;
     } else if (replaced || found_new_code(unwinder, &walk)) {
-        walk_once(unwinder, &walk, registers);
+        walk_once(unwinder, subject, &walk, registers);
         // Start watching whatever was found.
         vec_each(crossing, &unwinder->crossings)
-            address_space_watch(space, target, crossing->addr);
+            address_space_watch(subject.space, subject.target, crossing->addr);
     }
-    return &unwinder->stack;
+    return language_frames_finish(&unwinder->language_frames, &unwinder->stack, memory);
 }

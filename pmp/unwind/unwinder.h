@@ -2,7 +2,7 @@
 #pragma once
 
 #include "pmp/arch/registers.h"
-#include "pmp/object/address_space.h"
+#include "pmp/runtime/languages.h"
 #include "pmp/symbol/debug_file.h"
 #include "pmp/unwind/stack_memory.h"
 
@@ -15,6 +15,8 @@ enum stack_end {
     STACK_MISSED,          // the thread started, ended or moved on before it could be read
     STACK_BEYOND_SNAPSHOT, // it goes on past what a snapshot holds, and the thread was not stopped
     STACK_SPARED,          // it has no frames, since only a stop could have given them
+    STACK_NEEDS_STILLNESS, // it lacks a language's frames, which change while the thread runs
+    STACK_FAILED_CHECK,    // it lacks them since what was read of them made no sense
     STACK_END_COUNT,
 };
 
@@ -22,11 +24,15 @@ struct stack_frame {
     const struct object *object;
     uint64_t address; // as a profile wants it: from the object's base, and inside a caller's call
     uint64_t sp;      // the stack pointer in that frame
+    // For a language's own, in place of the object and the address.
+    const struct runtime *runtime;
+    const struct language_frame *named;
 };
 
 struct stack {
     VEC(struct stack_frame) frames; // innermost first
     enum stack_end end;
+    struct stack_mark marks[MOST_STACK_MARKS];
     // Where a snapshot found a running thread in the kernel, innermost first. No walk sets these.
     const uint64_t *kernel_addrs;
     size_t kernel_depth;
@@ -46,8 +52,15 @@ void unwinder_catch_up(struct unwinder *unwinder);
 // Frees all that it knows of an object that no process maps.
 void unwinder_forget(struct unwinder *unwinder, const struct object *object);
 
-// `space` must be that of `target`, whose maps are read again if the walk shows them to be out of
-// date. The result is valid until the next walk.
-const struct stack *unwinder_walk(struct unwinder *unwinder, const struct target *target,
-                                  struct address_space *space, const struct registers *registers,
+// Whose stack is walked.
+struct walk_subject {
+    const struct target *target;
+    // The target's maps are read again if the walk shows them to be out of date.
+    struct address_space *space;
+    const struct languages *languages; // NULL for native frames only
+    pid_t inner_tid;                   // needed if there are any
+};
+
+// The result is valid until the next walk.
+const struct stack *unwinder_walk(struct unwinder *unwinder, struct walk_subject subject, const struct registers *registers,
                                   struct stack_memory *memory);

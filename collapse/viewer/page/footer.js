@@ -48,14 +48,17 @@ function chips(store) {
 }
 
 /** @param {Profile} profile */
-function legend({ info, runs }) {
+function legend({ info, runs, funcs }) {
   if (info.compares) {
     return [["grown", "share grew"], ["shrunk", "share shrank"], ["grey", "no clear change"]]
       .map(([colour, meaning]) => make("span", "", make("i", `key ${colour}`), meaning));
   }
-  if (!info.hasStates) return [];
-  return LISTED_STATES.filter((state) => runs.state.includes(state))
+  const keys = LISTED_STATES.filter((state) => info.hasStates && runs.state.includes(state))
     .map((state) => make("span", "", stateKey(info, state), stateWords(info, state)));
+  if (funcs.some((func) => func.language)) {
+    keys.push(make("span", "", make("i", "key language"), "language's own frames"));
+  }
+  return keys;
 }
 
 /** @param {ViewStore} store */

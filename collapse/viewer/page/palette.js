@@ -9,6 +9,9 @@ import { KIND } from "./profile.js";
 const SHADES_OF_HUE = {
   running: ["warm", "yellow"], queued: ["crimson", "rose"], waiting: ["cool", "pale"],
 };
+const SHADES_OF_LANGUAGE = {
+  running: ["leaf", "lime"], queued: ["plum", "orchid"], waiting: ["teal", "mist"],
+};
 
 /**
  * @param {Rgb} from
@@ -54,9 +57,9 @@ export class Palette {
    * @param {Frame} frame
    * @param {Hue} hue
    */
-  ofFunction({ name, kind, plumbing }, hue) {
+  ofFunction({ name, kind, plumbing, language }, hue) {
     if (kind === KIND.label) return this.css("grey");
-    const [from, to] = SHADES_OF_HUE[hue];
+    const [from, to] = (language ? SHADES_OF_LANGUAGE : SHADES_OF_HUE)[hue];
     const colour = mixColours(this.#rgb(from), this.#rgb(to), nameShade(name));
     const paleness = plumbing || kind === KIND.unnamed ? 0.4 : 0;
     return `rgb(${mixColours(colour, this.#rgb("page"), paleness)})`;

@@ -44,6 +44,7 @@ export const KIND = { code: 0, unnamed: 1, label: 2, syscall: 3, kernel: 4 };
  * @property {number} kind
  * @property {boolean} inlined
  * @property {boolean} plumbing it belongs to libc or a language's runtime
+ * @property {boolean} language it is a language's own, among native ones
  *
  * @typedef {object} Thread
  * @property {number} pid
@@ -120,7 +121,7 @@ function unpackFrames({ frames: rows, strings }) {
   /** @type {Frame[]} */
   const funcs = [];
   const funcByName = new Map();
-  const frames = rows.map(([name, module, file, line, kind, inlined, plumbing], id) => {
+  const frames = rows.map(([name, module, file, line, kind, inlined, plumbing, language], id) => {
     // A process or a thread may be named like a function, and is not that function.
     const key = kind === KIND.label ? ~name : name;
     const frame = {
@@ -132,6 +133,7 @@ function unpackFrames({ frames: rows, strings }) {
       kind: id ? kind : KIND.label,
       inlined: Boolean(inlined),
       plumbing: Boolean(plumbing),
+      language: Boolean(language),
     };
     if (frame.func === funcs.length) funcs.push(frame);
     if (id) funcByName.set(key, frame.func);

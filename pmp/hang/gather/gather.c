@@ -56,7 +56,10 @@ static void read_target_thread(struct gathering *gathering, pid_t pid, pid_t tid
     if (!thread || int_map_get(&gathering->has_wait, tid))
         return;
     snapshot_process(gathering->snapshot, thread->pid)->is_target = true;
-    thread->is_shown = selection_keeps_thread(gathering->selection, tid, thread->name);
+    const char *given_name = view ? view->given_name : NULL;
+    if (given_name)
+        snapshot_rename_thread(thread, given_name);
+    thread->is_shown = selection_keeps_thread(gathering->selection, tid, given_name ?: thread->name);
     read_wait(gathering, thread, view);
 }
 

@@ -1,7 +1,7 @@
 // Many waits share a futex operation and value, so every field that glibc fixes is checked.
 #include "pmp/hang/gather/glibc_lock.h"
 
-#include "pmp/arch/glibc_thread.h"
+#include "pmp/arch/libc_thread.h"
 
 #include <linux/futex.h>
 #include <string.h>

@@ -177,8 +177,7 @@ static void describe_without_holders(struct text *out, const struct snapshot *sn
     describe_callers(out, snapshot->profile, &finding->threads);
     const struct named_lock *named = wait_named_lock(snapshot, &example->wait);
     if (named && finding->objects > 1)
-        text_printf(out, "  they may hold each other's locks; %s %d\n", named->advice,
-                    example->seen->pid);
+        text_printf(out, "  they may hold each other's locks\n");
 }
 
 void describe_finding(struct text *out, const struct judgement *judgement,

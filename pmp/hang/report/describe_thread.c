@@ -1,5 +1,6 @@
 #include "pmp/hang/report/describe_thread.h"
 
+#include "collapse/analysis/label.h"
 #include "pmp/hang/program_frames.h"
 
 #include <string.h>
@@ -51,8 +52,7 @@ void describe_place(struct text *out, const struct profile *profile, stack_id st
     const struct frame *frame = profile_leaf(profile, head);
     text_printf(out, "%s", stack_function(profile, head));
     if (frame->line) {
-        text_printf(out, " (%s:%u)", path_basename(profile_text(profile, frame->file)),
-                    frame->line);
+        label_append_line(out, profile_text(profile, frame->file), frame->line);
         return;
     }
     // An address alone tells a reader nothing.

@@ -5,6 +5,7 @@
 #include "pmp/hang/report/describe_object.h"
 #include "pmp/hang/report/describe_wait.h"
 #include "pmp/hang/report/verdict.h"
+#include "pmp/runtime/runtimes.h"
 
 #include <math.h>
 #include <string.h>
@@ -19,13 +20,22 @@ static void put_known(struct json_writer *json, const char *key, bool is_known, 
     json_put_number(json, key, is_known ? value : NAN);
 }
 
-static void put_frames(struct json_writer *json, const struct profile *profile, stack_id stack)
+static void put_language(struct json_writer *json, const struct runtime *runtime)
 {
+    const char *module = runtime ? runtime->frames_module : "[]";
+    CLEANUP(free_ptr) char *language = mem_copy(module + 1, strlen(module) - 2);
+    put_text(json, "language", language);
+}
+
+static void put_frames(struct json_writer *json, const struct snapshot *snapshot, stack_id stack)
+{
+    const struct profile *profile = snapshot->profile;
+    bool hides_native = snapshot->only_language && stack_has_language(profile, stack);
     json_begin_array(json, "frames");
     for (; stack; stack = profile_parent(profile, stack)) {
         const struct frame *frame = profile_leaf(profile, stack);
         const struct module *module = &profile->modules.data[frame->module];
-        if (frame->kind == FRAME_LABEL)
+        if (frame->kind == FRAME_LABEL || (hides_native && !frame->is_language))
             continue;
         json_begin_object(json, NULL);
         put_text(json, "function",
@@ -36,6 +46,7 @@ static void put_frames(struct json_writer *json, const struct profile *profile, 
         put_text(json, "file", profile_text(profile, frame->file));
         put_known(json, "line", frame->line, frame->line);
         json_put_bool(json, "inlined", frame->inline_depth);
+        put_language(json, runtime_of_frame(profile, frame));
         json_end_object(json);
     }
     json_end_array(json);
@@ -94,7 +105,7 @@ static void put_thread(struct json_writer *json, const struct snapshot *snapshot
     json_put_string(json, "syscall", syscall_name(thread->seen->blocked.call.number));
     json_put_bool(json, "truncated", stack_is_truncated(snapshot->profile, thread->seen->stack));
     put_wait(json, snapshot, thread);
-    put_frames(json, snapshot->profile, thread->seen->stack);
+    put_frames(json, snapshot, thread->seen->stack);
     const struct text *kernel = &thread->seen->kernel_frames;
     json_begin_array(json, "kernel_frames");
     for (size_t at = 0; at < kernel->len; at += strlen(kernel->data + at) + 1)

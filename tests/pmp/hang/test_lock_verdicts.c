@@ -201,7 +201,7 @@ TEST(python_locks_come_with_advice)
     assert_verdict(
         0, "2 threads wait in PyThread_acquire_lock_timed; no owner is recorded.\n"
            "  waiting for 2 different Python locks\n"
-           "  they may hold each other's locks; for their Python lines, run py-spy dump -p 10\n"
+           "  they may hold each other's locks\n"
            "Every thread waits with no timeout, for something that only another of them or a "
            "signal can do.\n");
 }

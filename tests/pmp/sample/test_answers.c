@@ -62,12 +62,12 @@ TEST(a_long_call_is_no_hold_but_run_time_that_was_only_counted_late_is)
 TEST(a_stack_beyond_a_snapshot_is_fetched_only_by_a_stop_in_user_mode)
 {
     struct knowledge known = knowledge_of(PHASE_UNPROVEN, STATE_RUNNING);
-    assert_int_equal(thread_after_short_snapshot(&known, STOPS_NEVER, false).action, ACTION_REPEAT);
-    assert_int_equal(thread_after_short_snapshot(&known, STOPS_AUTO, true).action, ACTION_REPEAT);
-    struct decision asked = thread_after_short_snapshot(&known, STOPS_AUTO, false);
+    assert_int_equal(thread_after_short_snapshot(&known, STOPS_NEVER).action, ACTION_REPEAT);
+    struct decision asked = thread_after_short_snapshot(&known, STOPS_AUTO);
     assert_int_equal(asked.action, ACTION_TAKE_RUNNING);
+    assert_int_equal(thread_after_short_snapshot(&asked.next, STOPS_AUTO).action, ACTION_REPEAT);
     known.is_disturbed = true;
-    assert_int_equal(thread_after_short_snapshot(&known, STOPS_AUTO, false).action, ACTION_REPEAT);
+    assert_int_equal(thread_after_short_snapshot(&known, STOPS_AUTO).action, ACTION_REPEAT);
 
     // However late it stops, it was not held until then.
     struct cpu_state cpu = cpu_at(PC, "read", CALL_NONE);

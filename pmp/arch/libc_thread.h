@@ -1,4 +1,4 @@
-// glibc's record of a thread, which a pthread_t points at. Its layout differs between CPUs.
+// libc's record of a thread, which a pthread_t points at. Its layout differs between CPUs.
 //
 // Each function gives false if it finds no such record. `inner_tid` is the thread's id in its own
 // pid namespace, or 0 once it has exited.
@@ -9,6 +9,8 @@
 #include <sys/types.h>
 
 bool glibc_thread_at(struct code_reader memory, uint64_t addr, pid_t *inner_tid);
+// The same in glibc or musl.
+bool libc_thread_at(struct code_reader memory, uint64_t addr, pid_t *inner_tid);
 
 // The record that holds the futex on which pthread_join waits.
 bool glibc_thread_joined_at(struct code_reader memory, uint64_t futex_addr, pid_t *inner_tid);

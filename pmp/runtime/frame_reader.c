@@ -1,0 +1,52 @@
+#include "pmp/runtime/frame_reader.h"
+
+enum { KEPT_NAMES_SIZE = 4 << 20 };
+
+struct address_range runtime_module_symbol(const struct runtime_module *module, const char *name)
+{
+    struct export found = exports_find(&module->exports, name);
+    if (!found.elf_vaddr && module->may_hide_symbols)
+        found = exports_find_hidden(&module->exports, name);
+    return (struct address_range){found.elf_vaddr ? found.elf_vaddr + module->bias : 0, found.size};
+}
+
+struct address_range runtime_module_extent(const struct runtime_module *module)
+{
+    const struct elf_file *file = module->exports.file;
+    uint64_t end = file->base_vaddr;
+    vec_each(segment, &file->segments)
+        if (segment->p_type == PT_LOAD && segment->p_vaddr + segment->p_memsz > end)
+            end = segment->p_vaddr + segment->p_memsz;
+    return (struct address_range){file->base_vaddr + module->bias, end - file->base_vaddr};
+}
+
+void language_walk_start(struct language_walk *walk, const struct target *target)
+{
+    peek_start(&walk->memory, target);
+    walk->native.len = walk->frames.len = walk->kept_size = 0;
+    walk->is_whole = walk->relies_on_stillness = false;
+    walk->gap = GAP_NONE;
+    memset(walk->marks, 0, sizeof(walk->marks));
+}
+
+void language_walk_deinit(struct language_walk *walk)
+{
+    peek_deinit(&walk->memory);
+    vec_deinit(&walk->native);
+    vec_deinit(&walk->frames);
+    text_deinit(&walk->name);
+    free(walk->kept_names);
+}
+
+const char *language_walk_keep(struct language_walk *walk, const char *text)
+{
+    size_t size = strlen(text) + 1;
+    if (size > KEPT_NAMES_SIZE - walk->kept_size) {
+        walk->gap = GAP_TOO_DEEP;
+        return NULL;
+    }
+    // Only the pages that are used take memory.
+    walk->kept_names = walk->kept_names ?: mem_resize(NULL, KEPT_NAMES_SIZE, 1);
+    walk->kept_size += size;
+    return memcpy(walk->kept_names + walk->kept_size - size, text, size);
+}

@@ -1,0 +1,111 @@
+// Reads a language's own frames from a process, with no help from it.
+//
+// A reader only reads. All that it reads may be torn or hostile, so it bounds every chain and
+// length, and gives no name rather than a doubtful one.
+#pragma once
+
+#include "collapse/base/text.h"
+#include "pmp/arch/frame.h"
+#include "pmp/object/exports.h"
+#include "pmp/target/peek.h"
+
+// One file as a process has loaded it.
+struct runtime_module {
+    struct exports exports;
+    uint64_t bias;
+    bool may_hide_symbols; // its name says that it is the runtime, so .symtab is worth reading
+};
+
+struct address_range {
+    uint64_t start, size;
+};
+
+static inline bool address_range_has(struct address_range range, uint64_t addr)
+{
+    return addr - range.start < range.size;
+}
+
+// At run time; all zeros if the module has no such symbol.
+struct address_range runtime_module_symbol(const struct runtime_module *module, const char *name);
+// From the lowest to the highest address that it loads.
+struct address_range runtime_module_extent(const struct runtime_module *module);
+
+struct native_frame {
+    uint64_t pc; // inside a caller's call
+    uint64_t sp;
+    bool is_generated; // it lies in no file
+    bool is_dropped;   // a reader may set this
+};
+
+struct language_frame {
+    size_t host;          // the native frame in whose place it stands; past the last, it is added
+    const char *function;
+    const char *file;     // NULL where unknown
+    uint32_t line;
+    uint32_t inline_depth;
+};
+
+// A value that native code must keep on the stack, or in a register, for as long as the language's
+// stack stays as it is. It lies in `values`, and is kept below the address `kept_below`.
+struct stack_mark {
+    struct address_range values;
+    uint64_t kept_below;
+};
+
+enum { MOST_STACK_MARKS = 2 };
+
+// Why a stack lacks frames of its language.
+enum language_gap {
+    GAP_NONE,
+    GAP_NEEDS_STILLNESS, // they are on the heap, and the thread has run on
+    GAP_FAILED_CHECK,
+    GAP_TOO_DEEP,
+};
+
+// The reading of one stack.
+struct language_walk {
+    struct peek memory;
+    pid_t inner_tid; // the thread's id in its own pid namespace
+    bool is_still;   // it is held or blocked, so what only it changes can be read
+    size_t max_depth;
+    VEC(struct native_frame) native; // so far; innermost first
+    bool is_whole;                   // once the native walk has ended: it has reached a root
+
+    // The reader sets these.
+    VEC(struct language_frame) frames; // innermost first, and so in the order of their hosts
+    enum language_gap gap;
+    bool relies_on_stillness;
+    struct stack_mark marks[MOST_STACK_MARKS]; // those with no values say nothing
+
+    struct text name; // for the reader to build a name in
+    char *kept_names;
+    size_t kept_size;
+};
+
+// Keeps the members that the caller sets, and clears the rest.
+void language_walk_start(struct language_walk *walk, const struct target *target);
+void language_walk_deinit(struct language_walk *walk);
+// A copy that lasts until the next start. NULL if there is no more room, and the gap then says so.
+const char *language_walk_keep(struct language_walk *walk, const char *text);
+
+// Is told the name that a language has for a thread.
+struct thread_name_visitor {
+    void (*visit)(void *context, pid_t inner_tid, const char *name);
+    void *context;
+};
+
+struct frame_reader {
+    // A symbol that the runtime's module defines, whatever its file is called.
+    const char *signature;
+    // What it needs to know of one process. NULL if that cannot be read; `trouble` then says why,
+    // unless it is only too early.
+    void *(*open)(const struct runtime_module *module, struct peek *memory, struct text *trouble);
+    void (*close)(void *state);
+
+    bool needs_stillness; // for some stacks
+
+    // For an interpreter: adds its frames to those that the native walk has found.
+    void (*after_walk)(void *state, struct language_walk *walk);
+    // The threads run on meanwhile.
+    void (*list_thread_names)(void *state, struct peek *memory, struct thread_name_visitor visitor);
+};

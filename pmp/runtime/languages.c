@@ -1,0 +1,135 @@
+#include "pmp/runtime/languages.h"
+
+#include "collapse/base/clock.h"
+#include "pmp/runtime/runtimes.h"
+
+static void close_language(const struct language *language)
+{
+    if (language->state)
+        language->runtime->frames->close(language->state);
+}
+
+void languages_deinit(struct languages *languages)
+{
+    vec_each(language, &languages->found)
+        close_language(language);
+    vec_deinit(&languages->found);
+}
+
+static struct runtime_module module_of(const struct mapping *mapping, const struct runtime *runtime)
+{
+    return (struct runtime_module){
+        exports_open(mapping->object->elf), mapping->bias,
+        runtime && patterns_match(runtime->modules, path_basename(mapping->object->path))};
+}
+
+// Processes share the answer, as they share the object.
+static const struct runtime *runtime_in(const struct mapping *mapping)
+{
+    struct object *object = mapping->object;
+    if (object->runtime.is_known)
+        return object->runtime.row;
+    object->runtime.is_known = true;
+    struct runtime_module module = module_of(mapping, NULL);
+    for (const struct runtime *const *runtime = runtimes; *runtime; runtime++) {
+        if (!(*runtime)->frames)
+            continue;
+        module.may_hide_symbols = patterns_match((*runtime)->modules, path_basename(object->path));
+        if (runtime_module_symbol(&module, (*runtime)->frames->signature).start)
+            return object->runtime.row = *runtime;
+    }
+    return NULL;
+}
+
+static void open_language(struct language *language, const struct mapping *mapping,
+                          const struct target *target, struct notes *notes)
+{
+    const int64_t retry_after_ns = 20 * NS_PER_MS;
+    CLEANUP(peek_deinit) struct peek memory = {0};
+    CLEANUP(text_deinit) struct text trouble = {0};
+    peek_start(&memory, target);
+    struct runtime_module module = module_of(mapping, language->runtime);
+    language->state = language->runtime->frames->open(&module, &memory, &trouble);
+    language->retry_ns = language->state || trouble.len ? 0 : clock_now_ns() + retry_after_ns;
+    if (trouble.len)
+        notes_add(notes, "%s frames are not shown, only native ones: %s", language->runtime->name,
+                  trouble.data);
+}
+
+static struct language *find(const struct languages *languages, const struct mapping *mapping)
+{
+    vec_each(language, &languages->found)
+        if (language->handle == mapping->object->handle && language->bias == mapping->bias)
+            return language;
+    return NULL;
+}
+
+static bool has_retry_due(const struct languages *languages)
+{
+    vec_each(language, &languages->found)
+        if (language->retry_ns && language->retry_ns <= clock_now_ns())
+            return true;
+    return false;
+}
+
+void languages_update(struct languages *languages, struct address_space *space,
+                      const struct target *target, struct notes *notes)
+{
+    if (languages->maps_read_ns == space->read_ns &&
+        languages->program_seen_ns == space->program_seen_ns && !has_retry_due(languages))
+        return;
+    if (languages->program_seen_ns != space->program_seen_ns)
+        languages_deinit(languages);
+    struct languages now = {.maps_read_ns = space->read_ns,
+                            .program_seen_ns = space->program_seen_ns};
+    vec_each(mapping, &space->mappings) {
+        if (!address_space_find(space, mapping->start)->has_bias || !runtime_in(mapping) ||
+            find(&now, mapping))
+            continue;
+        struct language *known = find(languages, mapping);
+        struct language language =
+            known ? *known
+                  : (struct language){runtime_in(mapping), mapping->object->handle, .bias = mapping->bias};
+        if (known)
+            known->state = NULL;
+        if (!known || language.retry_ns)
+            open_language(&language, mapping, target, notes);
+        vec_push(&now.found, language);
+    }
+    languages_deinit(languages);
+    *languages = now;
+}
+
+bool languages_are_any(const struct languages *languages)
+{
+    vec_each(language, &languages->found)
+        if (language->state)
+            return true;
+    return false;
+}
+
+bool languages_need_stillness(const struct languages *languages)
+{
+    vec_each(language, &languages->found)
+        if (language->state && language->runtime->frames->needs_stillness)
+            return true;
+    return false;
+}
+
+bool languages_name_threads(const struct languages *languages)
+{
+    vec_each(language, &languages->found)
+        if (language->state && language->runtime->frames->list_thread_names)
+            return true;
+    return false;
+}
+
+void languages_list_thread_names(const struct languages *languages, const struct target *target,
+                                 struct thread_name_visitor visitor)
+{
+    CLEANUP(peek_deinit) struct peek memory = {0};
+    peek_start(&memory, target);
+    vec_each(language, &languages->found)
+        if (language->state && language->runtime->frames->list_thread_names)
+            language->runtime->frames->list_thread_names(language->state, &memory, visitor);
+}

@@ -1,0 +1,31 @@
+// Finds a thread's states, one for each interpreter that it is running in, and threads' names.
+#pragma once
+
+#include "collapse/base/hash.h"
+#include "pmp/runtime/python/objects.h"
+
+enum { MOST_STATES = 4 };
+
+struct python_states {
+    uint64_t addrs[MOST_STATES];
+    size_t count;
+};
+
+// Set the first member, and leave the rest zero.
+struct python_threads {
+    uint64_t runtime_addr;
+    struct int_map state_by_tid, id_by_tid, searched_ns_by_tid;
+    uint64_t threading, modules_seen; // the module; and how many there were while it was missing
+};
+
+void python_threads_deinit(struct python_threads *threads);
+
+// Those that have frames. Unless `is_expected`, a search that has just failed is not made again.
+struct python_states python_threads_find(struct python_threads *threads, struct python_heap *heap,
+                                         pid_t inner_tid, bool is_expected);
+// Makes the next call search for it.
+void python_threads_doubt(struct python_threads *threads, pid_t inner_tid);
+
+// As the module `threading` has them, in the main interpreter.
+void python_threads_list_names(struct python_threads *threads, struct python_heap *heap,
+                               struct thread_name_visitor visitor);

@@ -1,0 +1,58 @@
+#include "pmp/sample/user_stop.h"
+
+#include "collapse/base/clock.h"
+#include "pmp/sample/look.h"
+#include "pmp/sample/stop_risks.h"
+
+// The timer goes on interrupting a thread that is in the kernel, so it is not the shortest.
+static const int64_t shortest_delay_ns = 5 * SHORTEST_PERIOD_NS;
+// For how much of its CPU time a thread stays attached in the hope of reaching a breakpoint.
+static const int64_t longest_delay_ns = NS_PER_MS;
+
+// A thread that is seen in its own code again and again, and does not stop there, has blocked the
+// signal since it was asked. It can be let go only after a stop, and this is the safest moment.
+void user_stop_note_snapshot(struct sampled_thread *thread, const struct registers *registers)
+{
+    enum { PATIENCE = 8 };
+    struct user_stop *stop = &thread->user_stop;
+    struct running_reader *reader = thread->group->sampling->reader;
+    int64_t due_ns = thread->request.asked_ns + 2 * thread->request.user_mode.delay_ns;
+    if (!thread->known.awaits_user_mode || registers->in_syscall || clock_now_ns() < due_ns ||
+        ++stop->times_overdue < PATIENCE)
+        return;
+    stop->needs_its_signals = true;
+    reader->check(reader, &thread->request);
+}
+
+bool user_stop_is_possible(struct sampled_thread *thread, int *signal)
+{
+    *signal = thread->request.user_mode.signal;
+    if (thread->known.awaits_user_mode)
+        return true;
+    // Under another tracer, what the snapshot holds is better than nothing.
+    if (thread_after_short_snapshot(&thread->known, thread->group->sampling->stops).action !=
+            ACTION_TAKE_RUNNING ||
+        thread->group->is_refused || thread->user_stop.needs_its_signals ||
+        thread_may_lose_setuid(thread))
+        return false;
+    *signal = stop_risks_idle_signal(thread);
+    return *signal && !stop_risks_bar_attaching(thread);
+}
+
+void user_stop_ask(struct sampled_thread *thread, const struct registers *registers, int signal)
+{
+    struct sampling *sampling = thread->group->sampling;
+    struct running_request *request = &thread->request;
+    uint64_t break_addr = registers->in_syscall ? registers->value[REGISTER_PC] : 0;
+    if (!thread->known.awaits_user_mode) {
+        // With short turns, an even delay would always end at the same point of one.
+        int64_t delay_ns = break_addr ? longest_delay_ns : shortest_delay_ns;
+        thread->known = thread_after_short_snapshot(&thread->known, sampling->stops).next;
+        thread->user_stop.times_overdue = 0;
+        thread->user_stop.has_tried_release = false;
+        look_with_stop(thread, (struct user_mode_stop){signal, delay_ns + thread->snapshot.delay_ns, break_addr});
+    } else if (break_addr && break_addr != request->user_mode.break_addr) {
+        request->user_mode.break_addr = break_addr;
+        sampling->reader->move_breakpoint(request);
+    }
+}

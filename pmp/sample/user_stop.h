@@ -1,0 +1,14 @@
+// Stops a thread outside any system call, for what its snapshot could not give: a stack that is
+// too deep, or a language's frames that are on the heap.
+#pragma once
+
+#include "pmp/sample/thread.h"
+
+// Call it with the registers of each snapshot.
+void user_stop_note_snapshot(struct sampled_thread *thread, const struct registers *registers);
+
+// Whether it can be asked to stop now, or has been.
+bool user_stop_is_possible(struct sampled_thread *thread, int *signal);
+// Asks for a stop in its own code; and if the snapshot was in a call, at the end of that too.
+// `signal` is from the function above.
+void user_stop_ask(struct sampled_thread *thread, const struct registers *registers, int signal);
