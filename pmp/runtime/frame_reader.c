@@ -50,3 +50,12 @@ const char *language_walk_keep(struct language_walk *walk, const char *text)
     walk->kept_size += size;
     return memcpy(walk->kept_names + walk->kept_size - size, text, size);
 }
+
+void language_walk_add(struct language_walk *walk, struct language_frame frame)
+{
+    frame.host = walk->native.len - 1;
+    frame.function = language_walk_keep(walk, frame.function);
+    frame.file = frame.file && *frame.file ? language_walk_keep(walk, frame.file) : NULL;
+    if (frame.function && walk->frames.len <= walk->max_depth)
+        vec_push(&walk->frames, frame);
+}

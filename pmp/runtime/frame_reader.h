@@ -88,6 +88,29 @@ void language_walk_deinit(struct language_walk *walk);
 // A copy that lasts until the next start. NULL if there is no more room, and the gap then says so.
 const char *language_walk_keep(struct language_walk *walk, const char *text);
 
+// Adds a frame in place of the newest native one, with copies of its names. Inlined calls come
+// first, and the function that holds them has an `inline_depth` of 0.
+void language_walk_add(struct language_walk *walk, struct language_frame frame);
+
+// The frame that a walk has come to.
+struct runtime_frame {
+    const struct target *target;
+    struct registers registers; // at least the pc and the sp
+    bool is_return;             // the pc is a return address
+    struct word_reader stack;
+};
+
+// How a walk goes on from there.
+enum language_way {
+    LANGUAGE_NATIVE,      // as it would without the reader
+    LANGUAGE_CALLED,      // at a return address, with the registers given
+    LANGUAGE_INTERRUPTED, // at any instruction, likewise
+    LANGUAGE_AT_ROOT,
+    LANGUAGE_DEAD_END,
+    LANGUAGE_UNREADABLE, // the stack is
+    LANGUAGE_NEEDS_REGISTERS,
+};
+
 // Is told the name that a language has for a thread.
 struct thread_name_visitor {
     void (*visit)(void *context, pid_t inner_tid, const char *name);
@@ -104,6 +127,9 @@ struct frame_reader {
 
     bool needs_stillness; // for some stacks
 
+    // For compiled code: is shown each frame in turn, and may add its own and find the caller's.
+    enum language_way (*at_frame)(void *state, struct language_walk *walk,
+                                  const struct runtime_frame *frame, struct registers *caller);
     // For an interpreter: adds its frames to those that the native walk has found.
     void (*after_walk)(void *state, struct language_walk *walk);
     // The threads run on meanwhile.

@@ -1,5 +1,6 @@
 // HotSpot.
 #include "pmp/arch/hotspot.h"
+#include "pmp/runtime/hotspot/reader.h"
 #include "pmp/runtime/rows.h"
 
 static struct runtime_step step_from_interpreter(const struct runtime_frame *frame)
@@ -26,13 +27,19 @@ static bool parse_map_name(char *name, struct text *buffer, struct source_frame 
 
 const struct runtime java_runtime = {
     .name = "Java",
+    .frames_module = "[java]",
     .kind = RUNTIME_JIT,
     .modules = PATTERNS("libjvm.so", "java"),
     .plumbing.functions = PATTERNS("os::PlatformEvent::park*", "PlatformEvent::park*",
                                    "os::PlatformMonitor::wait", "PlatformMonitor::wait",
-                                   "Parker::park", "Monitor::wait*", "PosixSemaphore::*wait"),
+                                   "Parker::park", "Monitor::wait*", "PosixSemaphore::*wait", "os::sleep", "JavaThread::sleep*", "JVM_*", "Unsafe_Park",
+ "ObjectMonitor::*", "*Synchronizer::*enter", "*Synchronizer::wait", "*Synchronizer::inflate*",
+ "InterpreterRuntime::monitorenter*", "SharedRuntime::*monitor_*", "Runtime1::monitorenter", "Java_java_*", "Java_sun_*", "java.*", "jdk.internal.*", "sun.*"),
+    .plumbing.modules = PATTERNS("libnio.so", "libnet.so", "libjava.so"),
     .waits.signs = FUTEX_SIGNS({"ObjectMonitor::[Ee]nter*", USE_LOCK, LAYER_LANGUAGE}),
     .steps[TURN_FIRST] = step_from_interpreter,
+    .frames = &java_frame_reader,
+    .interpreter.functions = PATTERNS("JavaCalls::call*", "jni_invoke_*static", "jni_Call*Method*", "thread_entry", "thread_native_entry", "Thread::call_run", "JavaThread::run", "JavaThread::thread_main_inner*", "ThreadJavaMain"),
     .parse_map_name = parse_map_name,
     .advice = "Java frames have no names; start java with -XX:+PreserveFramePointer, and run "
               "`jcmd PID Compiler.perfmap` before the recording ends",

@@ -44,13 +44,16 @@ static const struct runtime *runtime_in(const struct mapping *mapping)
 static void open_language(struct language *language, const struct mapping *mapping,
                           const struct target *target, struct notes *notes)
 {
-    const int64_t retry_after_ns = 20 * NS_PER_MS;
     CLEANUP(peek_deinit) struct peek memory = {0};
     CLEANUP(text_deinit) struct text trouble = {0};
     peek_start(&memory, target);
     struct runtime_module module = module_of(mapping, language->runtime);
     language->state = language->runtime->frames->open(&module, &memory, &trouble);
-    language->retry_ns = language->state || trouble.len ? 0 : clock_now_ns() + retry_after_ns;
+    // A runtime may be loaded and never started, so the tries grow rarer.
+    int64_t now_ns = clock_now_ns();
+    language->first_try_ns = language->first_try_ns ?: now_ns;
+    int64_t wait_ns = NS_PER_MS + (now_ns - language->first_try_ns) / 8;
+    language->retry_ns = language->state || trouble.len ? 0 : now_ns + wait_ns;
     if (trouble.len)
         notes_add(notes, "%s frames are not shown, only native ones: %s", language->runtime->name,
                   trouble.data);

@@ -11,6 +11,7 @@ struct language {
     uint64_t bias;
     void *state;      // NULL while it cannot be read
     int64_t retry_ns; // when to try again; 0 for never
+    int64_t first_try_ns;
 };
 
 // All zeros is none.

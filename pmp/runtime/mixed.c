@@ -14,8 +14,8 @@ static bool is_interpreters(const struct profile *profile, const struct frame *f
 {
     const char *name = profile_text(profile, frame->name);
     const char *module = profile_text(profile, profile->modules.data[frame->module].name);
-    return runtime->interpreter.functions && !frame->is_language &&
-           (patterns_match(runtime->modules, module) ||
+    return !frame->is_language &&
+           (patterns_match(runtime->interpreter.modules, module) ||
             patterns_match(runtime->interpreter.functions, name)) &&
            !patterns_match(runtime->plumbing.functions, name) &&
            !patterns_match(runtime->interpreter.worth_seeing, name);

@@ -43,6 +43,7 @@ const struct runtime python_runtime = {
     .waits.named_lock = {"python_lock", "Python lock"},
     .frames = &python_frame_reader,
     .frame_names = PATTERNS("py::*"),
+    .interpreter.modules = PATTERNS("python", "python[23]*", "libpython[23]*"),
     .interpreter.functions = PATTERNS("Py[A-Z_]*", "_Py[A-Z_]*"),
     .interpreter.worth_seeing = PATTERNS("gc_collect_main", "_PyGC_Collect"),
     .parse_map_name = parse_map_name,

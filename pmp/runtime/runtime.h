@@ -36,13 +36,6 @@ enum runtime_turn {
     TURN_COUNT,
 };
 
-struct runtime_frame {
-    const struct target *target;
-    struct registers registers; // at least the pc and the sp
-    bool is_return;             // the pc is a return address
-    struct word_reader stack;
-};
-
 // Reads a table of functions that the language's compiler puts in each program.
 struct function_table_reader {
     // NULL if the file has no such table. `file` must outlive the table.
@@ -125,10 +118,10 @@ struct runtime {
     // The language's own frames.
     const struct frame_reader *frames;
     const char *const *frame_names; // where they can be known by their names alone
-    // Which native frames they stand for: those in its modules, and these functions wherever they
+    // Which native frames they stand for: those in these modules, and these functions wherever they
     // lie; but not its plumbing, or the functions that are worth seeing.
     struct {
-        const char *const *functions, *const *worth_seeing;
+        const char *const *modules, *const *functions, *const *worth_seeing;
     } interpreter;
 
     // Naming frames. `parse_map_name` reads a name from a perf map, in place or into `buffer`, and

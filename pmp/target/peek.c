@@ -149,3 +149,25 @@ const char *peek_string(struct peek *peek, uint64_t addr, char *buffer, size_t s
     buffer[len] = '\0';
     return buffer;
 }
+
+static size_t read_code(void *context, uint64_t addr, void *buffer, size_t size)
+{
+    const struct peeked_code *code = context;
+    if (addr < code->start || addr >= code->end)
+        return 0;
+    size = size < code->end - addr ? size : code->end - addr;
+    size_t done = 0;
+    for (size_t part; done < size; done += part) {
+        part = size_within_block(addr + done, size - done);
+        const uint8_t *found = find(code->memory, addr + done, part);
+        if (!found)
+            break;
+        memcpy((uint8_t *)buffer + done, found, part);
+    }
+    return done;
+}
+
+struct code_reader peek_code(struct peeked_code *code)
+{
+    return (struct code_reader){read_code, code};
+}

@@ -29,6 +29,13 @@ uint64_t peek_uint(struct peek *peek, uint64_t addr, size_t size);
 // A NUL-terminated string, cut to fit.
 const char *peek_string(struct peek *peek, uint64_t addr, char *buffer, size_t size);
 
+// Reads machine code within a range, and sets no `failed`.
+struct peeked_code {
+    struct peek *memory;
+    uint64_t start, end;
+};
+struct code_reader peek_code(struct peeked_code *code);
+
 static inline uint64_t peek_word(struct peek *peek, uint64_t addr)
 {
     return peek_uint(peek, addr, sizeof(uint64_t));

@@ -12,8 +12,11 @@ void language_frames_start(struct language_frames *frames, struct walk_subject s
 {
     bool has_any = subject.languages && languages_are_any(subject.languages);
     frames->languages = has_any ? subject.languages : NULL;
+    frames->has_steps = false;
     if (!has_any)
         return;
+    vec_each(language, &subject.languages->found)
+        frames->has_steps |= language->state && language->runtime->frames->at_frame;
     language_walk_start(&frames->walk, subject.target);
     frames->walk.inner_tid = subject.inner_tid;
     frames->walk.is_still = memory->is_held || memory->beyond_copy;
@@ -30,10 +33,26 @@ void language_frames_note(struct language_frames *frames, size_t depth, struct n
 
 static void claim_new_frames(struct language_frames *frames, const struct language *language)
 {
-    frames->runtimes.len =
-        frames->runtimes.len < frames->walk.frames.len ? frames->runtimes.len : frames->walk.frames.len;
+    if (frames->runtimes.len > frames->walk.frames.len)
+        frames->runtimes.len = frames->walk.frames.len;
     while (frames->runtimes.len < frames->walk.frames.len)
         vec_push(&frames->runtimes, language->runtime);
+}
+
+enum language_way language_frames_step(struct language_frames *frames,
+                                       const struct runtime_frame *frame, struct registers *caller)
+{
+    vec_each(language, &frames->languages->found) {
+        const struct frame_reader *reader = language->runtime->frames;
+        if (!language->state || !reader->at_frame)
+            continue;
+        peek_take_failure(&frames->walk.memory);
+        enum language_way way = reader->at_frame(language->state, &frames->walk, frame, caller);
+        claim_new_frames(frames, language);
+        if (way != LANGUAGE_NATIVE)
+            return way;
+    }
+    return LANGUAGE_NATIVE;
 }
 
 static int compare_frames(const void *left, const void *right)

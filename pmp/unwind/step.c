@@ -341,7 +341,7 @@ struct rule step_rule(const struct walk *walk)
                : (struct rule){.kind = RULE_NONE};
 }
 
-bool step_to_caller(struct walk *walk, struct rule rule)
+static bool step_natively(struct walk *walk, struct rule rule)
 {
     // The frames of a function or two that the entry code has called can lie as close.
     if (rule.kind != RULE_CFI && is_at_initial_sp(walk))
@@ -354,4 +354,30 @@ bool step_to_caller(struct walk *walk, struct rule rule)
         rule.kind == RULE_NONE ||
         (rule.kind == RULE_LAYOUT && frame_layout_base(&rule.layout) != REGISTER_FP);
     return has_other_ways && step_without_rule(walk);
+}
+
+bool step_to_caller(struct walk *walk, struct rule rule)
+{
+    static const enum stack_end ends[] = {[LANGUAGE_AT_ROOT] = STACK_COMPLETE,
+                                          [LANGUAGE_DEAD_END] = STACK_NO_UNWIND_INFO,
+                                          [LANGUAGE_UNREADABLE] = STACK_UNREADABLE,
+                                          [LANGUAGE_NEEDS_REGISTERS] = STACK_NEEDS_REGISTERS};
+    if (!walk->languages->has_steps)
+        return step_natively(walk, rule);
+    struct runtime_frame frame = {walk->target, registers_here(walk), walk->is_return,
+                                  stack_of(walk)};
+    uint64_t value;
+    for (int number = 0; number < REGISTER_COUNT && !walk->is_return; number++)
+        if (cfi_register(walk->cfi, number, &value))
+            registers_set(&frame.registers, number, value);
+    struct registers caller = {0};
+    enum language_way way = language_frames_step(walk->languages, &frame, &caller);
+    if (way == LANGUAGE_NATIVE)
+        return step_natively(walk, rule);
+    if (way != LANGUAGE_CALLED && way != LANGUAGE_INTERRUPTED)
+        return end_as(walk, ends[way]);
+    if (way == LANGUAGE_CALLED && !is_return_address(walk, caller.value[REGISTER_PC]))
+        return end_as(walk, STACK_NO_UNWIND_INFO);
+    restart_at(walk, &caller, way == LANGUAGE_CALLED);
+    return true;
 }

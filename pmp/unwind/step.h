@@ -6,6 +6,7 @@
 #pragma once
 
 #include "pmp/unwind/generated_code.h"
+#include "pmp/unwind/language_frames.h"
 #include "pmp/unwind/rules.h"
 #include "pmp/unwind/unwinder.h"
 
@@ -16,6 +17,7 @@ struct walk {
     const struct target *target;
     struct address_space *space;
     struct stack_memory *memory;
+    struct language_frames *languages;
 
     uint64_t pc, sp;
     bool is_return;          // `pc` is a return address, not where the thread was interrupted
@@ -28,5 +30,6 @@ struct walk {
 void step_start(struct walk *walk, const struct registers *registers);
 // The rule for the current frame.
 struct rule step_rule(const struct walk *walk);
-// Moves to the caller's frame, or returns false and says why in `end`.
+// Moves to the caller's frame, or returns false and says why in `end`. The languages are asked
+// first.
 bool step_to_caller(struct walk *walk, struct rule rule);

@@ -130,7 +130,7 @@ const struct stack *unwinder_walk(struct unwinder *unwinder, struct walk_subject
                                   struct stack_memory *memory)
 {
     struct walk walk = {unwinder->cfi, unwinder->rules, &unwinder->generated_code,
-                        subject.target, subject.space,         .memory = memory};
+                        subject.target, subject.space,         memory, .languages = &unwinder->language_frames};
     rules_set_hurry(unwinder->rules, memory->is_held);
     walk_once(unwinder, subject, &walk, registers);
     const struct crossing *replaced = find_replaced(unwinder, &walk);
