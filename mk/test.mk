@@ -11,7 +11,7 @@ MARKERS ?= not full
 WORKERS ?= $(shell cores=$$(nproc); echo $$((cores < 8 ? cores + 1 : 8)))
 IN_PARALLEL = PYTEST_ARGS='-n $(WORKERS) $(subst ','\'',$(PYTEST_ARGS))'
 
-.PHONY: test test-sanitized test-full unit e2e
+.PHONY: test test-sanitized test-full test-runtimes unit e2e
 
 test:
 	@scripts/install-deps build test
@@ -25,7 +25,12 @@ test-sanitized:
 # One at a time, since some of these need an idle machine.
 test-full:
 	@scripts/install-deps build test full
-	@+$(SUBMAKE) e2e MARKERS=full
+	@+$(SUBMAKE) e2e MARKERS='full and not runtimes'
+
+# Every version of every language in tests/runtimes.txt.
+test-runtimes:
+	@scripts/install-deps build test full runtimes
+	@+$(SUBMAKE) e2e MARKERS=full PYTEST_ARGS='tests/pmp/runtime $(subst ','\'',$(PYTEST_ARGS))'
 
 unit: $(UNIT_TESTS)
 	@set -e; for test in $^; do $$test; done

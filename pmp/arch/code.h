@@ -76,3 +76,10 @@ bool code_only_jumps_to_handler(struct code_reader reader, uint64_t pc);
 bool code_relays_syscall(struct code_reader reader, uint64_t start, uint64_t end);
 // Whether the code before a system call's instruction asks for the call of this number.
 bool code_loads_syscall_number(struct bytes code, long number);
+
+// A jump backwards, and so the end of a loop.
+struct code_loop {
+    uint64_t start, end;
+};
+// The first one in the instructions from `from` up to `limit`; its end is 0 if there is none.
+struct code_loop code_next_loop(struct code_reader reader, uint64_t from, uint64_t limit);

@@ -31,3 +31,7 @@ size_t hotspot_guess_callers(const struct registers *frame, struct word_reader s
 // The layout at `pc` in a compiled method's prologue, which starts at `entry`.
 bool hotspot_prologue_layout(struct code_reader code, uint64_t entry, uint64_t pc,
                              struct frame_layout *layout);
+
+// An adapter moves the arguments and the stack pointer, and jumps on. This gives its layout if the
+// interpreter has called it, and if compiled code has.
+bool hotspot_adapter_layouts(struct code_reader code, uint64_t pc, struct frame_layout layouts[2]);

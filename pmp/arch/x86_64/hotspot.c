@@ -1,6 +1,6 @@
 #include "pmp/arch/hotspot.h"
 
-#include "pmp/arch/x86_64/instruction.h"
+#include "pmp/arch/x86_64/symbolic.h"
 
 // From the frame pointer. The interpreter makes room for a method's variables in its caller's
 // frame, so it keeps the caller's own stack pointer.
@@ -97,7 +97,8 @@ enum frame_step hotspot_read_frame(const struct registers *frame, bool calls_jav
         return FRAME_UNREADABLE;
     if (last_sp && -last_sp < MOST_VARIABLES)
         last_sp = fp + last_sp * WORD;
-    if (sender_sp <= fp + RETURN_ADDRESS || sender_sp - fp >= LARGEST_FRAME ||
+    // A call through a method handle moves the return address up, over its last argument.
+    if (sender_sp < fp + RETURN_ADDRESS || sender_sp - fp >= LARGEST_FRAME ||
         (size >= FIXED_SIZE && !out->method) || !(calls_java || is_own_or_callers(frame, last_sp)))
         return FRAME_IMPLAUSIBLE;
     out->live_bytecode = last_sp ? 0 : value_or_0(frame, DWARF_R13);
@@ -112,12 +113,11 @@ size_t hotspot_guess_callers(const struct registers *frame, struct word_reader s
     bool is_entering = r13 - sp < LARGEST_FRAME;
     uint64_t sender_sp = is_entering ? r13 : value_or_0(frame, DWARF_RBX);
     uint64_t pcs[HOTSPOT_MOST_GUESSES] = {is_entering ? 0 : r13};
-    if (sender_sp - sp >= LARGEST_FRAME || !stack.read(stack.context, sp, &pcs[1]))
+    if (sender_sp - sp >= LARGEST_FRAME || (sp < sender_sp && !stack.read(stack.context, sp, &pcs[1])))
         return 0;
-    if (is_entering) {
-        pcs[2] = value_or_0(frame, DWARF_RAX);
+    pcs[2] = is_entering ? value_or_0(frame, DWARF_RAX) : 0;
+    if (is_entering && sp + WORD < sender_sp)
         stack.read(stack.context, sp + WORD, &pcs[3]);
-    }
     for (size_t i = 0; i < HOTSPOT_MOST_GUESSES; i++) {
         guesses[i] = (struct registers){0};
         registers_set(&guesses[i], REGISTER_PC, pcs[i]);
@@ -153,5 +153,30 @@ bool hotspot_prologue_layout(struct code_reader code, uint64_t entry, uint64_t p
     *layout = frame_layout_of_size((int32_t)size);
     if (!has_saved_fp)
         layout->kept[0] = frame_layout_of_size(0).kept[0];
+    return true;
+}
+
+// Its usual way skips each rare case by a branch, and leaves by a branch to a jump.
+bool hotspot_adapter_layouts(struct code_reader code, uint64_t pc, struct frame_layout layouts[2])
+{
+    enum { BUDGET = 600 };
+    struct code_window window = {.reader = code};
+    struct symbolic state = symbolic_start();
+    struct instruction next = {0};
+    for (int i = 0; i < BUDGET; i++) {
+        next = instruction_decode(code_window_at(&window, pc));
+        pc += next.size;
+        if (instruction_runs_on(next))
+            symbolic_run(&state, next);
+        else if (next.kind != INSTRUCTION_BRANCH)
+            break;
+        else if (next.value > 0 &&
+                 instruction_decode(code_window_at(&window, pc + next.value)).kind != INSTRUCTION_JUMP)
+            pc += next.value;
+    }
+    if (next.kind != INSTRUCTION_JUMP_INDIRECT || !symbolic_return(&state, 0, &layouts[0]))
+        return false;
+    layouts[1] = layouts[0];
+    layouts[1].sp = state.registers[R13];
     return true;
 }

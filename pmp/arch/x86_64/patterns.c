@@ -67,3 +67,17 @@ bool code_loads_syscall_number(struct bytes code, long number)
     const uint8_t wanted[] = {0xb8, number & 0xff, number >> 8, 0, 0};
     return memmem(code.data, code.size, wanted, sizeof(wanted));
 }
+
+struct code_loop code_next_loop(struct code_reader reader, uint64_t from, uint64_t limit)
+{
+    struct code_window window = {.reader = reader};
+    while (from < limit) {
+        struct instruction next = instruction_decode(code_window_at(&window, from));
+        if (next.kind == INSTRUCTION_INVALID)
+            break;
+        from += next.size;
+        if ((next.kind == INSTRUCTION_JUMP || next.kind == INSTRUCTION_BRANCH) && next.value < 0)
+            return (struct code_loop){from + next.value, from};
+    }
+    return (struct code_loop){0};
+}

@@ -100,6 +100,23 @@ static bool add_interpreted(struct java *java, struct language_walk *walk,
     return true;
 }
 
+// While the interpreter enters or leaves a method, or an adapter leads into or out of it.
+static bool guess_caller(struct java *java, const struct runtime_frame *frame, bool is_adapter,
+                         struct registers *caller)
+{
+    struct registers guesses[HOTSPOT_MOST_GUESSES];
+    size_t count = hotspot_guess_callers(&frame->registers, frame->stack, guesses);
+    for (size_t i = 0; i < count; i++) {
+        *caller = guesses[i];
+        uint64_t pc = caller->value[REGISTER_PC];
+        const struct java_site *site = java_sites_find(&java->sites, pc, true);
+        if (pc == java->call_stub_return || (site && is_adapter && site->kind == BLOB_INTERPRETER) ||
+            (site && java_blob_is_method(site->kind) && site->follows_call))
+            return true;
+    }
+    return false;
+}
+
 static enum language_way at_interpreted(struct java *java, struct language_walk *walk,
                                         const struct runtime_frame *frame, bool calls_java,
                                         struct registers *caller)
@@ -113,16 +130,8 @@ static enum language_way at_interpreted(struct java *java, struct language_walk 
         return may_return_to(java, BLOB_INTERPRETER, caller->value[REGISTER_PC]) ? LANGUAGE_CALLED
                                                                                  : LANGUAGE_DEAD_END;
     }
-    struct registers guesses[HOTSPOT_MOST_GUESSES];
-    size_t count =
-        frame->is_return ? 0 : hotspot_guess_callers(&frame->registers, frame->stack, guesses);
-    for (size_t i = 0; i < count; i++) {
-        *caller = guesses[i];
-        const struct java_site *site = java_sites_find(&java->sites, caller->value[REGISTER_PC], true);
-        if (caller->value[REGISTER_PC] == java->call_stub_return ||
-            (site && java_blob_is_method(site->kind) && site->follows_call))
-            return LANGUAGE_CALLED;
-    }
+    if (!calls_java && guess_caller(java, frame, false, caller))
+        return LANGUAGE_CALLED;
     return step == FRAME_UNREADABLE ? LANGUAGE_UNREADABLE : LANGUAGE_DEAD_END;
 }
 
@@ -137,10 +146,13 @@ static enum language_way step_by_layouts(struct java *java, const struct java_si
             continue;
         }
         enum frame_step step = frame_step(layout, &frame->registers, false, frame->stack, caller);
-        if (step == FRAME_STEPPED && may_return_to(java, site->kind, caller->value[REGISTER_PC]))
+        enum java_blob_kind kind = site->kind == BLOB_ADAPTER && i ? BLOB_DISPATCH : site->kind;
+        if (step == FRAME_STEPPED && may_return_to(java, kind, caller->value[REGISTER_PC]))
             return LANGUAGE_CALLED;
         failure = step == FRAME_UNREADABLE ? LANGUAGE_UNREADABLE : failure;
     }
+    if (site->kind == BLOB_ADAPTER && guess_caller(java, frame, true, caller))
+        return LANGUAGE_CALLED;
     // Some stubs are called from C++, and some can be left only by the frame pointer.
     return site->kind == BLOB_OTHER ? LANGUAGE_NATIVE : failure;
 }

@@ -23,38 +23,111 @@ static struct tables tables_of(const struct java_structs *structs, uint64_t blob
     return tables;
 }
 
-// The first at or after `offset`, or 0.
-static uint64_t find_record(const struct java_structs *structs, struct tables tables, int64_t offset)
+struct records {
+    const struct java_structs *structs;
+    const struct java_blob *blob;
+    struct tables tables;
+    uint64_t size, count;
+};
+
+// A record describes the code that leads up to its address. The first and the last are dummies.
+static uint64_t address_of(const struct records *records, uint64_t index)
 {
-    uint64_t size = java_offset(structs, JAVA_SIZEOF_PC) ?: 1;
-    uint64_t count = (uint32_t)(tables.records_end - tables.records) / size, low = 0;
-    for (uint64_t high = count; low < high;) {
+    return records->blob->code.start +
+           java_get(records->structs, records->tables.records + index * records->size, JAVA_PC_OFFSET);
+}
+
+static uint64_t first_from(const struct records *records, uint64_t addr)
+{
+    uint64_t low = 0;
+    for (uint64_t high = records->count; low < high;) {
         uint64_t middle = (low + high) / 2;
-        if (java_get(structs, tables.records + middle * size, JAVA_PC_OFFSET) < offset)
+        if (address_of(records, middle) < addr)
             low = middle + 1;
         else
             high = middle;
     }
-    return low < count ? tables.records + low * size : 0;
+    return low;
+}
+
+static bool decode(const struct records *records, uint64_t index, struct java_scopes *found)
+{
+    enum { LISTS_OF_VALUES = 3 };
+    const struct java_structs *structs = records->structs;
+    uint64_t record = records->tables.records + index * records->size;
+    uint32_t next = index < records->count ? java_get(structs, record, JAVA_PC_SCOPE) : 0;
+    found->is_dense = next;
+    for (found->count = 0; next && found->count < MOST_JAVA_SCOPES; found->count++) {
+        uint64_t addr = records->tables.scopes + next;
+        next = java_get_packed(structs, &addr);
+        uint64_t slot = java_get_packed(structs, &addr) - 1;
+        // A method's entry and its exits have numbers below the first bytecode's.
+        int64_t at = (int32_t)java_get_packed(structs, &addr) - INT64_C(1);
+        found->scopes[found->count] = (struct java_scope){
+            peek_word(structs->memory, records->tables.methods + slot * sizeof(uint64_t)),
+            at >= -1 ? (at < 0 ? 0 : at) : JAVA_NO_INDEX};
+        for (int i = 0; i < LISTS_OF_VALUES; i++)
+            found->is_dense &= !java_get_packed(structs, &addr);
+    }
+    uint64_t own = java_get(structs, records->blob->addr, JAVA_COMPILED_METHOD);
+    return !next && !structs->memory->failed &&
+           (!found->count || found->scopes[found->count - 1].method == own);
+}
+
+// In a loop, the first record comes after the last.
+static void go_round_loop(const struct records *records, uint64_t pc, uint64_t *before,
+                          uint64_t *after)
+{
+    enum { LONGEST_LOOP = 4096 };
+    struct address_range all = records->blob->code;
+    struct peeked_code code = {records->structs->memory, all.start, all.start + all.size};
+    for (struct code_loop loop = {.end = pc};
+         (loop = code_next_loop(peek_code(&code), loop.end, pc + LONGEST_LOOP)).end;) {
+        if (loop.start > pc || loop.start < all.start)
+            continue;
+        uint64_t first = first_from(records, loop.start), end = first_from(records, loop.end);
+        if (first == end)
+            continue;
+        *before = *before >= first ? *before : end - 1;
+        *after = *after < end ? *after : first;
+        return;
+    }
+}
+
+static void keep_common(struct java_scopes *found, const struct java_scopes *other)
+{
+    size_t kept = 0;
+    while (kept < found->count && kept < other->count) {
+        struct java_scope *one = &found->scopes[found->count - 1 - kept];
+        struct java_scope two = other->scopes[other->count - 1 - kept];
+        if (one->method != two.method)
+            break;
+        kept++;
+        if (one->index != two.index) {
+            one->index = JAVA_NO_INDEX;
+            break;
+        }
+    }
+    memmove(found->scopes, found->scopes + found->count - kept, kept * sizeof(*found->scopes));
+    found->count = kept;
 }
 
 bool java_scopes_find(const struct java_structs *structs, const struct java_blob *blob, uint64_t pc,
-                      struct java_scopes *found)
+                      bool is_return, struct java_scopes *found)
 {
-    struct tables tables = tables_of(structs, blob->addr);
-    int64_t offset = (int64_t)(pc - blob->code.start);
-    uint64_t record = find_record(structs, tables, offset);
-    found->count = 0;
-    found->is_exact = record && java_get(structs, record, JAVA_PC_OFFSET) == offset;
-    uint32_t next = record ? java_get(structs, record, JAVA_PC_SCOPE) : 0;
-    for (; next && found->count < MOST_JAVA_SCOPES; found->count++) {
-        uint64_t addr = tables.scopes + next;
-        next = java_get_packed(structs, &addr);
-        uint64_t slot = tables.methods + (java_get_packed(structs, &addr) - 1) * sizeof(uint64_t);
-        found->scopes[found->count].method = peek_word(structs->memory, slot);
-        found->scopes[found->count].index = (int64_t)java_get_packed(structs, &addr) - 1;
-    }
-    return !next && !structs->memory->failed &&
-           (!found->count || found->scopes[found->count - 1].method ==
-                                 (uint64_t)java_get(structs, blob->addr, JAVA_COMPILED_METHOD));
+    struct records records = {structs, blob, tables_of(structs, blob->addr),
+                              .size = java_offset(structs, JAVA_SIZEOF_PC) ?: 1};
+    records.count = (uint32_t)(records.tables.records_end - records.tables.records) / records.size;
+    uint64_t after = first_from(&records, pc + !is_return), before = after - 1;
+    if (!decode(&records, after, found))
+        return false;
+    found->is_exact = is_return && found->count && address_of(&records, after) == pc;
+    struct java_scopes other;
+    if (found->is_exact || found->is_dense || !decode(&records, before, &other) || other.is_dense)
+        return !structs->memory->failed;
+    go_round_loop(&records, pc, &before, &after);
+    if (!decode(&records, after, found) || !decode(&records, before, &other))
+        return false;
+    keep_common(found, &other);
+    return true;
 }

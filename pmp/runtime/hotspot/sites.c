@@ -1,7 +1,6 @@
 #include "pmp/runtime/hotspot/sites.h"
 
 #include "pmp/arch/hotspot.h"
-#include "pmp/runtime/hotspot/methods.h"
 #include "pmp/runtime/hotspot/scopes.h"
 
 enum { MOST_SITES = 1 << 14, MOST_NAME_BYTES = 4 << 20, BUDGET = 400 };
@@ -17,12 +16,11 @@ void java_sites_clear(struct java_sites *sites)
 static bool add_frame(struct java_sites *sites, struct java_scope scope)
 {
     struct java_method method = java_method_read(&sites->structs, scope.method);
-    // The index of a method's entry, before its first bytecode, is -1.
-    int64_t index = scope.index < 0 ? 0 : scope.index;
+    int64_t index = scope.index;
     vec_push(&sites->frames,
              (struct java_site_frame){sites->names.len, java_method_line(&sites->structs, method, index)});
     return java_method_name(&sites->structs, method, &sites->names) &&
-           (!index || (uint64_t)index < method.bytecode.size);
+           (index <= 0 || (uint64_t)index < method.bytecode.size);
 }
 
 static void add_layout(struct java_site *site, struct frame_layout layout)
@@ -65,14 +63,13 @@ static bool describe_compiled(struct java_sites *sites, struct java_site *site,
         (pc == java_get_address(structs, blob->addr, JAVA_COMPILED_DEOPT_HANDLER, blob->addr) ||
          pc == java_get_address(structs, blob->addr, JAVA_COMPILED_DEOPT_MH_HANDLER, blob->addr));
     site->original_pc_offset = (int32_t)java_get(structs, blob->addr, JAVA_COMPILED_ORIGINAL_PC);
-    // A record describes the code that leads up to it, so one at an interrupted pc is passed.
     struct java_scopes found = {0};
-    if (blob->kind == BLOB_METHOD && !java_scopes_find(structs, blob, pc + !is_return, &found))
+    if (blob->kind == BLOB_METHOD && !java_scopes_find(structs, blob, pc, is_return, &found))
         return false;
     if (is_return && site->follows_call && blob->kind == BLOB_NATIVE_METHOD) {
         add_layout(site, frame_pointer_layout);
         add_whole_frame(site, blob);
-    } else if (is_return && found.is_exact && found.count) {
+    } else if (found.is_exact) {
         add_whole_frame(site, blob);
     } else if (add_layouts_between_calls(structs, site, blob, pc)) {
         found.count = 0;
@@ -82,10 +79,9 @@ static bool describe_compiled(struct java_sites *sites, struct java_site *site,
             return false;
     if (found.count)
         return true;
-    struct java_scope own = {java_get(structs, blob->addr, JAVA_COMPILED_METHOD), 0};
-    bool is_named = add_frame(sites, own);
-    vec_last(&sites->frames)->line *= pc < blob->frame_complete;
-    return is_named;
+    struct java_scope own = {java_get(structs, blob->addr, JAVA_COMPILED_METHOD),
+                             pc < blob->frame_complete ? 0 : JAVA_NO_INDEX};
+    return add_frame(sites, own);
 }
 
 static void describe_stub(struct java_sites *sites, struct java_site *site,
@@ -98,11 +94,12 @@ static void describe_stub(struct java_sites *sites, struct java_site *site,
     if (is_return && blob->frame_size > 0)
         add_whole_frame(site, blob);
     struct peeked_code code = {sites->structs.memory, 0, UINT64_MAX};
-    struct code_question question = {
-        .pc = pc, .budget = BUDGET, .has_tail_jumps = blob->kind == BLOB_ADAPTER};
+    struct code_question question = {.pc = pc, .budget = BUDGET};
     struct frame_layout layout;
     if (blob->kind == BLOB_DISPATCH)
         add_layout(site, frame_layout_of_size(0));
+    else if (blob->kind == BLOB_ADAPTER)
+        site->layout_count = hotspot_adapter_layouts(peek_code(&code), pc, site->layouts) ? 2 : 0;
     else if (code_way_has_layout(code_follow_to_return(peek_code(&code), question, &layout)))
         add_layout(site, layout);
     else if (!is_return && blob->frame_size > 0 && pc >= blob->frame_complete)

@@ -1,0 +1,64 @@
+"""Threads that run, in each language: their shares, and that no stack is one that cannot be."""
+import re
+
+import pytest
+
+from harness import assert_share, assert_unharmed
+from languages import each_runtime, short_name
+from recording import NO_PERF, record
+
+WAYS = pytest.mark.parametrize("way", [[], [NO_PERF]], ids=["default", "no-perf"])
+# Calls that V8 has inlined are not shown.
+NO_INLINING = dict(node=["--no-turbo-inlining", "--no-maglev-inlining"])
+
+
+def record_running(runtime, processes, program, *options, flags=(), seconds=1.5):
+    target = runtime.start(processes, program, *NO_INLINING.get(runtime.language, ()), *flags)
+    done = record("-p", target.pid, "-F", 999, "-d", seconds, "--state", "running", "--show",
+                  "thread", *options)
+    assert_unharmed(target)
+    assert "not shown" not in done.stderr
+    return done
+
+
+@each_runtime()
+def test_a_70_30_split_reads_so(runtime, processes):
+    done = record_running(runtime, processes, "split")
+    most, least = (done.count(lambda stack: name in map(short_name, stack))
+                   for name in ("most", "least"))
+    assert most + least > 0.7 * done.ticks > 300
+    assert_share(most, most + least, 0.7, slack=0.01)
+
+
+def check_churn(done, least_whole=0.99):
+    """Each function's name is its caller's and one letter more."""
+    def calls_of(stack):
+        return [name for name in map(short_name, stack[1:]) if re.fullmatch("n[ab]*", name)]
+
+    busy_threads = {stack[0] for stack in done.stacks if calls_of(stack)}
+    whole = cut = 0
+    for stack, count in done.stacks.items():
+        calls, is_cut = calls_of(stack), "[truncated]" in stack
+        assert all(callee[:-1] == caller for caller, callee in zip(calls, calls[1:])), stack
+        assert is_cut or calls[:1] in ([], ["n"]), stack
+        whole += count * bool(calls and not is_cut)
+        cut += count * (is_cut and stack[0] in busy_threads)
+    print(f"\n{whole} whole, {cut} cut")
+    assert whole > 0.7 * done.ticks > 300
+    assert whole >= least_whole * (whole + cut), [s for s in done.stacks if "[truncated]" in s]
+    assert len({tuple(calls_of(stack)) for stack in done.stacks}) >= 6
+
+
+@each_runtime()
+@WAYS
+def test_no_stack_is_impossible_under_churn(runtime, processes, way):
+    check_churn(record_running(runtime, processes, "churn", *way))
+
+
+@each_runtime("java")
+@pytest.mark.parametrize("flags", ["-Xint", "-XX:TieredStopAtLevel=1 -XX:-Inline",
+                                   "-XX:-TieredCompilation -XX:-Inline -XX:+UseG1GC",
+                                   "-XX:CompileCommand=quiet -XX:CompileCommand=exclude,*::n??"],
+                         ids=["interpreter", "c1", "c2", "interpreter-and-compilers"])
+def test_churn_in_each_of_hotspots_tiers(runtime, processes, flags):
+    check_churn(record_running(runtime, processes, "churn", flags=flags.split(), seconds=1))

@@ -1,0 +1,100 @@
+"""Builds and starts the programs of tests/targets/languages in each runtime of runtimes.txt."""
+import fcntl
+import hashlib
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from harness import BUILD, ROOT, TARGETS, run
+
+SOURCES = TARGETS / "languages"
+SUFFIXES = dict(python=".py", java=".java", erlang=".erl", go=".go", node=".js", sbcl=".lisp")
+
+
+@dataclass(frozen=True)
+class Runtime:
+    name: str
+    is_debians: bool
+
+    def __str__(self):
+        return self.name
+
+    @property
+    def language(self):
+        return self.name.split("-")[0]
+
+    @property
+    def folder(self):
+        return Path("/usr") if self.is_debians else ROOT / ".tools/runtimes" / self.name
+
+    def tool(self, name):
+        return self.folder / "bin" / name
+
+    @property
+    def environment(self):
+        own = dict(LC_ALL="C.UTF-8", GOCACHE=str(BUILD / "go-cache"), CGO_ENABLED="1", CC="gcc",
+                   CXX="g++", GOFLAGS="-buildvcs=false", GOTOOLCHAIN="local", GOPROXY="off")
+        if not self.is_debians:
+            own["SBCL_HOME"] = str(self.folder / "lib/sbcl")
+        return {**os.environ, **own}
+
+    def source(self, program):
+        return SOURCES / ((program.title() if self.language == "java" else program) +
+                          SUFFIXES[self.language])
+
+    def compiled(self, source, *command):
+        """The folder in which the command has been run, once for all workers and later runs."""
+        key = hashlib.sha1(repr((source.read_bytes(), command)).encode()).hexdigest()[:12]
+        folder = BUILD / "targets" / f"{self.name}-{key}"
+        folder.mkdir(parents=True, exist_ok=True)
+        with open(f"{folder}.state", "a") as state:
+            fcntl.flock(state, fcntl.LOCK_EX)
+            if not os.fstat(state.fileno()).st_size:
+                run(*command, source, cwd=folder, env=self.environment)
+                state.write("built\n")
+        return folder
+
+    def command(self, program, *flags):
+        source = self.source(program)
+        if self.language == "java":
+            folder = self.compiled(source, self.tool("javac"), "-encoding", "UTF-8", "-d", ".")
+            return [self.tool("java"), "-XX:-UsePerfData", "-XX:+UnlockDiagnosticVMOptions",
+                    "-XX:+ShowHiddenFrames", "-Xbatch", *flags, "-cp", folder, source.stem]
+        if self.language == "erlang":
+            return [self.tool("erl"), "+S", "1", "+sbwt", "none", *flags, "-noshell", "-pa",
+                    self.compiled(source, self.tool("erlc")), "-s", program, "main"]
+        if self.language == "go":
+            return [self.compiled(source, self.tool("go"), "build", "-ldflags=-s -w", *flags, "-o",
+                                  program) / program]
+        if self.language == "sbcl":
+            return [self.tool("sbcl"), *flags, "--script", source]
+        return [self.tool("python3" if self.language == "python" else "node"), *flags, source]
+
+    def start(self, processes, program, *flags, arguments=(), prefix=(), **options):
+        return processes.start(*prefix, *self.command(program, *flags), *arguments,
+                               env=self.environment, **options)
+
+
+def rows():
+    lines = (ROOT / "tests/runtimes.txt").read_text().splitlines()
+    return [line.split() for line in lines if not line.startswith("#")]
+
+
+def each_runtime(*patterns):
+    """Runs a test with `runtime` set to each of those whose names start so."""
+    return pytest.mark.parametrize("runtime", [
+        pytest.param(Runtime(name, not packages), id=name,
+                     marks=[pytest.mark.full, *[pytest.mark.runtimes] * (when == "runtimes")])
+        for name, when, *packages in rows() if not patterns or name.startswith(patterns)])
+
+
+def named(name):
+    return next(Runtime(name, not packages) for found, _, *packages in rows() if found == name)
+
+
+def short_name(frame):
+    """"most" for "py::most", "Split.most", "split:most/0", "main.most" and "MOST"."""
+    return re.split(r"[.:]", re.sub(r"/\d+$| \(.*\)$", "", frame))[-1].lower()
