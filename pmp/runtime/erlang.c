@@ -1,5 +1,6 @@
 // Erlang's and Elixir's BEAM.
 #include "pmp/arch/code.h"
+#include "pmp/runtime/beam/reader.h"
 #include "pmp/runtime/rows.h"
 
 // An Erlang process starts with no frame pointer, and a return address that no call has left.
@@ -27,9 +28,12 @@ static bool parse_map_name(char *name, struct text *buffer, struct source_frame 
 
 const struct runtime erlang_runtime = {
     .name = "Erlang",
+    .frames_module = "[erlang]",
     .kind = RUNTIME_JIT,
     .modules = PATTERNS("beam.smp", "beam.*.smp"),
     .steps[TURN_LAST] = step,
+    .plumbing.functions = PATTERNS("ethr_*", "erts_tse_*wait", "wait__"),
+    .frames = &erlang_frame_reader,
     .parse_map_name = parse_map_name,
     .advice = "Erlang frames have no names; start erl with +JPperf true",
 };

@@ -20,6 +20,15 @@ struct address_range runtime_module_extent(const struct runtime_module *module)
     return (struct address_range){file->base_vaddr + module->bias, end - file->base_vaddr};
 }
 
+struct address_range runtime_module_data(const struct runtime_module *module)
+{
+    struct address_range last = {0};
+    vec_each(segment, &module->exports.file->segments)
+        if (segment->p_type == PT_LOAD && segment->p_flags & PF_W)
+            last = (struct address_range){segment->p_vaddr + module->bias, segment->p_filesz};
+    return last;
+}
+
 void language_walk_start(struct language_walk *walk, const struct target *target)
 {
     peek_start(&walk->memory, target);

@@ -29,11 +29,13 @@ static inline bool address_range_has(struct address_range range, uint64_t addr)
 struct address_range runtime_module_symbol(const struct runtime_module *module, const char *name);
 // From the lowest to the highest address that it loads.
 struct address_range runtime_module_extent(const struct runtime_module *module);
+// The variables that have a value from the start.
+struct address_range runtime_module_data(const struct runtime_module *module);
 
 struct native_frame {
     uint64_t pc; // inside a caller's call
     uint64_t sp;
-    bool is_generated; // it lies in no file
+    bool is_generated; // it lies in no ELF file
     bool is_dropped;   // a reader may set this
 };
 

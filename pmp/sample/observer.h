@@ -26,9 +26,9 @@ struct observation {
 // The part is still to come, through `settle_part`. If it never does, it is unknown.
 #define PART_PENDING PART_COUNT
 
-// The claims of ticks that wait for a running thread's answer; and for its next stop in its own code,
-// since their snapshots were not enough.
-enum { CLAIM_ON_ANSWER = 1, CLAIM_ON_OWN_CODE = 4 };
+// The claims of ticks that wait for a running thread's answer; for its next stop in its own code;
+// and for that stop only if no snapshot could have given its stack.
+enum { CLAIM_ON_ANSWER = 1, CLAIM_ON_OWN_CODE = 4, CLAIM_ON_ITS_LIKE = 8 };
 
 // The claim of ticks that wait for the stack of a thread that was blocked at this place.
 static inline uint64_t claim_on_place(uint64_t pc, uint64_t sp)

@@ -18,9 +18,11 @@ static bool await_stop(struct sampled_thread *thread, const struct kernel_snapsh
                        const struct stack *walked)
 {
     int signal;
-    if (!user_stop_is_possible(thread, &signal))
+    bool is_short = walked->end == STACK_NEEDS_STILLNESS || walked->end == STACK_BEYOND_SNAPSHOT;
+    bool is_due = !snapshot->registers.in_syscall && user_stop_is_due(&thread->user_stop, is_short);
+    if (!(is_short || is_due) || !user_stop_is_possible(thread, &signal))
         return false;
-    stack_walker_await_stillness(thread->group->sampling->walker, &thread->stack, snapshot, walked);
+    stack_walker_await_stillness(thread->group->sampling->walker, &thread->stack, snapshot, walked, is_due);
     user_stop_ask(thread, &snapshot->registers, signal);
     return true;
 }
@@ -46,8 +48,7 @@ static void walk_whole(struct sampled_thread *thread, const struct kernel_snapsh
             return;
         walked.end = STACK_BEYOND_SNAPSHOT;
     }
-    if ((walked.end == STACK_NEEDS_STILLNESS || walked.end == STACK_BEYOND_SNAPSHOT) &&
-        await_stop(thread, snapshot, &walked))
+    if (await_stop(thread, snapshot, &walked))
         return;
     size_t depth = walked.frames.len ? vec_last(&walked.frames)->sp - sp : 0;
     if (depth > request->deepest && depth <= SNAPSHOT_STACK_SIZE)

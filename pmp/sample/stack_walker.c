@@ -167,12 +167,12 @@ void stack_walker_settle(struct stack_walker *walker, struct thread_stack *stack
 }
 
 void stack_walker_await_stillness(struct stack_walker *walker, struct thread_stack *stack,
-                                  const struct kernel_snapshot *snapshot, const struct stack *walked)
+                                  const struct kernel_snapshot *snapshot, const struct stack *walked, bool takes_any)
 {
     const struct observer *observer = walker->config.observer;
     uint64_t given_up = 0, claim = snapshot->registers.in_syscall
                                        ? awaited_calls_add(&stack->awaited, snapshot, &given_up)
-                                       : CLAIM_ON_OWN_CODE;
+                                       : takes_any ? CLAIM_ON_OWN_CODE : CLAIM_ON_ITS_LIKE;
     if (given_up)
         OBSERVER_CALL(observer, settle, stack->account, given_up, NULL);
     OBSERVER_CALL(observer, pass_claim, stack->account, CLAIM_ON_ANSWER, walked, claim);
@@ -182,8 +182,13 @@ static void answer(struct stack_walker *walker, struct thread_stack *stack,
                    const struct registers *registers, const struct stack *walked)
 {
     stack_walker_settle(walker, stack, registers, walked, true);
-    if (!registers->in_syscall)
-        OBSERVER_CALL(walker->config.observer, settle, stack->account, CLAIM_ON_OWN_CODE, walked);
+    if (registers->in_syscall)
+        return;
+    const struct observer *observer = walker->config.observer;
+    uint64_t depth = walked->frames.len ? vec_last(&walked->frames)->sp - registers->value[REGISTER_SP] : 0;
+    bool is_like = walked->has_heap_frames || depth > SNAPSHOT_STACK_SIZE;
+    OBSERVER_CALL(observer, settle, stack->account, CLAIM_ON_OWN_CODE, walked);
+    OBSERVER_CALL(observer, settle, stack->account, CLAIM_ON_ITS_LIKE, is_like ? walked : NULL);
 }
 
 static void walk_and_answer(struct stack_walker *walker, struct thread_stack *stack,

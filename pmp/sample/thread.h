@@ -88,6 +88,7 @@ struct pending_part {
 
 // user_stop.c keeps it.
 struct user_stop {
+    struct live_walks run; // of snapshots that are all replaced
     bool was_needed;        // by its last snapshot
     bool needs_its_signals; // none can be used to stop it in user mode
     bool has_tried_release; // since it was asked to

@@ -24,6 +24,16 @@ void user_stop_note_snapshot(struct sampled_thread *thread, const struct registe
     reader->check(reader, &thread->request);
 }
 
+bool user_stop_is_due(struct user_stop *stop, bool is_short)
+{
+    bool is_due = stop->run.left;
+    if (is_due)
+        live_walks_note_walk(&stop->run, is_short);
+    else if (is_short)
+        live_walks_note_short_copy(&stop->run);
+    return is_due;
+}
+
 bool user_stop_is_possible(struct sampled_thread *thread, int *signal)
 {
     *signal = thread->request.user_mode.signal;

@@ -7,6 +7,14 @@
 // Call it with the registers of each snapshot.
 void user_stop_note_snapshot(struct sampled_thread *thread, const struct registers *registers);
 
+// Call it for each snapshot of the thread's own code, and say whether that fell short. Returns
+// whether a stop is to take its place.
+//
+// The stop comes a little later. If only the snapshots that fall short were replaced, short-lived
+// stacks of their kind would lose part of their share to the others. So after one has, all are
+// replaced for a while.
+bool user_stop_is_due(struct user_stop *stop, bool is_short);
+
 // Whether it can be asked to stop now, or has been.
 bool user_stop_is_possible(struct sampled_thread *thread, int *signal);
 // Asks for a stop in its own code; and if the snapshot was in a call, at the end of that too.

@@ -1,0 +1,207 @@
+#include "pmp/runtime/beam/reader.h"
+
+#include "collapse/base/hash.h"
+#include "pmp/arch/beam.h"
+#include "pmp/runtime/beam/modules.h"
+
+#define SCHEDULER_LOOP "global::process_main"
+#define FIRST_RETURN "erts_beamasm:normal_exit/0"
+
+struct site {
+    struct beam_place place;
+    bool is_root, follows_call;
+    int32_t fresh_size;
+    struct beam_saved_sp saved_sp;
+};
+
+struct erlang {
+    struct beam_modules list;
+    struct int_map index; // by twice the address, plus is_return: one more than a place in `sites`
+    VEC(struct site) sites;
+    bool is_on_own_stack; // the walk has come to the process's
+};
+
+void *erlang_open(struct address_range data, struct peek *memory)
+{
+    enum { LARGEST_DATA = 8 << 20 };
+    uint64_t addr = (data.start + sizeof(uint64_t) - 1) / sizeof(uint64_t) * sizeof(uint64_t);
+    for (; address_range_has(data, addr) && addr - data.start < LARGEST_DATA; addr += sizeof(uint64_t)) {
+        if (beam_is_descriptor(memory, addr)) {
+            struct erlang *erlang = mem_zeroed(1, sizeof(*erlang));
+            erlang->list.descriptor = addr;
+            return erlang;
+        }
+    }
+    return NULL;
+}
+
+static void *open_module(const struct runtime_module *module, struct peek *memory,
+                         struct text *trouble)
+{
+    uint64_t descriptor = runtime_module_symbol(module, "__jit_debug_descriptor").start;
+    uint64_t release_addr = runtime_module_symbol(module, "etp_otp_release").start;
+    char release[8] = "";
+    if (release_addr)
+        peek_string(memory, release_addr, release, sizeof(release));
+    if (*release && strtol(release, NULL, 10) < 25)
+        text_printf(trouble, "pmp knows OTP from 25, and this is %ld", strtol(release, NULL, 10));
+    else if (*release && !descriptor)
+        text_printf(trouble, "this emulator has no JIT");
+    // From 29, a stripped emulator has neither symbol.
+    struct address_range data = descriptor ? (struct address_range){descriptor, 1} : runtime_module_data(module);
+    return trouble->len ? NULL : erlang_open(data, memory);
+}
+
+static void forget_sites(struct erlang *erlang)
+{
+    int_map_deinit(&erlang->index);
+    vec_deinit(&erlang->sites);
+}
+
+static void close_erlang(void *state)
+{
+    struct erlang *erlang = state;
+    beam_modules_clear(&erlang->list);
+    forget_sites(erlang);
+    free(erlang);
+}
+
+static bool is_first_return(struct beam_module *module, struct peek *memory, uint64_t pc)
+{
+    struct beam_place place;
+    struct beam_function function;
+    return beam_place_find(module, memory, pc, &place) && beam_place_read(place, memory, pc, &function) &&
+           strcmp(function.name, FIRST_RETURN) == 0;
+}
+
+static bool describe(struct beam_module *module, struct peek *memory, uint64_t pc, bool is_return,
+                     struct site *site)
+{
+    struct beam_function function;
+    *site = (struct site){.is_root = is_first_return(module, memory, pc)};
+    if (site->is_root)
+        return true;
+    if (!beam_place_find(module, memory, pc - is_return, &site->place) ||
+        !beam_place_read(site->place, memory, pc - is_return, &function))
+        return false;
+    struct peeked_code code = {memory, 0, UINT64_MAX};
+    site->follows_call = !function.is_header && code_follows_call(peek_code(&code), pc);
+    site->saved_sp = beam_find_saved_sp(peek_code(&code), pc);
+    if (!function.is_header)
+        site->fresh_size = beam_fresh_frame_size(peek_code(&code), function.start, pc - is_return);
+    return true;
+}
+
+// NULL if `pc` is in no function. Valid until the next call.
+static const struct site *find_site(struct erlang *erlang, struct peek *memory, uint64_t pc,
+                                    bool is_return)
+{
+    enum { MOST_SITES = 1 << 15 };
+    struct beam_module *module = beam_module_of(&erlang->list, pc);
+    uint64_t key = pc * 2 + is_return, place = module ? int_map_get(&erlang->index, key) : 0;
+    if (place)
+        return &erlang->sites.data[place - 1];
+    struct site site;
+    if (!module || !describe(module, memory, pc, is_return, &site))
+        return NULL;
+    if (erlang->sites.len == MOST_SITES)
+        forget_sites(erlang);
+    vec_push(&erlang->sites, site);
+    int_map_set(&erlang->index, key, erlang->sites.len);
+    return vec_last(&erlang->sites);
+}
+
+// A return address is aligned, so that it cannot be taken for a term; but not one from a shared
+// stub, in which no collection can happen.
+static enum language_way find_caller(struct erlang *erlang, struct peek *memory,
+                                     struct word_reader stack, uint64_t sp, bool is_in_stub,
+                                     struct registers *caller)
+{
+    enum { LARGEST_FRAME = 16 << 10, TAG_MASK = 3 };
+    for (uint64_t addr = sp, word; addr - sp < LARGEST_FRAME; addr += sizeof(word)) {
+        if (!stack.read(stack.context, addr, &word))
+            return LANGUAGE_UNREADABLE;
+        const struct site *site = is_in_stub || !(word & TAG_MASK) ? find_site(erlang, memory, word, true) : NULL;
+        if (site && (site->follows_call || site->is_root)) {
+            registers_set(caller, REGISTER_PC, word);
+            registers_set(caller, REGISTER_SP, addr + sizeof(word));
+            return LANGUAGE_CALLED;
+        }
+    }
+    return LANGUAGE_DEAD_END;
+}
+
+// Sets `sp`, and returns LANGUAGE_CALLED, if the process's stack can be found.
+static enum language_way find_own_stack(struct language_walk *walk, const struct site *site,
+                                        const struct registers *registers, uint64_t *sp)
+{
+    if (!registers_has(registers, beam_marker_register))
+        return LANGUAGE_NEEDS_REGISTERS;
+    if (!beam_is_on_threads_stack(registers))
+        return LANGUAGE_CALLED;
+    struct beam_saved_sp saved = site->saved_sp;
+    if (!saved.is_known)
+        return LANGUAGE_DEAD_END;
+    if (!walk->is_still) {
+        walk->gap = GAP_NEEDS_STILLNESS;
+        return LANGUAGE_DEAD_END;
+    }
+    if (!registers_has(registers, saved.base))
+        return LANGUAGE_NEEDS_REGISTERS;
+    walk->relies_on_stillness = true;
+    *sp = registers->value[saved.base] + saved.offset;
+    *sp = saved.is_in_memory ? peek_word(&walk->memory, *sp) : *sp;
+    return LANGUAGE_CALLED;
+}
+
+static enum language_way at_frame(void *state, struct language_walk *walk,
+                                  const struct runtime_frame *frame, struct registers *caller)
+{
+    struct erlang *erlang = state;
+    struct peek *memory = &walk->memory;
+    uint64_t pc = frame->registers.value[REGISTER_PC], sp = frame->registers.value[REGISTER_SP];
+    bool is_innermost = walk->native.len == 1;
+    erlang->is_on_own_stack &= !is_innermost;
+    if (!vec_last(&walk->native)->is_generated)
+        return LANGUAGE_NATIVE;
+    if (!erlang->is_on_own_stack && beam_modules_update(&erlang->list, memory))
+        forget_sites(erlang);
+    const struct site *found = find_site(erlang, memory, pc, frame->is_return);
+    if (!found)
+        return beam_module_of(&erlang->list, pc) ? LANGUAGE_DEAD_END : LANGUAGE_NATIVE;
+    struct site site = *found;
+    vec_last(&walk->native)->is_dropped = true;
+    if (site.is_root) {
+        if (!walk->frames.len)
+            language_walk_add(walk, (struct language_frame){.function = FIRST_RETURN});
+        return LANGUAGE_AT_ROOT;
+    }
+    struct beam_function function;
+    if (!beam_place_read(site.place, memory, pc - frame->is_return, &function)) {
+        beam_modules_clear(&erlang->list);
+        forget_sites(erlang);
+        walk->gap = GAP_FAILED_CHECK;
+        return LANGUAGE_DEAD_END;
+    }
+    // The scheduler's loop never returns, and keeps no way back to its caller.
+    bool is_scheduler = strcmp(function.name, SCHEDULER_LOOP) == 0;
+    bool is_stub = text_starts_with(function.name, "global::");
+    if (!is_stub || is_innermost || is_scheduler)
+        language_walk_add(walk, (struct language_frame){.function = function.name, .file = function.file, .line = function.line});
+    if (is_scheduler)
+        return LANGUAGE_AT_ROOT;
+    enum language_way way =
+        erlang->is_on_own_stack ? LANGUAGE_CALLED : find_own_stack(walk, &site, &frame->registers, &sp);
+    if (way != LANGUAGE_CALLED)
+        return way;
+    erlang->is_on_own_stack = true;
+    return find_caller(erlang, memory, frame->stack, sp + site.fresh_size, is_stub, caller);
+}
+
+const struct frame_reader erlang_frame_reader = {
+    .signature = "enif_make_atom",
+    .open = open_module,
+    .close = close_erlang,
+    .needs_stillness = true,
+    .at_frame = at_frame,
+};
