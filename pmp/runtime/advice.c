@@ -17,7 +17,7 @@ static unsigned content_of(const struct profile *profile, const struct frame *fr
                            const runtime_set *by_module)
 {
     const char *name = profile_text(profile, frame->name);
-    if (runtime_of_frame(profile, frame))
+    if (!frame->has_address && runtime_of_frame(profile, frame))
         return HAS_NAMED_JIT;
     if (strcmp(profile_text(profile, profile->modules.data[frame->module].name), JIT_NAME) == 0)
         return text_starts_with(name, JIT_NAME) ? HAS_UNNAMED_JIT : HAS_NAMED_JIT;

@@ -14,6 +14,7 @@ struct runtime_module {
     struct exports exports;
     uint64_t bias;
     bool may_hide_symbols; // its name says that it is the runtime, so .symtab is worth reading
+    bool has_had_time;     // to start, since pmp first tried to read it
 };
 
 struct address_range {
@@ -77,6 +78,7 @@ struct language_walk {
     VEC(struct language_frame) frames; // innermost first, and so in the order of their hosts
     enum language_gap gap;
     bool relies_on_stillness;
+    int expected_signal; // one that the thread catches, and gets all the time
     struct stack_mark marks[MOST_STACK_MARKS]; // those with no values say nothing
 
     struct text name; // for the reader to build a name in
@@ -113,6 +115,13 @@ enum language_way {
     LANGUAGE_NEEDS_REGISTERS,
 };
 
+static inline enum language_way language_way_of(enum frame_step step)
+{
+    return step == FRAME_STEPPED      ? LANGUAGE_CALLED
+           : step == FRAME_UNREADABLE ? LANGUAGE_UNREADABLE
+                                      : LANGUAGE_DEAD_END;
+}
+
 // Is told the name that a language has for a thread.
 struct thread_name_visitor {
     void (*visit)(void *context, pid_t inner_tid, const char *name);
@@ -122,6 +131,8 @@ struct thread_name_visitor {
 struct frame_reader {
     // A symbol that the runtime's module defines, whatever its file is called.
     const char *signature;
+    const char *section; // or one that it has, if it may have no symbols
+    const char *loss;    // if it cannot be read; by default, all the language's frames
     // What it needs to know of one process. NULL if that cannot be read; `trouble` then says why,
     // unless it is only too early.
     void *(*open)(const struct runtime_module *module, struct peek *memory, struct text *trouble);

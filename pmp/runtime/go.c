@@ -1,4 +1,5 @@
-#include "pmp/runtime/go_table.h"
+#include "pmp/runtime/go/reader.h"
+#include "pmp/runtime/go/table.h"
 #include "pmp/runtime/rows.h"
 
 static void *open_table(const struct elf_file *file)
@@ -43,6 +44,7 @@ static const struct function_table_reader table_reader = {
 
 const struct runtime go_runtime = {
     .name = "Go",
+    .frames_module = "[go]",
     .plumbing.functions =
         PATTERNS("runtime.*", "runtime/internal/*", "internal/runtime/*", "internal/poll.*",
                  "internal/sync.*", "sync.*", "syscall.*", "time.Sleep", "golang.org/x/sys/unix.*"),
@@ -52,4 +54,6 @@ const struct runtime go_runtime = {
     .waits.hidden_tasks_note =
         "A blocked goroutine shows in no thread; Go's own goroutine profile lists those.",
     .function_table = &table_reader,
+    .frames = &go_frame_reader,
+    .frame_files = PATTERNS("*.go"),
 };

@@ -20,7 +20,7 @@ static struct runtime_module module_of(const struct mapping *mapping, const stru
 {
     return (struct runtime_module){
         exports_open(mapping->object->elf), mapping->bias,
-        runtime && patterns_match(runtime->modules, path_basename(mapping->object->path))};
+        .may_hide_symbols = runtime && patterns_match(runtime->modules, path_basename(mapping->object->path))};
 }
 
 // Processes share the answer, as they share the object.
@@ -35,7 +35,10 @@ static const struct runtime *runtime_in(const struct mapping *mapping)
         if (!(*runtime)->frames)
             continue;
         module.may_hide_symbols = patterns_match((*runtime)->modules, path_basename(object->path));
-        if (runtime_module_symbol(&module, (*runtime)->frames->signature).start)
+        const struct frame_reader *reader = (*runtime)->frames;
+        GElf_Shdr header;
+        if (reader->section ? elf_file_section(object->elf, reader->section, &header) != NULL
+                            : runtime_module_symbol(&module, reader->signature).start != 0)
             return object->runtime.row = *runtime;
     }
     return NULL;
@@ -48,15 +51,17 @@ static void open_language(struct language *language, const struct mapping *mappi
     CLEANUP(text_deinit) struct text trouble = {0};
     peek_start(&memory, target);
     struct runtime_module module = module_of(mapping, language->runtime);
-    language->state = language->runtime->frames->open(&module, &memory, &trouble);
-    // A runtime may be loaded and never started, so the tries grow rarer.
+    const struct frame_reader *reader = language->runtime->frames;
     int64_t now_ns = clock_now_ns();
     language->first_try_ns = language->first_try_ns ?: now_ns;
+    module.has_had_time = now_ns - language->first_try_ns > NS_PER_S;
+    language->state = reader->open(&module, &memory, &trouble);
+    // A runtime may be loaded and never started, so the tries grow rarer.
     int64_t wait_ns = NS_PER_MS + (now_ns - language->first_try_ns) / 8;
     language->retry_ns = language->state || trouble.len ? 0 : now_ns + wait_ns;
     if (trouble.len)
-        notes_add(notes, "%s frames are not shown, only native ones: %s", language->runtime->name,
-                  trouble.data);
+        notes_add(notes, "%s %s: %s", language->runtime->name,
+                  reader->loss ?: "frames are not shown, only native ones", trouble.data);
 }
 
 static struct language *find(const struct languages *languages, const struct mapping *mapping)

@@ -118,6 +118,7 @@ struct runtime {
     // The language's own frames.
     const struct frame_reader *frames;
     const char *const *frame_names; // where they can be known by their names alone
+    const char *const *frame_files; // for native frames that are in the language
     // Which native frames they stand for: those in these modules, and these functions wherever they
     // lie; but not its plumbing, or the functions that are worth seeing.
     struct {

@@ -26,6 +26,7 @@ const struct runtime *runtime_of_frame(const struct profile *profile, const stru
         const char *own = (*runtime)->frames_module;
         // Folded text has only names.
         if (own && (strcmp(module, own) == 0 ||
+                    patterns_match((*runtime)->frame_files, profile_text(profile, frame->file)) ||
                     (!*module && patterns_match((*runtime)->frame_names, profile_text(profile, frame->name)))))
             return *runtime;
     }

@@ -71,12 +71,12 @@ uint64_t stop_risks_io_count(struct sampled_thread *thread, const struct syscall
                : 0;
 }
 
-int stop_risks_idle_signal(struct sampled_thread *thread)
+int stop_risks_idle_signal(struct sampled_thread *thread, int expected)
 {
     // The kernel drops the signal unless pmp could have sent it itself.
     if (geteuid() != 0 && thread_files_read_status(&thread->files, "Uid") != geteuid())
         return 0;
     struct proc_signals signals = thread_files_read_signals(&thread->files);
-    uint64_t idle = signals.without_effect & ~signals.blocked;
+    uint64_t idle = (signals.without_effect | (expected ? signal_bit(expected) : 0)) & ~signals.blocked;
     return idle & signal_bit(SIGURG) ? SIGURG : idle & signal_bit(SIGWINCH) ? SIGWINCH : 0;
 }

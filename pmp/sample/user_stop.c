@@ -34,7 +34,7 @@ bool user_stop_is_due(struct user_stop *stop, bool is_short)
     return is_due;
 }
 
-bool user_stop_is_possible(struct sampled_thread *thread, int *signal)
+bool user_stop_is_possible(struct sampled_thread *thread, int expected_signal, int *signal)
 {
     *signal = thread->request.user_mode.signal;
     if (thread->known.awaits_user_mode)
@@ -45,7 +45,7 @@ bool user_stop_is_possible(struct sampled_thread *thread, int *signal)
         thread->group->is_refused || thread->user_stop.needs_its_signals ||
         thread_may_lose_setuid(thread))
         return false;
-    *signal = stop_risks_idle_signal(thread);
+    *signal = stop_risks_idle_signal(thread, expected_signal);
     return *signal && !stop_risks_bar_attaching(thread);
 }
 

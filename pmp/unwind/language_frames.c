@@ -90,6 +90,7 @@ static void merge(struct language_frames *frames, const struct stack *native)
     }
     frames->merged.frames.len = len < walk->max_depth ? len : walk->max_depth;
     frames->merged.end = len > walk->max_depth ? STACK_TOO_DEEP : native->end;
+    frames->merged.expected_signal = walk->expected_signal;
     frames->merged.has_heap_frames = walk->relies_on_stillness;
     memcpy(frames->merged.marks, walk->marks, sizeof(walk->marks));
 }

@@ -33,6 +33,7 @@ struct stack {
     VEC(struct stack_frame) frames; // innermost first
     enum stack_end end;
     bool has_heap_frames; // it has needed the thread to be still
+    int expected_signal;  // one that its runtime sends the thread all the time; or 0
     struct stack_mark marks[MOST_STACK_MARKS];
     // Where a snapshot found a running thread in the kernel, innermost first. No walk sets these.
     const uint64_t *kernel_addrs;

@@ -1,6 +1,6 @@
 // Everything that pmp itself parses in an ELF file: headers, unwind entries, symbols, PLT stubs,
 // MiniDebugInfo, Go's table, and the framing and range lists of DWARF.
-#include "pmp/runtime/go_table.h"
+#include "pmp/runtime/go/table.h"
 #include "pmp/symbol/dwarf_file.h"
 #include "pmp/symbol/dwarf_ranges.h"
 #include "pmp/symbol/module_symbols.h"

@@ -67,7 +67,9 @@ class Runtime:
             return [self.tool("erl"), "+S", "1", "+sbwt", "none", *flags, "-noshell", "-pa",
                     self.compiled(source, self.tool("erlc")), "-s", program, "main"]
         if self.language == "go":
-            return [self.compiled(source, self.tool("go"), "build", "-ldflags=-s -w", *flags, "-o",
+            # The C functions of the one have names only in the symbol table.
+            flags += ("-ldflags=-s -w",) * (program != "churn")
+            return [self.compiled(source, self.tool("go"), "build", *flags, "-o",
                                   program) / program]
         if self.language == "sbcl":
             return [self.tool("sbcl"), *flags, "--script", source]

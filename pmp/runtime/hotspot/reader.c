@@ -201,10 +201,7 @@ static enum language_way at_frame(void *state, struct language_walk *walk,
         return step_by_layouts(java, &site, frame, caller);
     if (!registers_has(&frame->registers, REGISTER_FP))
         return LANGUAGE_NEEDS_REGISTERS;
-    enum frame_step step = frame_step(&frame_pointer_layout, &frame->registers, false, frame->stack, caller);
-    return step == FRAME_STEPPED      ? LANGUAGE_CALLED
-           : step == FRAME_UNREADABLE ? LANGUAGE_UNREADABLE
-                                      : LANGUAGE_DEAD_END;
+    return language_way_of(frame_step(&frame_pointer_layout, &frame->registers, false, frame->stack, caller));
 }
 
 const struct frame_reader java_frame_reader = {

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from hang_dumps import Dump
-from harness import assert_unharmed
+from harness import assert_unharmed, wait_until
 from languages import each_runtime
 from recording import record
 
@@ -37,4 +37,35 @@ def test_java(runtime, processes, flag):
                 own_frames(threads[name], "java")] == expected, name
     is_inlined = {frame["function"]: frame["inlined"] for frame in threads["compiled"]["frames"]}
     assert is_inlined["Known.inlinedLeaf"] == (flag != "-Xint")
+    assert_unharmed(target)
+
+
+@each_runtime("erlang")
+@pytest.mark.parametrize("place, leaf", [("loop", "known:spin/1"), ("bif", "phash2_1")])
+def test_erlang(runtime, processes, place, leaf):
+    target = runtime.start(processes, "known", arguments=["-extra", place])
+    expected = json.loads(target.greeting)
+
+    def running_there():
+        return [own_frames(thread, "erlang") for thread in Dump(target.pid).threads
+                if leaf in [frame["function"] for frame in thread["frames"]]]
+    [found] = wait_until(running_there, f"a scheduler is in {leaf}")
+    assert found[1:] == expected and len(expected) > 8
+    assert_unharmed(target)
+
+
+@each_runtime("go")
+@pytest.mark.parametrize("flags", [[], ["-buildmode=pie"]], ids=["fixed", "pie"])
+def test_go(runtime, processes, flags):
+    target = runtime.start(processes, "known", *flags)
+    threads = Dump(target.pid).by_name
+    for name, frames in json.loads(target.greeting).items():
+        # Go leaves out the wrappers that its compiler has made, and names no C function.
+        found = [[frame["function"], frame["file"], frame["line"]]
+                 for frame in threads[name]["frames"]]
+        remaining = iter(found)
+        assert all(frame in remaining for frame in frames if frame[0].startswith("main.")), name
+        assert found[-1][0] == ("clone3" if name == "foreign" else "runtime.goexit")
+    callback = [frame["function"] for frame in threads["callback"]["frames"]]
+    assert callback.count("runtime.asmcgocall") == 4 and callback.count("crosscall2") == 3
     assert_unharmed(target)

@@ -6,7 +6,10 @@
 outer(How) -> {outer, recurse(3, How)}.
 
 recurse(0, How) -> [lists:map(fun(_) -> {guarded(How)} end, [1])];
-recurse(Depth, How) -> [recurse(Depth - 1, How), Depth].
+recurse(Depth, How) -> [again(Depth - 1, How), Depth].
+
+%% Erlang's own account would list a function that calls itself only once.
+again(Depth, How) -> {recurse(Depth, How)}.
 
 guarded(How) ->
     try
@@ -16,13 +19,13 @@ guarded(How) ->
     end.
 
 'größe'(["bif"]) -> [hash(lists:seq(1, 20000))];
-'größe'(_) -> [spin(0)].
+'größe'(_) -> [spin(erlang:system_info(wordsize))].
 
 hash([]) -> done;
 hash(List) -> hash(case erlang:phash2(List) of -1 -> []; _ -> List end).
 
 spin(-1) -> done;
-spin(Turn) -> spin((Turn + 1) band 255).
+spin(Turn) -> spin(Turn bxor 1).
 
 describe({Module, Function, Arity, Place}) ->
     io_lib:format("[\"~tp:~tp/~p\", \"~ts\", ~p]",

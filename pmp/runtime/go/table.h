@@ -23,5 +23,15 @@ struct go_frame {
 // Whether Go code lies at the address.
 bool go_table_frame(const struct go_table *table, uint64_t elf_vaddr, struct go_frame *out);
 
+struct go_extent {
+    uint64_t entry, size; // all zeros for none
+    int32_t largest_sp_delta;
+};
+
+// All the Go code.
+struct go_extent go_table_text(const struct go_table *table);
+// The first function of that name.
+struct go_extent go_table_find(const struct go_table *table, const char *name);
+
 // The function at the address and the calls inlined there, until the next call.
 struct resolution go_table_resolve(struct go_table *table, uint64_t elf_vaddr);

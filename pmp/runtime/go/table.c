@@ -1,4 +1,4 @@
-#include "pmp/runtime/go_table.h"
+#include "pmp/runtime/go/table.h"
 
 #define MAGIC_1_16 0xfffffffa
 #define MAGIC_1_18 0xfffffff0
@@ -173,13 +173,19 @@ static bool read_function(const struct go_table *table, uint64_t offset, struct 
 }
 
 // `functions` begins with sorted rows of (entry, offset), and one more row for the end of the code.
+static uint64_t entry_of(const struct go_table *table, size_t index)
+{
+    size_t size = address_size(table);
+    return table->text_vaddr + uint_at(table->functions, 2 * size * index, size);
+}
+
 static bool find_function(const struct go_table *table, uint64_t elf_vaddr,
                           struct function *function)
 {
     size_t size = address_size(table), low = 0, high = table->function_count + 1;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if (table->text_vaddr + uint_at(table->functions, 2 * size * middle, size) <= elf_vaddr)
+        if (entry_of(table, middle) <= elf_vaddr)
             low = middle + 1;
         else
             high = middle;
@@ -220,6 +226,32 @@ bool go_table_frame(const struct go_table *table, uint64_t elf_vaddr, struct go_
         .writes_sp = function.flags & FLAG_WRITES_SP,
     };
     return out->sp_delta >= 0;
+}
+
+struct go_extent go_table_text(const struct go_table *table)
+{
+    uint64_t start = entry_of(table, 0);
+    return (struct go_extent){start, entry_of(table, table->function_count) - start, 0};
+}
+
+// Go code calls one that is written in assembly through a wrapper, which comes later.
+struct go_extent go_table_find(const struct go_table *table, const char *name)
+{
+    enum { LONGEST_PROLOGUE = 64 };
+    size_t size = address_size(table);
+    for (size_t i = 0; i < table->function_count; i++) {
+        struct function function;
+        if (!read_function(table, uint_at(table->functions, 2 * size * i + size, size), &function) ||
+            strcmp(string_at(table->names, function.name), name) != 0)
+            continue;
+        struct go_extent found = {function.entry, entry_of(table, i + 1) - function.entry, 0};
+        for (uint64_t at = 0; at < LONGEST_PROLOGUE; at++) {
+            int32_t delta = value_at(table, &function, function.sp_program, function.entry + at);
+            found.largest_sp_delta = delta > found.largest_sp_delta ? delta : found.largest_sp_delta;
+        }
+        return found;
+    }
+    return (struct go_extent){0};
 }
 
 static struct source_frame source_at(const struct go_table *table, const struct function *function,

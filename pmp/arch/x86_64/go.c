@@ -1,0 +1,32 @@
+#include "pmp/arch/go.h"
+
+#include "pmp/arch/x86_64/instruction.h"
+
+size_t go_loaded_variables(struct bytes function, uint64_t start, uint64_t *addrs, size_t most)
+{
+    enum { LOAD_SIZE = 7, WIDE_PREFIX = 0x48, LOAD = 0x8b, RELATIVE_TO_PC = 0x05 };
+    size_t count = 0;
+    for (size_t at = 0; at + LOAD_SIZE <= function.size && count < most; at++) {
+        const uint8_t *code = function.data + at;
+        struct cursor offset = cursor_at(function, at + 3);
+        if ((code[0] & 0xfb) == WIDE_PREFIX && code[1] == LOAD && (code[2] & 0xc7) == RELATIVE_TO_PC)
+            addrs[count++] = start + at + LOAD_SIZE + cursor_int(&offset, sizeof(int32_t));
+    }
+    return count;
+}
+
+// After the call it loads the goroutine, whose slot lies just above the other.
+struct go_call_slots go_find_call_slots(struct code_reader code, uint64_t pc)
+{
+    enum { BUDGET = 4, WORD = 8 };
+    struct code_window window = {.reader = code};
+    for (int i = 0; i < BUDGET; i++) {
+        struct instruction next = instruction_decode(code_window_at(&window, pc));
+        if (next.kind == INSTRUCTION_LOAD && next.source == RSP && next.destination == RDI)
+            return (struct go_call_slots){true, (int32_t)next.value, (int32_t)next.value - WORD};
+        if (!instruction_runs_on(next))
+            break;
+        pc += next.size;
+    }
+    return (struct go_call_slots){0};
+}
