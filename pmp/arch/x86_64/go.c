@@ -15,7 +15,7 @@ size_t go_loaded_variables(struct bytes function, uint64_t start, uint64_t *addr
     return count;
 }
 
-// After the call it loads the goroutine, whose slot lies just above the other.
+// After the call it loads the goroutine, if it has one, and then the slot just below.
 struct go_call_slots go_find_call_slots(struct code_reader code, uint64_t pc)
 {
     enum { BUDGET = 4, WORD = 8 };
@@ -24,6 +24,8 @@ struct go_call_slots go_find_call_slots(struct code_reader code, uint64_t pc)
         struct instruction next = instruction_decode(code_window_at(&window, pc));
         if (next.kind == INSTRUCTION_LOAD && next.source == RSP && next.destination == RDI)
             return (struct go_call_slots){true, (int32_t)next.value, (int32_t)next.value - WORD};
+        if (next.kind == INSTRUCTION_LOAD && next.source == RSP && next.destination == RSI)
+            return (struct go_call_slots){true, (int32_t)next.value + WORD, (int32_t)next.value};
         if (!instruction_runs_on(next))
             break;
         pc += next.size;

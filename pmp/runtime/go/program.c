@@ -33,6 +33,16 @@ static void find_lists(const struct runtime_module *module, const struct go_tabl
                                               threads->lists, MOST_GO_LISTS);
 }
 
+static void read_function(const struct go_table *table, struct go_extent extent, uint64_t bias,
+                          struct go_known_function *function)
+{
+    function->code = (struct address_range){bias + extent.entry, 0};
+    struct go_frame frame;
+    for (uint64_t *size = &function->code.size;
+         *size < extent.size && *size < LONGEST_GO_FUNCTION && go_table_frame(table, extent.entry + *size, &frame);)
+        function->frame_sizes[(*size)++] = (int16_t)frame.sp_delta;
+}
+
 bool go_program_read(const struct runtime_module *module, struct peek *memory,
                      struct go_program *program)
 {
@@ -47,11 +57,8 @@ bool go_program_read(const struct runtime_module *module, struct peek *memory,
         return false;
     struct go_extent text = go_table_text(table);
     program->text = (struct address_range){module->bias + text.entry, text.size};
-    for (size_t i = 0; i < GO_FUNCTION_COUNT; i++) {
-        struct go_extent found = go_table_find(table, names[i]);
-        program->functions[i] =
-            (struct go_known_function){{module->bias + found.entry, found.size}, found.largest_sp_delta};
-    }
+    for (size_t i = 0; i < GO_FUNCTION_COUNT; i++)
+        read_function(table, go_table_find(table, names[i]), module->bias, &program->functions[i]);
     find_lists(module, table, &program->threads);
     static const char *const sections[] = {".go.type", ".rodata", ".data.rel.ro"};
     for (size_t i = 0; i < ARRAY_LEN(sections); i++)

@@ -17,7 +17,7 @@ struct visit {
     struct go *go;
     struct language_walk *walk;
     const struct runtime_frame *frame;
-    struct go_known_function function;
+    int32_t frame_size;
     uint64_t pc, sp;
     struct registers *caller;
 };
@@ -54,7 +54,7 @@ static enum language_way leave_from(const struct visit *visit, uint64_t sp)
 {
     struct registers here = {0};
     registers_set(&here, REGISTER_SP, sp);
-    struct frame_layout layout = frame_layout_of_size(visit->function.frame_size);
+    struct frame_layout layout = frame_layout_of_size(visit->frame_size);
     enum frame_step step = frame_step(&layout, &here, true, visit->frame->stack, visit->caller);
     return language_way_of(step);
 }
@@ -74,7 +74,23 @@ static bool find_goroutines(const struct visit *visit, struct goroutine *system,
                                               visit->walk->inner_tid, system, current);
 }
 
-// The goroutine's stack may have moved since, so only its depth is kept.
+// It is on the goroutine's stack, or has saved its place there and gone over to the thread's.
+static enum language_way leave_switch(const struct visit *visit)
+{
+    enum { LARGEST_FRAME = 128 };
+    struct goroutine system, current;
+    if (!find_goroutines(visit, &system, &current))
+        return LANGUAGE_DEAD_END;
+    if (address_range_has(current.stack, visit->sp))
+        return leave_from(visit, visit->sp);
+    bool has_switched = system.saved_sp - visit->sp < LARGEST_FRAME && !visit->go->has_passed_scheduler;
+    if (has_switched && address_range_has(current.stack, current.saved_sp))
+        return leave_from(visit, current.saved_sp);
+    return has_switched ? LANGUAGE_DEAD_END : LANGUAGE_NATIVE;
+}
+
+// The goroutine's stack may have moved since, so only its depth is kept. If the call was made from
+// the thread's stack, there is no goroutine, and the stack pointer itself is kept.
 static enum language_way leave_call_to_c(const struct visit *visit)
 {
     struct peeked_code code = {&visit->walk->memory, 0, UINT64_MAX};
@@ -82,10 +98,12 @@ static enum language_way leave_call_to_c(const struct visit *visit)
     struct word_reader stack = visit->frame->stack;
     uint64_t addr, depth;
     if (!slots.is_known || !visit->frame->is_return)
-        return LANGUAGE_NATIVE;
+        return leave_switch(visit);
     if (!stack.read(stack.context, visit->sp + slots.goroutine, &addr) ||
         !stack.read(stack.context, visit->sp + slots.depth, &depth))
         return LANGUAGE_UNREADABLE;
+    if (!addr)
+        return leave_from(visit, depth);
     if (!is_still(visit))
         return LANGUAGE_DEAD_END;
     struct goroutine goroutine = go_goroutine_read(&visit->go->program.threads, &visit->walk->memory, addr);
@@ -107,17 +125,6 @@ static enum language_way leave_call_from_c(const struct visit *visit)
     uint64_t sp = go->next_system_sp ?: system.saved_sp;
     go->next_system_sp = peek_word(&visit->walk->memory, sp);
     return leave_from(visit, sp);
-}
-
-static enum language_way leave_system_stack(const struct visit *visit)
-{
-    struct goroutine system, current;
-    if (!find_goroutines(visit, &system, &current))
-        return LANGUAGE_DEAD_END;
-    if (visit->sp != system.saved_sp)
-        return LANGUAGE_NATIVE;
-    return address_range_has(current.stack, current.saved_sp) ? leave_from(visit, current.saved_sp)
-                                                              : LANGUAGE_DEAD_END;
 }
 
 // It is also how a goroutine is preempted, and then the thread goes on to others.
@@ -143,8 +150,6 @@ static enum language_way leave_more_stack(const struct visit *visit)
 static enum language_way leave_signal_handler(const struct visit *visit)
 {
     struct peeked_code code = {&visit->walk->memory, 0, UINT64_MAX};
-    if (!visit->frame->is_return)
-        return LANGUAGE_DEAD_END;
     enum language_way way = leave_from(visit, visit->sp);
     struct registers next = *visit->caller;
     if (way != LANGUAGE_CALLED || !code_is_signal_return(peek_code(&code), next.value[REGISTER_PC]))
@@ -159,7 +164,7 @@ static enum language_way leave_signal_handler(const struct visit *visit)
 // A signal handler has made it look as if the interrupted instruction had called it.
 static enum language_way leave_injected_call(const struct visit *visit)
 {
-    enum language_way way = visit->frame->is_return ? leave_from(visit, visit->sp) : LANGUAGE_NATIVE;
+    enum language_way way = leave_from(visit, visit->sp);
     return way == LANGUAGE_CALLED ? LANGUAGE_INTERRUPTED : way;
 }
 
@@ -167,8 +172,12 @@ static enum language_way leave_injected_call(const struct visit *visit)
 static enum language_way leave_clock(const struct visit *visit)
 {
     const struct registers *registers = &visit->frame->registers;
-    bool has_switched = registers->value[REGISTER_FP] - visit->sp > (uint64_t)visit->function.frame_size;
-    return !has_switched || is_still(visit) ? LANGUAGE_NATIVE : LANGUAGE_DEAD_END;
+    struct goroutine system, current;
+    if (registers->value[REGISTER_FP] - visit->sp <= (uint64_t)visit->frame_size)
+        return LANGUAGE_NATIVE;
+    if (!find_goroutines(visit, &system, &current))
+        return visit->walk->is_still ? LANGUAGE_NATIVE : LANGUAGE_DEAD_END;
+    return address_range_has(current.stack, visit->sp) ? leave_from(visit, visit->sp) : LANGUAGE_NATIVE;
 }
 
 static enum language_way pass_scheduler(const struct visit *visit)
@@ -182,7 +191,7 @@ static enum language_way at_frame(void *state, struct language_walk *walk,
 {
     static enum language_way (*const ways[GO_FUNCTION_COUNT])(const struct visit *) = {
         [GO_CALL_C] = leave_call_to_c,          [GO_CALL_FROM_C] = leave_call_from_c,
-        [GO_SYSTEM_STACK] = leave_system_stack, [GO_MORE_STACK] = leave_more_stack,
+        [GO_SYSTEM_STACK] = leave_switch, [GO_MORE_STACK] = leave_more_stack,
         [GO_SCHEDULE] = pass_scheduler,         [GO_SIGNAL_HANDLER] = leave_signal_handler,
         [GO_PREEMPT] = leave_injected_call,     [GO_FAULT] = leave_injected_call,
         [GO_MONOTONIC_CLOCK] = leave_clock,     [GO_WALL_CLOCK] = leave_clock};
@@ -196,11 +205,13 @@ static enum language_way at_frame(void *state, struct language_walk *walk,
         return LANGUAGE_NATIVE;
     // The runtime sends it to any thread that runs Go code, whenever it likes.
     walk->expected_signal = SIGURG;
-    for (size_t i = 0; i < GO_FUNCTION_COUNT; i++)
-        if (address_range_has(go->program.functions[i].code, addr))
-            return ways[i](&(struct visit){go, walk, frame, go->program.functions[i],
+    for (size_t i = 0; i < GO_FUNCTION_COUNT; i++) {
+        const struct go_known_function *function = &go->program.functions[i];
+        if (address_range_has(function->code, addr))
+            return ways[i](&(struct visit){go, walk, frame, function->frame_sizes[addr - function->code.start],
                                            frame->registers.value[REGISTER_PC],
                                            frame->registers.value[REGISTER_SP], caller});
+    }
     return LANGUAGE_NATIVE;
 }
 

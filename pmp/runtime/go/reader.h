@@ -21,12 +21,14 @@ enum go_function {
     GO_FUNCTION_COUNT
 };
 
+enum { LONGEST_GO_FUNCTION = 1024 };
+
 // What the reader takes from the program's file.
 struct go_program {
     struct address_range text;
     struct go_known_function {
         struct address_range code;
-        int32_t frame_size; // once it has made its frame
+        int16_t frame_sizes[LONGEST_GO_FUNCTION]; // at each byte, if it were on its caller's stack
     } functions[GO_FUNCTION_COUNT];
     struct go_threads threads;
 };

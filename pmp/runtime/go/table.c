@@ -231,25 +231,19 @@ bool go_table_frame(const struct go_table *table, uint64_t elf_vaddr, struct go_
 struct go_extent go_table_text(const struct go_table *table)
 {
     uint64_t start = entry_of(table, 0);
-    return (struct go_extent){start, entry_of(table, table->function_count) - start, 0};
+    return (struct go_extent){start, entry_of(table, table->function_count) - start};
 }
 
 // Go code calls one that is written in assembly through a wrapper, which comes later.
 struct go_extent go_table_find(const struct go_table *table, const char *name)
 {
-    enum { LONGEST_PROLOGUE = 64 };
     size_t size = address_size(table);
     for (size_t i = 0; i < table->function_count; i++) {
         struct function function;
         if (!read_function(table, uint_at(table->functions, 2 * size * i + size, size), &function) ||
             strcmp(string_at(table->names, function.name), name) != 0)
             continue;
-        struct go_extent found = {function.entry, entry_of(table, i + 1) - function.entry, 0};
-        for (uint64_t at = 0; at < LONGEST_PROLOGUE; at++) {
-            int32_t delta = value_at(table, &function, function.sp_program, function.entry + at);
-            found.largest_sp_delta = delta > found.largest_sp_delta ? delta : found.largest_sp_delta;
-        }
-        return found;
+        return (struct go_extent){function.entry, entry_of(table, i + 1) - function.entry};
     }
     return (struct go_extent){0};
 }

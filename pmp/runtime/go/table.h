@@ -25,7 +25,6 @@ bool go_table_frame(const struct go_table *table, uint64_t elf_vaddr, struct go_
 
 struct go_extent {
     uint64_t entry, size; // all zeros for none
-    int32_t largest_sp_delta;
 };
 
 // All the Go code.
