@@ -64,6 +64,11 @@ const char *language_walk_keep(struct language_walk *walk, const char *text)
 void language_walk_add(struct language_walk *walk, struct language_frame frame)
 {
     frame.host = walk->native.len - 1;
+    language_walk_add_at(walk, frame);
+}
+
+void language_walk_add_at(struct language_walk *walk, struct language_frame frame)
+{
     frame.function = language_walk_keep(walk, frame.function);
     frame.file = frame.file && *frame.file ? language_walk_keep(walk, frame.file) : NULL;
     if (frame.function && walk->frames.len <= walk->max_depth)

@@ -37,6 +37,7 @@ struct native_frame {
     uint64_t pc; // inside a caller's call
     uint64_t sp;
     bool is_generated; // it lies in no ELF file
+    bool has_table;    // an unwind table describes it
     bool is_dropped;   // a reader may set this
 };
 
@@ -55,7 +56,7 @@ struct stack_mark {
     uint64_t kept_below;
 };
 
-enum { MOST_STACK_MARKS = 2 };
+enum { MOST_STACK_MARKS = 8 };
 
 // Why a stack lacks frames of its language.
 enum language_gap {
@@ -92,8 +93,10 @@ void language_walk_deinit(struct language_walk *walk);
 // A copy that lasts until the next start. NULL if there is no more room, and the gap then says so.
 const char *language_walk_keep(struct language_walk *walk, const char *text);
 
-// Adds a frame in place of the newest native one, with copies of its names. Inlined calls come
-// first, and the function that holds them has an `inline_depth` of 0.
+// Adds a frame, with copies of its names. Inlined calls come first, and the function that holds
+// them has an `inline_depth` of 0.
+void language_walk_add_at(struct language_walk *walk, struct language_frame frame);
+// The same in place of the newest native frame.
 void language_walk_add(struct language_walk *walk, struct language_frame frame);
 
 // The frame that a walk has come to.
@@ -114,6 +117,9 @@ enum language_way {
     LANGUAGE_UNREADABLE, // the stack is
     LANGUAGE_NEEDS_REGISTERS,
 };
+
+typedef enum language_way language_step(void *state, struct language_walk *walk,
+                                        const struct runtime_frame *frame, struct registers *caller);
 
 static inline enum language_way language_way_of(enum frame_step step)
 {
@@ -141,8 +147,8 @@ struct frame_reader {
     bool needs_stillness; // for some stacks
 
     // For compiled code: is shown each frame in turn, and may add its own and find the caller's.
-    enum language_way (*at_frame)(void *state, struct language_walk *walk,
-                                  const struct runtime_frame *frame, struct registers *caller);
+    language_step *at_frame;
+    language_step *at_dead_end; // is shown one again, if no caller could be found
     // For an interpreter: adds its frames to those that the native walk has found.
     void (*after_walk)(void *state, struct language_walk *walk);
     // The threads run on meanwhile.

@@ -1,6 +1,7 @@
 // Node, and its V8.
 #include "pmp/arch/code.h"
 #include "pmp/runtime/rows.h"
+#include "pmp/runtime/v8/reader.h"
 
 // The handler of a bytecode or of an inline cache has no frame unless it calls, and ends by jumping
 // to the next.
@@ -55,10 +56,15 @@ static bool parse_map_name(char *name, struct text *buffer, struct source_frame 
 
 const struct runtime node_runtime = {
     .name = "JavaScript",
+    .frames_module = "[javascript]",
     .kind = RUNTIME_JIT,
     .modules = PATTERNS("node", "nodejs", "libnode.so*"),
     .steps[TURN_LAST] = step,
     .links_frames = true,
+    .plumbing.source_files = PATTERNS("node:*"),
+    .frames = &node_frame_reader,
+    .interpreter.functions = PATTERNS("Builtins_*Handler", "Builtins_*Entry*", "Builtins_*Trampoline", "Builtins_Call*", "Builtins_*Construct*", "Builtins_Baseline*", "Builtins_Interpreter*",
+  "v8::internal::(anonymous namespace)::Invoke*", "v8::internal::Execution::*", "v8::Function::Call"),
     .parse_map_name = parse_map_name,
     // V8 runs every function that it has not compiled through this one.
     .stand_in = "Builtins_InterpreterEntryTrampoline",

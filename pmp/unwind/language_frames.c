@@ -40,14 +40,15 @@ static void claim_new_frames(struct language_frames *frames, const struct langua
 }
 
 enum language_way language_frames_step(struct language_frames *frames,
-                                       const struct runtime_frame *frame, struct registers *caller)
+                                       const struct runtime_frame *frame, bool is_dead_end, struct registers *caller)
 {
     vec_each(language, &frames->languages->found) {
         const struct frame_reader *reader = language->runtime->frames;
-        if (!language->state || !reader->at_frame)
+        language_step *step = is_dead_end ? reader->at_dead_end : reader->at_frame;
+        if (!language->state || !step)
             continue;
         peek_take_failure(&frames->walk.memory);
-        enum language_way way = reader->at_frame(language->state, &frames->walk, frame, caller);
+        enum language_way way = step(language->state, &frames->walk, frame, caller);
         claim_new_frames(frames, language);
         if (way != LANGUAGE_NATIVE)
             return way;

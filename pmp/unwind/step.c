@@ -371,9 +371,13 @@ bool step_to_caller(struct walk *walk, struct rule rule)
         if (cfi_register(walk->cfi, number, &value))
             registers_set(&frame.registers, number, value);
     struct registers caller = {0};
-    enum language_way way = language_frames_step(walk->languages, &frame, &caller);
+    enum language_way way = language_frames_step(walk->languages, &frame, false, &caller);
+    if (way == LANGUAGE_NATIVE && step_natively(walk, rule))
+        return true;
+    if (way == LANGUAGE_NATIVE && walk->end == STACK_NO_UNWIND_INFO)
+        way = language_frames_step(walk->languages, &frame, true, &caller);
     if (way == LANGUAGE_NATIVE)
-        return step_natively(walk, rule);
+        return false;
     if (way != LANGUAGE_CALLED && way != LANGUAGE_INTERRUPTED)
         return end_as(walk, ends[way]);
     if (way == LANGUAGE_CALLED && !is_return_address(walk, caller.value[REGISTER_PC]))

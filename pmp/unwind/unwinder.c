@@ -98,7 +98,7 @@ static void walk_once(struct unwinder *unwinder, struct walk_subject subject, st
         is_in_relay = may_be_relay && rule.relays_syscall;
         vec_push(&stack->frames, frame_at(walk, walk->pc - is_past));
         language_frames_note(&unwinder->language_frames, stack->frames.len,
-                             (struct native_frame){addr, walk->sp, .is_generated = !walk->mapping->has_bias});
+                             (struct native_frame){addr, walk->sp, .is_generated = !walk->mapping->has_bias, .has_table = rule.kind == RULE_CFI});
         walk->unmapped_pc = 0;
     } while (step_to_caller(walk, rule));
     stack->end = walk->end;

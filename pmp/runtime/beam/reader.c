@@ -149,6 +149,8 @@ static enum language_way find_own_stack(struct language_walk *walk, const struct
     if (!registers_has(registers, saved.base))
         return LANGUAGE_NEEDS_REGISTERS;
     walk->relies_on_stillness = true;
+    walk->marks[0] = (struct stack_mark){{registers->value[REGISTER_PC], 1}, *sp};
+    walk->marks[1] = (struct stack_mark){{registers->value[saved.base], 1}, *sp};
     *sp = registers->value[saved.base] + saved.offset;
     *sp = saved.is_in_memory ? peek_word(&walk->memory, *sp) : *sp;
     return LANGUAGE_CALLED;

@@ -106,6 +106,8 @@ static enum language_way leave_call_to_c(const struct visit *visit)
         return leave_from(visit, depth);
     if (!is_still(visit))
         return LANGUAGE_DEAD_END;
+    visit->walk->marks[0] = (struct stack_mark){{addr, 1}, visit->sp + slots.goroutine + 1};
+    visit->walk->marks[1] = (struct stack_mark){{depth, 1}, visit->sp + slots.depth + 1};
     struct goroutine goroutine = go_goroutine_read(&visit->go->program.threads, &visit->walk->memory, addr);
     return depth <= goroutine.stack.size
                ? leave_from(visit, goroutine.stack.start + goroutine.stack.size - depth)

@@ -12,7 +12,7 @@ from recording import record
 
 
 def own_frames(thread, language):
-    return [[re.sub(r" \(.*\)$", "", frame["function"]), frame["file"] or "", frame["line"] or 0]
+    return [[re.sub(r" \([^ ]*\)$", "", frame["function"]), frame["file"] or "", frame["line"] or 0]
             for frame in thread["frames"] if frame["language"] == language]
 
 
@@ -68,4 +68,22 @@ def test_go(runtime, processes, flags):
         assert found[-1][0] == ("clone3" if name == "foreign" else "runtime.goexit")
     callback = [frame["function"] for frame in threads["callback"]["frames"]]
     assert callback.count("runtime.asmcgocall") == 4 and callback.count("crosscall2") == 3
+    assert_unharmed(target)
+
+
+@each_runtime("node")
+@pytest.mark.parametrize("tier", ["--no-sparkplug", "--always-sparkplug"])
+def test_node(runtime, processes, tier):
+    target = runtime.start(processes, "known", tier)
+    expected = [[function or f"(anonymous {os.path.basename(file)}:{line})", file, 0]
+                for function, file, line in json.loads(target.greeting)]
+    assert len(expected) > 100
+
+    def blocked_there():
+        [main] = [thread for thread in Dump(target.pid).threads if thread["tid"] == target.pid]
+        return main["state"] == "sleeping" and own_frames(main, "javascript")
+    found = wait_until(blocked_there, "it waits")
+    # V8 leaves out some of its own functions.
+    assert [frame for frame in found if frame[1]] == [frame for frame in expected if frame[1]]
+    assert ["map", "", 0] in found
     assert_unharmed(target)
