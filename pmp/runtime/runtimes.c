@@ -5,7 +5,7 @@
 // Where two could claim one name, the earlier wins.
 const struct runtime *const runtimes[] = {
     &c_runtime,      &cxx_runtime,  &rust_runtime, &go_runtime,     &python_runtime,
-    &erlang_runtime, &node_runtime, &java_runtime, &dotnet_runtime, &ruby_runtime,
+    &erlang_runtime, &node_runtime, &java_runtime, &lisp_runtime, &dotnet_runtime, &ruby_runtime,
     &perl_runtime,   &php_runtime,  NULL,
 };
 

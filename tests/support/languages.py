@@ -99,4 +99,5 @@ def named(name):
 
 def short_name(frame):
     """"most" for "py::most", "Split.most", "split:most/0", "main.most" and "MOST"."""
+    frame = re.sub(r"^\((?:FLET|SB-PCL::FAST-METHOD) (\S+).*", r"\1", frame)
     return re.split(r"[.:]", re.sub(r"/\d+$| \(.*\)$", "", frame))[-1].lower()

@@ -2,13 +2,13 @@
 import json
 import os
 import re
+import subprocess
 
 import pytest
 
 from hang_dumps import Dump
 from harness import assert_unharmed, wait_until
 from languages import each_runtime
-from recording import record
 
 
 def own_frames(thread, language):
@@ -86,4 +86,26 @@ def test_node(runtime, processes, tier):
     # V8 leaves out some of its own functions.
     assert [frame for frame in found if frame[1]] == [frame for frame in expected if frame[1]]
     assert ["map", "", 0] in found
+    assert_unharmed(target)
+
+
+@each_runtime("sbcl")
+def test_sbcl(runtime, processes):
+    def unqualified(names):
+        return [re.sub(r"[\w-]+::?|\|", "", name) for name in names]
+
+    target = runtime.start(processes, "known", stdin=subprocess.PIPE)
+    for _ in range(2):
+        threads = Dump(target.pid).by_name
+        for name, expected in json.loads(target.greeting).items():
+            frames = [frame for frame in threads[name]["frames"] if frame["language"] == "lisp"]
+            found = [frame["function"] for frame in frames]
+            own = found.index("größe-内側")
+            assert unqualified(found[own:]) == unqualified(expected), name
+            assert "(SB-PCL::FAST-METHOD SHOP::CHECK-OUT :AROUND (T))" in found
+            assert "#:MOVABLE" in found
+            assert frames[own]["file"] == str(runtime.source("known"))
+        target.stdin.write(b"collect\n")
+        target.stdin.flush()
+        assert target.stdout.readline() == b"collected\n"
     assert_unharmed(target)

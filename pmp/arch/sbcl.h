@@ -1,0 +1,12 @@
+// The code that SBCL compiles. Its frames are linked, but it is the caller that makes each one.
+#pragma once
+
+#include "pmp/arch/code.h"
+
+// These step from interrupted code, and need the frame pointer.
+enum frame_step sbcl_leave_function(struct code_reader code, const struct registers *frame,
+                                    struct word_reader stack, struct registers *caller);
+// For a routine or a trampoline that has just been called, and has `return_addr` on top.
+enum frame_step sbcl_leave_stub(struct code_reader code, const struct registers *frame,
+                                uint64_t return_addr, struct word_reader stack,
+                                struct registers *caller);

@@ -1,0 +1,124 @@
+#include "pmp/runtime/sbcl/reader.h"
+
+#include "pmp/arch/sbcl.h"
+#include "pmp/runtime/sbcl/code.h"
+
+void *sbcl_open(struct address_range text_space, struct address_range dynamic_space,
+                uint64_t packages_addr)
+{
+    struct lisp_codes *codes = mem_zeroed(1, sizeof(*codes));
+    *codes = (struct lisp_codes){.heap.packages_addr = packages_addr,
+                                 .spaces = {text_space, dynamic_space}};
+    return codes;
+}
+
+static void close_sbcl(void *state)
+{
+    lisp_codes_clear(state);
+    free(state);
+}
+
+// 0 if there is no such variable.
+static uint64_t variable(const struct runtime_module *module, struct peek *memory, const char *name)
+{
+    struct address_range found = runtime_module_symbol(module, name);
+    return found.start && found.size <= sizeof(uint64_t) ? peek_uint(memory, found.start, found.size) : 0;
+}
+
+static void *open_module(const struct runtime_module *module, struct peek *memory,
+                         struct text *trouble)
+{
+    uint64_t packages_addr = runtime_module_symbol(module, "lisp_package_vector").start;
+    if (!packages_addr || !runtime_module_symbol(module, "TEXT_SPACE_START").start) {
+        text_printf(trouble, "this SBCL is older than 2.2.9, or was built without immobile space");
+        return NULL;
+    }
+    // The core has been loaded once there is a thread.
+    if (!variable(module, memory, "all_threads") || !peek_word(memory, packages_addr))
+        return NULL;
+    void *codes = sbcl_open((struct address_range){variable(module, memory, "TEXT_SPACE_START"),
+                                                   variable(module, memory, "text_space_size")},
+                            (struct address_range){variable(module, memory, "DYNAMIC_SPACE_START"),
+                                                   variable(module, memory, "dynamic_space_size")},
+                            packages_addr);
+    if (lisp_codes_check(codes, memory, variable(module, memory, "asm_routines_start")))
+        return codes;
+    close_sbcl(codes);
+    if (module->has_had_time)
+        text_printf(trouble, "this SBCL describes its functions in a way that pmp does not know");
+    return NULL;
+}
+
+static enum frame_step leave_by_code(struct code_reader code, const struct runtime_frame *frame,
+                                     struct registers *caller)
+{
+    struct code_question question = {frame->registers.value[REGISTER_PC], frame->is_return, .budget = 200};
+    struct frame_layout layout;
+    return code_way_has_layout(code_follow_to_return(code, question, &layout))
+               ? frame_step(&layout, &frame->registers, false, frame->stack, caller)
+               : FRAME_IMPLAUSIBLE;
+}
+
+// The return address on top of the stack, or 0 if what lies there is none of Lisp's.
+static uint64_t top_return(struct lisp_codes *codes, struct peek *memory, struct code_reader code,
+                           const struct runtime_frame *frame)
+{
+    uint64_t top;
+    return !frame->is_return &&
+                   frame->stack.read(frame->stack.context, frame->registers.value[REGISTER_SP], &top) &&
+                   code_follows_call(code, top) && lisp_codes_find(codes, memory, top - 1)
+               ? top
+               : 0;
+}
+
+static enum frame_step leave_routine(struct lisp_codes *codes, struct peek *memory,
+                                     struct code_reader code, const struct runtime_frame *frame,
+                                     struct registers *caller)
+{
+    uint64_t top = top_return(codes, memory, code, frame);
+    if (top)
+        return sbcl_leave_stub(code, &frame->registers, top, frame->stack, caller);
+    enum frame_step step = leave_by_code(code, frame, caller);
+    return step == FRAME_IMPLAUSIBLE && frame->is_return
+               ? frame_step(&frame_pointer_layout, &frame->registers, false, frame->stack, caller)
+               : step;
+}
+
+static enum language_way at_frame(void *state, struct language_walk *walk,
+                                  const struct runtime_frame *frame, struct registers *caller)
+{
+    struct native_frame *native = vec_last(&walk->native);
+    struct peek *memory = &walk->memory;
+    if (!native->is_generated)
+        return LANGUAGE_NATIVE;
+    const struct lisp_code *found = lisp_codes_find(state, memory, native->pc);
+    const char *name =
+        found ? lisp_functions_name(&found->functions, native->pc - found->instructions.start) : NULL;
+    bool is_routine = found && found->functions.are_routines;
+    if (name)
+        language_walk_add(walk, (struct language_frame){.function = name, .file = found->functions.names.data});
+    if (!registers_has(&frame->registers, REGISTER_FP))
+        return name ? LANGUAGE_NEEDS_REGISTERS : LANGUAGE_NATIVE;
+
+    struct peeked_code anywhere = {memory, 0, UINT64_MAX};
+    struct code_reader code = peek_code(&anywhere);
+    if (is_routine)
+        return language_way_of(leave_routine(state, memory, code, frame, caller));
+    if (name && !frame->is_return)
+        return language_way_of(sbcl_leave_function(code, &frame->registers, frame->stack, caller));
+    if (name)
+        return language_way_of(frame_step(&frame_pointer_layout, &frame->registers, false, frame->stack, caller));
+    // A call passes through a trampoline or two, which have no names. Their time is the caller's.
+    uint64_t top = top_return(state, memory, code, frame);
+    if (!top)
+        return LANGUAGE_NATIVE;
+    native->is_dropped = true;
+    return language_way_of(sbcl_leave_stub(code, &frame->registers, top, frame->stack, caller));
+}
+
+const struct frame_reader sbcl_frame_reader = {
+    .signature = "lisp_startup_options",
+    .open = open_module,
+    .close = close_sbcl,
+    .at_frame = at_frame,
+};
