@@ -44,7 +44,8 @@ static void put_threads(void)
                               offsetof(_PyRuntimeState, interpreters.head));
     DESCRIBED(INTERPRETER_NEXT, PyInterpreterState, next, interpreter_state.next);
 #if SINCE(11)
-    DESCRIBED(INTERPRETER_THREADS, PyInterpreterState, threads.head, interpreter_state.threads_head);
+    DESCRIBED(INTERPRETER_THREADS, PyInterpreterState, threads.head,
+              interpreter_state.threads_head);
     DESCRIBED(THREAD_NATIVE_ID, PyThreadState, native_thread_id, thread_state.native_thread_id);
 #else
     OFFSET(INTERPRETER_THREADS, PyInterpreterState, tstate_head);

@@ -76,7 +76,8 @@ struct labeller {
 // A name that two files share ends with its own already, as in "py::run (worker.py)".
 void label_append_line(struct text *name, const char *file, uint32_t line)
 {
-    for (const char *at = name->data; text_ends_with(name->data, ")") && (at = strstr(at, " (")); at++) {
+    for (const char *at = name->data; text_ends_with(name->data, ")") && (at = strstr(at, " ("));
+         at++) {
         CLEANUP(free_ptr) char *named = mem_copy(at + 2, strlen(at + 2) - 1);
         if (*named && text_ends_with(file, named)) {
             name->len--;

@@ -4,7 +4,13 @@
 
 #include <math.h>
 
-enum { MATCHES_FOCUS = 1, MATCHES_IGNORE = 2, MATCHES_HIDE = 4, MATCH_KNOWN = 8, HAS_LANGUAGE = 16 };
+enum {
+    MATCHES_FOCUS = 1,
+    MATCHES_IGNORE = 2,
+    MATCHES_HIDE = 4,
+    MATCH_KNOWN = 8,
+    HAS_LANGUAGE = 16
+};
 
 struct error *pattern_list_add(pattern_list *patterns, const char *expression)
 {
@@ -109,7 +115,7 @@ static uint8_t *match_stacks(const struct profile *profile, const struct selecti
                             (pattern_list_matches(&selection->hide, text) ? MATCHES_HIDE : 0);
         }
         by_stack[id] = by_stack[profile_parent(profile, id)] | by_name[name] |
- (profile_leaf(profile, id)->is_language ? HAS_LANGUAGE : 0);
+                       (profile_leaf(profile, id)->is_language ? HAS_LANGUAGE : 0);
     }
     return by_stack;
 }
@@ -182,7 +188,8 @@ struct profile *profile_select(const struct profile *profile, const struct selec
                 (selection->focus.len && !(matches & MATCHES_FOCUS)) || (matches & MATCHES_IGNORE))
                 continue;
             run.stack = copier_stack(
-                selection->only_language && (matches & HAS_LANGUAGE) ? &language : &copier, run.stack);
+                selection->only_language && (matches & HAS_LANGUAGE) ? &language : &copier,
+                run.stack);
             run.wait = copier_stack(&copier, run.wait);
             if (whole->stack && !run.stack)
                 run.stack =

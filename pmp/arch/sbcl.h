@@ -3,6 +3,10 @@
 
 #include "pmp/arch/code.h"
 
+// A function starts by moving its return address into its frame, and SBCL may count that
+// instruction as part of the function before. Returns its size if it is at `pc`, and otherwise 0.
+size_t sbcl_entry_size(struct code_reader code, uint64_t pc);
+
 // These step from interrupted code, and need the frame pointer.
 enum frame_step sbcl_leave_function(struct code_reader code, const struct registers *frame,
                                     struct word_reader stack, struct registers *caller);

@@ -64,10 +64,12 @@ static struct export find_by_gnu_hash(const struct exports *exports, const char 
     uint64_t first = table_word(exports, buckets, hash % head.bucket_count);
     struct export found = {0};
     uint32_t chain[LONGEST_CHAIN];
-    uint64_t chain_vaddr = buckets + (head.bucket_count + first - head.first_hashed) * sizeof(*chain);
+    uint64_t chain_vaddr =
+        buckets + (head.bucket_count + first - head.first_hashed) * sizeof(*chain);
     size_t len = first ? elf_file_read(exports->file, chain_vaddr, chain, sizeof(chain)) : 0;
     // The lowest bit marks the last of a chain.
-    for (size_t i = 0; i < len / sizeof(*chain) && !found.elf_vaddr && !(i && chain[i - 1] & 1); i++)
+    for (size_t i = 0; i < len / sizeof(*chain) && !found.elf_vaddr && !(i && chain[i - 1] & 1);
+         i++)
         if ((chain[i] | 1) == (hash | 1))
             found = export_if_named(exports, first + i, name);
     return found;
@@ -77,9 +79,9 @@ static struct export find_by_hash(const struct exports *exports, const char *nam
 {
     enum { HEAD_WORDS = 2 };
     uint64_t bucket_count = table_word(exports, exports->hash, 0);
-    uint64_t index =
-        bucket_count ? table_word(exports, exports->hash, HEAD_WORDS + elf_hash(name) % bucket_count)
-                     : 0;
+    uint64_t index = bucket_count ? table_word(exports, exports->hash,
+                                               HEAD_WORDS + elf_hash(name) % bucket_count)
+                                  : 0;
     struct export found = {0};
     for (int i = 0; index && i < LONGEST_CHAIN && !found.elf_vaddr; i++) {
         found = export_if_named(exports, index, name);

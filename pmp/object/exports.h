@@ -11,7 +11,8 @@ struct exports {
 
 struct exports exports_open(const struct elf_file *file);
 
-struct export {
+struct export
+{
     uint64_t elf_vaddr; // 0 if the file does not define it
     uint64_t size;
 };

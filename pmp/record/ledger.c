@@ -370,9 +370,10 @@ void ledger_add_cpu(struct ledger *ledger, struct account *account, int64_t cpu_
 
 struct observer ledger_observer(struct ledger *ledger)
 {
-    return (struct observer){ledger,           ledger_open,    ledger_close,     ledger_name,
-                             ledger_observe,   ledger_restate, ledger_settle, ledger_pass_claim, ledger_settle_part,
-                             ledger_set_sight, ledger_add_cpu, ledger_note_hold, ledger_note_event};
+    return (struct observer){
+        ledger,         ledger_open,      ledger_close,      ledger_name,        ledger_observe,
+        ledger_restate, ledger_settle,    ledger_pass_claim, ledger_settle_part, ledger_set_sight,
+        ledger_add_cpu, ledger_note_hold, ledger_note_event};
 }
 
 static void carry_over(struct copier *copier, struct entry *entry)

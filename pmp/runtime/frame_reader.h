@@ -42,9 +42,9 @@ struct native_frame {
 };
 
 struct language_frame {
-    size_t host;          // the native frame in whose place it stands; past the last, it is added
+    size_t host; // the native frame in whose place it stands; past the last, it is added
     const char *function;
-    const char *file;     // NULL where unknown
+    const char *file; // NULL where unknown
     uint32_t line;
     uint32_t inline_depth;
 };
@@ -79,7 +79,7 @@ struct language_walk {
     VEC(struct language_frame) frames; // innermost first, and so in the order of their hosts
     enum language_gap gap;
     bool relies_on_stillness;
-    int expected_signal; // one that the thread catches, and gets all the time
+    int expected_signal;                       // one that the thread catches, and gets all the time
     struct stack_mark marks[MOST_STACK_MARKS]; // those with no values say nothing
 
     struct text name; // for the reader to build a name in
@@ -119,7 +119,8 @@ enum language_way {
 };
 
 typedef enum language_way language_step(void *state, struct language_walk *walk,
-                                        const struct runtime_frame *frame, struct registers *caller);
+                                        const struct runtime_frame *frame,
+                                        struct registers *caller);
 
 static inline enum language_way language_way_of(enum frame_step step)
 {

@@ -20,7 +20,8 @@ static struct runtime_module module_of(const struct mapping *mapping, const stru
 {
     return (struct runtime_module){
         exports_open(mapping->object->elf), mapping->bias,
-        .may_hide_symbols = runtime && patterns_match(runtime->modules, path_basename(mapping->object->path))};
+        .may_hide_symbols =
+            runtime && patterns_match(runtime->modules, path_basename(mapping->object->path))};
 }
 
 // Processes share the answer, as they share the object.
@@ -97,7 +98,8 @@ void languages_update(struct languages *languages, struct address_space *space,
         struct language *known = find(languages, mapping);
         struct language language =
             known ? *known
-                  : (struct language){runtime_in(mapping), mapping->object->handle, .bias = mapping->bias};
+                  : (struct language){runtime_in(mapping), mapping->object->handle,
+                                      .bias = mapping->bias};
         if (known)
             known->state = NULL;
         if (!known || language.retry_ns)

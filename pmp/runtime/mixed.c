@@ -32,7 +32,8 @@ static const char *last_parts(const char *path, unsigned count)
 static int compare_places(const void *left, const void *right, void *profile)
 {
     const struct frame *frames = ((const struct profile *)profile)->frames.data;
-    const struct frame *a = &frames[*(const frame_id *)left], *b = &frames[*(const frame_id *)right];
+    const struct frame *a = &frames[*(const frame_id *)left],
+                       *b = &frames[*(const frame_id *)right];
     if (a->name != b->name || a->file == b->file)
         return COMPARE(a->name, b->name);
     // From the end, so that the paths that end most alike are neighbours.
@@ -60,7 +61,8 @@ static void find_namesakes(const struct profile *profile, frame_list *own, unsig
     qsort_r(own->data, own->len, sizeof(frame_id), compare_places, (void *)profile);
     const frame_id *ids = own->data;
     for (size_t first = 0, end; first < own->len; first = end) {
-        for (end = first + 1; end < own->len && !compare_places(&ids[first], &ids[end], (void *)profile);)
+        for (end = first + 1;
+             end < own->len && !compare_places(&ids[first], &ids[end], (void *)profile);)
             end++;
         unsigned before = first ? parts_that_differ(profile, ids[first], ids[first - 1]) : 0;
         unsigned after = end < own->len ? parts_that_differ(profile, ids[first], ids[end]) : 0;
@@ -104,7 +106,8 @@ static void copy_runs(const struct profile *profile, struct mixing *mixing, stru
     vec_each(thread, &profile->threads) {
         thread_id copy = copier_thread(&plain, thread);
         vec_each(run, &thread->runs)
-            profile_add_run(mixed, copy, copier_run(has_language[run->stack] ? &mixer : &plain, *run));
+            profile_add_run(mixed, copy,
+                            copier_run(has_language[run->stack] ? &mixer : &plain, *run));
     }
 }
 
@@ -125,7 +128,8 @@ struct profile *profile_mix(const struct profile *profile)
     CLEANUP(free_ptr) bool *is_dropped = mem_zeroed(profile->frames.len, sizeof(bool));
     CLEANUP(free_ptr) unsigned *path_parts = mem_zeroed(profile->frames.len, sizeof(unsigned));
     for (const struct runtime *const *runtime = runtimes; *runtime; runtime++)
-        for (frame_id id = 1; id < profile->frames.len && int_map_get(&present, (uintptr_t)*runtime); id++)
+        for (frame_id id = 1;
+             id < profile->frames.len && int_map_get(&present, (uintptr_t)*runtime); id++)
             is_dropped[id] |= is_interpreters(profile, &profile->frames.data[id], *runtime);
     find_namesakes(profile, &own, path_parts);
     struct profile *mixed = profile_create();

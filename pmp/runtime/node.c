@@ -63,8 +63,11 @@ const struct runtime node_runtime = {
     .links_frames = true,
     .plumbing.source_files = PATTERNS("node:*"),
     .frames = &node_frame_reader,
-    .interpreter.functions = PATTERNS("Builtins_*Handler", "Builtins_*Entry*", "Builtins_*Trampoline", "Builtins_Call*", "Builtins_*Construct*", "Builtins_Baseline*", "Builtins_Interpreter*",
-  "v8::internal::(anonymous namespace)::Invoke*", "v8::internal::Execution::*", "v8::Function::Call"),
+    .interpreter.functions =
+        PATTERNS("Builtins_*Handler", "Builtins_*Entry*", "Builtins_*Trampoline", "Builtins_Call*",
+                 "Builtins_*Construct*", "Builtins_Baseline*", "Builtins_Interpreter*",
+                 "v8::internal::(anonymous namespace)::Invoke*", "v8::internal::Execution::*",
+                 "v8::Function::Call"),
     .parse_map_name = parse_map_name,
     // V8 runs every function that it has not compiled through this one.
     .stand_in = "Builtins_InterpreterEntryTrampoline",

@@ -16,7 +16,7 @@ static bool has_source_file(const char *path)
 {
     for (const struct runtime *const *runtime = runtimes; *path && *runtime; runtime++)
         if (patterns_match((*runtime)->plumbing.source_files, path) ||
- ((*runtime)->plumbing.has_source_file && (*runtime)->plumbing.has_source_file(path)))
+            ((*runtime)->plumbing.has_source_file && (*runtime)->plumbing.has_source_file(path)))
             return true;
     return false;
 }

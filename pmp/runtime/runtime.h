@@ -90,8 +90,8 @@ struct runtime_waits {
     // Modules that run the program but are not it, so that their frames do not say where it is.
     const char *const *host_modules;
     struct named_lock {
-        const char *key;    // the wait's kind, in JSON
-        const char *noun;   // in a sentence
+        const char *key;  // the wait's kind, in JSON
+        const char *noun; // in a sentence
     } named_lock;
     // Where a thread sleeps when the runtime has no task for it, and a sentence to say that blocked
     // tasks cannot be seen.
@@ -101,8 +101,8 @@ struct runtime_waits {
 
 struct runtime {
     const char *name;
-    // The module of the frames that its reader gives, such as "[python]". Without the brackets, it is
-    // their language in JSON.
+    // The module of the frames that its reader gives, such as "[python]". Without the brackets, it
+    // is their language in JSON.
     const char *frames_module;
     enum runtime_kind kind;
     // Its program and libraries, by which a process or a frame is known to be its.

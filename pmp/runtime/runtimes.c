@@ -4,9 +4,9 @@
 
 // Where two could claim one name, the earlier wins.
 const struct runtime *const runtimes[] = {
-    &c_runtime,      &cxx_runtime,  &rust_runtime, &go_runtime,     &python_runtime,
-    &erlang_runtime, &node_runtime, &java_runtime, &lisp_runtime, &dotnet_runtime, &ruby_runtime,
-    &perl_runtime,   &php_runtime,  NULL,
+    &c_runtime,      &cxx_runtime,  &rust_runtime, &go_runtime,   &python_runtime,
+    &erlang_runtime, &node_runtime, &java_runtime, &lisp_runtime, &dotnet_runtime,
+    &ruby_runtime,   &perl_runtime, &php_runtime,  NULL,
 };
 
 _Static_assert(ARRAY_LEN(runtimes) - 1 <= MOST_RUNTIMES, "each row needs a bit of a runtime_set");
@@ -27,7 +27,8 @@ const struct runtime *runtime_of_frame(const struct profile *profile, const stru
         // Folded text has only names.
         if (own && (strcmp(module, own) == 0 ||
                     patterns_match((*runtime)->frame_files, profile_text(profile, frame->file)) ||
-                    (!*module && patterns_match((*runtime)->frame_names, profile_text(profile, frame->name)))))
+                    (!*module &&
+                     patterns_match((*runtime)->frame_names, profile_text(profile, frame->name)))))
             return *runtime;
     }
     return NULL;

@@ -16,7 +16,8 @@ struct awaited_calls {
 
 void awaited_calls_deinit(struct awaited_calls *awaited);
 
-// Returns the claim for its ticks. If that leaves too many, `given_up` is the oldest one's, or else 0.
+// Returns the claim for its ticks. If that leaves too many, `given_up` is the oldest one's, or else
+// 0.
 uint64_t awaited_calls_add(struct awaited_calls *awaited, const struct kernel_snapshot *snapshot,
                            uint64_t *given_up);
 // Takes out one that this stack of a still thread answers, and returns its claim; or 0.

@@ -62,7 +62,8 @@ static int attach_and_stop(struct holds *holds, struct running_request *request)
 {
     pid_t tid = request->tid;
     int signal = request->user_mode.signal;
-    if (signal && perf_timer_open_signalling(&request->timer, tid, signal, request->user_mode.delay_ns))
+    if (signal &&
+        perf_timer_open_signalling(&request->timer, tid, signal, request->user_mode.delay_ns))
         return ESRCH;
     int code = tracer_attach(tid, &holds->tids);
     if (!code && !(signal && perf_timer_arm(&request->timer)) &&
@@ -186,7 +187,7 @@ void holds_init(struct holds *holds, struct running_client client)
                    .sleep = sleep_until_stop,
                    .check = holds_check,
                    .withdraw = holds_withdraw,
-.move_breakpoint = move_breakpoint},
+                   .move_breakpoint = move_breakpoint},
         .client = client,
     };
 }

@@ -308,7 +308,8 @@ static void release_sleeper(struct sampled_thread *thread)
     const int64_t patience_ns = 50 * NS_PER_MS;
     struct sampling *sampling = thread->group->sampling;
     if (!thread->known.awaits_user_mode || !thread_is_proven_blocked(&thread->known) ||
-        thread->user_stop.has_tried_release || sampling->now_ns - thread->request.asked_ns < patience_ns)
+        thread->user_stop.has_tried_release ||
+        sampling->now_ns - thread->request.asked_ns < patience_ns)
         return;
     thread->user_stop.has_tried_release = true;
     if (stop_is_harmless(thread->files.tid, &thread->known.call.call) && look_is_needless(thread))

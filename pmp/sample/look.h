@@ -7,7 +7,7 @@
 
 struct look_result look_at(struct sampled_thread *thread, bool may_be_queued);
 
-// Carries out ACTION_TAKE_RUNNING. 
+// Carries out ACTION_TAKE_RUNNING.
 void look_with_stop(struct sampled_thread *thread, struct user_mode_stop how);
 // For a thread whose snapshot is still to come. If it has blocked, it did so within microseconds of
 // its look and may not run again for long, so the ticks that wait take the stack of that wait.

@@ -105,8 +105,9 @@ struct sampler *sampler_create(struct sampler_config config, const pid_list *pid
         .is_privileged = refusal_is_privileged(),
         .notes = notes,
         .observer = &sampler->observer,
-        .walker = stack_walker_create((struct stack_walker_config){
-            sampler->unwinder, &sampler->observer, config.walks_live || stops_all, !config.is_native, notes}),
+        .walker = stack_walker_create(
+            (struct stack_walker_config){sampler->unwinder, &sampler->observer,
+                                         config.walks_live || stops_all, !config.is_native, notes}),
         .reader = (stops_all ? stop_all_reader_create : stop_reader_create)(answer_client),
     };
     sampler->sweep =

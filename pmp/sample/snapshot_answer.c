@@ -22,7 +22,8 @@ static bool await_stop(struct sampled_thread *thread, const struct kernel_snapsh
     bool is_due = !snapshot->registers.in_syscall && user_stop_is_due(&thread->user_stop, is_short);
     if (!(is_short || is_due) || !user_stop_is_possible(thread, walked->expected_signal, &signal))
         return false;
-    stack_walker_await_stillness(thread->group->sampling->walker, &thread->stack, snapshot, walked, is_due);
+    stack_walker_await_stillness(thread->group->sampling->walker, &thread->stack, snapshot, walked,
+                                 is_due);
     user_stop_ask(thread, &snapshot->registers, signal);
     return true;
 }

@@ -44,7 +44,7 @@ struct snapshot_question {
     uint64_t tick;
     struct proc_schedstat schedstat;
     int64_t program_seen_ns, maps_read_ns; // an exec changes both, and a new library the second
-    bool must_be_fresh; // a steady timer's snapshot would be too old
+    bool must_be_fresh;                    // a steady timer's snapshot would be too old
 };
 
 // Each request that is opened ends in one call of this, with NULL if no snapshot will come; unless

@@ -38,7 +38,8 @@ pid_t thread_stack_inner_tid(struct thread_stack *stack)
 {
     char status[PROC_STATUS_SIZE];
     if (!stack->inner_tid) {
-        proc_read(status, sizeof(status), "/proc/%d/task/%d/status", stack->live.pid, stack->live.tid);
+        proc_read(status, sizeof(status), "/proc/%d/task/%d/status", stack->live.pid,
+                  stack->live.tid);
         stack->inner_tid = proc_inner_id(status);
     }
     return stack->inner_tid;
@@ -49,7 +50,8 @@ static void find_languages(const struct stack_walker *walker, struct thread_stac
 {
     struct program *program = stack->program;
     if (walker->config.reads_languages)
-        languages_update(&program->languages, &program->space, &stack->live.target, walker->config.notes);
+        languages_update(&program->languages, &program->space, &stack->live.target,
+                         walker->config.notes);
     if (languages_are_any(&program->languages))
         thread_stack_inner_tid(stack);
 }
@@ -167,12 +169,14 @@ void stack_walker_settle(struct stack_walker *walker, struct thread_stack *stack
 }
 
 void stack_walker_await_stillness(struct stack_walker *walker, struct thread_stack *stack,
-                                  const struct kernel_snapshot *snapshot, const struct stack *walked, bool takes_any)
+                                  const struct kernel_snapshot *snapshot,
+                                  const struct stack *walked, bool takes_any)
 {
     const struct observer *observer = walker->config.observer;
     uint64_t given_up = 0, claim = snapshot->registers.in_syscall
                                        ? awaited_calls_add(&stack->awaited, snapshot, &given_up)
-                                       : takes_any ? CLAIM_ON_OWN_CODE : CLAIM_ON_ITS_LIKE;
+                                   : takes_any ? CLAIM_ON_OWN_CODE
+                                               : CLAIM_ON_ITS_LIKE;
     if (given_up)
         OBSERVER_CALL(observer, settle, stack->account, given_up, NULL);
     OBSERVER_CALL(observer, pass_claim, stack->account, CLAIM_ON_ANSWER, walked, claim);
@@ -185,7 +189,8 @@ static void answer(struct stack_walker *walker, struct thread_stack *stack,
     if (registers->in_syscall)
         return;
     const struct observer *observer = walker->config.observer;
-    uint64_t depth = walked->frames.len ? vec_last(&walked->frames)->sp - registers->value[REGISTER_SP] : 0;
+    uint64_t depth =
+        walked->frames.len ? vec_last(&walked->frames)->sp - registers->value[REGISTER_SP] : 0;
     bool is_like = walked->has_heap_frames || depth > SNAPSHOT_STACK_SIZE;
     OBSERVER_CALL(observer, settle, stack->account, CLAIM_ON_OWN_CODE, walked);
     OBSERVER_CALL(observer, settle, stack->account, CLAIM_ON_ITS_LIKE, is_like ? walked : NULL);

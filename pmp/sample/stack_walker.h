@@ -65,7 +65,8 @@ void stack_walker_settle(struct stack_walker *walker, struct thread_stack *stack
 // For a snapshot that was not enough: the ticks that claim the thread's answer keep `walked`, until
 // the thread is still in that same system call or, if it was in none, is stopped in its own code.
 void stack_walker_await_stillness(struct stack_walker *walker, struct thread_stack *stack,
-                                  const struct kernel_snapshot *snapshot, const struct stack *walked, bool takes_any);
+                                  const struct kernel_snapshot *snapshot,
+                                  const struct stack *walked, bool takes_any);
 
 // These two settle the claims of a thread in a ptrace stop. The first only copies the stack if it
 // can, for stack_walker_finish_copies; the second reads each word through libunwind-ptrace.

@@ -77,6 +77,7 @@ int stop_risks_idle_signal(struct sampled_thread *thread, int expected)
     if (geteuid() != 0 && thread_files_read_status(&thread->files, "Uid") != geteuid())
         return 0;
     struct proc_signals signals = thread_files_read_signals(&thread->files);
-    uint64_t idle = (signals.without_effect | (expected ? signal_bit(expected) : 0)) & ~signals.blocked;
+    uint64_t idle =
+        (signals.without_effect | (expected ? signal_bit(expected) : 0)) & ~signals.blocked;
     return idle & signal_bit(SIGURG) ? SIGURG : idle & signal_bit(SIGWINCH) ? SIGWINCH : 0;
 }

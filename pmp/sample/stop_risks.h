@@ -11,6 +11,6 @@ bool stop_risks_bar_attaching(struct sampled_thread *thread);
 // that will add to that count; otherwise 0.
 uint64_t stop_risks_io_count(struct sampled_thread *thread, const struct syscall *call);
 
-// A signal that can stop the thread for pmp and does nothing else; or 0. One that it catches will do if
-// it is `expected`.
+// A signal that can stop the thread for pmp and does nothing else; or 0. One that it catches will
+// do if it is `expected`.
 int stop_risks_idle_signal(struct sampled_thread *thread, int expected);

@@ -49,8 +49,9 @@ void thread_book_name(struct sampled_thread *thread)
 {
     const struct thread_group *group = thread->group;
     const struct sampling *sampling = group->sampling;
-    bool is_kept = OBSERVER_CALL(sampling->observer, name, thread->stack.account, group->pid,
-                                 thread->files.tid, group->name, thread->given_name ?: thread->stat.name);
+    bool is_kept =
+        OBSERVER_CALL(sampling->observer, name, thread->stack.account, group->pid,
+                      thread->files.tid, group->name, thread->given_name ?: thread->stat.name);
     thread->wanted_states = 0;
     for (enum thread_state state = 0; is_kept && state < STATE_COUNT; state++)
         thread->wanted_states |= (unsigned)selection_keeps_state(sampling->selection, state)
@@ -106,7 +107,8 @@ void thread_follow_given_name(struct sampled_thread *thread)
         name = given_names_get(&group->given_names, thread_stack_inner_tid(&thread->stack))
                    ?: thread->given_name;
     }
-    if (name == thread->given_name || (name && thread->given_name && strcmp(name, thread->given_name) == 0))
+    if (name == thread->given_name ||
+        (name && thread->given_name && strcmp(name, thread->given_name) == 0))
         return;
     free(thread->given_name);
     thread->given_name = name ? mem_strdup(name) : NULL;

@@ -88,7 +88,7 @@ struct pending_part {
 
 // user_stop.c keeps it.
 struct user_stop {
-    struct live_walks run; // of snapshots that are all replaced
+    struct live_walks run;  // of snapshots that are all replaced
     bool was_needed;        // by its last snapshot
     bool needs_its_signals; // none can be used to stop it in user mode
     bool has_tried_release; // since it was asked to
@@ -99,7 +99,7 @@ struct sampled_thread {
     struct thread_group *group;
     struct proc_stat stat; // as last read
     bool has_new_name;
-    char *given_name;         // by its language, or NULL
+    char *given_name; // by its language, or NULL
     int64_t found_ns;
     int64_t named_program_ns; // as in its group, for its own name
     unsigned wanted_states;   // a bit for each; none if --thread or --tid leaves it out

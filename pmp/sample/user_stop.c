@@ -60,7 +60,8 @@ void user_stop_ask(struct sampled_thread *thread, const struct registers *regist
         thread->known = thread_after_short_snapshot(&thread->known, sampling->stops).next;
         thread->user_stop.times_overdue = 0;
         thread->user_stop.has_tried_release = false;
-        look_with_stop(thread, (struct user_mode_stop){signal, delay_ns + thread->snapshot.delay_ns, break_addr});
+        look_with_stop(thread, (struct user_mode_stop){signal, delay_ns + thread->snapshot.delay_ns,
+                                                       break_addr});
     } else if (break_addr && break_addr != request->user_mode.break_addr) {
         request->user_mode.break_addr = break_addr;
         sampling->reader->move_breakpoint(request);

@@ -114,7 +114,8 @@ static const uint8_t *find(struct peek *peek, uint64_t addr, size_t size)
     size_t from = addr % BLOCK_SIZE;
     if (block->state == BLOCK_EXPECTED || from < block->from || from + size > block->to) {
         bool is_read = target_read_all(peek->target, block->addr, content, BLOCK_SIZE);
-        *block = (struct block){block->addr, 0, BLOCK_SIZE, is_read ? BLOCK_READ : BLOCK_UNREADABLE};
+        *block =
+            (struct block){block->addr, 0, BLOCK_SIZE, is_read ? BLOCK_READ : BLOCK_UNREADABLE};
     }
     return block->state == BLOCK_READ ? content + from : NULL;
 }

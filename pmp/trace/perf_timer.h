@@ -47,8 +47,8 @@ int perf_timer_open_steady(struct perf_timer *timer, pid_t tid, bool kernel_fram
 // One that takes no snapshot. When armed, it sends `signal` to the thread itself, at a moment when
 // that runs its own code and so is in no system call.
 int perf_timer_open_signalling(struct perf_timer *timer, pid_t tid, int signal, int64_t period_ns);
-// The same, but it fires when the thread is about to run the instruction at `addr`. It is a register
-// of the CPU, and changes no code.
+// The same, but it fires when the thread is about to run the instruction at `addr`. It is a
+// register of the CPU, and changes no code.
 int perf_timer_open_breakpoint(struct perf_timer *timer, pid_t tid, int signal, uint64_t addr);
 // One that fires whenever the thread leaves its CPU, and keeps only its registers.
 int perf_timer_open_switches(struct perf_timer *timer, pid_t tid);

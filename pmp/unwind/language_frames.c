@@ -40,7 +40,8 @@ static void claim_new_frames(struct language_frames *frames, const struct langua
 }
 
 enum language_way language_frames_step(struct language_frames *frames,
-                                       const struct runtime_frame *frame, bool is_dead_end, struct registers *caller)
+                                       const struct runtime_frame *frame, bool is_dead_end,
+                                       struct registers *caller)
 {
     vec_each(language, &frames->languages->found) {
         const struct frame_reader *reader = language->runtime->frames;
@@ -72,7 +73,8 @@ static void merge(struct language_frames *frames, const struct stack *native)
     struct stack_frame *merged = frames->merged.frames.data, *own = merged + native_count;
     bool is_sorted = true;
     for (size_t i = 0; i < own_count; i++) {
-        own[i] = (struct stack_frame){.runtime = frames->runtimes.data[i], .named = &walk->frames.data[i]};
+        own[i] = (struct stack_frame){.runtime = frames->runtimes.data[i],
+                                      .named = &walk->frames.data[i]};
         is_sorted &= !i || own[i - 1].named->host <= own[i].named->host;
     }
     if (!is_sorted)

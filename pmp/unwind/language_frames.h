@@ -20,7 +20,8 @@ void language_frames_start(struct language_frames *frames, struct walk_subject s
 void language_frames_note(struct language_frames *frames, size_t depth, struct native_frame frame);
 // Shows it to the readers of compiled code.
 enum language_way language_frames_step(struct language_frames *frames,
-                                       const struct runtime_frame *frame, bool is_dead_end, struct registers *caller);
+                                       const struct runtime_frame *frame, bool is_dead_end,
+                                       struct registers *caller);
 // Returns `native`, or a stack with both kinds of frame that lasts until the next start.
 const struct stack *language_frames_finish(struct language_frames *frames, struct stack *native,
                                            struct stack_memory *memory);

@@ -62,7 +62,8 @@ static struct stack_frame frame_at(struct walk *walk, uint64_t addr)
 {
     const struct mapping *mapping = walk->mapping;
     if (!mapping->object)
-        return (struct stack_frame){address_space_jit(walk->space, walk->target), addr, .sp = walk->sp};
+        return (struct stack_frame){address_space_jit(walk->space, walk->target), addr,
+                                    .sp = walk->sp};
     uint64_t base = mapping->has_bias ? mapping->bias + mapping->object->elf->base_vaddr
                                       : mapping->start - mapping->file_offset;
     return (struct stack_frame){mapping->object, addr - base, .sp = walk->sp};
@@ -98,7 +99,9 @@ static void walk_once(struct unwinder *unwinder, struct walk_subject subject, st
         is_in_relay = may_be_relay && rule.relays_syscall;
         vec_push(&stack->frames, frame_at(walk, walk->pc - is_past));
         language_frames_note(&unwinder->language_frames, stack->frames.len,
-                             (struct native_frame){addr, walk->sp, .is_generated = !walk->mapping->has_bias, .has_table = rule.kind == RULE_CFI});
+                             (struct native_frame){addr, walk->sp,
+                                                   .is_generated = !walk->mapping->has_bias,
+                                                   .has_table = rule.kind == RULE_CFI});
         walk->unmapped_pc = 0;
     } while (step_to_caller(walk, rule));
     stack->end = walk->end;
@@ -126,11 +129,16 @@ static bool found_new_code(const struct unwinder *unwinder, const struct walk *w
            address_space_reconsider(walk->space, walk->target, walk->unmapped_pc);
 }
 
-const struct stack *unwinder_walk(struct unwinder *unwinder, struct walk_subject subject, const struct registers *registers,
-                                  struct stack_memory *memory)
+const struct stack *unwinder_walk(struct unwinder *unwinder, struct walk_subject subject,
+                                  const struct registers *registers, struct stack_memory *memory)
 {
-    struct walk walk = {unwinder->cfi, unwinder->rules, &unwinder->generated_code,
-                        subject.target, subject.space,         memory, .languages = &unwinder->language_frames};
+    struct walk walk = {unwinder->cfi,
+                        unwinder->rules,
+                        &unwinder->generated_code,
+                        subject.target,
+                        subject.space,
+                        memory,
+                        .languages = &unwinder->language_frames};
     rules_set_hurry(unwinder->rules, memory->is_held);
     walk_once(unwinder, subject, &walk, registers);
     const struct crossing *replaced = find_replaced(unwinder, &walk);

@@ -64,5 +64,5 @@ struct walk_subject {
 };
 
 // The result is valid until the next walk.
-const struct stack *unwinder_walk(struct unwinder *unwinder, struct walk_subject subject, const struct registers *registers,
-                                  struct stack_memory *memory);
+const struct stack *unwinder_walk(struct unwinder *unwinder, struct walk_subject subject,
+                                  const struct registers *registers, struct stack_memory *memory);

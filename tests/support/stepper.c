@@ -65,7 +65,8 @@ static void compare(struct stepper *it, const struct registers *registers,
                     struct stack_memory *memory)
 {
     const struct stack *stack =
-        unwinder_walk(it->unwinder, (struct walk_subject){&it->live.target, .space = &it->space}, registers, memory);
+        unwinder_walk(it->unwinder, (struct walk_subject){&it->live.target, .space = &it->space},
+                      registers, memory);
     if (!is_inner_part(it, stack)) {
         it->wrong++;
         print_stack("wrong", stack);

@@ -66,7 +66,7 @@ int32_t beam_fresh_frame_size(struct code_reader code, uint64_t start, uint64_t 
             return (int32_t)size;
         if ((next.kind == INSTRUCTION_JUMP || next.kind == INSTRUCTION_BRANCH) && size)
             int_map_set(&at_targets, pc + next.value, size + 1);
-        size += moves_sp_by_value(next)          ? -next.value
+        size += moves_sp_by_value(next)         ? -next.value
                 : next.kind == INSTRUCTION_PUSH ? WORD
                 : next.kind == INSTRUCTION_POP  ? -WORD
                                                 : 0;

@@ -9,7 +9,8 @@ size_t go_loaded_variables(struct bytes function, uint64_t start, uint64_t *addr
     for (size_t at = 0; at + LOAD_SIZE <= function.size && count < most; at++) {
         const uint8_t *code = function.data + at;
         struct cursor offset = cursor_at(function, at + 3);
-        if ((code[0] & 0xfb) == WIDE_PREFIX && code[1] == LOAD && (code[2] & 0xc7) == RELATIVE_TO_PC)
+        if ((code[0] & 0xfb) == WIDE_PREFIX && code[1] == LOAD &&
+            (code[2] & 0xc7) == RELATIVE_TO_PC)
             addrs[count++] = start + at + LOAD_SIZE + cursor_int(&offset, sizeof(int32_t));
     }
     return count;

@@ -14,8 +14,9 @@ enum {
 };
 enum { WORD = 8, MOST_VARIABLES = 1 << 16, LARGEST_FRAME = MOST_VARIABLES * WORD };
 
-// As `struct registers` numbers them. r13 has the bytecode's address, but the caller's stack pointer
-// while a method is entered. While one is left, that is in rbx, and the return address in r13.
+// As `struct registers` numbers them. r13 has the bytecode's address, but the caller's stack
+// pointer while a method is entered. While one is left, that is in rbx, and the return address in
+// r13.
 enum { DWARF_RAX = 0, DWARF_RBX = 3, DWARF_R13 = 13 };
 
 static bool looks_like_frame(uint64_t sp, uint64_t fp, struct word_reader stack)
@@ -113,7 +114,8 @@ size_t hotspot_guess_callers(const struct registers *frame, struct word_reader s
     bool is_entering = r13 - sp < LARGEST_FRAME;
     uint64_t sender_sp = is_entering ? r13 : value_or_0(frame, DWARF_RBX);
     uint64_t pcs[HOTSPOT_MOST_GUESSES] = {is_entering ? 0 : r13};
-    if (sender_sp - sp >= LARGEST_FRAME || (sp < sender_sp && !stack.read(stack.context, sp, &pcs[1])))
+    if (sender_sp - sp >= LARGEST_FRAME ||
+        (sp < sender_sp && !stack.read(stack.context, sp, &pcs[1])))
         return 0;
     pcs[2] = is_entering ? value_or_0(frame, DWARF_RAX) : 0;
     if (is_entering && sp + WORD < sender_sp)
@@ -171,7 +173,8 @@ bool hotspot_adapter_layouts(struct code_reader code, uint64_t pc, struct frame_
         else if (next.kind != INSTRUCTION_BRANCH)
             break;
         else if (next.value > 0 &&
-                 instruction_decode(code_window_at(&window, pc + next.value)).kind != INSTRUCTION_JUMP)
+                 instruction_decode(code_window_at(&window, pc + next.value)).kind !=
+                     INSTRUCTION_JUMP)
             pc += next.value;
     }
     if (next.kind != INSTRUCTION_JUMP_INDIRECT || !symbolic_return(&state, 0, &layouts[0]))

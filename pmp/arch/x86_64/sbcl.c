@@ -2,7 +2,14 @@
 
 #include "pmp/arch/x86_64/instruction.h"
 
-enum { WORD = 8 };
+enum { WORD = 8, PATTERN_SIZE = 3 };
+
+static bool is_at(struct code_reader code, uint64_t pc, const uint8_t pattern[PATTERN_SIZE])
+{
+    uint8_t found[PATTERN_SIZE];
+    return code.read(code.context, pc, found, sizeof(found)) == sizeof(found) &&
+           memcmp(found, pattern, sizeof(found)) == 0;
+}
 
 static bool is_call(struct instruction instruction)
 {
@@ -31,13 +38,10 @@ static bool has_callees_frame(struct code_reader code, uint64_t addr)
     return false;
 }
 
-// A function starts by moving its return address into the frame.
-static bool is_at_entry(struct code_reader code, uint64_t pc)
+size_t sbcl_entry_size(struct code_reader code, uint64_t pc)
 {
     static const uint8_t pop_into_frame[] = {0x8f, 0x45, WORD};
-    uint8_t found[sizeof(pop_into_frame)];
-    return code.read(code.context, pc, found, sizeof(found)) == sizeof(found) &&
-           memcmp(found, pop_into_frame, sizeof(found)) == 0;
+    return is_at(code, pc, pop_into_frame) ? PATTERN_SIZE : 0;
 }
 
 // Whether the frame pointer is the caller's again. The return address may then still have to be
@@ -45,8 +49,12 @@ static bool is_at_entry(struct code_reader code, uint64_t pc)
 static bool has_left_frame(struct code_reader code, uint64_t pc, bool *is_on_top)
 {
     enum { BUDGET = 12 };
+    // A function that leaves values on the stack may return with this.
+    static const uint8_t jump_by_old_frame[] = {0xff, 0x63, (uint8_t)-WORD};
+    *is_on_top = !is_at(code, pc, jump_by_old_frame);
+    if (!*is_on_top)
+        return true;
     struct code_window window = {.reader = code};
-    *is_on_top = true;
     for (int i = 0; i < BUDGET; i++) {
         struct instruction next = instruction_decode(code_window_at(&window, pc));
         if (!instruction_runs_on(next) || instruction_writes(next, RBP))
@@ -78,7 +86,7 @@ enum frame_step sbcl_leave_function(struct code_reader code, const struct regist
 {
     uint64_t pc = frame->value[REGISTER_PC];
     bool is_on_top;
-    if (is_at_entry(code, pc))
+    if (sbcl_entry_size(code, pc))
         return return_from_top(frame, true, stack, caller);
     if (has_left_frame(code, pc, &is_on_top))
         return is_on_top ? return_from_top(frame, false, stack, caller) : FRAME_IMPLAUSIBLE;
@@ -92,10 +100,13 @@ enum frame_step sbcl_leave_stub(struct code_reader code, const struct registers 
                                 uint64_t return_addr, struct word_reader stack,
                                 struct registers *caller)
 {
+    bool is_on_top;
+    if (has_left_frame(code, frame->value[REGISTER_PC], &is_on_top))
+        return is_on_top ? return_from_top(frame, false, stack, caller) : FRAME_IMPLAUSIBLE;
     // A routine that passes its work on to a function makes a frame for that one.
     uint64_t in_frame;
     if (!stack.read(stack.context, frame->value[REGISTER_FP] + WORD, &in_frame))
         return FRAME_UNREADABLE;
-    return return_from_top(frame, in_frame == return_addr || has_callees_frame(code, return_addr - 1),
-                           stack, caller);
+    return return_from_top(
+        frame, in_frame == return_addr || has_callees_frame(code, return_addr - 1), stack, caller);
 }

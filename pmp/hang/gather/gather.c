@@ -59,7 +59,8 @@ static void read_target_thread(struct gathering *gathering, pid_t pid, pid_t tid
     const char *given_name = view ? view->given_name : NULL;
     if (given_name)
         snapshot_rename_thread(thread, given_name);
-    thread->is_shown = selection_keeps_thread(gathering->selection, tid, given_name ?: thread->name);
+    thread->is_shown =
+        selection_keeps_thread(gathering->selection, tid, given_name ?: thread->name);
     read_wait(gathering, thread, view);
 }
 

@@ -193,7 +193,8 @@ static void write_stack(struct page *page, const struct judged_thread *thread)
                 page->plain);
     if (!thread->seen->stack)
         fprintf(page->out, "    (its stack could not be read)\n");
-    bool hides_native = page->snapshot->only_language && stack_has_language(profile, thread->seen->stack);
+    bool hides_native =
+        page->snapshot->only_language && stack_has_language(profile, thread->seen->stack);
     for (stack_id at = thread->seen->stack; at; at = profile_parent(profile, at)) {
         const struct frame *frame = profile_leaf(profile, at);
         if (hides_native && !frame->is_language && frame->kind != FRAME_LABEL)

@@ -69,10 +69,11 @@ bool beam_is_descriptor(struct peek *memory, uint64_t addr)
         return false;
     uint64_t entry = peek_word(memory, addr + DESCRIPTOR_FIRST);
     struct beam_module module = read_entry(memory, entry);
-    bool is_sound = module.size && !peek_word(memory, entry + ENTRY_PREVIOUS) &&
-                    peek_word(memory, peek_word(memory, entry + ENTRY_NEXT) + ENTRY_PREVIOUS) == entry &&
-                    read_text(memory, module.record + MODULE_TEXT, name) &&
-                    peek_word(memory, entry + ENTRY_SIZE) >= MODULE_FIXED + strlen(name);
+    bool is_sound =
+        module.size && !peek_word(memory, entry + ENTRY_PREVIOUS) &&
+        peek_word(memory, peek_word(memory, entry + ENTRY_NEXT) + ENTRY_PREVIOUS) == entry &&
+        read_text(memory, module.record + MODULE_TEXT, name) &&
+        peek_word(memory, entry + ENTRY_SIZE) >= MODULE_FIXED + strlen(name);
     return !peek_take_failure(memory) && is_sound;
 }
 
@@ -94,7 +95,8 @@ struct beam_module *beam_module_of(const struct beam_modules *list, uint64_t add
 // Returns whether it has taken another's place.
 static bool insert(struct beam_modules *list, struct beam_module module)
 {
-    size_t end = vec_count_up_to(&list->modules, start, module.start + module.size - 1), first = end;
+    size_t end = vec_count_up_to(&list->modules, start, module.start + module.size - 1),
+           first = end;
     vec_reserve(&list->modules, list->modules.len + 1);
     struct beam_module *all = list->modules.data;
     for (; first && all[first - 1].start + all[first - 1].size > module.start; first--)
@@ -110,7 +112,8 @@ bool beam_modules_update(struct beam_modules *list, struct peek *memory)
 {
     uint64_t entry = peek_word(memory, list->descriptor + DESCRIPTOR_FIRST);
     struct beam_module head = read_entry(memory, entry);
-    uint64_t parts[] = {entry, head.record, head.start, head.size, peek_word(memory, entry + ENTRY_NEXT)};
+    uint64_t parts[] = {entry, head.record, head.start, head.size,
+                        peek_word(memory, entry + ENTRY_NEXT)};
     uint64_t stamp = hash_bytes(parts, sizeof(parts));
     if (stamp == list->head_stamp)
         return false;
@@ -156,15 +159,18 @@ static int compare_starts(const void *left, const void *right)
 
 static void list_functions(struct beam_module *module, struct peek *memory)
 {
-    uint64_t record = module->record + MODULE_FIXED + text_size(memory, module->record + MODULE_TEXT);
+    uint64_t record =
+        module->record + MODULE_FIXED + text_size(memory, module->record + MODULE_TEXT);
     size_t budget = MOST_RECORDS;
     for (uint32_t left = read_u32(memory, module->record + MODULE_FUNCTIONS);
          left && budget && !memory->failed; left--, budget--) {
         uint32_t start = read_u32(memory, record + FUNCTION_START);
         if (start < read_u32(memory, record + FUNCTION_END))
-            vec_push(&module->functions, (struct beam_function_place){module->start + start, record});
+            vec_push(&module->functions,
+                     (struct beam_function_place){module->start + start, record});
         uint32_t lines = read_u32(memory, record + FUNCTION_LINES);
-        for (record = first_line(memory, record); lines && budget > 1 && !memory->failed; lines--, budget--)
+        for (record = first_line(memory, record); lines && budget > 1 && !memory->failed;
+             lines--, budget--)
             record = next_line(memory, record);
     }
     vec_sort(&module->functions, compare_starts);
@@ -185,7 +191,8 @@ bool beam_place_find(struct beam_module *module, struct peek *memory, uint64_t a
                          module->start + read_u32(memory, line + LINE_START) <= addr;
          i++, line = next_line(memory, line))
         place->line = line;
-    return addr - module->start < read_u32(memory, place->function + FUNCTION_END) && !memory->failed;
+    return addr - module->start < read_u32(memory, place->function + FUNCTION_END) &&
+           !memory->failed;
 }
 
 bool beam_place_read(struct beam_place place, struct peek *memory, uint64_t addr,

@@ -25,7 +25,8 @@ void *erlang_open(struct address_range data, struct peek *memory)
 {
     enum { LARGEST_DATA = 8 << 20 };
     uint64_t addr = (data.start + sizeof(uint64_t) - 1) / sizeof(uint64_t) * sizeof(uint64_t);
-    for (; address_range_has(data, addr) && addr - data.start < LARGEST_DATA; addr += sizeof(uint64_t)) {
+    for (; address_range_has(data, addr) && addr - data.start < LARGEST_DATA;
+         addr += sizeof(uint64_t)) {
         if (beam_is_descriptor(memory, addr)) {
             struct erlang *erlang = mem_zeroed(1, sizeof(*erlang));
             erlang->list.descriptor = addr;
@@ -48,7 +49,8 @@ static void *open_module(const struct runtime_module *module, struct peek *memor
     else if (*release && !descriptor)
         text_printf(trouble, "this emulator has no JIT");
     // From 29, a stripped emulator has neither symbol.
-    struct address_range data = descriptor ? (struct address_range){descriptor, 1} : runtime_module_data(module);
+    struct address_range data =
+        descriptor ? (struct address_range){descriptor, 1} : runtime_module_data(module);
     return trouble->len ? NULL : erlang_open(data, memory);
 }
 
@@ -70,7 +72,8 @@ static bool is_first_return(struct beam_module *module, struct peek *memory, uin
 {
     struct beam_place place;
     struct beam_function function;
-    return beam_place_find(module, memory, pc, &place) && beam_place_read(place, memory, pc, &function) &&
+    return beam_place_find(module, memory, pc, &place) &&
+           beam_place_read(place, memory, pc, &function) &&
            strcmp(function.name, FIRST_RETURN) == 0;
 }
 
@@ -121,7 +124,8 @@ static enum language_way find_caller(struct erlang *erlang, struct peek *memory,
     for (uint64_t addr = sp, word; addr - sp < LARGEST_FRAME; addr += sizeof(word)) {
         if (!stack.read(stack.context, addr, &word))
             return LANGUAGE_UNREADABLE;
-        const struct site *site = is_in_stub || !(word & TAG_MASK) ? find_site(erlang, memory, word, true) : NULL;
+        const struct site *site =
+            is_in_stub || !(word & TAG_MASK) ? find_site(erlang, memory, word, true) : NULL;
         if (site && (site->follows_call || site->is_root)) {
             registers_set(caller, REGISTER_PC, word);
             registers_set(caller, REGISTER_SP, addr + sizeof(word));
@@ -189,11 +193,14 @@ static enum language_way at_frame(void *state, struct language_walk *walk,
     bool is_scheduler = strcmp(function.name, SCHEDULER_LOOP) == 0;
     bool is_stub = text_starts_with(function.name, "global::");
     if (!is_stub || is_innermost || is_scheduler)
-        language_walk_add(walk, (struct language_frame){.function = function.name, .file = function.file, .line = function.line});
+        language_walk_add(walk, (struct language_frame){.function = function.name,
+                                                        .file = function.file,
+                                                        .line = function.line});
     if (is_scheduler)
         return LANGUAGE_AT_ROOT;
-    enum language_way way =
-        erlang->is_on_own_stack ? LANGUAGE_CALLED : find_own_stack(walk, &site, &frame->registers, &sp);
+    enum language_way way = erlang->is_on_own_stack
+                                ? LANGUAGE_CALLED
+                                : find_own_stack(walk, &site, &frame->registers, &sp);
     if (way != LANGUAGE_CALLED)
         return way;
     erlang->is_on_own_stack = true;

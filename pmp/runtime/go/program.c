@@ -4,8 +4,8 @@
 #include "pmp/runtime/go/table.h"
 
 // The file is searched, since reading the process would load all those pages into it.
-static void find_types(const struct runtime_module *module, const char *section, struct peek *memory,
-                       struct go_threads *threads)
+static void find_types(const struct runtime_module *module, const char *section,
+                       struct peek *memory, struct go_threads *threads)
 {
     enum { PART = 1 << 16, WORD = 8 };
     GElf_Shdr header;
@@ -29,8 +29,8 @@ static void find_lists(const struct runtime_module *module, const struct go_tabl
     struct go_extent adder = go_table_find(table, "runtime.mcommoninit");
     size_t size = elf_file_read(module->exports.file, adder.entry, code,
                                 adder.size < sizeof(code) ? adder.size : sizeof(code));
-    threads->list_count = go_loaded_variables((struct bytes){code, size}, module->bias + adder.entry,
-                                              threads->lists, MOST_GO_LISTS);
+    threads->list_count = go_loaded_variables(
+        (struct bytes){code, size}, module->bias + adder.entry, threads->lists, MOST_GO_LISTS);
 }
 
 static void read_function(const struct go_table *table, struct go_extent extent, uint64_t bias,
@@ -39,7 +39,8 @@ static void read_function(const struct go_table *table, struct go_extent extent,
     function->code = (struct address_range){bias + extent.entry, 0};
     struct go_frame frame;
     for (uint64_t *size = &function->code.size;
-         *size < extent.size && *size < LONGEST_GO_FUNCTION && go_table_frame(table, extent.entry + *size, &frame);)
+         *size < extent.size && *size < LONGEST_GO_FUNCTION &&
+         go_table_frame(table, extent.entry + *size, &frame);)
         function->frame_sizes[(*size)++] = (int16_t)frame.sp_delta;
 }
 
@@ -47,12 +48,13 @@ bool go_program_read(const struct runtime_module *module, struct peek *memory,
                      struct go_program *program)
 {
     static const char *const names[GO_FUNCTION_COUNT] = {
-        [GO_CALL_C] = "runtime.asmcgocall",        [GO_CALL_FROM_C] = "runtime.cgocallback",
-        [GO_SYSTEM_STACK] = "runtime.systemstack", [GO_MORE_STACK] = "runtime.morestack",
-        [GO_SCHEDULE] = "runtime.schedule",        [GO_SIGNAL_HANDLER] = "runtime.sigtramp",
-        [GO_PREEMPT] = "runtime.asyncPreempt",     [GO_FAULT] = "runtime.sigpanic",
+        [GO_CALL_C] = "runtime.asmcgocall",         [GO_CALL_FROM_C] = "runtime.cgocallback",
+        [GO_SYSTEM_STACK] = "runtime.systemstack",  [GO_MORE_STACK] = "runtime.morestack",
+        [GO_SCHEDULE] = "runtime.schedule",         [GO_SIGNAL_HANDLER] = "runtime.sigtramp",
+        [GO_PREEMPT] = "runtime.asyncPreempt",      [GO_FAULT] = "runtime.sigpanic",
         [GO_MONOTONIC_CLOCK] = "runtime.nanotime1", [GO_WALL_CLOCK] = "time.now"};
-    CLEANUP(go_table_destroy_at_exit) struct go_table *table = go_table_create(module->exports.file);
+    CLEANUP(go_table_destroy_at_exit)
+    struct go_table *table = go_table_create(module->exports.file);
     if (!table)
         return false;
     struct go_extent text = go_table_text(table);

@@ -9,7 +9,8 @@ struct go {
     struct go_program program;
     // Of the current walk.
     bool has_passed_scheduler;
-    uint64_t next_system_sp; // where the thread's stack goes on, after a call from C has been passed
+    uint64_t
+        next_system_sp; // where the thread's stack goes on, after a call from C has been passed
 };
 
 // One frame in the runtime.
@@ -83,7 +84,8 @@ static enum language_way leave_switch(const struct visit *visit)
         return LANGUAGE_DEAD_END;
     if (address_range_has(current.stack, visit->sp))
         return leave_from(visit, visit->sp);
-    bool has_switched = system.saved_sp - visit->sp < LARGEST_FRAME && !visit->go->has_passed_scheduler;
+    bool has_switched =
+        system.saved_sp - visit->sp < LARGEST_FRAME && !visit->go->has_passed_scheduler;
     if (has_switched && address_range_has(current.stack, current.saved_sp))
         return leave_from(visit, current.saved_sp);
     return has_switched ? LANGUAGE_DEAD_END : LANGUAGE_NATIVE;
@@ -108,7 +110,8 @@ static enum language_way leave_call_to_c(const struct visit *visit)
         return LANGUAGE_DEAD_END;
     visit->walk->marks[0] = (struct stack_mark){{addr, 1}, visit->sp + slots.goroutine + 1};
     visit->walk->marks[1] = (struct stack_mark){{depth, 1}, visit->sp + slots.depth + 1};
-    struct goroutine goroutine = go_goroutine_read(&visit->go->program.threads, &visit->walk->memory, addr);
+    struct goroutine goroutine =
+        go_goroutine_read(&visit->go->program.threads, &visit->walk->memory, addr);
     return depth <= goroutine.stack.size
                ? leave_from(visit, goroutine.stack.start + goroutine.stack.size - depth)
                : LANGUAGE_DEAD_END;
@@ -179,7 +182,8 @@ static enum language_way leave_clock(const struct visit *visit)
         return LANGUAGE_NATIVE;
     if (!find_goroutines(visit, &system, &current))
         return visit->walk->is_still ? LANGUAGE_NATIVE : LANGUAGE_DEAD_END;
-    return address_range_has(current.stack, visit->sp) ? leave_from(visit, visit->sp) : LANGUAGE_NATIVE;
+    return address_range_has(current.stack, visit->sp) ? leave_from(visit, visit->sp)
+                                                       : LANGUAGE_NATIVE;
 }
 
 static enum language_way pass_scheduler(const struct visit *visit)
@@ -192,11 +196,11 @@ static enum language_way at_frame(void *state, struct language_walk *walk,
                                   const struct runtime_frame *frame, struct registers *caller)
 {
     static enum language_way (*const ways[GO_FUNCTION_COUNT])(const struct visit *) = {
-        [GO_CALL_C] = leave_call_to_c,          [GO_CALL_FROM_C] = leave_call_from_c,
-        [GO_SYSTEM_STACK] = leave_switch, [GO_MORE_STACK] = leave_more_stack,
-        [GO_SCHEDULE] = pass_scheduler,         [GO_SIGNAL_HANDLER] = leave_signal_handler,
-        [GO_PREEMPT] = leave_injected_call,     [GO_FAULT] = leave_injected_call,
-        [GO_MONOTONIC_CLOCK] = leave_clock,     [GO_WALL_CLOCK] = leave_clock};
+        [GO_CALL_C] = leave_call_to_c,      [GO_CALL_FROM_C] = leave_call_from_c,
+        [GO_SYSTEM_STACK] = leave_switch,   [GO_MORE_STACK] = leave_more_stack,
+        [GO_SCHEDULE] = pass_scheduler,     [GO_SIGNAL_HANDLER] = leave_signal_handler,
+        [GO_PREEMPT] = leave_injected_call, [GO_FAULT] = leave_injected_call,
+        [GO_MONOTONIC_CLOCK] = leave_clock, [GO_WALL_CLOCK] = leave_clock};
     struct go *go = state;
     uint64_t addr = vec_last(&walk->native)->pc;
     if (walk->native.len == 1) {
@@ -210,9 +214,9 @@ static enum language_way at_frame(void *state, struct language_walk *walk,
     for (size_t i = 0; i < GO_FUNCTION_COUNT; i++) {
         const struct go_known_function *function = &go->program.functions[i];
         if (address_range_has(function->code, addr))
-            return ways[i](&(struct visit){go, walk, frame, function->frame_sizes[addr - function->code.start],
-                                           frame->registers.value[REGISTER_PC],
-                                           frame->registers.value[REGISTER_SP], caller});
+            return ways[i](&(struct visit){
+                go, walk, frame, function->frame_sizes[addr - function->code.start],
+                frame->registers.value[REGISTER_PC], frame->registers.value[REGISTER_SP], caller});
     }
     return LANGUAGE_NATIVE;
 }

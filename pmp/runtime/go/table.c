@@ -240,7 +240,8 @@ struct go_extent go_table_find(const struct go_table *table, const char *name)
     size_t size = address_size(table);
     for (size_t i = 0; i < table->function_count; i++) {
         struct function function;
-        if (!read_function(table, uint_at(table->functions, 2 * size * i + size, size), &function) ||
+        if (!read_function(table, uint_at(table->functions, 2 * size * i + size, size),
+                           &function) ||
             strcmp(string_at(table->names, function.name), name) != 0)
             continue;
         return (struct go_extent){function.entry, entry_of(table, i + 1) - function.entry};

@@ -4,7 +4,13 @@ enum { WORD = 8 };
 // In a struct's descriptor, and in that of each of its fields.
 enum { TYPE_SIZE = 0, TYPE_KIND = 23, TYPE_FIELDS = 56, TYPE_COUNT = 64, TYPE_CAPACITY = 72 };
 enum { FIELD_NAME = 0, FIELD_OFFSET = 16, FIELD_SIZE = 24 };
-enum { KIND_MASK = 0x1f, KIND_STRUCT = 25, FEWEST_FIELDS = 32, MOST_FIELDS = 256, LARGEST = 1 << 14 };
+enum {
+    KIND_MASK = 0x1f,
+    KIND_STRUCT = 25,
+    FEWEST_FIELDS = 32,
+    MOST_FIELDS = 256,
+    LARGEST = 1 << 14
+};
 
 void go_threads_deinit(struct go_threads *threads)
 {
@@ -30,11 +36,12 @@ void go_threads_learn(struct go_threads *threads, struct peek *memory, uint64_t 
 {
     enum { GOROUTINE_ID = GO_FIELD_COUNT, SECOND_WORDS, NAME_COUNT };
     static const char *const names[NAME_COUNT] = {
-        [GO_G_STACK] = "stack", [GO_G_THREAD] = "m",   [GO_G_SAVED] = "sched",
-        [GO_M_SYSTEM] = "g0",   [GO_M_CURRENT] = "curg", [GO_M_ID] = "procid",
+        [GO_G_STACK] = "stack",  [GO_G_THREAD] = "m",     [GO_G_SAVED] = "sched",
+        [GO_M_SYSTEM] = "g0",    [GO_M_CURRENT] = "curg", [GO_M_ID] = "procid",
         [GO_M_NEXT] = "alllink", [GOROUTINE_ID] = "goid", [SECOND_WORDS] = "morebuf"};
     const unsigned of_g = 1 << GO_G_STACK | 1 << GO_G_THREAD | 1 << GO_G_SAVED | 1 << GOROUTINE_ID;
-    const unsigned of_m = 1 << GO_M_SYSTEM | 1 << GO_M_CURRENT | 1 << GO_M_ID | 1 << GO_M_NEXT | 1 << SECOND_WORDS;
+    const unsigned of_m =
+        1 << GO_M_SYSTEM | 1 << GO_M_CURRENT | 1 << GO_M_ID | 1 << GO_M_NEXT | 1 << SECOND_WORDS;
     uint64_t at[NAME_COUNT] = {0}, field = peek_word(memory, descriptor + TYPE_FIELDS);
     uint64_t count = peek_word(memory, descriptor + TYPE_COUNT);
     unsigned found = 0;
@@ -52,7 +59,9 @@ void go_threads_learn(struct go_threads *threads, struct peek *memory, uint64_t 
         }
     }
     // The offsets were doubled before Go 1.19. Each type has a field that is known to come second.
-    found = (found & of_g) == of_g ? of_g : (found & of_m) == of_m && at[SECOND_WORDS] == WORD ? of_m : 0;
+    found = (found & of_g) == of_g                               ? of_g
+            : (found & of_m) == of_m && at[SECOND_WORDS] == WORD ? of_m
+                                                                 : 0;
     if (peek_take_failure(memory))
         return;
     for (int i = 0; i < GO_FIELD_COUNT; i++) {
@@ -75,14 +84,16 @@ struct goroutine go_goroutine_read(const struct go_threads *threads, struct peek
     if (!addr)
         return (struct goroutine){0};
     uint64_t low = get(threads, memory, addr, GO_G_STACK);
-    return (struct goroutine){addr, {low, get(threads, memory, addr + WORD, GO_G_STACK) - low},
+    return (struct goroutine){addr,
+                              {low, get(threads, memory, addr + WORD, GO_G_STACK) - low},
                               get(threads, memory, addr, GO_G_SAVED),
                               get(threads, memory, addr + WORD, GO_G_SAVED)};
 }
 
 static bool is_thread(const struct go_threads *threads, struct peek *memory, uint64_t m)
 {
-    bool is_linked = m && get(threads, memory, get(threads, memory, m, GO_M_SYSTEM), GO_G_THREAD) == m;
+    bool is_linked =
+        m && get(threads, memory, get(threads, memory, m, GO_M_SYSTEM), GO_G_THREAD) == m;
     return !peek_take_failure(memory) && is_linked;
 }
 
@@ -94,7 +105,8 @@ static void list_threads(struct go_threads *threads, struct peek *memory)
         uint64_t m = peek_word(memory, threads->lists[i]);
         if (!is_thread(threads, memory, m))
             continue;
-        for (size_t count = 0; m && count < MOST_THREADS; count++, m = get(threads, memory, m, GO_M_NEXT)) {
+        for (size_t count = 0; m && count < MOST_THREADS;
+             count++, m = get(threads, memory, m, GO_M_NEXT)) {
             // A spare record, for threads that call from C, may keep the id of the last one.
             uint64_t id = get(threads, memory, m, GO_M_ID);
             int_map_set(&threads->by_id, id, int_map_get(&threads->by_id, id) ? UINT64_MAX : m);
@@ -109,7 +121,8 @@ bool go_threads_find(struct go_threads *threads, struct peek *memory, pid_t inne
         if (tries)
             list_threads(threads, memory);
         uint64_t m = int_map_get(&threads->by_id, inner_tid);
-        if (!is_thread(threads, memory, m) || get(threads, memory, m, GO_M_ID) != (uint64_t)inner_tid)
+        if (!is_thread(threads, memory, m) ||
+            get(threads, memory, m, GO_M_ID) != (uint64_t)inner_tid)
             continue;
         *system = go_goroutine_read(threads, memory, get(threads, memory, m, GO_M_SYSTEM));
         *current = go_goroutine_read(threads, memory, get(threads, memory, m, GO_M_CURRENT));

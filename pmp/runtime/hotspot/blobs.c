@@ -85,8 +85,8 @@ bool java_blob_find(const struct java_structs *structs, const struct java_heap *
     blob->code = (struct address_range){start, code_end - start};
     blob->frame_size = (int32_t)java_get(structs, addr, JAVA_BLOB_FRAME_WORDS) * INT64_C(8);
     blob->frame_complete = complete < 0 ? end : start + complete;
-    return !structs->memory->failed && *blob->name && start <= pc && pc <= end && start <= code_end &&
-           code_end <= end && blob->frame_size < INT32_MAX;
+    return !structs->memory->failed && *blob->name && start <= pc && pc <= end &&
+           start <= code_end && code_end <= end && blob->frame_size < INT32_MAX;
 }
 
 uint64_t java_blob_stamp(const struct java_structs *structs, uint64_t addr,

@@ -25,7 +25,8 @@ void *java_open(struct java_table fields, struct java_table types, struct peek *
         return NULL;
     }
     struct java *java = mem_zeroed(1, sizeof(*java));
-    *java = (struct java){sites, .call_stub_return = java_get(&sites.structs, 0, JAVA_CALL_STUB_RETURN)};
+    *java = (struct java){sites,
+                          .call_stub_return = java_get(&sites.structs, 0, JAVA_CALL_STUB_RETURN)};
     return java;
 }
 
@@ -71,8 +72,8 @@ static bool may_return_to(struct java *java, enum java_blob_kind callee, uint64_
     const struct java_site *site = java_sites_find(&java->sites, pc, true);
     if (!site)
         return false;
-    // The interpreter finds its frame by the frame pointer, so only for it may an adapter have moved
-    // the stack pointer.
+    // The interpreter finds its frame by the frame pointer, so only for it may an adapter have
+    // moved the stack pointer.
     if (site->kind == BLOB_INTERPRETER || callee == BLOB_ADAPTER)
         return site->kind == BLOB_INTERPRETER;
     bool is_method = java_blob_is_method(site->kind);
@@ -94,9 +95,10 @@ static bool add_interpreted(struct java *java, struct language_walk *walk,
         !java_method_name(structs, method, &walk->name))
         return false;
     int64_t index = is_native ? JAVA_NO_INDEX : (int64_t)(at - method.bytecode.start);
-    language_walk_add(walk, (struct language_frame){.function = walk->name.data,
-                                                    .file = strchr(walk->name.data, '\0') + 1,
-                                                    .line = java_method_line(structs, method, index)});
+    language_walk_add(walk,
+                      (struct language_frame){.function = walk->name.data,
+                                              .file = strchr(walk->name.data, '\0') + 1,
+                                              .line = java_method_line(structs, method, index)});
     return true;
 }
 
@@ -110,7 +112,8 @@ static bool guess_caller(struct java *java, const struct runtime_frame *frame, b
         *caller = guesses[i];
         uint64_t pc = caller->value[REGISTER_PC];
         const struct java_site *site = java_sites_find(&java->sites, pc, true);
-        if (pc == java->call_stub_return || (site && is_adapter && site->kind == BLOB_INTERPRETER) ||
+        if (pc == java->call_stub_return ||
+            (site && is_adapter && site->kind == BLOB_INTERPRETER) ||
             (site && java_blob_is_method(site->kind) && site->follows_call))
             return true;
     }
@@ -127,8 +130,9 @@ static enum language_way at_interpreted(struct java *java, struct language_walk 
     enum frame_step step = hotspot_read_frame(&frame->registers, calls_java, frame->stack, &found);
     if (step == FRAME_STEPPED && (!found.method || add_interpreted(java, walk, &found))) {
         *caller = found.caller;
-        return may_return_to(java, BLOB_INTERPRETER, caller->value[REGISTER_PC]) ? LANGUAGE_CALLED
-                                                                                 : LANGUAGE_DEAD_END;
+        return may_return_to(java, BLOB_INTERPRETER, caller->value[REGISTER_PC])
+                   ? LANGUAGE_CALLED
+                   : LANGUAGE_DEAD_END;
     }
     if (!calls_java && guess_caller(java, frame, false, caller))
         return LANGUAGE_CALLED;
@@ -136,7 +140,8 @@ static enum language_way at_interpreted(struct java *java, struct language_walk 
 }
 
 static enum language_way step_by_layouts(struct java *java, const struct java_site *site,
-                                         const struct runtime_frame *frame, struct registers *caller)
+                                         const struct runtime_frame *frame,
+                                         struct registers *caller)
 {
     enum language_way failure = LANGUAGE_DEAD_END;
     for (size_t i = 0; i < site->layout_count; i++) {
@@ -184,8 +189,9 @@ static enum language_way at_frame(void *state, struct language_walk *walk,
     if (!found)
         return LANGUAGE_DEAD_END;
     struct java_site site = *found;
-    bool has_java_callee = java->callee_depth && java->callee_depth + 1 == depth &&
-                           (java->callee_kind == BLOB_INTERPRETER || java_blob_is_method(java->callee_kind));
+    bool has_java_callee =
+        java->callee_depth && java->callee_depth + 1 == depth &&
+        (java->callee_kind == BLOB_INTERPRETER || java_blob_is_method(java->callee_kind));
     java->callee_depth = depth;
     java->callee_kind = site.kind;
 
@@ -201,7 +207,8 @@ static enum language_way at_frame(void *state, struct language_walk *walk,
         return step_by_layouts(java, &site, frame, caller);
     if (!registers_has(&frame->registers, REGISTER_FP))
         return LANGUAGE_NEEDS_REGISTERS;
-    return language_way_of(frame_step(&frame_pointer_layout, &frame->registers, false, frame->stack, caller));
+    return language_way_of(
+        frame_step(&frame_pointer_layout, &frame->registers, false, frame->stack, caller));
 }
 
 const struct frame_reader java_frame_reader = {

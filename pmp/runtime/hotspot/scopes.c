@@ -33,8 +33,9 @@ struct records {
 // A record describes the code that leads up to its address. The first and the last are dummies.
 static uint64_t address_of(const struct records *records, uint64_t index)
 {
-    return records->blob->code.start +
-           java_get(records->structs, records->tables.records + index * records->size, JAVA_PC_OFFSET);
+    return records->blob->code.start + java_get(records->structs,
+                                                records->tables.records + index * records->size,
+                                                JAVA_PC_OFFSET);
 }
 
 static uint64_t first_from(const struct records *records, uint64_t addr)

@@ -16,7 +16,7 @@ struct java_scopes {
     size_t count;  // 0 if nothing is known
     struct java_scope {
         uint64_t method;
-        int64_t index; // of its bytecode; JAVA_NO_INDEX if unknown
+        int64_t index;          // of its bytecode; JAVA_NO_INDEX if unknown
     } scopes[MOST_JAVA_SCOPES]; // innermost first
 };
 

@@ -18,7 +18,8 @@ static bool add_frame(struct java_sites *sites, struct java_scope scope)
     struct java_method method = java_method_read(&sites->structs, scope.method);
     int64_t index = scope.index;
     vec_push(&sites->frames,
-             (struct java_site_frame){sites->names.len, java_method_line(&sites->structs, method, index)});
+             (struct java_site_frame){sites->names.len,
+                                      java_method_line(&sites->structs, method, index)});
     return java_method_name(&sites->structs, method, &sites->names) &&
            (index <= 0 || (uint64_t)index < method.bytecode.size);
 }
@@ -39,10 +40,12 @@ static void add_whole_frame(struct java_site *site, const struct java_blob *blob
 static bool add_layouts_between_calls(const struct java_structs *structs, struct java_site *site,
                                       const struct java_blob *blob, uint64_t pc)
 {
-    struct peeked_code code = {structs->memory, blob->code.start, blob->code.start + blob->code.size};
+    struct peeked_code code = {structs->memory, blob->code.start,
+                               blob->code.start + blob->code.size};
     uint64_t entry = java_get_address(structs, blob->addr, JAVA_COMPILED_ENTRY, blob->code.start);
     struct frame_layout layout;
-    if (pc < blob->frame_complete && hotspot_prologue_layout(peek_code(&code), entry, pc, &layout)) {
+    if (pc < blob->frame_complete &&
+        hotspot_prologue_layout(peek_code(&code), entry, pc, &layout)) {
         add_layout(site, layout);
         return true;
     }

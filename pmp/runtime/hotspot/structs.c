@@ -68,7 +68,7 @@ static struct java_place place_of(uint64_t at, const char *type)
         const char *name;
         uint8_t size;
         bool is_signed;
-    } numbers[] = {{"bool", 1, false},    {"u2", 2, false}, {"unsigned short", 2, false},
+    } numbers[] = {{"bool", 1, false},     {"u2", 2, false},     {"unsigned short", 2, false},
                    {"uint16_t", 2, false}, {"int16_t", 2, true}, {"u4", 4, false},
                    {"int", 4, true}};
     struct java_place place = {at, sizeof(uint64_t), .is_known = true,
@@ -101,7 +101,8 @@ static void read_table(struct java_structs *structs, struct java_table table, bo
 {
     enum { MOST_ROWS = 4096, LONGEST_NAME = 64 };
     struct peek *memory = structs->memory;
-    for (uint64_t i = 0, row = table.rows; i < MOST_ROWS && !memory->failed; i++, row += table.stride) {
+    for (uint64_t i = 0, row = table.rows; i < MOST_ROWS && !memory->failed;
+         i++, row += table.stride) {
         char buffer[LONGEST_NAME], name[2 * LONGEST_NAME + 2];
         int len = snprintf(name, sizeof(name), "%s",
                            text_at(memory, row + table.owner, buffer, sizeof(buffer)));
@@ -113,9 +114,10 @@ static void read_table(struct java_structs *structs, struct java_table table, bo
         enum java_field field = field_named(name);
         if (field == JAVA_FIELD_COUNT)
             continue;
-        uint64_t at = peek_word(memory, row + (field <= JAVA_CODE_HEAPS ? table.address : table.offset));
-        structs->places[field] =
-            place_of(at, has_fields ? text_at(memory, row + table.type, buffer, sizeof(buffer)) : "");
+        uint64_t at =
+            peek_word(memory, row + (field <= JAVA_CODE_HEAPS ? table.address : table.offset));
+        structs->places[field] = place_of(
+            at, has_fields ? text_at(memory, row + table.type, buffer, sizeof(buffer)) : "");
     }
 }
 
@@ -131,7 +133,8 @@ bool java_structs_read(struct java_structs *structs, struct java_table fields,
     // How numbers are packed and frames are laid out is in no table.
     structs->version = (int)java_get(structs, 0, JAVA_VERSION);
     if (structs->version < OLDEST_JAVA || structs->version > NEWEST_JAVA) {
-        text_printf(trouble, "pmp knows HotSpot %d to %d, and this is %d", OLDEST_JAVA, NEWEST_JAVA, structs->version);
+        text_printf(trouble, "pmp knows HotSpot %d to %d, and this is %d", OLDEST_JAVA, NEWEST_JAVA,
+                    structs->version);
         return false;
     }
     // That of Java 8 calls itself 25, and ends here.

@@ -46,7 +46,8 @@ bool python_stack_follow(struct python_stack *stack, struct python_heap *heap, u
     uint64_t cframe = at[THREAD_CFRAME] ? python_word(heap, state, THREAD_CFRAME) : 0;
     if (skips_innermost)
         cframe = python_word(heap, cframe, CFRAME_PREVIOUS);
-    uint64_t top = cframe ? python_word(heap, cframe, CFRAME_FRAME) : python_word(heap, state, THREAD_FRAME);
+    uint64_t top =
+        cframe ? python_word(heap, cframe, CFRAME_FRAME) : python_word(heap, state, THREAD_FRAME);
     size_t first = stack->frames.len;
     // One pointer goes twice as far each time before another jumps to it, which finds any circle.
     uint64_t passed = 0, steps = 0;
@@ -105,10 +106,9 @@ static bool find_offset(const struct python_heap *heap, struct python_frame *fra
     uint64_t size = python_word(heap, frame->code, OBJECT_LENGTH) * UNIT;
     // A frame's copy is set after its position, so the original is tried first.
     if (frame->copy && frame->position - start > size)
-        start = python_word(heap,
-                            python_word(heap, frame->code, CODE_COPIES) +
-                                frame->copy * sizeof(uint64_t),
-                            COPIES_ENTRIES);
+        start = python_word(
+            heap, python_word(heap, frame->code, CODE_COPIES) + frame->copy * sizeof(uint64_t),
+            COPIES_ENTRIES);
     *offset = (int64_t)(frame->position - start);
     frame->instruction_addr = frame->position;
     return *offset >= -UNIT && *offset <= (int64_t)size;
@@ -173,7 +173,8 @@ bool python_stack_name(struct python_stack *stack, struct python_heap *heap,
         } else {
             frame->shown.function =
                 keep_string(heap, walk, "py::", python_word(heap, frame->code, CODE_NAME));
-            frame->shown.file = keep_string(heap, walk, "", python_word(heap, frame->code, CODE_FILE));
+            frame->shown.file =
+                keep_string(heap, walk, "", python_word(heap, frame->code, CODE_FILE));
         }
         if (!frame->shown.function || !frame->shown.file ||
             (!(has_twin && (*twin)->position == frame->position) &&

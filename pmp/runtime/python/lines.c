@@ -54,6 +54,7 @@ static struct python_line by_locations(struct cursor in, uint32_t line, uint64_t
 struct python_line python_line_at(struct bytes table, int minor, int32_t first_line,
                                   uint64_t offset)
 {
-    return (minor >= 11 ? by_locations : minor == 10 ? by_ranges : by_steps)(cursor_at(table, 0),
-                                                                             first_line, offset);
+    return (minor >= 11   ? by_locations
+            : minor == 10 ? by_ranges
+                          : by_steps)(cursor_at(table, 0), first_line, offset);
 }

@@ -27,8 +27,8 @@ bool python_append_string(struct python_heap *heap, uint64_t string, struct text
         return false;
     uint8_t data[4 * LONGEST_STRING];
     len = len < LONGEST_STRING ? len : LONGEST_STRING;
-    if (!peek_bytes(heap->memory, string + at[is_ascii ? STRING_ASCII_DATA : STRING_WIDE_DATA], data,
-                    len * width))
+    if (!peek_bytes(heap->memory, string + at[is_ascii ? STRING_ASCII_DATA : STRING_WIDE_DATA],
+                    data, len * width))
         return false;
     text_append(text, (const char *)data, is_ascii ? len : 0);
     for (struct cursor in = {.in = {data, len * width}}; !is_ascii && cursor_remaining(&in);) {
@@ -89,10 +89,11 @@ struct python_items python_attributes(struct python_heap *heap, uint64_t object)
     uint64_t dict = python_word(heap, object, MANAGED_DICT);
     if (dict && !(dict & 1))
         return python_dict_items(heap, dict);
-    uint64_t values = dict                             ? dict + 1
-                      : at[MANAGED_VALUES]             ? python_word(heap, object, MANAGED_VALUES)
-                      : flags & at[FLAG_INLINE_VALUES] ? object + python_word(heap, type, TYPE_BASIC_SIZE)
-                                                       : 0;
+    uint64_t values = dict                 ? dict + 1
+                      : at[MANAGED_VALUES] ? python_word(heap, object, MANAGED_VALUES)
+                      : flags & at[FLAG_INLINE_VALUES]
+                          ? object + python_word(heap, type, TYPE_BASIC_SIZE)
+                          : 0;
     return values ? items_of(heap, python_word(heap, type, TYPE_KEYS), values)
                   : (struct python_items){0};
 }

@@ -49,7 +49,9 @@ static size_t first_possible_host(const struct python_evaluator *evaluator,
     for (size_t i = 0; i < walk->native.len; i++)
         calls += is_evaluator(evaluator, walk, i);
     bool has_spare = walk->is_whole && !stack->is_cut && calls == stack->groups.len + 1;
-    return has_spare && !stack->groups.data[0].anchor ? python_next_evaluator(evaluator, walk, 0) + 1 : 0;
+    return has_spare && !stack->groups.data[0].anchor
+               ? python_next_evaluator(evaluator, walk, 0) + 1
+               : 0;
 }
 
 // With -X perf, generated code with the same name calls the evaluator for each frame.

@@ -14,7 +14,7 @@ struct python_evaluator {
 bool python_evaluator_is_in(struct python_evaluator *evaluator, const struct language_walk *walk);
 // The first that is, from that one outwards; or the number of frames.
 size_t python_next_evaluator(const struct python_evaluator *evaluator,
- const struct language_walk *walk, size_t from);
+                             const struct language_walk *walk, size_t from);
 
 // Gives `walk` the frames, with their hosts. False if they cannot be this thread's.
 bool python_place(const struct python_evaluator *evaluator, struct python_stack *stack,

@@ -80,7 +80,8 @@ static bool read_states(struct python *python, struct python_states states,
     peek_take_failure(&walk->memory);
     stack->has_several_states = states.count > 1;
     for (size_t i = 0; i < states.count; i++)
-        if (!python_stack_follow(stack, &python->heap, states.addrs[i], walk->max_depth, skips_innermost))
+        if (!python_stack_follow(stack, &python->heap, states.addrs[i], walk->max_depth,
+                                 skips_innermost))
             return false;
     return python_stack_name(stack, &python->heap, walk) &&
            python_place(&python->evaluator, stack, walk);
@@ -92,8 +93,9 @@ static bool read_from_starting_call(struct python *python, struct python_states 
 {
     const struct python_evaluator *evaluator = &python->evaluator;
     return python->heap.layout.at[THREAD_CFRAME] && states.count == 1 && walk->is_whole &&
-           python_next_evaluator(evaluator, walk, 0) == 0 && read_states(python, states, walk, true) &&
-           walk->frames.len && walk->frames.data[0].host == python_next_evaluator(evaluator, walk, 1);
+           python_next_evaluator(evaluator, walk, 0) == 0 &&
+           read_states(python, states, walk, true) && walk->frames.len &&
+           walk->frames.data[0].host == python_next_evaluator(evaluator, walk, 1);
 }
 
 // The outermost call of the evaluator has no frame for a moment, as it starts and as it ends.
@@ -123,7 +125,8 @@ static void after_walk(void *state, struct language_walk *walk)
         return;
     }
     walk->relies_on_stillness = true;
-    if ((read_states(python, states, walk, false) || read_from_starting_call(python, states, walk)) &&
+    if ((read_states(python, states, walk, false) ||
+         read_from_starting_call(python, states, walk)) &&
         (states.count || !must_have_frames(python, walk))) {
         walk->gap = python->stack.is_cut ? GAP_TOO_DEEP : GAP_NONE;
         return;

@@ -77,8 +77,8 @@ struct python_states python_threads_find(struct python_threads *threads, struct 
                 at[NEWEST_TO_MAIN] + sizeof(uint64_t));
     peek_expect(heap->memory, state, at[THREAD_ID] + sizeof(uint64_t));
     peek_fetch(heap->memory);
-    bool is_alone = python_word(heap, threads->runtime_addr, RUNTIME_NEWEST) ==
-                    main_interpreter(threads, heap);
+    bool is_alone =
+        python_word(heap, threads->runtime_addr, RUNTIME_NEWEST) == main_interpreter(threads, heap);
     struct python_states found = {{state}, 1};
     if (!state || !is_alone ||
         python_word(heap, state, THREAD_ID) != int_map_get(&threads->id_by_tid, inner_tid) ||
@@ -109,12 +109,14 @@ static uint64_t find_active(struct python_threads *threads, struct python_heap *
         uint64_t modules = python_word(heap, main_interpreter(threads, heap), INTERPRETER_MODULES);
         uint64_t count = python_word(heap, modules, DICT_USED);
         if (count != threads->modules_seen)
-            threads->threading = python_find_item(heap, python_dict_items(heap, modules), "threading");
+            threads->threading =
+                python_find_item(heap, python_dict_items(heap, modules), "threading");
         threads->modules_seen = count;
     }
     if (!threads->threading)
         return 0;
-    uint64_t active = python_find_item(heap, python_attributes(heap, threads->threading), "_active");
+    uint64_t active =
+        python_find_item(heap, python_attributes(heap, threads->threading), "_active");
     if (!active)
         threads->threading = threads->modules_seen = 0;
     return active;

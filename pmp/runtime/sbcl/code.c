@@ -24,7 +24,8 @@ static bool read_header(struct peek *memory, uint64_t addr, struct lisp_code *co
         return false;
     *code = (struct lisp_code){addr, {addr + constants, size - constants}};
     uint8_t first[SAMPLED] = {0};
-    peek_bytes(memory, addr + constants, first, size - constants < SAMPLED ? size - constants : SAMPLED);
+    peek_bytes(memory, addr + constants, first,
+               size - constants < SAMPLED ? size - constants : SAMPLED);
     code->stamp = hash_bytes(first, sizeof(first)) ^ hash_u64(size << 32 | constants);
     return !memory->failed;
 }
@@ -44,13 +45,14 @@ static bool read_functions(struct lisp_codes *codes, const struct peek *memory,
            lisp_functions_read(&codes->heap, code->addr, code->instructions.size, functions);
 }
 
-// Other threads run on, and a collection can put one name where another was. So they are read twice.
+// Other threads run on, and a collection can put one name where another was. So they are read
+// twice.
 static bool read_names(struct lisp_codes *codes, const struct peek *memory, struct lisp_code *code)
 {
     struct lisp_functions *first = &code->functions;
     CLEANUP(lisp_functions_deinit) struct lisp_functions second = {0};
-    if (read_functions(codes, memory, code, first) && read_functions(codes, memory, code, &second) &&
-        first->names.len == second.names.len &&
+    if (read_functions(codes, memory, code, first) &&
+        read_functions(codes, memory, code, &second) && first->names.len == second.names.len &&
         memcmp(first->names.data, second.names.data, second.names.len) == 0)
         return true;
     lisp_functions_deinit(first);

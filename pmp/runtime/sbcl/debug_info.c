@@ -156,13 +156,15 @@ static bool read_routines(const struct reading *reading, uint64_t pairs)
     const struct lisp_heap *heap = reading->heap;
     struct lisp_functions *functions = reading->functions;
     for (uint64_t i = 1, count = lisp_element(heap, pairs, 0) >> 1; i <= count; i++) {
-        uint64_t name = lisp_element(heap, pairs, 2 * i), place = lisp_element(heap, pairs, 2 * i + 1);
+        uint64_t name = lisp_element(heap, pairs, 2 * i),
+                 place = lisp_element(heap, pairs, 2 * i + 1);
         if (!lisp_has_type(heap, name, LISP_SYMBOL) || !lisp_is_cons(heap, place) ||
             !add(reading, name, lisp_car(heap, place) >> 1, reading->size))
             return false;
     }
     if (functions->list.len)
-        qsort(functions->list.data, functions->list.len, sizeof(struct lisp_function), compare_starts);
+        qsort(functions->list.data, functions->list.len, sizeof(struct lisp_function),
+              compare_starts);
     return functions->are_routines = true;
 }
 

@@ -5,6 +5,11 @@
 
 extern const struct frame_reader sbcl_frame_reader;
 
-// As the reader's `open`, but it checks nothing. `packages_addr` is that of lisp_package_vector.
-void *sbcl_open(struct address_range text_space, struct address_range dynamic_space,
-                uint64_t packages_addr);
+struct sbcl_places {
+    struct address_range text_space, dynamic_space;
+    struct address_range entry; // the function through which C calls Lisp
+    uint64_t packages_addr;     // of lisp_package_vector
+};
+
+// As the reader's `open`, but it checks nothing.
+void *sbcl_open(struct sbcl_places places);

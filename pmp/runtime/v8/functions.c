@@ -20,8 +20,9 @@ static uint32_t count_line_ends(const struct v8_heap *heap, struct v8_text sourc
 {
     uint16_t wide[BLOCK_LENGTH];
     const uint8_t *narrow = (const uint8_t *)wide;
-    heap->memory->failed |= !target_read_all(heap->memory->target, source.addr + (uint64_t)from * source.width,
-                                             wide, (size_t)(to - from) * source.width);
+    heap->memory->failed |=
+        !target_read_all(heap->memory->target, source.addr + (uint64_t)from * source.width, wide,
+                         (size_t)(to - from) * source.width);
     uint32_t count = 0;
     for (uint32_t i = 0; i < to - from && !heap->memory->failed; i++)
         count += (source.width == 1 ? narrow[i] : wide[i]) == '\n';
@@ -45,7 +46,8 @@ static uint32_t line_at(struct v8_functions *functions, uint64_t script, uint32_
         vec_push(&vec_last(&functions->lines)->counts, 0);
         int_map_set(&functions->lines_by_source, key, functions->lines.len);
     }
-    struct v8_lines *lines = &functions->lines.data[int_map_get(&functions->lines_by_source, key) - 1];
+    struct v8_lines *lines =
+        &functions->lines.data[int_map_get(&functions->lines_by_source, key) - 1];
     uint32_t block = position / BLOCK_LENGTH;
     while (lines->counts.len <= block) {
         uint32_t end = lines->counts.len * BLOCK_LENGTH;
@@ -54,7 +56,8 @@ static uint32_t line_at(struct v8_functions *functions, uint64_t script, uint32_
             return 0;
         vec_push(&lines->counts, *vec_last(&lines->counts) + count);
     }
-    return 1 + lines->counts.data[block] + count_line_ends(heap, source, block * BLOCK_LENGTH, position);
+    return 1 + lines->counts.data[block] +
+           count_line_ends(heap, source, block * BLOCK_LENGTH, position);
 }
 
 struct scope {
@@ -70,7 +73,8 @@ static uint64_t slot_of(const struct v8_heap *heap, uint64_t scope, uint64_t ind
 static uint64_t unless_empty(const struct v8_heap *heap, uint64_t word)
 {
     word = v8_follow(heap, word);
-    return v8_is_string(heap, word) && peek_int32(heap->memory, v8_field_addr(heap, word, V8_STRING_LENGTH))
+    return v8_is_string(heap, word) &&
+                   peek_int32(heap->memory, v8_field_addr(heap, word, V8_STRING_LENGTH))
                ? word
                : 0;
 }
@@ -81,7 +85,8 @@ static uint64_t unless_empty(const struct v8_heap *heap, uint64_t word)
 static bool read_scope(const struct v8_heap *heap, uint64_t scope, struct scope *out)
 {
     enum { MOST_LISTED = 74, POSITION = 3 };
-    uint64_t count = (uint32_t)v8_integer(slot_of(heap, scope, heap->constants[V8_SCOPE_LOCAL_COUNT]));
+    uint64_t count =
+        (uint32_t)v8_integer(slot_of(heap, scope, heap->constants[V8_SCOPE_LOCAL_COUNT]));
     uint64_t at = heap->constants[V8_SCOPE_FIRST_VARIABLE];
     bool has_position_first = at > POSITION;
     // A module has one more number at the start.
@@ -128,7 +133,10 @@ static bool append_names(struct v8_functions *functions, uint64_t shared, uint64
     if (name && !v8_string_append(heap, name, names))
         return false;
     if (!name)
-        text_printf(names, line ? "(anonymous %s:%u)" : file.len ? "(anonymous %s)" : "(anonymous)",
+        text_printf(names,
+                    line       ? "(anonymous %s:%u)"
+                    : file.len ? "(anonymous %s)"
+                               : "(anonymous)",
                     path_basename(text_str(&file)), line);
     text_append(names, "", 1);
     text_append(names, text_str(&file), file.len + 1);

@@ -77,7 +77,8 @@ static int32_t type_of(const struct v8_heap *heap, uint64_t word)
 {
     uint64_t map = v8_is_object(word) ? peek_word(heap->memory, word - 1) : 0;
     return v8_is_object(map)
-               ? (int32_t)peek_uint(heap->memory, v8_field_addr(heap, map, V8_MAP_TYPE), sizeof(uint16_t))
+               ? (int32_t)peek_uint(heap->memory, v8_field_addr(heap, map, V8_MAP_TYPE),
+                                    sizeof(uint16_t))
                : -1;
 }
 
@@ -93,7 +94,14 @@ bool v8_is_string(const struct v8_heap *heap, uint64_t word)
 }
 
 // The bits of a string's type.
-enum { FORM_MASK = 7, FORM_PLAIN = 0, FORM_JOINED = 1, FORM_EXTERNAL = 2, FORM_SLICE = 3, FORM_ALIAS = 5 };
+enum {
+    FORM_MASK = 7,
+    FORM_PLAIN = 0,
+    FORM_JOINED = 1,
+    FORM_EXTERNAL = 2,
+    FORM_SLICE = 3,
+    FORM_ALIAS = 5
+};
 enum { IS_ONE_BYTE = 8, HAS_NO_TEXT_POINTER = 16 };
 
 static uint32_t length_of(const struct v8_heap *heap, uint64_t string)
@@ -110,24 +118,29 @@ struct v8_text v8_string_text(const struct v8_heap *heap, uint64_t string)
         unsigned width = type & IS_ONE_BYTE ? 1 : 2;
         uint64_t skipped = (uint64_t)offset * width;
         if (form == FORM_PLAIN)
-            return (struct v8_text){v8_field_addr(heap, string, V8_STRING_TEXT) + skipped, length, width};
+            return (struct v8_text){v8_field_addr(heap, string, V8_STRING_TEXT) + skipped, length,
+                                    width};
         if (form == FORM_EXTERNAL && !(type & HAS_NO_TEXT_POINTER)) {
-            uint64_t pointer_addr = v8_field_addr(heap, string, V8_STRING_RESOURCE) + sizeof(uint64_t);
+            uint64_t pointer_addr =
+                v8_field_addr(heap, string, V8_STRING_RESOURCE) + sizeof(uint64_t);
             return (struct v8_text){peek_word(heap->memory, pointer_addr) + skipped, length, width};
         }
         if (form == FORM_SLICE)
-            offset += v8_integer(peek_word(heap->memory, v8_field_addr(heap, string, V8_STRING_OFFSET)));
+            offset +=
+                v8_integer(peek_word(heap->memory, v8_field_addr(heap, string, V8_STRING_OFFSET)));
         else if (form != FORM_ALIAS &&
                  (form != FORM_JOINED || length_of(heap, v8_field(heap, string, V8_STRING_SECOND))))
             break;
-        string = v8_field(heap, string, form == FORM_SLICE   ? V8_STRING_PARENT
-                                        : form == FORM_ALIAS ? V8_STRING_ACTUAL
-                                                             : V8_STRING_FIRST);
+        string = v8_field(heap, string,
+                          form == FORM_SLICE   ? V8_STRING_PARENT
+                          : form == FORM_ALIAS ? V8_STRING_ACTUAL
+                                               : V8_STRING_FIRST);
     }
     return (struct v8_text){0};
 }
 
-static void append_text(const struct v8_heap *heap, struct v8_text text, size_t limit, struct text *out)
+static void append_text(const struct v8_heap *heap, struct v8_text text, size_t limit,
+                        struct text *out)
 {
     enum { HIGH_HALF = 0xd800, LOW_HALF = 0xdc00, HALVES = 0x400, REPLACEMENT = 0xfffd };
     for (uint64_t i = 0; i < text.length && out->len < limit && !heap->memory->failed; i++) {
@@ -153,7 +166,8 @@ bool v8_string_append(const struct v8_heap *heap, uint64_t string, struct text *
         struct v8_text text = v8_string_text(heap, string);
         if (text.addr) {
             append_text(heap, text, limit, out);
-        } else if (v8_is_string(heap, string) && (type_of(heap, string) & FORM_MASK) == FORM_JOINED) {
+        } else if (v8_is_string(heap, string) &&
+                   (type_of(heap, string) & FORM_MASK) == FORM_JOINED) {
             waiting[count++] = v8_field(heap, string, V8_STRING_SECOND);
             waiting[count++] = v8_field(heap, string, V8_STRING_FIRST);
         } else {

@@ -51,7 +51,8 @@ static inline int32_t v8_integer(uint64_t word)
     return (int32_t)(word >> 32);
 }
 
-static inline uint64_t v8_field_addr(const struct v8_heap *heap, uint64_t object, enum v8_constant field)
+static inline uint64_t v8_field_addr(const struct v8_heap *heap, uint64_t object,
+                                     enum v8_constant field)
 {
     return object - 1 + heap->constants[field];
 }

@@ -26,7 +26,8 @@ static void *open_module(const struct runtime_module *module, struct peek *memor
                          struct text *trouble)
 {
     struct v8_heap heap = {.memory = memory};
-    return v8_heap_read(&heap, module, trouble) ? node_open(&heap, runtime_module_extent(module)) : NULL;
+    return v8_heap_read(&heap, module, trouble) ? node_open(&heap, runtime_module_extent(module))
+                                                : NULL;
 }
 
 static void close_node(void *state)
@@ -40,7 +41,8 @@ static void close_node(void *state)
 static bool is_v8s(const struct node *node, const struct native_frame *native,
                    const struct runtime_frame *frame)
 {
-    return !native->has_table && (native->is_generated || address_range_has(node->module, native->pc)) &&
+    return !native->has_table &&
+           (native->is_generated || address_range_has(node->module, native->pc)) &&
            registers_has(&frame->registers, REGISTER_FP);
 }
 
@@ -64,7 +66,8 @@ static enum language_way at_frame(void *state, struct language_walk *walk,
     struct word_reader stack = frame->stack;
     found.fp = fp;
     if (stack.read(stack.context, fp + at[V8_FRAME_CONTEXT], &context) && v8_is_object(context) &&
-        stack.read(stack.context, fp + at[V8_FRAME_FUNCTION], &found.object) && v8_is_object(found.object)) {
+        stack.read(stack.context, fp + at[V8_FRAME_FUNCTION], &found.object) &&
+        v8_is_object(found.object)) {
         if (fp + at[V8_FRAME_BYTECODE] >= native->sp)
             stack.read(stack.context, fp + at[V8_FRAME_BYTECODE], &found.bytecode);
         vec_push(&node->candidates, found);
@@ -80,7 +83,8 @@ static enum language_way at_dead_end(void *state, struct language_walk *walk,
     struct native_frame *native = vec_last(&walk->native);
     if (!is_v8s(state, native, frame))
         return LANGUAGE_NATIVE;
-    enum frame_step step = frame_step(&frame_pointer_layout, &frame->registers, false, frame->stack, caller);
+    enum frame_step step =
+        frame_step(&frame_pointer_layout, &frame->registers, false, frame->stack, caller);
     native->is_dropped = step == FRAME_STEPPED && !frame->is_return;
     return language_way_of(step);
 }
@@ -94,15 +98,18 @@ static void fetch(const struct v8_heap *heap, struct candidate *candidates, size
     peek_fetch(heap->memory);
     for (size_t i = 0; i < count; i++) {
         uint64_t function = v8_follow(heap, candidates[i].object);
-        candidates[i].object = peek_word(heap->memory, v8_field_addr(heap, function, V8_FUNCTION_SHARED));
+        candidates[i].object =
+            peek_word(heap->memory, v8_field_addr(heap, function, V8_FUNCTION_SHARED));
         peek_expect(heap->memory, candidates[i].object - 1, V8_SHARED_BYTES);
     }
     peek_fetch(heap->memory);
     for (size_t i = 0; i < count; i++) {
         candidates[i].object = v8_follow(heap, candidates[i].object);
-        peek_expect(heap->memory,
-                    peek_word(heap->memory, v8_field_addr(heap, candidates[i].object, V8_SHARED_SCRIPT)) - 1,
-                    V8_SCRIPT_BYTES);
+        peek_expect(
+            heap->memory,
+            peek_word(heap->memory, v8_field_addr(heap, candidates[i].object, V8_SHARED_SCRIPT)) -
+                1,
+            V8_SCRIPT_BYTES);
     }
     peek_fetch(heap->memory);
 }

@@ -137,7 +137,8 @@ static const struct stack *walk_copy(struct fixture *it, struct registers regist
 {
     struct stack_memory memory;
     stack_memory_init(&memory, (struct stack_copy){STACK, {(uint8_t *)it->stack, 8 * words}});
-    return unwinder_walk(it->unwinder, (struct walk_subject){&it->fake.target, .space = &it->space}, &registers, &memory);
+    return unwinder_walk(it->unwinder, (struct walk_subject){&it->fake.target, .space = &it->space},
+                         &registers, &memory);
 }
 
 static const struct stack *walk(struct fixture *it, struct registers registers)
@@ -199,7 +200,9 @@ TEST(a_short_copy_is_marked_and_a_blocked_thread_is_read_further)
     struct stack_memory memory;
     stack_memory_init_blocked(&memory, (struct stack_copy){STACK, {(uint8_t *)it->stack, 32}},
                               &it->fake.target);
-    ASSERT_STACK(unwinder_walk(it->unwinder, (struct walk_subject){&it->fake.target, .space = &it->space}, &registers, &memory),
+    ASSERT_STACK(unwinder_walk(it->unwinder,
+                               (struct walk_subject){&it->fake.target, .space = &it->space},
+                               &registers, &memory),
                  STACK_COMPLETE, CALLER(leaf, 0), CALLER(takes_24, 1), CALLER(root, 5));
     assert_true(memory.went_beyond);
 }
