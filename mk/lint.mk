@@ -5,6 +5,9 @@ C_FILES = $(filter %.c %.h %.cc,$(TREE))
 C_UNITS = $(filter %.c,$(TREE))
 PYTHON_FILES = $(sort $(filter %.py,$(TREE)) $(shell grep -lE '^\#!.*\bpython3$$' $(TREE)))
 SHELL_FILES = $(shell grep -lE '^\#!.*\b(ba)?sh$$' .ci/run $(TREE))
+# For the files that include CPython's headers.
+LINT_CPPFLAGS = $(PMP_CPPFLAGS) $(foreach folder,$(wildcard /usr/include/python3*), \
+	-isystem $(folder) -isystem $(folder)/internal)
 
 .PHONY: lint lint-all lint-format lint-tidy lint-compile lint-python lint-shell lint-layers format
 
@@ -22,12 +25,12 @@ lint-format:
 
 lint-tidy: $(OBJECTS)
 	$(call say,LINT,clang-tidy) printf '%s\n' $(C_UNITS) | xargs -P $(shell nproc) -I @ \
-		clang-tidy --quiet @ -- $(PMP_CPPFLAGS) -std=gnu11 -fno-caret-diagnostics
+		clang-tidy --quiet @ -- $(LINT_CPPFLAGS) -std=gnu11 -fno-caret-diagnostics
 
 lint-compile: $(OBJECTS)
 	$(call say,LINT,'gcc -Werror') printf '%s\n' $(C_UNITS) | xargs -P $(shell nproc) -I @ \
-		gcc $(PMP_CPPFLAGS) $(PMP_CFLAGS) -O2 -Werror -S -o /dev/null @
-	$(call say,LINT,'clang -Werror') clang $(PMP_CPPFLAGS) $(PMP_CFLAGS) -Werror -fsyntax-only \
+		gcc $(LINT_CPPFLAGS) $(PMP_CFLAGS) -O2 -Werror -S -o /dev/null @
+	$(call say,LINT,'clang -Werror') clang $(LINT_CPPFLAGS) $(PMP_CFLAGS) -Werror -fsyntax-only \
 		$(C_UNITS)
 
 lint-python:

@@ -24,7 +24,7 @@
 
 static void put(const char *field, long value, long described_at)
 {
-    printf(described_at ? " [%s] = {%ld, %ld}," : " [%s] = {%ld},", field, value, described_at);
+    printf(" [%s] = {%ld, %ld},", field, value, described_at);
 }
 
 #define VALUE(field, value) put(#field, (long)(value), 0)

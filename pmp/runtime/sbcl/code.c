@@ -22,7 +22,7 @@ static bool read_header(struct peek *memory, uint64_t addr, struct lisp_code *co
     uint64_t constants = (uint32_t)peek_word(memory, addr + LISP_WORD);
     if (constants % LISP_WORD || constants < LEAST_CONSTANTS || constants >= size)
         return false;
-    *code = (struct lisp_code){addr, {addr + constants, size - constants}};
+    *code = (struct lisp_code){addr, .instructions = {addr + constants, size - constants}};
     uint8_t first[SAMPLED] = {0};
     peek_bytes(memory, addr + constants, first,
                size - constants < SAMPLED ? size - constants : SAMPLED);
