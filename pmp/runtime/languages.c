@@ -59,7 +59,8 @@ static void open_language(struct language *language, const struct mapping *mappi
     language->state = reader->open(&module, &memory, &trouble);
     // A runtime may be loaded and never started, so the tries grow rarer.
     int64_t wait_ns = NS_PER_MS + (now_ns - language->first_try_ns) / 8;
-    language->retry_ns = language->state || trouble.len ? 0 : now_ns + wait_ns;
+    bool is_hopeless = trouble.len && !module.has_had_time;
+    language->retry_ns = language->state || is_hopeless ? 0 : now_ns + wait_ns;
     if (trouble.len)
         notes_add(notes, "%s %s: %s", language->runtime->name,
                   reader->loss ?: "frames are not shown, only native ones", trouble.data);

@@ -64,6 +64,7 @@ void stack_walker_settle(struct stack_walker *walker, struct thread_stack *stack
                          bool is_answer);
 // For a snapshot that was not enough: the ticks that claim the thread's answer keep `walked`, until
 // the thread is still in that same system call or, if it was in none, is stopped in its own code.
+// Without `takes_any`, that stop must find a stack of which a snapshot would have fallen short too.
 void stack_walker_await_stillness(struct stack_walker *walker, struct thread_stack *stack,
                                   const struct kernel_snapshot *snapshot,
                                   const struct stack *walked, bool takes_any);

@@ -93,6 +93,12 @@ def each_runtime(*patterns):
         for name, when, *packages in rows() if not patterns or name.startswith(patterns)])
 
 
+def newest_runtimes(*languages):
+    """As each_runtime, with only the last of each language."""
+    last = {name.split("-")[0]: name for name, *_ in rows()}
+    return each_runtime(*(last[language] for language in languages or last))
+
+
 def named(name):
     return next(Runtime(name, not packages) for found, _, *packages in rows() if found == name)
 

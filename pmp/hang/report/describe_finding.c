@@ -102,11 +102,16 @@ static void describe_chain(struct text *out, const struct judgement *judgement,
 static void list_callers(struct text *out, const struct profile *profile, stack_id stack)
 {
     text_clear(out);
+    const char *last = "";
     stack_id at = profile_parent(profile, stack_head(profile, stack));
-    for (size_t shown = 0; at && shown < MOST_CALLERS; at = profile_parent(profile, at))
-        if (profile_leaf(profile, at)->kind == FRAME_CODE && stack_is_programs(profile, at) &&
-            strcmp(stack_function(profile, at), JIT_NAME) != 0)
-            text_printf(out, "%s%s", shown++ ? " < " : "", stack_function(profile, at));
+    for (size_t shown = 0; at && shown < MOST_CALLERS; at = profile_parent(profile, at)) {
+        const char *name = stack_function(profile, at);
+        if (profile_leaf(profile, at)->kind != FRAME_CODE || !stack_is_programs(profile, at) ||
+            strcmp(name, JIT_NAME) == 0 || strcmp(name, last) == 0)
+            continue;
+        text_printf(out, "%s%s", shown++ ? " < " : "", name);
+        last = name;
+    }
 }
 
 // A general function such as a timed wait says little without its callers.

@@ -6,8 +6,10 @@
 #include "pmp/hang/report/verdict.h"
 
 #include <string.h>
+#include <sys/param.h>
 
-enum { MOST_PROCESSES = 3, MOST_NAMES = 4, MOST_WAITS = 3, NAME_COLUMN = 44 };
+enum { MOST_PROCESSES = 3, MOST_NAMES = 4, MOST_WAITS = 3, FEWEST_FOLDED = 3 };
+enum { NAME_COLUMN = 44, WIDEST_COLUMN = 72 };
 
 struct page {
     const struct snapshot *snapshot;
@@ -184,33 +186,81 @@ static void write_waits(struct page *page, const judged_list *threads)
         fprintf(page->out, "  %zu more in waits of that kind; --json has each\n", others);
 }
 
+static int count_characters(const char *text)
+{
+    int count = 0;
+    for (; *text; text++)
+        count += (*text & 0xc0) != 0x80;
+    return count;
+}
+
+// A language's names, with their packages and classes, are longer than most of C's.
+static int name_column(const struct profile *profile, stack_id stack)
+{
+    int column = NAME_COLUMN;
+    for (stack_id at = stack; at; at = profile_parent(profile, at)) {
+        int width = count_characters(stack_function(profile, at));
+        if (profile_leaf(profile, at)->is_language && width > column && width <= WIDEST_COLUMN)
+            column = width;
+    }
+    return column;
+}
+
+static void write_frame(struct page *page, stack_id at, int column)
+{
+    const struct profile *profile = page->snapshot->profile;
+    const struct frame *frame = profile_leaf(profile, at);
+    const char *file = profile_text(profile, frame->file), *name = stack_function(profile, at);
+    bool is_faint = !stack_is_programs(profile, at);
+    if (frame->line || (frame->is_language && *file))
+        text_printf(&page->line, "%s", is_faint ? path_basename(file) : file);
+    else if (frame->kind == FRAME_CODE)
+        text_printf(&page->line, "%s",
+                    profile_text(profile, profile->modules.data[frame->module].name));
+    if (frame->line)
+        text_printf(&page->line, ":%u", frame->line);
+    int gap = page->line.len ? MAX(column - count_characters(name), 0) + 2 : 0;
+    fprintf(page->out, "    %s%s%*s%s%s%s\n", is_faint ? page->faint : "", name, gap, "",
+            text_str(&page->line), frame->inline_depth ? " (inlined)" : "",
+            is_faint ? page->plain : "");
+    text_clear(&page->line);
+}
+
+// Returns the last frame of the recursion that starts at `first`, if it has told of that instead.
+static stack_id fold_recursion(const struct page *page, stack_id first)
+{
+    const struct profile *profile = page->snapshot->profile;
+    const struct frame *frame = profile_leaf(profile, first);
+    stack_id last = first;
+    size_t repeats = 0;
+    for (stack_id at; (at = profile_parent(profile, last)) && profile_leaf(profile, at) == frame;) {
+        last = at;
+        repeats++;
+    }
+    if (!frame->is_language || repeats < FEWEST_FOLDED)
+        return first;
+    fprintf(page->out, "    %s(the same, %zu more times)%s\n", page->faint, repeats, page->plain);
+    return last;
+}
+
 static void write_stack(struct page *page, const struct judged_thread *thread)
 {
     const struct profile *profile = page->snapshot->profile;
     const struct text *kernel = &thread->seen->kernel_frames;
+    stack_id stack = thread->seen->stack;
+    int column = name_column(profile, stack);
     for (size_t at = 0; at < kernel->len; at += strlen(kernel->data + at) + 1)
-        fprintf(page->out, "    %s%-*s  kernel%s\n", page->faint, NAME_COLUMN, kernel->data + at,
+        fprintf(page->out, "    %s%-*s  kernel%s\n", page->faint, column, kernel->data + at,
                 page->plain);
-    if (!thread->seen->stack)
+    if (!stack)
         fprintf(page->out, "    (its stack could not be read)\n");
-    bool hides_native =
-        page->snapshot->only_language && stack_has_language(profile, thread->seen->stack);
-    for (stack_id at = thread->seen->stack; at; at = profile_parent(profile, at)) {
+    bool hides_native = page->snapshot->only_language && stack_has_language(profile, stack);
+    for (stack_id at = stack; at; at = profile_parent(profile, at)) {
         const struct frame *frame = profile_leaf(profile, at);
         if (hides_native && !frame->is_language && frame->kind != FRAME_LABEL)
             continue;
-        const char *file = profile_text(profile, frame->file);
-        bool is_faint = !stack_is_programs(profile, at);
-        if (frame->line)
-            text_printf(&page->line, "%s:%u", is_faint ? path_basename(file) : file, frame->line);
-        else if (frame->kind == FRAME_CODE)
-            text_printf(&page->line, "%s",
-                        profile_text(profile, profile->modules.data[frame->module].name));
-        fprintf(page->out, "    %s%-*s%s%s%s%s\n", is_faint ? page->faint : "",
-                page->line.len ? NAME_COLUMN : 0, stack_function(profile, at),
-                page->line.len ? "  " : "", text_str(&page->line),
-                frame->inline_depth ? " (inlined)" : "", is_faint ? page->plain : "");
-        text_clear(&page->line);
+        write_frame(page, at, column);
+        at = fold_recursion(page, at);
     }
 }
 

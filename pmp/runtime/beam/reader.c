@@ -51,7 +51,10 @@ static void *open_module(const struct runtime_module *module, struct peek *memor
     // From 29, a stripped emulator has neither symbol.
     struct address_range data =
         descriptor ? (struct address_range){descriptor, 1} : runtime_module_data(module);
-    return trouble->len ? NULL : erlang_open(data, memory);
+    void *erlang = trouble->len ? NULL : erlang_open(data, memory);
+    if (!erlang && !trouble->len && module->has_had_time)
+        text_printf(trouble, "its list of compiled code was not found; it may have no JIT");
+    return erlang;
 }
 
 static void forget_sites(struct erlang *erlang)

@@ -69,9 +69,13 @@ def test_python_lock_cycle(processes):
     # From 3.13 a waiting thread is parked on a semaphore of its own, which is not the lock.
     function, objects = (("PyThread_acquire_lock_timed", "Python locks") if minor_version < 13
                          else ("_PySemaphore_Wait", "semaphores"))
+    assert text_dump(target.pid, "-d", 0, "--frames", "native")[0][:2] == [
+        f"3 threads wait in {function}; no owner is recorded.",
+        f"  waiting for 3 different {objects}"]
     for verdict, _ in each_dump(target):
-        assert verdict[0] == f"3 threads wait in {function}; no owner is recorded."
-        assert verdict[1] == f"  waiting for 3 different {objects}"
+        assert verdict[:2] == [
+            "2 threads wait in py::transfer (lock_cycle.py:11); no owner is recorded.",
+            f"  waiting for 2 different {objects}"]
         assert verdict[-1].startswith("Every thread waits with no timeout, for something that only")
 
 

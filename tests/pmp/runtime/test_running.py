@@ -3,11 +3,11 @@ import re
 
 import pytest
 
+from hang_dumps import children
 from harness import assert_share, assert_unharmed
-from languages import each_runtime, short_name
-from recording import NO_PERF, record
+from languages import each_runtime, newest_runtimes, short_name
+from recording import BOTH_WAYS, NO_PERF, record
 
-WAYS = pytest.mark.parametrize("way", [[], [NO_PERF]], ids=["default", "no-perf"])
 # Calls that V8 has inlined are not shown.
 NO_INLINING = dict(node=["--no-turbo-inlining", "--no-maglev-inlining"])
 
@@ -50,7 +50,7 @@ def check_churn(done, least_whole=0.99):
 
 
 @each_runtime()
-@WAYS
+@BOTH_WAYS
 def test_no_stack_is_impossible_under_churn(runtime, processes, way):
     check_churn(record_running(runtime, processes, "churn", *way))
 
@@ -62,3 +62,28 @@ def test_no_stack_is_impossible_under_churn(runtime, processes, way):
                          ids=["interpreter", "c1", "c2", "interpreter-and-compilers"])
 def test_churn_in_each_of_hotspots_tiers(runtime, processes, flags):
     check_churn(record_running(runtime, processes, "churn", flags=flags.split(), seconds=1))
+
+
+@newest_runtimes()
+def test_in_a_container_with_all_threads_stopped(runtime, processes):
+    """There, the ids that a runtime keeps of its threads are not those that pmp sees."""
+    outer = runtime.start(processes, "churn", *NO_INLINING.get(runtime.language, ()),
+                          prefix=["unshare", "--map-root-user", "--pid", "--mount-proc", "--fork"],
+                          with_children=True)
+    [pid] = children(outer.pid)
+    check_churn(record("-p", pid, "-F", 299, "-d", 2, "--state", "running", "--show", "thread",
+                       "--stop-all", NO_PERF), least_whole=0.98)
+    assert_unharmed(outer)
+
+
+@each_runtime("python", "java", "erlang", "node", "sbcl")
+def test_code_that_is_freed_is_not_taken_for_what_follows(runtime, processes):
+    flags = dict(node=["--expose-gc"]).get(runtime.language, ())
+    done = record_running(runtime, processes, "reuse", flags=flags, seconds=2)
+    seen = set()
+    for stack in done.stacks:
+        calls = re.findall(r"\b(via|outer|inner)(\d+)\b", " ".join(map(short_name, stack)))
+        numbers = {int(number) for kind, number in calls if kind != "via"}
+        assert len(numbers) <= 1 and len({int(number) % 3 for _, number in calls}) <= 1, stack
+        seen |= numbers if [kind for kind, _ in calls[:2]] == ["via", "outer"] else set()
+    assert len(seen) > 20

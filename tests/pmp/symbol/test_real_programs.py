@@ -15,6 +15,8 @@ from harness import (CONDA_BIN, PMP, TARGETS, assert_unharmed, count_with, parse
 from servers import QUIET, MariaDB, succeeds
 
 pytestmark = pytest.mark.full
+# With these, a runtime's code is named only by its perf map.
+NATIVE = ["--frames", "native"]
 
 
 def is_unnamed(frame):
@@ -111,11 +113,10 @@ def test_nginx(open_folder, processes):
     assert count_with(stacks, "deflate")
 
 
-def test_python_is_explained(processes):
+def test_pythons_native_frames(processes):
     target = processes.start("/usr/bin/python3", TARGETS / "hot.py")
-    stacks = check_native("Python", target)
+    stacks = check_native("Python", target, NATIVE)
     assert count_with(stacks, "_PyEval_EvalFrameDefault") == sum(stacks.values())
-    assert re.search("interpreter's own frames.*-X perf", record(target)[1])
 
 
 @pytest.fixture
@@ -135,8 +136,8 @@ def runtime(processes):
             Path("/tmp", name).unlink(missing_ok=True)
 
 
-def check_jit(name, target, function, *options):
-    stacks, said = record(target, "--state", "running", *options, duration="1")
+def check_jit(name, target, function):
+    stacks, said = record(target, "--state", "running", *NATIVE, duration="1")
     samples = sum(stacks.values())
     whole = 1 - count_with(stacks, "[truncated]") / samples
     share = count_with(stacks, function) / samples
@@ -146,7 +147,7 @@ def check_jit(name, target, function, *options):
 
 
 def assert_advised(target, flag):
-    stacks, said = record(target, "--state", "running")
+    stacks, said = record(target, "--state", "running", *NATIVE)
     assert flag in said
     assert count_with(stacks, "[jit]") and not [s for s in stacks if "[jit]+" in ";".join(s)]
 
@@ -197,7 +198,7 @@ def test_jvm(runtime, tmp_path):
 
 
 def assert_no_caller_vanishes(target, chain, least_whole):
-    stacks, _ = record(target, "--state", "running", "-F", "2000", duration="1")
+    stacks, _ = record(target, "--state", "running", "-F", "2000", *NATIVE, duration="1")
     found = collections.Counter()
     for stack, count in stacks.items():
         calls = [frame for frame in stack if frame in chain]

@@ -1,0 +1,108 @@
+"""A language's frames under each option and in each output, with Debian's Python."""
+import json
+import re
+import subprocess
+
+import pytest
+
+from hang_dumps import Dump, text_dump
+from harness import PMP, assert_unharmed, build, count_with, parse_folded, pmp
+from languages import named
+from recording import NO_PERF, needs_snapshots, record
+from terminal import Terminal
+
+PYTHON = named("python-debian")
+MOST = ("py::<module>", "py::most", "py::work")
+
+
+@pytest.fixture
+def split(processes):
+    target = PYTHON.start(processes, "split")
+    yield target
+    assert_unharmed(target)
+
+
+@pytest.mark.parametrize("way", [[], [NO_PERF], ["--stops", "running"], ["--stops", "all"]],
+                         ids=" ".join)
+def test_a_running_thread_has_them_under_each_way_of_stopping(split, way):
+    done = record("-p", split.pid, "-F", 499, "-d", 0.5, *way)
+    assert count_with(done.stacks, *MOST) and not count_with(done.stacks, "PyEval_EvalCode")
+    assert count_with(done.stacks, "__libc_start_call_main", "py::<module>") >= done.samples - 2
+
+
+@needs_snapshots
+def test_with_no_stops_a_running_thread_is_marked_and_native(split):
+    done = record("-p", split.pid, "-d", 0.3, "--stops", "never")
+    assert done.stats["stops"] == 0 and "--stops running gives them" in done.stderr
+    assert count_with(done.stacks, "[truncated]", "[not stopped]") == done.samples
+    assert count_with(done.stacks, "_PyEval_EvalFrameDefault") and "py::" not in done.stdout
+
+
+def test_blocked_threads_need_no_stop(processes):
+    target = PYTHON.start(processes, "known")
+    done = record("-p", target.pid, "-d", 0.2, "--stops", "never", "--show", "thread", "--frames",
+                  "language", "--state", "sleeping")
+    found = {stack[0]: [re.sub(r" \(.*\)$", "", frame) for frame in stack[:0:-1]]
+             for stack in done.stacks}
+    for name, frames in json.loads(target.greeting).items():
+        assert found[name] == [function for function, *_ in frames]
+
+
+def test_native_frames(split, tmp_path):
+    done = record("-p", split.pid, "-d", 0.3, "--frames", "native")
+    assert count_with(done.stacks, "_PyEval_EvalFrameDefault") == done.samples > 0
+    assert "py::" not in done.stdout
+    record("-p", split.pid, "-d", 0.3, "-o", tmp_path / "mixed.json")
+    refused = pmp("collapse", tmp_path / "mixed.json", "--frames", "native", status=1)
+    assert "give --frames native while recording" in refused.stderr
+    assert "not one of mixed, language, native" in pmp("-p", 1, "--frames", "x", status=2).stderr
+
+
+@pytest.mark.parametrize("name", ["a.json", "a.pb.gz", "a.speedscope.json", "a.folded"])
+def test_each_format_keeps_them(split, tmp_path, name):
+    record("-p", split.pid, "-F", 499, "-d", 0.3, "-o", tmp_path / name)
+    stacks = parse_folded(pmp("collapse", tmp_path / name, "--frames", "language").stdout)
+    assert stacks[MOST] and "_start" not in {stack[0] for stack in stacks}
+
+
+def test_lines(split):
+    done = record("-p", split.pid, "-F", 499, "-d", 0.3, "--show", "line")
+    assert count_with(done.stacks, "py::<module> (split.py:23)", "py::most (split.py:13)")
+
+
+def test_top(split, tmp_path):
+    with Terminal(tmp_path) as terminal:
+        terminal.enter(f"{PMP} top -p {split.pid}")
+        terminal.wait_for("py::work")
+
+
+def test_a_wait_is_charged_to_the_programs_own_code(processes):
+    target = PYTHON.start(processes, "known")
+    verdict, groups = text_dump(target.pid, "-d", 0)
+    assert any(re.search(r"waits in py::in_queue \(known.py:\d+\)", line) for line in verdict)
+    [recursion] = [group for group in groups if "py::in_recursion" in group]
+    depth = sum(frame["function"] == "py::in_recursion"
+                for frame in Dump(target.pid).by_name["in_recursion ✓"]["frames"])
+    assert recursion.count("py::in_recursion") < 4 < depth
+    assert f"(the same, {depth - 2} more times)" in recursion
+
+
+@needs_snapshots
+def test_reading_them_cuts_no_write_short(processes):
+    drain = processes.start("dd", "of=/dev/null", "bs=1M", ready=False, stderr=subprocess.DEVNULL)
+    target = PYTHON.start(processes, "unbuffered", stderr=drain.stdin)
+    done = record("-p", target.pid, "-F", 999, "-d", 2)
+    assert_unharmed(target)
+    assert done.stats["disturbed"] == 0 and done.stats["stops"] > 0
+    assert count_with(done.stacks, "py::send") and count_with(done.stacks, "py::make")
+
+
+@pytest.mark.parametrize("language, why", [
+    ("Python", "this is 3.99"), ("Java", ""), ("Erlang", "no JIT"), ("JavaScript", ""),
+    ("Lisp", "older than")])
+def test_an_unknown_version_keeps_its_native_stack_and_says_why_once(processes, language, why):
+    target = processes.start(build("languages/impostor.c", f"-D{language}", "-rdynamic"))
+    done = record("-p", target.pid, "-d", 1.5 if language == "Erlang" else 0.2)
+    [said] = [line for line in done.stderr.splitlines() if "not shown" in line]
+    assert said.startswith(f"pmp: {language} frames are not shown, only native ones: ")
+    assert why in said and count_with(done.stacks, "main") == done.samples > 0
