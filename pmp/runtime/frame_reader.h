@@ -14,7 +14,7 @@ struct runtime_module {
     struct exports exports;
     uint64_t bias;
     bool may_hide_symbols; // its name says that it is the runtime, so .symtab is worth reading
-    bool has_had_time;     // to start, since pmp first tried to read it
+    bool has_had_time;     // to start
 };
 
 struct address_range {

@@ -45,8 +45,14 @@ static const struct runtime *runtime_in(const struct mapping *mapping)
     return NULL;
 }
 
+static bool is_old(const struct target *target)
+{
+    time_t started = target_identify(target).started;
+    return started && time(NULL) - started > 2;
+}
+
 static void open_language(struct language *language, const struct mapping *mapping,
-                          const struct target *target, struct notes *notes)
+                          const struct target *target, bool is_first_look, struct notes *notes)
 {
     CLEANUP(peek_deinit) struct peek memory = {0};
     CLEANUP(text_deinit) struct text trouble = {0};
@@ -55,7 +61,8 @@ static void open_language(struct language *language, const struct mapping *mappi
     const struct frame_reader *reader = language->runtime->frames;
     int64_t now_ns = clock_now_ns();
     language->first_try_ns = language->first_try_ns ?: now_ns;
-    module.has_had_time = now_ns - language->first_try_ns > NS_PER_S;
+    module.has_had_time =
+        now_ns - language->first_try_ns > NS_PER_S || (is_first_look && is_old(target));
     language->state = reader->open(&module, &memory, &trouble);
     // A runtime may be loaded and never started, so the tries grow rarer.
     int64_t wait_ns = NS_PER_MS + (now_ns - language->first_try_ns) / 8;
@@ -88,6 +95,7 @@ void languages_update(struct languages *languages, struct address_space *space,
     if (languages->maps_read_ns == space->read_ns &&
         languages->program_seen_ns == space->program_seen_ns && !has_retry_due(languages))
         return;
+    bool is_first_look = !languages->maps_read_ns;
     if (languages->program_seen_ns != space->program_seen_ns)
         languages_deinit(languages);
     struct languages now = {.maps_read_ns = space->read_ns,
@@ -104,7 +112,7 @@ void languages_update(struct languages *languages, struct address_space *space,
         if (known)
             known->state = NULL;
         if (!known || language.retry_ns)
-            open_language(&language, mapping, target, notes);
+            open_language(&language, mapping, target, is_first_look, notes);
         vec_push(&now.found, language);
     }
     languages_deinit(languages);

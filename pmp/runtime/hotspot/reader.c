@@ -54,8 +54,12 @@ static struct java_table exported_table(const struct runtime_module *module, str
 static void *open_module(const struct runtime_module *module, struct peek *memory,
                          struct text *trouble)
 {
-    return java_open(exported_table(module, memory, "Struct", "EntryOffsetOffset"),
-                     exported_table(module, memory, "Type", "EntrySizeOffset"), memory, trouble);
+    void *java =
+        java_open(exported_table(module, memory, "Struct", "EntryOffsetOffset"),
+                  exported_table(module, memory, "Type", "EntrySizeOffset"), memory, trouble);
+    if (!java && !trouble->len && module->has_had_time)
+        text_printf(trouble, "its JVM has not been started, or does not describe itself");
+    return java;
 }
 
 static void close_java(void *state)

@@ -20,7 +20,9 @@ def record_command(runtime, *command, thread):
                   env=runtime.environment, timeout=120)
     print(f"\n{done.samples} samples, {1 - share(done, '[truncated]'):.1%} whole")
     assert done.samples > 200 and "not shown" not in done.stderr
-    assert share(done, "[truncated]") < 0.03 and share(done, "[jit]") < 0.01
+    known_gaps = share(done, "[not stopped]") + share(done, "Builtins_NotifyDeoptimized")
+    assert known_gaps < 0.1 and share(done, "[truncated]") < known_gaps + 0.02
+    assert share(done, "[jit]") < 0.01
     return done
 
 

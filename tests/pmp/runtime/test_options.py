@@ -2,6 +2,7 @@
 import json
 import re
 import subprocess
+import time
 
 import pytest
 
@@ -73,7 +74,7 @@ def test_lines(split):
 def test_top(split, tmp_path):
     with Terminal(tmp_path) as terminal:
         terminal.enter(f"{PMP} top -p {split.pid}")
-        terminal.wait_for("py::work")
+        terminal.expect("py::work")
 
 
 def test_a_wait_is_charged_to_the_programs_own_code(processes):
@@ -82,7 +83,7 @@ def test_a_wait_is_charged_to_the_programs_own_code(processes):
     assert any(re.search(r"waits in py::in_queue \(known.py:\d+\)", line) for line in verdict)
     [recursion] = [group for group in groups if "py::in_recursion" in group]
     depth = sum(frame["function"] == "py::in_recursion"
-                for frame in Dump(target.pid).by_name["in_recursion ✓"]["frames"])
+                for frame in Dump(target.pid).by_name["thread in_recursion ✓"]["frames"])
     assert recursion.count("py::in_recursion") < 4 < depth
     assert f"(the same, {depth - 2} more times)" in recursion
 
@@ -98,11 +99,13 @@ def test_reading_them_cuts_no_write_short(processes):
 
 
 @pytest.mark.parametrize("language, why", [
-    ("Python", "this is 3.99"), ("Java", ""), ("Erlang", "no JIT"), ("JavaScript", ""),
+    ("Python", "this is 3.99"), ("Java", "does not describe itself"), ("Erlang", "no JIT"), ("JavaScript", ""),
     ("Lisp", "older than")])
 def test_an_unknown_version_keeps_its_native_stack_and_says_why_once(processes, language, why):
     target = processes.start(build("languages/impostor.c", f"-D{language}", "-rdynamic"))
-    done = record("-p", target.pid, "-d", 1.5 if language == "Erlang" else 0.2)
+    if language in ("Java", "Erlang"):
+        time.sleep(3.1)  # until then, it could still be starting
+    done = record("-p", target.pid, "-d", 0.2)
     [said] = [line for line in done.stderr.splitlines() if "not shown" in line]
     assert said.startswith(f"pmp: {language} frames are not shown, only native ones: ")
     assert why in said and count_with(done.stacks, "main") == done.samples > 0

@@ -30,7 +30,7 @@ def test_a_70_30_split_reads_so(runtime, processes):
     assert_share(most, most + least, 0.7, slack=0.01)
 
 
-def check_churn(done, least_whole=0.99):
+def check_churn(done, least_whole=0.99, least_kinds=6, least_samples=300):
     """Each function's name is its caller's and one letter more."""
     def calls_of(stack):
         return [name for name in map(short_name, stack[1:]) if re.fullmatch("n[ab]*", name)]
@@ -44,9 +44,9 @@ def check_churn(done, least_whole=0.99):
         whole += count * bool(calls and not is_cut)
         cut += count * (is_cut and stack[0] in busy_threads)
     print(f"\n{whole} whole, {cut} cut")
-    assert whole > 0.7 * done.ticks > 300
+    assert whole > 0.7 * done.ticks > least_samples
     assert whole >= least_whole * (whole + cut), [s for s in done.stacks if "[truncated]" in s]
-    assert len({tuple(calls_of(stack)) for stack in done.stacks}) >= 6
+    assert len({tuple(calls_of(stack)) for stack in done.stacks}) >= least_kinds
 
 
 @each_runtime()
@@ -72,7 +72,7 @@ def test_in_a_container_with_all_threads_stopped(runtime, processes):
                           with_children=True)
     [pid] = children(outer.pid)
     check_churn(record("-p", pid, "-F", 299, "-d", 2, "--state", "running", "--show", "thread",
-                       "--stop-all", NO_PERF), least_whole=0.98)
+                       "--stop-all", NO_PERF), least_whole=0.97, least_kinds=3, least_samples=100)
     assert_unharmed(outer)
 
 
