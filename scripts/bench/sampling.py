@@ -5,7 +5,7 @@ import os
 import subprocess
 import time
 from pathlib import Path
-from typing import Any, Optional, Sequence
+from typing import Any, Optional, Self, Sequence
 
 from common import PMP, SCRATCH, build
 
@@ -60,17 +60,14 @@ def thread_named(pid: int, name: str) -> int:
     raise TimeoutError(f"process {pid} has no thread named {name}")
 
 
-class Target:
-    """pause_target.c, running."""
+class Reporter:
+    """A running program that answers each line with its figures, as JSON."""
 
-    def __init__(self, busy: int, idle: int, wake_ms: int = 0,
-                 cpus: Optional[Sequence[int]] = None) -> None:
-        self.process = subprocess.Popen(on_cpus(cpus, [target_program(), busy, idle, wake_ms]),
-                                        stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+    def __init__(self, command: Sequence[object]) -> None:
+        self.process = subprocess.Popen(list(map(str, command)), stdin=subprocess.PIPE,
+                                        stdout=subprocess.PIPE, text=True)
         self.pid = self.process.pid
         self.report()
-        self.busy_tid = thread_named(self.pid, "busy")
-        time.sleep(0.2)
 
     def report(self) -> Any:
         assert self.process.stdin and self.process.stdout
@@ -78,9 +75,19 @@ class Target:
         self.process.stdin.flush()
         return json.loads(self.process.stdout.readline())
 
-    def __enter__(self) -> "Target":
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.process.kill()
         self.process.communicate()
+
+
+class Target(Reporter):
+    """pause_target.c, running."""
+
+    def __init__(self, busy: int, idle: int, wake_ms: int = 0,
+                 cpus: Optional[Sequence[int]] = None) -> None:
+        super().__init__(on_cpus(cpus, [target_program(), busy, idle, wake_ms]))
+        self.busy_tid = thread_named(self.pid, "busy")
+        time.sleep(0.2)

@@ -102,6 +102,13 @@ const actions = {
   },
   boxes: () =>
     page.locator("#flame-canvas").evaluate(({ labels }) => labels.map(({ text }) => text)),
+  // Red, green and blue, in the box's corner.
+  colour_of_box: (name) => page.locator("#flame-canvas").evaluate((canvas, text) => {
+    const { x, y } = canvas.labels.find((label) => label.text === text);
+    const pixel = new OffscreenCanvas(1, 1).getContext("2d");
+    pixel.drawImage(canvas, 2 - x, 8 - y);
+    return [...pixel.getImageData(0, 0, 1, 1).data.slice(0, 3)];
+  }, name),
   hover_box: pointAtBox,
   async click_box(name) {
     await pointAtBox(name);

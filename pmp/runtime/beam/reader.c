@@ -21,7 +21,8 @@ struct erlang {
     bool is_on_own_stack; // the walk has come to the process's
 };
 
-void *erlang_open(struct address_range data, struct peek *memory)
+// gdb's list starts somewhere in `data`.
+static void *erlang_open(struct address_range data, struct peek *memory)
 {
     enum { LARGEST_DATA = 8 << 20 };
     uint64_t addr = (data.start + sizeof(uint64_t) - 1) / sizeof(uint64_t) * sizeof(uint64_t);

@@ -7,6 +7,3 @@
 #include "pmp/runtime/frame_reader.h"
 
 extern const struct frame_reader erlang_frame_reader;
-
-// As the reader's `open`. gdb's list starts somewhere in `data`.
-void *erlang_open(struct address_range data, struct peek *memory);

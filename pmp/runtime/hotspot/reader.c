@@ -3,6 +3,7 @@
 #include "pmp/arch/hotspot.h"
 #include "pmp/runtime/hotspot/methods.h"
 #include "pmp/runtime/hotspot/sites.h"
+#include "pmp/runtime/hotspot/structs.h"
 
 #include <stdio.h>
 
@@ -14,8 +15,8 @@ struct java {
     enum java_blob_kind callee_kind;
 };
 
-void *java_open(struct java_table fields, struct java_table types, struct peek *memory,
-                struct text *trouble)
+static void *java_open(struct java_table fields, struct java_table types, struct peek *memory,
+                       struct text *trouble)
 {
     struct java_sites sites = {.structs.memory = memory};
     if (!java_structs_read(&sites.structs, fields, types, trouble))

@@ -3,6 +3,13 @@
 #include "pmp/runtime/python/placing.h"
 #include "pmp/runtime/python/threads.h"
 
+// What the reader takes from the module's symbols.
+struct python_symbols {
+    int minor;
+    uint64_t runtime_addr;
+    struct address_range module, evaluator;
+};
+
 #define EVALUATOR "_PyEval_EvalFrameDefault"
 
 struct python {
@@ -25,7 +32,7 @@ static int find_minor(const struct runtime_module *module, struct peek *memory)
                                                                     : 0;
 }
 
-void *python_open(struct python_symbols symbols, struct peek *memory, struct text *trouble)
+static void *python_open(struct python_symbols symbols, struct peek *memory, struct text *trouble)
 {
     struct python_layout layout;
     bool is_known = python_layout_read(memory, symbols.runtime_addr, symbols.minor, &layout);

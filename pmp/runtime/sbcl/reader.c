@@ -3,12 +3,18 @@
 #include "pmp/arch/sbcl.h"
 #include "pmp/runtime/sbcl/code.h"
 
+struct sbcl_places {
+    struct address_range text_space, dynamic_space;
+    struct address_range entry; // the function through which C calls Lisp
+    uint64_t packages_addr;     // of lisp_package_vector
+};
+
 struct sbcl {
     struct lisp_codes codes;
     struct address_range entry;
 };
 
-void *sbcl_open(struct sbcl_places places)
+static void *sbcl_open(struct sbcl_places places)
 {
     struct sbcl *sbcl = mem_zeroed(1, sizeof(*sbcl));
     *sbcl = (struct sbcl){{.heap.packages_addr = places.packages_addr,

@@ -1,6 +1,7 @@
 #include "pmp/runtime/v8/reader.h"
 
 #include "pmp/runtime/v8/functions.h"
+#include "pmp/runtime/v8/heap.h"
 
 struct candidate {
     size_t host;
@@ -15,7 +16,8 @@ struct node {
     VEC(struct candidate) candidates; // of the current walk
 };
 
-void *node_open(const struct v8_heap *heap, struct address_range module)
+// V8's built-in code lies in `module`.
+static void *node_open(const struct v8_heap *heap, struct address_range module)
 {
     struct node *node = mem_zeroed(1, sizeof(*node));
     *node = (struct node){.functions.heap = *heap, .module = module};

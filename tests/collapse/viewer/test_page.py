@@ -436,14 +436,8 @@ def test_a_comparison_shows_growth_and_shrinkage(page, tmp_path):
     page.open((tmp_path / "diff.html").as_uri())
 
     def tint(name):
-        """Red less blue, in the box's corner."""
-        return page.evaluate(f"""(canvas => {{
-            const {{x, y}} = canvas.labels.find(label => label.text === '{name}');
-            const pixel = new OffscreenCanvas(1, 1).getContext('2d');
-            pixel.drawImage(canvas, 2 - x, 8 - y);
-            const [red, , blue] = pixel.getImageData(0, 0, 1, 1).data;
-            return red - blue;
-        }})(document.getElementById('flame-canvas'))""")
+        red, _, blue = page.colour_of_box(name)
+        return red - blue
     assert page.boxes() == ["all", "main", "grew", "same"]
     assert tint("grew") > 100
     page.hover_box("same")

@@ -9,6 +9,7 @@ import pytest
 from hang_dumps import Dump, text_dump
 from harness import PMP, assert_unharmed, build, count_with, parse_folded, pmp
 from languages import named
+from page_driver import Browser
 from recording import NO_PERF, needs_snapshots, record
 from terminal import Terminal
 
@@ -66,6 +67,24 @@ def test_each_format_keeps_them(split, tmp_path, name):
     assert stacks[MOST] and "_start" not in {stack[0] for stack in stacks}
 
 
+@pytest.mark.full
+def test_the_page_and_the_picture_colour_them_apart(split, tmp_path):
+    page, picture = tmp_path / "a.html", tmp_path / "a.svg"
+    record("-p", split.pid, "-F", 499, "-d", 0.3, "-o", page, "-o", picture)
+
+    def in_picture(name):
+        box = re.search(f'<title>{name} \\([^<]*</title>\\s*<rect [^>]*fill="#(\\w+)"',
+                        picture.read_text())
+        return bytes.fromhex(box[1])
+    with Browser() as browser:
+        browser.open(page.as_uri())
+        for colour_of in (browser.colour_of_box, in_picture):
+            (red, green, _), native = colour_of("py::most"), colour_of("_start")
+            assert green > red + 40 and native[0] > native[1]
+        assert "language's own frames" in browser.texts("#legend span")
+        assert "language's own frames" in picture.read_text() and browser.incidents() == []
+
+
 def test_lines(split):
     done = record("-p", split.pid, "-F", 499, "-d", 0.3, "--show", "line")
     assert count_with(done.stacks, "py::<module> (split.py:23)", "py::most (split.py:13)")
@@ -99,8 +118,8 @@ def test_reading_them_cuts_no_write_short(processes):
 
 
 @pytest.mark.parametrize("language, why", [
-    ("Python", "this is 3.99"), ("Java", "does not describe itself"), ("Erlang", "no JIT"), ("JavaScript", ""),
-    ("Lisp", "older than")])
+    ("Python", "this is 3.99"), ("Java", "does not describe itself"), ("Erlang", "no JIT"),
+    ("JavaScript", ""), ("Lisp", "older than")])
 def test_an_unknown_version_keeps_its_native_stack_and_says_why_once(processes, language, why):
     target = processes.start(build("languages/impostor.c", f"-D{language}", "-rdynamic"))
     if language in ("Java", "Erlang"):
