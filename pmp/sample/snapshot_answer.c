@@ -49,11 +49,11 @@ static void walk_whole(struct sampled_thread *thread, const struct kernel_snapsh
             return;
         walked.end = STACK_BEYOND_SNAPSHOT;
     }
-    if (await_stop(thread, snapshot, &walked))
-        return;
     size_t depth = walked.frames.len ? vec_last(&walked.frames)->sp - sp : 0;
     if (depth > request->deepest && depth <= SNAPSHOT_STACK_SIZE)
         request->deepest = depth;
+    if (await_stop(thread, snapshot, &walked))
+        return;
     OBSERVER_CALL(sampling->observer, note_event, SAMPLING_SNAPSHOT);
     stack_walker_settle(sampling->walker, &thread->stack, registers, &walked, true);
 }

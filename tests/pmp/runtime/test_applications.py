@@ -22,7 +22,10 @@ def record_command(runtime, *command, thread):
     assert done.samples > 200 and "not shown" not in done.stderr
     known_gaps = share(done, "[not stopped]") + share(done, "Builtins_NotifyDeoptimized")
     assert known_gaps < 0.1 and share(done, "[truncated]") < known_gaps + 0.02
-    assert share(done, "[jit]") < 0.01
+    # In a whole stack, only a function that has yet to build its frame may lack a name.
+    unnamed = [done.count(lambda stack: stack[0] != "[truncated]" and "[jit]" in stack[part])
+               for part in (slice(-1), slice(-1, None))]
+    assert unnamed[0] < 0.01 * done.samples and unnamed[1] < 0.03 * done.samples
     return done
 
 

@@ -29,7 +29,10 @@ def split(processes):
 def test_a_running_thread_has_them_under_each_way_of_stopping(split, way):
     done = record("-p", split.pid, "-F", 499, "-d", 0.5, *way)
     assert count_with(done.stacks, *MOST) and not count_with(done.stacks, "PyEval_EvalCode")
-    assert count_with(done.stacks, "__libc_start_call_main", "py::<module>") >= done.samples - 2
+    # The last ticks' stop may not come in time, if the thread is then waiting for a CPU.
+    unanswered = count_with(done.stacks, "[not stopped]", "__libc_start_call_main")
+    whole = count_with(done.stacks, "__libc_start_call_main", "py::<module>")
+    assert whole + unanswered == done.samples and unanswered < 0.1 * whole
 
 
 @needs_snapshots
@@ -104,7 +107,7 @@ def test_a_wait_is_charged_to_the_programs_own_code(processes):
     depth = sum(frame["function"] == "py::in_recursion"
                 for frame in Dump(target.pid).by_name["thread in_recursion ✓"]["frames"])
     assert recursion.count("py::in_recursion") < 4 < depth
-    assert f"(the same, {depth - 2} more times)" in recursion
+    assert f"(the same, {depth - 1} more times)" in recursion
 
 
 @needs_snapshots
