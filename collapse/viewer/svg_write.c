@@ -212,6 +212,8 @@ static void put_language_key(const struct picture *picture)
         return;
     if (picture->profile->info.has_states)
         put_key(picture->out, PICTURE_WIDTH - 682, TEAL, "");
+    if (picture->profile->info.has_parts)
+        put_key(picture->out, PICTURE_WIDTH - 694, PLUM, "");
     put_key(picture->out, PICTURE_WIDTH - 670, LEAF, "language's own frames");
 }
 

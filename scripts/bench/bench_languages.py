@@ -93,9 +93,9 @@ def java_pause() -> None:
     subprocess.run([JAVA.tool("javac"), "-d", SCRATCH, HERE / "PauseTarget.java"], check=True)
     with Reporter([JAVA.tool("java"), "-cp", SCRATCH, "PauseTarget"]) as subject:
         time.sleep(2)  # for the compilers
-        frame = "PauseTarget.descend"
-        pauses = median_pauses_us(subject, {PMP: pmp(frame), STOPS: pmp(frame, "--stops", "running"),
-                                            "jstack loop": jstack})
+        pauses = median_pauses_us(subject, {
+            PMP: pmp("PauseTarget.descend"),
+            STOPS: pmp("PauseTarget.descend", "--stops", "running"), "jstack loop": jstack})
     target(f"{STOPS} / jstack loop", pauses[STOPS] / pauses["jstack loop"], "<=", 0.5)
 
 
