@@ -27,6 +27,9 @@ static inline void registers_set(struct registers *registers, int number, uint64
 // What /proc shows of a blocked thread.
 struct registers registers_of_blocked(const struct syscall *call, uint64_t sp, uint64_t pc);
 
+// Of two moments in a system call, or just after one.
+bool registers_have_same_arguments(const struct registers *a, const struct registers *b);
+
 // The registers that perf events are asked for, a bit for each; REGISTER_COUNT values then come.
 extern const uint64_t perf_register_mask;
 // `in_kernel` says that the timer found the thread in the kernel.

@@ -197,9 +197,9 @@ static void explain_truncation(const struct summary *summary)
         [STACK_SPARED] = "those under " FRAME_NAME_NOT_STOPPED " needed a stop, which could have "
                          "harmed the program or was not allowed; where pmp may use perf events, as "
                          "with sudo, it needs none",
-        [STACK_NEEDS_STILLNESS] = "those under " FRAME_NAME_NOT_STOPPED
-                                  " have only native frames, since the language's own can be read "
-                                  "only while the thread is still; --stops running gives them",
+        [STACK_NEEDS_STILLNESS] =
+            "those under " FRAME_NAME_NOT_STOPPED " lack frames of the language, which can be read "
+            "only while the thread is still; --stops running gives them",
         [STACK_FAILED_CHECK] = "they have only native frames, since the language's own failed a "
                                "check; this may be an unusual build of it",
     };

@@ -33,7 +33,7 @@ void language_walk_start(struct language_walk *walk, const struct target *target
 {
     peek_start(&walk->memory, target);
     walk->native.len = walk->frames.len = walk->kept_size = 0;
-    walk->is_whole = walk->relies_on_stillness = false;
+    walk->is_whole = walk->relies_on_stillness = walk->has_unmarked_callers = false;
     walk->gap = GAP_NONE;
     walk->expected_signal = 0;
     memset(walk->marks, 0, sizeof(walk->marks));

@@ -36,9 +36,9 @@ struct address_range runtime_module_data(const struct runtime_module *module);
 struct native_frame {
     uint64_t pc; // inside a caller's call
     uint64_t sp;
-    bool is_generated; // it lies in no ELF file
-    bool has_table;    // an unwind table describes it
-    bool is_dropped;   // a reader may set this
+    const struct elf_file *file; // NULL for generated code
+    bool has_table;              // an unwind table describes it
+    bool is_dropped;             // a reader may set this
 };
 
 struct language_frame {
@@ -81,6 +81,7 @@ struct language_walk {
     bool relies_on_stillness;
     int expected_signal;                       // one that the thread catches, and gets all the time
     struct stack_mark marks[MOST_STACK_MARKS]; // those with no values say nothing
+    bool has_unmarked_callers;                 // they tell only of the innermost frame
 
     struct text name; // for the reader to build a name in
     char *kept_names;

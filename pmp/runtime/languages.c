@@ -81,6 +81,21 @@ static struct language *find(const struct languages *languages, const struct map
     return NULL;
 }
 
+// V8 maps a part of its file again, beside the code that it generates.
+static bool is_second_view(struct address_space *space, const struct mapping *mapping)
+{
+    uint64_t first_code = UINT64_MAX;
+    vec_each(segment, &mapping->object->elf->segments)
+        if (segment->p_type == PT_LOAD && segment->p_flags & PF_X && segment->p_vaddr < first_code)
+            first_code = segment->p_vaddr;
+    const struct mapping *first = address_space_find(space, mapping->bias + first_code);
+    bool has_twin = false;
+    vec_each(other, &space->mappings)
+        has_twin |= other->object == mapping->object &&
+                    address_space_find(space, other->start)->bias != mapping->bias;
+    return has_twin && !(first && first->object == mapping->object);
+}
+
 static bool has_retry_due(const struct languages *languages)
 {
     vec_each(language, &languages->found)
@@ -102,7 +117,7 @@ void languages_update(struct languages *languages, struct address_space *space,
                             .program_seen_ns = space->program_seen_ns};
     vec_each(mapping, &space->mappings) {
         if (!address_space_find(space, mapping->start)->has_bias || !runtime_in(mapping) ||
-            find(&now, mapping))
+            find(&now, mapping) || is_second_view(space, mapping))
             continue;
         struct language *known = find(languages, mapping);
         struct language language =

@@ -53,10 +53,12 @@ void plumbing_mark(struct profile *profile)
     vec_each(frame, &profile->frames) {
         const char *name = profile_text(profile, frame->name);
         const char *module = profile_text(profile, profile->modules.data[frame->module].name);
+        const struct runtime *runtime = runtime_of_frame(profile, frame);
+        bool is_built_in = runtime && runtime->plumbing.has_built_ins && !frame->file;
         frame->is_plumbing =
-            frame->kind != FRAME_LABEL &&
-            (plumbing_has_module(module) || has_source_file(profile_text(profile, frame->file)) ||
-             names_plumbing_module(name) || has_function(name));
-        frame->is_language = runtime_of_frame(profile, frame);
+            frame->kind != FRAME_LABEL && (is_built_in || plumbing_has_module(module) ||
+                                           has_source_file(profile_text(profile, frame->file)) ||
+                                           names_plumbing_module(name) || has_function(name));
+        frame->is_language = runtime;
     }
 }

@@ -55,6 +55,7 @@ struct plumbing {
     // For names that patterns cannot describe. It may change `function`.
     bool (*has_function)(char *function);
     bool (*has_source_file)(const char *path);
+    bool has_built_ins; // the language's frames that have no file
 };
 
 // What a futex stands for.

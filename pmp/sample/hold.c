@@ -94,6 +94,15 @@ void holds_interrupt(struct holds *holds, struct running_request *request)
     int_map_set(&holds->request_by_tid, request->tid, (uintptr_t)request);
 }
 
+static bool is_own_signal(const struct running_request *request, const struct trace_event *event)
+{
+    if (!event->signal || event->signal != request->user_mode.signal ||
+        request->user_mode.is_expected)
+        return false;
+    int fd = tracer_signal_fd(event);
+    return perf_timer_has_fd(&request->timer, fd) || perf_timer_has_fd(&request->breakpoint, fd);
+}
+
 bool holds_take(struct holds *holds, struct running_request *request, struct trace_event event,
                 struct held_thread *held)
 {
@@ -103,6 +112,9 @@ bool holds_take(struct holds *holds, struct running_request *request, struct tra
     }
     *held = (struct held_thread){request, event,
                                  .answer.is_group_stop = event.kind == EVENT_GROUP_STOP};
+    // It may have been given a handler since it was asked.
+    if (is_own_signal(request, &event))
+        held->event.signal = 0;
     // It may have stopped for another signal, and must not get the timer's once it is free.
     close_timers(request);
     return tracer_take_registers(request->pid, &event, &held->answer.stopped);

@@ -16,6 +16,7 @@ struct user_mode_stop {
     // One that it ignores and does not block. A perf timer stops it with that when it has run for
     // `delay_ns`, and is in its own code.
     int signal;
+    bool is_expected; // its runtime sends it that too, and one of those may have merged with pmp's
     int64_t delay_ns;
     uint64_t break_addr; // unless 0, it is also stopped as soon as it gets there
 };

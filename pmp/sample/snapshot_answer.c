@@ -17,14 +17,14 @@ static bool maps_have_held(struct sampled_thread *thread)
 static bool await_stop(struct sampled_thread *thread, const struct kernel_snapshot *snapshot,
                        const struct stack *walked)
 {
-    int signal;
+    struct user_mode_stop how;
     bool is_short = walked->end == STACK_NEEDS_STILLNESS || walked->end == STACK_BEYOND_SNAPSHOT;
     bool is_due = !snapshot->registers.in_syscall && user_stop_is_due(&thread->user_stop, is_short);
-    if (!(is_short || is_due) || !user_stop_is_possible(thread, walked->expected_signal, &signal))
+    if (!(is_short || is_due) || !user_stop_is_possible(thread, walked->expected_signal, &how))
         return false;
     stack_walker_await_stillness(thread->group->sampling->walker, &thread->stack, snapshot, walked,
                                  is_due);
-    user_stop_ask(thread, &snapshot->registers, signal);
+    user_stop_ask(thread, &snapshot->registers, how);
     return true;
 }
 

@@ -164,8 +164,7 @@ void stack_walker_settle(struct stack_walker *walker, struct thread_stack *stack
         OBSERVER_CALL(observer, settle, stack->account, CLAIM_ON_ANSWER, walked);
     uint64_t place = claim_on_place(registers->value[REGISTER_PC], registers->value[REGISTER_SP]);
     OBSERVER_CALL(observer, settle, stack->account, place, walked);
-    for (uint64_t claim; (claim = awaited_calls_take(&stack->awaited, registers, walked));)
-        OBSERVER_CALL(observer, settle, stack->account, claim, walked);
+    awaited_calls_answer(&stack->awaited, registers, walked, observer, stack->account);
 }
 
 void stack_walker_await_stillness(struct stack_walker *walker, struct thread_stack *stack,

@@ -188,7 +188,7 @@ static void warn_of_short_turns(struct sampled_thread *thread)
     enum { FEWEST_STOPS = 50 };
     struct sampling *sampling = thread->group->sampling;
     if (sampling->has_warned_of_turns || thread->stops < FEWEST_STOPS ||
-        sampling->stops == STOPS_ALL ||
+        sampling->stops == STOPS_ALL || thread->request.user_mode.signal ||
         !turns_are_short(thread->shares.first.schedstat, thread->shares.last.schedstat))
         return;
     sampling->has_warned_of_turns = true;

@@ -34,9 +34,10 @@ bool user_stop_is_due(struct user_stop *stop, bool is_short)
     return is_due;
 }
 
-bool user_stop_is_possible(struct sampled_thread *thread, int expected_signal, int *signal)
+bool user_stop_is_possible(struct sampled_thread *thread, int expected_signal,
+                           struct user_mode_stop *how)
 {
-    *signal = thread->request.user_mode.signal;
+    *how = thread->request.user_mode;
     if (thread->known.awaits_user_mode)
         return true;
     // Under another tracer, what the snapshot holds is better than nothing.
@@ -45,23 +46,26 @@ bool user_stop_is_possible(struct sampled_thread *thread, int expected_signal, i
         thread->group->is_refused || thread->user_stop.needs_its_signals ||
         thread_may_lose_setuid(thread))
         return false;
-    *signal = stop_risks_idle_signal(thread, expected_signal);
-    return *signal && !stop_risks_bar_attaching(thread);
+    how->signal = stop_risks_idle_signal(thread, expected_signal);
+    how->is_expected = how->signal == expected_signal;
+    return how->signal && !stop_risks_bar_attaching(thread);
 }
 
-void user_stop_ask(struct sampled_thread *thread, const struct registers *registers, int signal)
+void user_stop_ask(struct sampled_thread *thread, const struct registers *registers,
+                   struct user_mode_stop how)
 {
     struct sampling *sampling = thread->group->sampling;
     struct running_request *request = &thread->request;
     uint64_t break_addr = registers->in_syscall ? registers->value[REGISTER_PC] : 0;
     if (!thread->known.awaits_user_mode) {
         // With short turns, an even delay would always end at the same point of one.
-        int64_t delay_ns = break_addr ? longest_delay_ns : shortest_delay_ns;
+        how.delay_ns =
+            (break_addr ? longest_delay_ns : shortest_delay_ns) + thread->snapshot.delay_ns;
+        how.break_addr = break_addr;
         thread->known = thread_after_short_snapshot(&thread->known, sampling->stops).next;
         thread->user_stop.times_overdue = 0;
         thread->user_stop.has_tried_release = false;
-        look_with_stop(thread, (struct user_mode_stop){signal, delay_ns + thread->snapshot.delay_ns,
-                                                       break_addr});
+        look_with_stop(thread, how);
     } else if (break_addr && break_addr != request->user_mode.break_addr) {
         request->user_mode.break_addr = break_addr;
         sampling->reader->move_breakpoint(request);

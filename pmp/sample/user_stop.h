@@ -16,7 +16,9 @@ void user_stop_note_snapshot(struct sampled_thread *thread, const struct registe
 bool user_stop_is_due(struct user_stop *stop, bool is_short);
 
 // Whether it can be asked to stop now, or has been.
-bool user_stop_is_possible(struct sampled_thread *thread, int expected_signal, int *signal);
+bool user_stop_is_possible(struct sampled_thread *thread, int expected_signal,
+                           struct user_mode_stop *how);
 // Asks for a stop in its own code; and if the snapshot was in a call, at the end of that too.
-// `signal` is from the function above.
-void user_stop_ask(struct sampled_thread *thread, const struct registers *registers, int signal);
+// `how` is from the function above.
+void user_stop_ask(struct sampled_thread *thread, const struct registers *registers,
+                   struct user_mode_stop how);

@@ -38,6 +38,11 @@ struct perf_timer {
     uint32_t turns_when_armed;
 };
 
+static inline bool perf_timer_has_fd(const struct perf_timer *timer, int fd)
+{
+    return timer->is_open && timer->fd == fd;
+}
+
 // These return 0 or an errno.
 // One that fires only when it is armed, and then also sends `signal` to the calling thread.
 int perf_timer_open_single(struct perf_timer *timer, pid_t tid, bool kernel_frames, int signal);

@@ -182,6 +182,15 @@ bool tracer_take_registers(pid_t pid, const struct trace_event *event,
     return true;
 }
 
+int tracer_signal_fd(const struct trace_event *event)
+{
+    siginfo_t cause;
+    return ptrace(PTRACE_GETSIGINFO, event->tid, 0, &cause) == 0 &&
+                   (cause.si_code == POLL_IN || cause.si_code == POLL_HUP)
+               ? cause.si_fd
+               : -1;
+}
+
 void tracer_release(const struct trace_event *event)
 {
     // This fails only if the thread was killed meanwhile, and then its death is reported next.

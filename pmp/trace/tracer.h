@@ -53,6 +53,8 @@ struct stopped_thread {
 // that can be made again, this also sees to that.
 bool tracer_take_registers(pid_t pid, const struct trace_event *event,
                            struct stopped_thread *thread);
+// The descriptor for which the kernel has sent the event's signal, or -1.
+int tracer_signal_fd(const struct trace_event *event);
 // Passes on any signal, and detaches.
 void tracer_release(const struct trace_event *event);
 

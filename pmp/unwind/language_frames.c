@@ -95,6 +95,7 @@ static void merge(struct language_frames *frames, const struct stack *native)
     frames->merged.end = len > walk->max_depth ? STACK_TOO_DEEP : native->end;
     frames->merged.expected_signal = walk->expected_signal;
     frames->merged.has_heap_frames = walk->relies_on_stillness;
+    frames->merged.has_unmarked_callers = walk->has_unmarked_callers;
     memcpy(frames->merged.marks, walk->marks, sizeof(walk->marks));
 }
 

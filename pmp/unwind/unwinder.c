@@ -98,10 +98,10 @@ static void walk_once(struct unwinder *unwinder, struct walk_subject subject, st
         stack->frames.len -= is_in_relay;
         is_in_relay = may_be_relay && rule.relays_syscall;
         vec_push(&stack->frames, frame_at(walk, walk->pc - is_past));
-        language_frames_note(&unwinder->language_frames, stack->frames.len,
-                             (struct native_frame){addr, walk->sp,
-                                                   .is_generated = !walk->mapping->has_bias,
-                                                   .has_table = rule.kind == RULE_CFI});
+        const struct elf_file *file = walk->mapping->has_bias ? walk->mapping->object->elf : NULL;
+        language_frames_note(
+            &unwinder->language_frames, stack->frames.len,
+            (struct native_frame){addr, walk->sp, file, .has_table = rule.kind == RULE_CFI});
         walk->unmapped_pc = 0;
     } while (step_to_caller(walk, rule));
     stack->end = walk->end;

@@ -35,6 +35,7 @@ struct stack {
     bool has_heap_frames; // it has needed the thread to be still
     int expected_signal;  // one that its runtime sends the thread all the time; or 0
     struct stack_mark marks[MOST_STACK_MARKS];
+    bool has_unmarked_callers; // the marks tell only of the innermost of the language's frames
     // Where a snapshot found a running thread in the kernel, innermost first. No walk sets these.
     const uint64_t *kernel_addrs;
     size_t kernel_depth;

@@ -9,10 +9,19 @@ enum { RAX = 0, RDX = 1, RCX = 2, RBX = 3, RSI = 4, RDI = 5, R8 = 8, R9 = 9, R10
 enum { ERESTARTSYS = 512, ERESTARTNOINTR, ERESTARTNOHAND, ERESTART_RESTARTBLOCK = 516 };
 enum { HIGHEST_ERRNO = 4095 };
 
+static const int argument_registers[] = {RDI, RSI, RDX, R10, R8, R9};
+
+bool registers_have_same_arguments(const struct registers *a, const struct registers *b)
+{
+    for (int i = 0; i < SYSCALL_ARGUMENTS; i++)
+        if (a->value[argument_registers[i]] != b->value[argument_registers[i]])
+            return false;
+    return true;
+}
+
 struct registers registers_of_blocked(const struct syscall *call, uint64_t sp, uint64_t pc)
 {
     // Some unwind rules need these: vfork keeps its return address in rdi.
-    static const int argument_registers[] = {RDI, RSI, RDX, R10, R8, R9};
     struct registers registers = {.in_syscall = call->number >= 0};
     registers_set(&registers, REGISTER_SP, sp);
     registers_set(&registers, REGISTER_PC, pc);

@@ -172,7 +172,7 @@ static enum language_way at_frame(void *state, struct language_walk *walk,
     uint64_t pc = frame->registers.value[REGISTER_PC], sp = frame->registers.value[REGISTER_SP];
     bool is_innermost = walk->native.len == 1;
     erlang->is_on_own_stack &= !is_innermost;
-    if (!vec_last(&walk->native)->is_generated)
+    if (vec_last(&walk->native)->file)
         return LANGUAGE_NATIVE;
     if (!erlang->is_on_own_stack && beam_modules_update(&erlang->list, memory))
         forget_sites(erlang);

@@ -59,7 +59,7 @@ static void drop_trampolines(const struct python_evaluator *evaluator, struct la
 {
     for (size_t i = 1; i < walk->native.len; i++)
         walk->native.data[i].is_dropped |=
-            walk->native.data[i].is_generated && is_evaluator(evaluator, walk, i - 1);
+            !walk->native.data[i].file && is_evaluator(evaluator, walk, i - 1);
 }
 
 // The evaluator goes on from the next instruction, which follows this one's inline caches.
@@ -69,6 +69,7 @@ static void set_marks(const struct python_frame *top, struct language_walk *walk
     uint64_t end = host + 1 < walk->native.len ? walk->native.data[host + 1].sp : UINT64_MAX;
     walk->marks[0] = (struct stack_mark){{top->addr, 1}, end};
     walk->marks[1] = (struct stack_mark){{top->instruction_addr, LONGEST_INSTRUCTION}, end};
+    walk->has_unmarked_callers = true;
 }
 
 static int compare_anchors(const void *a, const void *b)

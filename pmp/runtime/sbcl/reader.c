@@ -130,7 +130,7 @@ static enum language_way at_frame(void *state, struct language_walk *walk,
 {
     struct sbcl *sbcl = state;
     struct peek *memory = &walk->memory;
-    if (!vec_last(&walk->native)->is_generated)
+    if (vec_last(&walk->native)->file)
         return has_left_first_stack(sbcl, frame) ? LANGUAGE_AT_ROOT : LANGUAGE_NATIVE;
     struct peeked_code anywhere = {memory, 0, UINT64_MAX};
     struct code_reader code = peek_code(&anywhere);

@@ -12,24 +12,19 @@ struct candidate {
 
 struct node {
     struct v8_functions functions;
-    struct address_range module;
+    const struct elf_file *file;      // with V8's built-in code, which it may map a second time
     VEC(struct candidate) candidates; // of the current walk
 };
-
-// V8's built-in code lies in `module`.
-static void *node_open(const struct v8_heap *heap, struct address_range module)
-{
-    struct node *node = mem_zeroed(1, sizeof(*node));
-    *node = (struct node){.functions.heap = *heap, .module = module};
-    return node;
-}
 
 static void *open_module(const struct runtime_module *module, struct peek *memory,
                          struct text *trouble)
 {
     struct v8_heap heap = {.memory = memory};
-    return v8_heap_read(&heap, module, trouble) ? node_open(&heap, runtime_module_extent(module))
-                                                : NULL;
+    if (!v8_heap_read(&heap, module, trouble))
+        return NULL;
+    struct node *node = mem_zeroed(1, sizeof(*node));
+    *node = (struct node){.functions.heap = heap, .file = module->exports.file};
+    return node;
 }
 
 static void close_node(void *state)
@@ -43,8 +38,7 @@ static void close_node(void *state)
 static bool is_v8s(const struct node *node, const struct native_frame *native,
                    const struct runtime_frame *frame)
 {
-    return !native->has_table &&
-           (native->is_generated || address_range_has(node->module, native->pc)) &&
+    return !native->has_table && (!native->file || native->file == node->file) &&
            registers_has(&frame->registers, REGISTER_FP);
 }
 
@@ -121,7 +115,7 @@ static void set_mark(struct language_walk *walk, const struct candidate *candida
                      bool is_built_in)
 {
     const struct native_frame *native = &walk->native.data[candidate->host];
-    uint64_t value = native->is_generated || is_built_in ? native->pc + 1 : candidate->bytecode;
+    uint64_t value = !native->file || is_built_in ? native->pc + 1 : candidate->bytecode;
     if (index < MOST_STACK_MARKS)
         walk->marks[index] = (struct stack_mark){{value, 1}, candidate->fp};
 }

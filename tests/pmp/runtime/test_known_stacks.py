@@ -6,9 +6,9 @@ import subprocess
 
 import pytest
 
-from hang_dumps import Dump
+from hang_dumps import Dump, text_dump
 from harness import assert_unharmed, wait_until
-from languages import each_runtime
+from languages import SOURCES, each_runtime
 
 
 def own_frames(thread, language):
@@ -87,6 +87,16 @@ def test_node(runtime, processes, tier):
     assert [frame for frame in found if frame[1]] == [frame for frame in expected if frame[1]]
     assert ["map", "", 0] in found
     assert_unharmed(target)
+
+
+@each_runtime("node")
+def test_a_wait_in_an_es_module(runtime, processes):
+    target = processes.start(runtime.tool("node"), SOURCES / "module.mjs")
+    wait_until(lambda: "waits in park (module.mjs)" in " ".join(text_dump(target.pid, "-d", 0)[0]),
+               "the wait is charged to its own function")
+    [main] = [thread for thread in Dump(target.pid).threads if thread["tid"] == target.pid]
+    assert [frame["function"] for frame in main["frames"]
+            if (frame["file"] or "").endswith("module.mjs")] == ["park", "(anonymous module.mjs:1)"]
 
 
 @each_runtime("sbcl")

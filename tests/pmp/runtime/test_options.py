@@ -1,5 +1,6 @@
 """A language's frames under each option and in each output, with Debian's Python."""
 import json
+import os
 import re
 import subprocess
 import time
@@ -118,6 +119,26 @@ def test_reading_them_cuts_no_write_short(processes):
     assert_unharmed(target)
     assert done.stats["disturbed"] == 0 and done.stats["stops"] > 0
     assert count_with(done.stacks, "py::send") and count_with(done.stacks, "py::make")
+
+
+@needs_snapshots
+def test_a_handler_that_is_new_never_gets_pmps_signal(processes):
+    target = PYTHON.start(processes, "handlers")
+    done = record("-p", target.pid, "-F", 999, "-d", 1.5)
+    assert_unharmed(target)
+    assert done.stats["stops"] > 20
+
+
+@needs_snapshots
+def test_a_short_call_is_not_charged_to_the_next_caller_of_its_frame(processes):
+    """From another CPU, the call is over before pmp can ask for a stop."""
+    first, *_, last = 2 * sorted(os.sched_getaffinity(0))
+    target = PYTHON.start(processes, "shared_call", prefix=["taskset", "-c", first])
+    done = pmp("-p", target.pid, "-F", 999, "-d", 1.5, prefix=["taskset", "-c", last])
+    stacks = parse_folded(done.stdout)
+    in_call = count_with(stacks, "py::fill", "readv")
+    assert count_with(stacks, "py::header", "readv") < 0.1 * in_call > 5
+    assert count_with(stacks, "py::body", "readv")
 
 
 @pytest.mark.parametrize("language, why", [

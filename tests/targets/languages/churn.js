@@ -1,5 +1,5 @@
 // Calls and returns as fast as it can. Each function's name is its caller's and one letter more.
-let kept = [];
+const kept = [];
 
 function naaa(x) { return x ^ kept.length; }
 function naa(x) { return naaa(x) + naaa(x + 1); }
