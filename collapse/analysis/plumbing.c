@@ -12,20 +12,26 @@ static bool is_caller(const struct frame *frame)
 
 stack_id stack_outside_plumbing(const struct profile *profile, stack_id stack)
 {
-    for (stack_id at = stack; at; at = profile_parent(profile, at))
+    stack_id language = 0;
+    for (stack_id at = stack; at; at = profile_parent(profile, at)) {
         if (is_caller(profile_leaf(profile, at)))
             return at;
-    return stack;
+        if (!language && profile_leaf(profile, at)->is_language)
+            language = at;
+    }
+    return language ?: stack;
 }
 
 stack_id *stacks_outside_plumbing(const struct profile *profile)
 {
     stack_id *outside = mem_zeroed(profile->stacks.len, sizeof(*outside));
+    CLEANUP(free_ptr) stack_id *language = mem_zeroed(profile->stacks.len, sizeof(*language));
     for (stack_id id = 1; id < profile->stacks.len; id++) {
         struct stack_node node = profile->stacks.data[id];
         outside[id] = is_caller(&profile->frames.data[node.frame]) ? id : outside[node.parent];
+        language[id] = profile->frames.data[node.frame].is_language ? id : language[node.parent];
     }
     for (stack_id id = 1; id < profile->stacks.len; id++)
-        outside[id] = outside[id] ?: id;
+        outside[id] = outside[id] ?: language[id] ?: id;
     return outside;
 }

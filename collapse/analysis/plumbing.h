@@ -9,7 +9,8 @@
 // System calls and kernel frames count too.
 bool frame_is_plumbing(const struct frame *frame);
 
-// The stack cut back to its innermost frame outside the plumbing; or all of it, if it has none.
+// The stack cut back to its innermost frame outside the plumbing. If it has none, to the innermost
+// of a language's own; or else all of it.
 stack_id stack_outside_plumbing(const struct profile *profile, stack_id stack);
 // The same for every stack at once, by stack id. The caller frees the array.
 stack_id *stacks_outside_plumbing(const struct profile *profile);

@@ -81,5 +81,5 @@ bool code_loads_syscall_number(struct bytes code, long number);
 struct code_loop {
     uint64_t start, end;
 };
-// The first one in the instructions from `from` up to `limit`; its end is 0 if there is none.
+// The first one in the instructions from `from` up to `limit` or a return; or all zeros.
 struct code_loop code_next_loop(struct code_reader reader, uint64_t from, uint64_t limit);

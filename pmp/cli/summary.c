@@ -185,7 +185,8 @@ static void explain_truncation(const struct summary *summary)
         [STACK_TOO_DEEP] = "they are deeper than --max-depth; raise it",
         [STACK_NO_UNWIND_INFO] =
             "the code just after [truncated] has no unwind tables and no frame "
-            "pointers, or was just switching stacks, as a throw does; install its debug file",
+            "pointers, or was just switching stacks, as a throw does; if it is native, install its "
+            "debug file",
         [STACK_UNREADABLE] = "the stack leads to memory that cannot be read; --stop-all may help",
         [STACK_NEEDS_REGISTERS] = "those threads wait in a call that a stop would disturb, below a "
                                   "frame of variable size; the frames shown are right",

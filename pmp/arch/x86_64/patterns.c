@@ -73,7 +73,7 @@ struct code_loop code_next_loop(struct code_reader reader, uint64_t from, uint64
     struct code_window window = {.reader = reader};
     while (from < limit) {
         struct instruction next = instruction_decode(code_window_at(&window, from));
-        if (next.kind == INSTRUCTION_INVALID)
+        if (next.kind == INSTRUCTION_INVALID || next.kind == INSTRUCTION_RETURN)
             break;
         from += next.size;
         if ((next.kind == INSTRUCTION_JUMP || next.kind == INSTRUCTION_BRANCH) && next.value < 0)

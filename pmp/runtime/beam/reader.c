@@ -164,6 +164,19 @@ static enum language_way find_own_stack(struct language_walk *walk, const struct
     return LANGUAGE_CALLED;
 }
 
+// Some are called once their caller has left the process's stack, and it has the way back.
+static enum language_way leave_inner_stub(struct peek *memory, const struct runtime_frame *frame,
+                                          struct registers *caller)
+{
+    struct peeked_code code = {memory, 0, UINT64_MAX};
+    struct code_question question = {frame->registers.value[REGISTER_PC], frame->is_return,
+                                     .budget = 100};
+    struct frame_layout layout;
+    if (!code_way_has_layout(code_follow_to_return(peek_code(&code), question, &layout)))
+        return LANGUAGE_DEAD_END;
+    return language_way_of(frame_step(&layout, &frame->registers, true, frame->stack, caller));
+}
+
 static enum language_way at_frame(void *state, struct language_walk *walk,
                                   const struct runtime_frame *frame, struct registers *caller)
 {
@@ -202,6 +215,10 @@ static enum language_way at_frame(void *state, struct language_walk *walk,
                                                         .line = function.line});
     if (is_scheduler)
         return LANGUAGE_AT_ROOT;
+    if (is_stub && !erlang->is_on_own_stack && !site.saved_sp.is_known &&
+        registers_has(&frame->registers, beam_marker_register) &&
+        beam_is_on_threads_stack(&frame->registers))
+        return leave_inner_stub(memory, frame, caller);
     enum language_way way = erlang->is_on_own_stack
                                 ? LANGUAGE_CALLED
                                 : find_own_stack(walk, &site, &frame->registers, &sp);

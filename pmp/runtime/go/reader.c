@@ -23,22 +23,19 @@ struct visit {
     struct registers *caller;
 };
 
-static void *go_open(const struct go_program *program)
-{
-    struct go *go = mem_zeroed(1, sizeof(*go));
-    go->program = *program;
-    return go;
-}
-
 static void *open_module(const struct runtime_module *module, struct peek *memory,
                          struct text *trouble)
 {
     struct go_program program = {0};
     bool is_read = go_program_read(module, memory, &program);
-    if (is_read && go_threads_are_known(&program.threads))
-        return go_open(&program);
-    // A position-independent program's descriptors are empty until it has been relocated.
-    if (!is_read || !module->bias || module->has_had_time)
+    if (is_read && go_threads_are_known(&program.threads)) {
+        struct go *go = mem_zeroed(1, sizeof(*go));
+        go->program = program;
+        return go;
+    }
+    // A position-independent program's descriptors are empty until it has been relocated, and a
+    // new child's are gone once it has executed another.
+    if (!is_read || module->has_had_time)
         text_printf(trouble, "pmp knows the runtime from Go 1.19, and this is another");
     return NULL;
 }

@@ -1,5 +1,7 @@
 #include "pmp/runtime/hotspot/methods.h"
 
+#include "collapse/base/utf16.h"
+
 enum { LONGEST_SYMBOL = 1024 };
 
 struct java_method java_method_read(const struct java_structs *structs, uint64_t addr)
@@ -10,6 +12,21 @@ struct java_method java_method_read(const struct java_structs *structs, uint64_t
                                  (uint16_t)java_get(structs, part, JAVA_CONST_CODE_SIZE)}};
 }
 
+// The JVM spells a character above U+FFFF as two surrogates, each in three bytes.
+static void join_surrogates(char *text)
+{
+    for (; (text = strchr(text, '\xed')) && strnlen(text, 6) == 6; text++) {
+        uint32_t high = 0xd000 | (text[1] & 0x3f) << 6 | (text[2] & 0x3f);
+        uint32_t low = 0xd000 | (text[4] & 0x3f) << 6 | (text[5] & 0x3f);
+        if (text[3] != '\xed' || !is_high_surrogate(high) || !is_low_surrogate(low))
+            continue;
+        CLEANUP(text_deinit) struct text joined = {0};
+        text_append_utf8(&joined, surrogates_join(high, low));
+        memcpy(text, joined.data, joined.len);
+        memmove(text + joined.len, text + 6, strlen(text + 6) + 1);
+    }
+}
+
 // Empty if it is none.
 static char *read_symbol(const struct java_structs *structs, uint64_t symbol,
                          char text[LONGEST_SYMBOL])
@@ -18,6 +35,7 @@ static char *read_symbol(const struct java_structs *structs, uint64_t symbol,
     len = len < LONGEST_SYMBOL ? len : LONGEST_SYMBOL - 1;
     peek_bytes(structs->memory, symbol + java_offset(structs, JAVA_SYMBOL_BODY), text, len);
     text[memchr(text, '\0', len) ? 0 : len] = '\0';
+    join_surrogates(text);
     return text;
 }
 

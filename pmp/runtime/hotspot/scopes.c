@@ -75,26 +75,6 @@ static bool decode(const struct records *records, uint64_t index, struct java_sc
            (!found->count || found->scopes[found->count - 1].method == own);
 }
 
-// In a loop, the first record comes after the last.
-static void go_round_loop(const struct records *records, uint64_t pc, uint64_t *before,
-                          uint64_t *after)
-{
-    enum { LONGEST_LOOP = 4096 };
-    struct address_range all = records->blob->code;
-    struct peeked_code code = {records->structs->memory, all.start, all.start + all.size};
-    for (struct code_loop loop = {.end = pc};
-         (loop = code_next_loop(peek_code(&code), loop.end, pc + LONGEST_LOOP)).end;) {
-        if (loop.start > pc || loop.start < all.start)
-            continue;
-        uint64_t first = first_from(records, loop.start), end = first_from(records, loop.end);
-        if (first == end)
-            continue;
-        *before = *before >= first ? *before : end - 1;
-        *after = *after < end ? *after : first;
-        return;
-    }
-}
-
 static void keep_common(struct java_scopes *found, const struct java_scopes *other)
 {
     size_t kept = 0;
@@ -113,6 +93,52 @@ static void keep_common(struct java_scopes *found, const struct java_scopes *oth
     found->count = kept;
 }
 
+// A record that no call has left is where the loop looks whether it must stop.
+static bool is_own_check(const struct records *records, struct code_reader code,
+                         struct code_loop loop, uint64_t index)
+{
+    enum { NEARBY = 48 };
+    uint64_t addr = address_of(records, index);
+    return (addr - loop.start < NEARBY || loop.end - addr < NEARBY) &&
+           !code_follows_call(code, addr);
+}
+
+static bool find_common(const struct records *records, uint64_t first, uint64_t end,
+                        struct java_scopes *found)
+{
+    if (!decode(records, first, found))
+        return false;
+    for (struct java_scopes other; ++first < end && found->count > 1; keep_common(found, &other))
+        if (!decode(records, first, &other))
+            return false;
+    // The line of the loop's check is not that of its body.
+    if (found->count)
+        found->scopes[0].index = JAVA_NO_INDEX;
+    return true;
+}
+
+// The records beside an address say nothing of it: a method that has none may be inlined between
+// them. But all of a loop lies in the method whose loop it is.
+static bool find_by_loop(const struct records *records, uint64_t pc, struct java_scopes *found)
+{
+    enum { LONGEST_LOOP = 4096 };
+    struct address_range all = records->blob->code;
+    struct peeked_code peeked = {records->structs->memory, all.start, all.start + all.size};
+    struct code_reader code = peek_code(&peeked);
+    for (struct code_loop loop = {.end = pc};
+         (loop = code_next_loop(code, loop.end, pc + LONGEST_LOOP)).end;) {
+        if (loop.start > pc || loop.start < all.start || loop.end - loop.start > 2 * LONGEST_LOOP)
+            continue;
+        uint64_t first = first_from(records, loop.start), end = first_from(records, loop.end);
+        if (first < end && end - first <= loop.end - loop.start &&
+            (is_own_check(records, code, loop, first) ||
+             is_own_check(records, code, loop, end - 1)))
+            return find_common(records, first, end, found);
+    }
+    found->count = 0;
+    return true;
+}
+
 bool java_scopes_find(const struct java_structs *structs, const struct java_blob *blob, uint64_t pc,
                       bool is_return, struct java_scopes *found)
 {
@@ -126,9 +152,5 @@ bool java_scopes_find(const struct java_structs *structs, const struct java_blob
     struct java_scopes other;
     if (found->is_exact || found->is_dense || !decode(&records, before, &other) || other.is_dense)
         return !structs->memory->failed;
-    go_round_loop(&records, pc, &before, &after);
-    if (!decode(&records, after, found) || !decode(&records, before, &other))
-        return false;
-    keep_common(found, &other);
-    return true;
+    return find_by_loop(&records, pc, found);
 }

@@ -1,8 +1,8 @@
 // Which calls are inlined at an address of a compiled method.
 //
 // Unless the JVM was started with -XX:+DebugNonSafepoints, the compiler records that only where the
-// method calls, or can be stopped for a collection. Code between two records gets the calls that
-// both have in common.
+// method calls, or can be stopped for a collection. Other code gets the calls that lead to the
+// loop around it, if that has a record of its own.
 #pragma once
 
 #include "pmp/runtime/hotspot/blobs.h"

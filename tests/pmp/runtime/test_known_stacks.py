@@ -92,7 +92,7 @@ def test_node(runtime, processes, tier):
 @each_runtime("node")
 def test_a_wait_in_an_es_module(runtime, processes):
     target = processes.start(runtime.tool("node"), SOURCES / "module.mjs")
-    wait_until(lambda: "waits in park (module.mjs)" in " ".join(text_dump(target.pid, "-d", 0)[0]),
+    wait_until(lambda: "waits in park;" in " ".join(text_dump(target.pid, "-d", 0)[0]),
                "the wait is charged to its own function")
     [main] = [thread for thread in Dump(target.pid).threads if thread["tid"] == target.pid]
     assert [frame["function"] for frame in main["frames"]

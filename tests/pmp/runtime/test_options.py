@@ -8,7 +8,7 @@ import time
 import pytest
 
 from hang_dumps import Dump, text_dump
-from harness import PMP, assert_unharmed, build, count_with, parse_folded, pmp
+from harness import PMP, assert_unharmed, build, count_with, parse_folded, pmp, run
 from languages import named
 from page_driver import Browser
 from recording import NO_PERF, needs_snapshots, record
@@ -134,8 +134,7 @@ def test_a_short_call_is_not_charged_to_the_next_caller_of_its_frame(processes):
     """From another CPU, the call is over before pmp can ask for a stop."""
     first, *_, last = 2 * sorted(os.sched_getaffinity(0))
     target = PYTHON.start(processes, "shared_call", prefix=["taskset", "-c", first])
-    done = pmp("-p", target.pid, "-F", 999, "-d", 1.5, prefix=["taskset", "-c", last])
-    stacks = parse_folded(done.stdout)
+    stacks = parse_folded(run("taskset", "-c", last, PMP, "-p", target.pid, "-F", 999, "-d", 1.5))
     in_call = count_with(stacks, "py::fill", "readv")
     assert count_with(stacks, "py::header", "readv") < 0.1 * in_call > 5
     assert count_with(stacks, "py::body", "readv")

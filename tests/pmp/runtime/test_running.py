@@ -4,7 +4,7 @@ import re
 import pytest
 
 from hang_dumps import children
-from harness import assert_share, assert_unharmed
+from harness import assert_share, assert_unharmed, count_with
 from languages import each_runtime, newest_runtimes, short_name
 from recording import BOTH_WAYS, NO_PERF, record
 
@@ -62,6 +62,22 @@ def test_no_stack_is_impossible_under_churn(runtime, processes, way):
                          ids=["interpreter", "c1", "c2", "interpreter-and-compilers"])
 def test_churn_in_each_of_hotspots_tiers(runtime, processes, flags):
     check_churn(record_running(runtime, processes, "churn", flags=flags.split(), seconds=1))
+
+
+@each_runtime("java")
+@pytest.mark.parametrize("collector", ["Serial", "G1"])
+def test_an_inlined_method_does_not_get_its_siblings_time(runtime, processes, collector):
+    done = record_running(runtime, processes, "siblings", flags=[f"-XX:+Use{collector}GC"],
+                          seconds=0.5)
+    cheap, caller = (count_with(done.stacks, f"Siblings.{name}") for name in ("cheap", "main"))
+    assert cheap < 0.3 * caller > 50
+
+
+@each_runtime("erlang")
+def test_a_stub_that_is_called_on_the_schedulers_stack(runtime, processes):
+    done = record_running(runtime, processes, "binaries", "--thread", "erts_sched|_scheduler",
+                          seconds=0.5)
+    assert count_with(done.stacks, "binaries:loop/0") > 0.9 * done.samples > 100
 
 
 @newest_runtimes()

@@ -69,10 +69,10 @@ public class Known {
             sink = trusting();
     }
 
-    static void inRecursion(int depth) {
+    static void inRecursion𝒳(int depth) {
         if (depth == 0)
             park();
-        inRecursion(depth - 1);
+        inRecursion𝒳(depth - 1);
     }
 
     static void inStream() {
@@ -156,7 +156,7 @@ public class Known {
         synchronized (monitor) {
             start("compiled", Known::inCompiled);
             start("deoptimized", Known::inDeoptimized);
-            start("recursion", () -> inRecursion(200));
+            start("recursion", () -> inRecursion𝒳(200));
             start("stream", Known::inStream);
             start("monitor", Known::inMonitor);
             start("initializer", Known::inInitializer);
