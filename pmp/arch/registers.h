@@ -27,6 +27,8 @@ static inline void registers_set(struct registers *registers, int number, uint64
 // What /proc shows of a blocked thread.
 struct registers registers_of_blocked(const struct syscall *call, uint64_t sp, uint64_t pc);
 
+// In a snapshot: the kernel is still at work on the call.
+bool registers_await_result(const struct registers *registers);
 // Of two moments in a system call, or just after one.
 bool registers_have_same_arguments(const struct registers *a, const struct registers *b);
 

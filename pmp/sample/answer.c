@@ -75,13 +75,18 @@ static int64_t answered(struct running_request *request, const struct running_an
         correct_sample(thread, &decision);
     // At a breakpoint it has just left the call whose stack is wanted.
     struct cpu_state cpu = stopped->cpu;
-    cpu.registers.in_syscall |= cpu.registers.value[REGISTER_PC] == request->user_mode.break_addr;
+    bool is_at_breakpoint = cpu.registers.value[REGISTER_PC] == request->user_mode.break_addr;
+    cpu.registers.in_syscall |= is_at_breakpoint;
+    if (is_at_breakpoint)
+        thread->stack.awaited.sighting =
+            answer->has_left_watched_call ? SEEN_AFTER_WATCHED_CALL : SEEN_AFTER_SOME_CALL;
     if (!decision.has_stack || has_other_program(thread))
         stack_walker_miss_held(sampling->walker, &thread->stack);
     else if (answer->is_together)
         stack_walker_walk_held(sampling->walker, &thread->stack, &cpu);
     else
         stack_walker_take_held(sampling->walker, &thread->stack, &cpu);
+    thread->stack.awaited.sighting = SEEN_IN_CALL;
     return decision.held_since_ns;
 }
 

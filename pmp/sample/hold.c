@@ -18,6 +18,7 @@ static void close_timers(struct running_request *request)
 {
     perf_timer_close(&request->timer);
     perf_timer_close(&request->breakpoint);
+    perf_timer_close(&request->probe);
 }
 
 static void forget(struct holds *holds, struct running_request *request)
@@ -52,9 +53,21 @@ static void move_breakpoint(struct running_request *request)
 {
     struct user_mode_stop how = request->user_mode;
     perf_timer_close(&request->breakpoint);
-    if (how.break_addr &&
-        !perf_timer_open_breakpoint(&request->breakpoint, request->tid, how.signal, how.break_addr))
-        perf_timer_arm(&request->breakpoint);
+    perf_timer_close(&request->probe);
+    if (!how.break_addr || perf_timer_open_breakpoint(&request->breakpoint, request->tid,
+                                                      how.signal, how.break_addr, how.passes))
+        return;
+    if (perf_timer_arm(&request->breakpoint) && !how.passes &&
+        !perf_timer_open_probe(&request->probe, request->tid))
+        perf_timer_arm(&request->probe);
+}
+
+static bool was_in_watched_call(struct running_request *request)
+{
+    struct kernel_snapshot seen;
+    return perf_timer_take(&request->probe, &seen) && seen.content == SNAPSHOT_WHOLE &&
+           seen.registers.value[REGISTER_PC] == request->user_mode.break_addr &&
+           registers_await_result(&seen.registers);
 }
 
 // Returns 0 or an errno.
@@ -112,6 +125,7 @@ bool holds_take(struct holds *holds, struct running_request *request, struct tra
     }
     *held = (struct held_thread){request, event,
                                  .answer.is_group_stop = event.kind == EVENT_GROUP_STOP};
+    held->answer.has_left_watched_call = was_in_watched_call(request);
     // It may have been given a handler since it was asked.
     if (is_own_signal(request, &event))
         held->event.signal = 0;

@@ -19,6 +19,7 @@ struct user_mode_stop {
     bool is_expected; // its runtime sends it that too, and one of those may have merged with pmp's
     int64_t delay_ns;
     uint64_t break_addr; // unless 0, it is also stopped as soon as it gets there
+    unsigned passes;     // having gone past so many times
 };
 
 // It is interrupted wherever it is.
@@ -35,13 +36,14 @@ struct running_request {
     bool is_open;
     int64_t asked_ns;
     size_t index;
-    struct perf_timer timer, breakpoint;
+    struct perf_timer timer, breakpoint, probe;
 };
 
 struct running_answer {
     struct stopped_thread stopped;
-    bool is_together;   // all the threads that were asked are held at this instant
-    bool is_group_stop; // job control has stopped its process
+    bool is_together;           // all the threads that were asked are held at this instant
+    bool is_group_stop;         // job control has stopped its process
+    bool has_left_watched_call; // it is at its breakpoint, and was in that call when this was set
 };
 
 enum no_answer {

@@ -62,12 +62,14 @@ void user_stop_ask(struct sampled_thread *thread, const struct registers *regist
         how.delay_ns =
             (break_addr ? longest_delay_ns : shortest_delay_ns) + thread->snapshot.delay_ns;
         how.break_addr = break_addr;
+        how.passes = break_addr ? awaited_calls_watch(&thread->stack.awaited) : 0;
         thread->known = thread_after_short_snapshot(&thread->known, sampling->stops).next;
         thread->user_stop.times_overdue = 0;
         thread->user_stop.has_tried_release = false;
         look_with_stop(thread, how);
     } else if (break_addr && break_addr != request->user_mode.break_addr) {
         request->user_mode.break_addr = break_addr;
+        request->user_mode.passes = awaited_calls_watch(&thread->stack.awaited);
         sampling->reader->move_breakpoint(request);
     }
 }

@@ -98,6 +98,11 @@ int perf_timer_open_steady(struct perf_timer *timer, pid_t tid, bool kernel_fram
                ?: enable(timer);
 }
 
+int perf_timer_open_probe(struct perf_timer *timer, pid_t tid)
+{
+    return open_with_ring(timer, tid, false, SHORTEST_PERIOD_NS, sizeof(uint64_t), getpagesize());
+}
+
 int perf_timer_open_switches(struct perf_timer *timer, pid_t tid)
 {
     struct perf_event_attr event = clock_event(1);
@@ -116,11 +121,12 @@ int perf_timer_open_signalling(struct perf_timer *timer, pid_t tid, int signal, 
     return open_event(timer, &event, tid) ?: direct_signal(timer, tid, signal);
 }
 
-int perf_timer_open_breakpoint(struct perf_timer *timer, pid_t tid, int signal, uint64_t addr)
+int perf_timer_open_breakpoint(struct perf_timer *timer, pid_t tid, int signal, uint64_t addr,
+                               unsigned passes)
 {
     struct perf_event_attr event = {.size = sizeof(event),
                                     .type = PERF_TYPE_BREAKPOINT,
-                                    .sample_period = 1,
+                                    .sample_period = passes + 1,
                                     .disabled = 1,
                                     .exclude_kernel = 1,
                                     .bp_type = HW_BREAKPOINT_X,

@@ -52,9 +52,12 @@ int perf_timer_open_steady(struct perf_timer *timer, pid_t tid, bool kernel_fram
 // One that takes no snapshot. When armed, it sends `signal` to the thread itself, at a moment when
 // that runs its own code and so is in no system call.
 int perf_timer_open_signalling(struct perf_timer *timer, pid_t tid, int signal, int64_t period_ns);
-// The same, but it fires when the thread is about to run the instruction at `addr`. It is a
-// register of the CPU, and changes no code.
-int perf_timer_open_breakpoint(struct perf_timer *timer, pid_t tid, int signal, uint64_t addr);
+// The same, but it fires when the thread is about to run the instruction at `addr`, having run it
+// `passes` times. It is a register of the CPU, and changes no code.
+int perf_timer_open_breakpoint(struct perf_timer *timer, pid_t tid, int signal, uint64_t addr,
+                               unsigned passes);
+// One that fires only when it is armed, wakes nobody, and keeps only the registers.
+int perf_timer_open_probe(struct perf_timer *timer, pid_t tid);
 // One that fires whenever the thread leaves its CPU, and keeps only its registers.
 int perf_timer_open_switches(struct perf_timer *timer, pid_t tid);
 void perf_timer_close(struct perf_timer *timer);

@@ -11,6 +11,11 @@ enum { HIGHEST_ERRNO = 4095 };
 
 static const int argument_registers[] = {RDI, RSI, RDX, R10, R8, R9};
 
+bool registers_await_result(const struct registers *registers)
+{
+    return registers->in_syscall && (int64_t)registers->value[RAX] == -ENOSYS;
+}
+
 bool registers_have_same_arguments(const struct registers *a, const struct registers *b)
 {
     for (int i = 0; i < SYSCALL_ARGUMENTS; i++)
