@@ -79,21 +79,9 @@ static uint64_t unless_empty(const struct v8_heap *heap, uint64_t word)
                : 0;
 }
 
-// Up to Node 22, a module's scope has its position or other objects where the name would be.
-static bool lacks_function_name(const struct v8_heap *heap, uint64_t scope, uint64_t at,
-                                bool has_position_first)
-{
-    uint64_t first = slot_of(heap, scope, at);
-    if (v8_is_object(first))
-        return has_position_first && !v8_is_string(heap, v8_follow(heap, first));
-    return !has_position_first && v8_is_object(slot_of(heap, scope, at + 2)) &&
-           (v8_is_object(slot_of(heap, scope, at + 3)) ||
-            v8_is_object(slot_of(heap, scope, at + 4)));
-}
-
 // No constant describes this part. The variables' names, or one table of them, are followed by a
 // number for each; then the function's name and a number; and then, unless it is a whole script,
-// the name that it was assigned to. Its position comes before all that, or up to Node 20 after.
+// the name that it was assigned to. Its position comes before all that, or up to Node 22 after.
 static bool read_scope(const struct v8_heap *heap, uint64_t scope, struct scope *out)
 {
     enum { MOST_LISTED = 74, POSITION = 3 };
@@ -101,20 +89,14 @@ static bool read_scope(const struct v8_heap *heap, uint64_t scope, struct scope 
         (uint32_t)v8_integer(slot_of(heap, scope, heap->constants[V8_SCOPE_LOCAL_COUNT]));
     uint64_t at = heap->constants[V8_SCOPE_FIRST_VARIABLE];
     bool has_position_first = at > POSITION;
-    // From Node 24, a module has one more number at the start.
-    if (has_position_first && !v8_is_object(slot_of(heap, scope, at)) &&
+    // From Node 22, a module has one more number at the start.
+    if (!v8_is_object(slot_of(heap, scope, at)) &&
         (count || !v8_is_object(slot_of(heap, scope, at + 2)))) {
-        *out = (struct scope){.position = v8_integer(slot_of(heap, scope, POSITION))};
-        return true;
-    }
-    at += (count > MOST_LISTED ? 1 : count) + count;
-    if (v8_is_object(slot_of(heap, scope, at - 1)))
-        return false;
-    if (lacks_function_name(heap, scope, at, has_position_first)) {
         *out = (struct scope){0};
         return true;
     }
-    if (v8_is_object(slot_of(heap, scope, at + 1)))
+    at += (count > MOST_LISTED ? 1 : count) + count;
+    if (v8_is_object(slot_of(heap, scope, at - 1)) || v8_is_object(slot_of(heap, scope, at + 1)))
         return false;
     uint64_t third = slot_of(heap, scope, at + 2);
     uint64_t position_at = has_position_first ? POSITION : at + 2 + v8_is_object(third);
