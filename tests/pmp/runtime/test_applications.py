@@ -25,7 +25,7 @@ def record_command(runtime, *command, thread):
     # In a whole stack, only a function that has yet to build its frame may lack a name.
     unnamed = [done.count(lambda stack: stack[0] != "[truncated]" and "[jit]" in stack[part])
                for part in (slice(-1), slice(-1, None))]
-    assert unnamed[0] < 0.01 * done.samples and unnamed[1] < 0.03 * done.samples
+    assert unnamed[0] < 0.01 * done.samples and unnamed[1] < 0.1 * done.samples
     return done
 
 

@@ -58,7 +58,9 @@ def test_erlang(runtime, processes, place, leaf):
 @pytest.mark.parametrize("flags", [[], ["-buildmode=pie"]], ids=["fixed", "pie"])
 def test_go(runtime, processes, flags):
     target = runtime.start(processes, "known", *flags)
-    threads = Dump(target.pid).by_name
+    # Another thread may inherit the name of one of these.
+    threads = {thread["name"]: thread for thread in Dump(target.pid).threads
+               if "main.sleepIn" in str(thread["frames"])}
     for name, frames in json.loads(target.greeting).items():
         # Go leaves out the wrappers that its compiler has made, and names no C function.
         found = [[frame["function"], frame["file"], frame["line"]]

@@ -52,14 +52,17 @@ def check_churn(done, least_whole=0.99, least_kinds=6, least_samples=300):
 @each_runtime()
 @BOTH_WAYS
 def test_no_stack_is_impossible_under_churn(runtime, processes, way):
-    check_churn(record_running(runtime, processes, "churn", *way))
+    # HotSpot inlines all these calls, and by default says where only for the few that allocate.
+    check_churn(record_running(runtime, processes, "churn", *way),
+                least_kinds=3 if runtime.language == "java" else 6)
 
 
 @each_runtime("java")
 @pytest.mark.parametrize("flags", ["-Xint", "-XX:TieredStopAtLevel=1 -XX:-Inline",
                                    "-XX:-TieredCompilation -XX:-Inline -XX:+UseG1GC",
-                                   "-XX:CompileCommand=quiet -XX:CompileCommand=exclude,*::n??"],
-                         ids=["interpreter", "c1", "c2", "interpreter-and-compilers"])
+                                   "-XX:CompileCommand=quiet -XX:CompileCommand=exclude,*::n??",
+                                   "-XX:+DebugNonSafepoints"],
+                         ids=["interpreter", "c1", "c2", "interpreter-and-compilers", "inlined"])
 def test_churn_in_each_of_hotspots_tiers(runtime, processes, flags):
     check_churn(record_running(runtime, processes, "churn", flags=flags.split(), seconds=1))
 
