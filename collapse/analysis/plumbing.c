@@ -10,13 +10,19 @@ static bool is_caller(const struct frame *frame)
     return frame->kind != FRAME_LABEL && !frame_is_plumbing(frame);
 }
 
+// Go's frames have addresses, and are the native ones too.
+static bool is_above_native(const struct frame *frame)
+{
+    return frame->is_language && !frame->has_address;
+}
+
 stack_id stack_outside_plumbing(const struct profile *profile, stack_id stack)
 {
     stack_id language = 0;
     for (stack_id at = stack; at; at = profile_parent(profile, at)) {
         if (is_caller(profile_leaf(profile, at)))
             return at;
-        if (!language && profile_leaf(profile, at)->is_language)
+        if (!language && is_above_native(profile_leaf(profile, at)))
             language = at;
     }
     return language ?: stack;
@@ -29,7 +35,8 @@ stack_id *stacks_outside_plumbing(const struct profile *profile)
     for (stack_id id = 1; id < profile->stacks.len; id++) {
         struct stack_node node = profile->stacks.data[id];
         outside[id] = is_caller(&profile->frames.data[node.frame]) ? id : outside[node.parent];
-        language[id] = profile->frames.data[node.frame].is_language ? id : language[node.parent];
+        language[id] =
+            is_above_native(&profile->frames.data[node.frame]) ? id : language[node.parent];
     }
     for (stack_id id = 1; id < profile->stacks.len; id++)
         outside[id] = outside[id] ?: language[id] ?: id;
