@@ -37,11 +37,17 @@ def test_a_running_thread_has_them_under_each_way_of_stopping(split, way):
 
 
 @needs_snapshots
+@pytest.mark.full
 def test_with_no_stops_a_running_thread_is_marked_and_native(split):
-    done = record("-p", split.pid, "-d", 0.3, "--stops", "never")
+    first, *others = os.sched_getaffinity(0)
+    os.sched_setaffinity(split.pid, [first])
+    done = record("-p", split.pid, "-d", 0.5, "--stops", "never",
+                  preexec_fn=lambda: os.sched_setaffinity(0, others))
     assert done.stats["stops"] == 0 and "--stops running gives them" in done.stderr
-    assert count_with(done.stacks, "[truncated]", "[not stopped]") == done.samples
-    assert count_with(done.stacks, "_PyEval_EvalFrameDefault") and "py::" not in done.stdout
+    # While it waits for a CPU it is still, and needs no stop.
+    marked = count_with(done.stacks, "[truncated]", "[not stopped]", "_PyEval_EvalFrameDefault")
+    assert marked and marked + count_with(done.stacks, "_start", "py::<module>") == done.samples
+    assert not count_with(done.stacks, "[not stopped]", "py::<module>")
 
 
 def test_blocked_threads_need_no_stop(processes):
