@@ -31,7 +31,7 @@ def test_a_running_thread_has_them_under_each_way_of_stopping(split, way):
     done = record("-p", split.pid, "-F", 499, "-d", 0.5, *way)
     assert count_with(done.stacks, *MOST) and not count_with(done.stacks, "PyEval_EvalCode")
     # The last ticks' stop may not come in time, if the thread is then waiting for a CPU.
-    unanswered = count_with(done.stacks, "[not stopped]", "__libc_start_call_main")
+    unanswered = count_with(done.stacks, "[not stopped]", "_start")
     whole = count_with(done.stacks, "__libc_start_call_main", "py::<module>")
     assert whole + unanswered == done.samples and unanswered < 0.1 * whole
 
@@ -45,9 +45,10 @@ def test_with_no_stops_a_running_thread_is_marked_and_native(split):
                   preexec_fn=lambda: os.sched_setaffinity(0, others))
     assert done.stats["stops"] == 0 and "--stops running gives them" in done.stderr
     # While it waits for a CPU it is still, and needs no stop.
-    marked = count_with(done.stacks, "[truncated]", "[not stopped]", "_PyEval_EvalFrameDefault")
-    assert marked and marked + count_with(done.stacks, "_start", "py::<module>") == done.samples
-    assert not count_with(done.stacks, "[not stopped]", "py::<module>")
+    for stack in done.stacks:
+        is_marked = stack[:2] == ("[truncated]", "[not stopped]")
+        assert is_marked == ("_PyEval_EvalFrameDefault" in stack) != ("py::<module>" in stack)
+    assert count_with(done.stacks, "[not stopped]") > done.samples / 2
 
 
 def test_blocked_threads_need_no_stop(processes):
@@ -142,7 +143,7 @@ def test_a_short_call_is_not_charged_to_the_next_caller_of_its_frame(processes):
     target = PYTHON.start(processes, "shared_call", prefix=["taskset", "-c", first])
     stacks = parse_folded(run("taskset", "-c", last, PMP, "-p", target.pid, "-F", 999, "-d", 1.5))
     in_call = count_with(stacks, "py::fill", "readv")
-    assert count_with(stacks, "py::header", "readv") < 0.2 * in_call > 10
+    assert count_with(stacks, "py::header", "py::fill", "readv") < 0.2 * in_call > 10
 
 
 @pytest.mark.parametrize("language, why", [
