@@ -46,31 +46,47 @@ struct glibc_old_rwlock {
 
 enum { RWLOCK_WRITE_PHASE = 1, RWLOCK_WRITE_LOCKED = 2, RWLOCK_READER_SHIFT = 3 };
 
-static bool mutex_fits(const struct glibc_mutex *mutex, const struct futex_wait *futex)
+// Goes by what stays the same while the mutex changes hands.
+static bool has_mutex_shape(const struct glibc_mutex *mutex, const struct futex_wait *futex)
 {
     enum { KNOWN = MUTEX_TYPE | MUTEX_ROBUST | MUTEX_INHERITS | MUTEX_SHARED | MUTEX_ELISION };
     bool is_robust = mutex->kind & MUTEX_ROBUST, inherits = mutex->kind & MUTEX_INHERITS;
-    if ((mutex->kind & ~KNOWN) || !mutex->users || mutex->users > HIGHEST_TID || !mutex->owner ||
-        mutex->owner > HIGHEST_TID || futex->is_private == !!(mutex->kind & MUTEX_SHARED))
+    if ((mutex->kind & ~KNOWN) || mutex->users > HIGHEST_TID || mutex->owner > HIGHEST_TID ||
+        futex->is_private == !!(mutex->kind & MUTEX_SHARED))
         return false;
     enum { LOCK_PI2 = 13 };
     if (inherits != (futex->operation == FUTEX_LOCK_PI || futex->operation == LOCK_PI2))
         return false;
     if (is_robust || inherits)
-        return (mutex->word & FUTEX_TID_MASK) == mutex->owner;
+        return true;
     // Rust's Mutex differs in just this, and keeps its data where glibc keeps the owner.
     if (futex->operation != FUTEX_WAIT && !futex->is_timed)
         return false;
-    return futex->value == 2 && (mutex->word == 1 || mutex->word == 2) && !mutex->previous &&
-           !mutex->next && ((mutex->kind & MUTEX_TYPE) == MUTEX_RECURSIVE) == (mutex->count > 0);
+    return futex->value == 2 && mutex->word <= 2 && !mutex->previous && !mutex->next;
+}
+
+static bool has_settled_owner(const struct glibc_mutex *mutex)
+{
+    if (!mutex->users || !mutex->owner)
+        return false;
+    if (mutex->kind & (MUTEX_ROBUST | MUTEX_INHERITS))
+        return (mutex->word & FUTEX_TID_MASK) == mutex->owner;
+    return mutex->word && ((mutex->kind & MUTEX_TYPE) == MUTEX_RECURSIVE) == (mutex->count > 0);
+}
+
+static bool read_mutex_shape(const struct target *target, const struct futex_wait *futex,
+                             struct glibc_mutex *mutex)
+{
+    return futex->address % 8 == 0 &&
+           target_read_all(target, futex->address, mutex, sizeof(*mutex)) &&
+           has_mutex_shape(mutex, futex);
 }
 
 static bool read_mutex(const struct target *target, const struct futex_wait *futex,
                        struct glibc_lock *found)
 {
     struct glibc_mutex mutex;
-    if (futex->address % 8 || !target_read_all(target, futex->address, &mutex, sizeof(mutex)) ||
-        !mutex_fits(&mutex, futex))
+    if (!read_mutex_shape(target, futex, &mutex) || !has_settled_owner(&mutex))
         return false;
     found->kind = WAITS_MUTEX;
     found->has_owner = true;
@@ -130,6 +146,10 @@ static bool read_old_rwlock(const struct target *target, const struct futex_wait
     if (!(futex->operation == FUTEX_WAIT ||
           (futex->operation == FUTEX_WAIT_BITSET && futex->is_timed)) ||
         !target_read_all(target, address, &lock, sizeof(lock)) || !old_rwlock_fits(&lock, futex))
+        return false;
+    // A mutex that is changing hands can fit too, with its kind in the writer's place.
+    struct glibc_mutex mutex;
+    if (read_mutex_shape(target, futex, &mutex))
         return false;
     found->kind = WAITS_RWLOCK;
     found->address = address;

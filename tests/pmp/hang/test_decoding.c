@@ -81,6 +81,23 @@ TEST(each_type_of_mutex_gives_its_owner)
     }
 }
 
+TEST(a_mutex_that_is_changing_hands_is_no_other_lock)
+{
+    struct {
+        uint64_t before;
+        pthread_mutex_t mutex;
+        uint64_t after;
+    } memory = {0};
+    take_mutex(&memory.mutex, PTHREAD_MUTEX_NORMAL, PTHREAD_PROCESS_PRIVATE, PTHREAD_MUTEX_STALLED);
+    SHARE(memory);
+    uint64_t addr = (uintptr_t)&memory.mutex;
+    memory.mutex.__data.__lock = CONTENDED;
+    assert_int_equal(read_lock(addr, FUTEX_WAIT_PRIVATE, CONTENDED).kind, WAITS_MUTEX);
+    // Its new owner has written its id, and has yet to count itself.
+    memory.mutex.__data.__nusers = 0;
+    assert_int_equal(read_lock(addr, FUTEX_WAIT_PRIVATE, CONTENDED).kind, WAITS_FUTEX);
+}
+
 TEST(a_robust_mutex_can_be_unlocked_only_by_its_owner)
 {
     pthread_mutex_t mutex;
@@ -296,6 +313,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TARGET_TEST(each_type_of_mutex_gives_its_owner),
+        TARGET_TEST(a_mutex_that_is_changing_hands_is_no_other_lock),
         TARGET_TEST(a_robust_mutex_can_be_unlocked_only_by_its_owner),
         TARGET_TEST(a_call_that_glibc_would_not_make_is_for_no_mutex),
         TARGET_TEST(an_rwlock_gives_its_writer_from_either_futex),
