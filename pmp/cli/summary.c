@@ -106,6 +106,8 @@ static void print_totals(const struct summary *summary, const struct options *op
         text_printf(&line, "; %" PRIu64 " filtered", summary->filtered);
     if (counts->lost)
         text_printf(&line, "; %" PRIu64 " lost", counts->lost);
+    if (counts->lost && counts->lost == counts->lost_beside_calls)
+        text_printf(&line, " while a call such as fork kept pmp waiting");
     print_message("%s", line.data);
     if (!summary->samples)
         return;
@@ -309,6 +311,7 @@ struct error *summary_write_json(FILE *out, const void *context)
     json_put_number(&json, "samples", summary->samples);
     json_put_number(&json, "filtered", summary->filtered);
     json_put_number(&json, "lost", counts->lost);
+    json_put_number(&json, "lost_beside_calls", counts->lost_beside_calls);
     json_put_number(&json, "truncated", summary->truncated);
     json_put_number(&json, "running", summary->by_state[STATE_RUNNING]);
     json_put_number(&json, "cpu", summary->by_part[PART_CPU]);

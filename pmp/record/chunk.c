@@ -8,6 +8,7 @@ void counts_add(struct counts *into, const struct counts *from)
     into->missed_ticks += from->missed_ticks;
     into->samples += from->samples;
     into->lost += from->lost;
+    into->lost_beside_calls += from->lost_beside_calls;
     into->filtered_by_thread += from->filtered_by_thread;
     for (int i = 0; i < STATE_COUNT; i++)
         into->filtered_by_state[i] += from->filtered_by_state[i];

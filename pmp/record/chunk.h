@@ -10,6 +10,7 @@
 struct counts {
     uint64_t ticks, missed_ticks;
     uint64_t samples, lost;
+    uint64_t lost_beside_calls; // of those, while a long call kept pmp waiting
     uint64_t filtered_by_thread, filtered_by_state[STATE_COUNT];
     uint64_t filtered_by_part[PART_COUNT]; // of those filtered for being in STATE_RUNNING
     uint64_t by_end[STACK_END_COUNT];      // of the samples

@@ -146,6 +146,7 @@ static void book_unseen(struct ledger *ledger, struct account *account)
     struct entry entry = account->open;
     if (account->sight == SIGHT_NONE && entry.is_kept) {
         ledger->current->counts.lost += entry.ticks;
+        ledger->current->counts.lost_beside_calls += entry.ticks;
         return;
     }
     entry.state = STATE_RUNNING;

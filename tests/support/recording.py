@@ -30,6 +30,11 @@ def pinned(cpu):
     return dict(preexec_fn=lambda: os.sched_setaffinity(0, {cpu}))
 
 
+def preloading(source):
+    return {**os.environ, "LD_PRELOAD": build(source, "-shared", "-fPIC"),
+            "ASAN_OPTIONS": "exitcode=99:detect_leaks=0:verify_asan_link_order=0"}
+
+
 def perf_is_allowed():
     status = thread_statuses(os.getpid())[os.getpid()]
     paranoia = Path("/proc/sys/kernel/perf_event_paranoid")
@@ -96,6 +101,8 @@ class Recording:
             self.stats = json.loads(self.stats_path.read_text())
         self.stacks = parse_folded(self.stdout)
         self.samples, self.ticks = self.stats["samples"], self.stats["ticks"]
+        # Any fork or exit is a long call if its thread loses its CPU in the middle.
+        self.unreadable = self.stats["lost"] - self.stats["lost_beside_calls"]
         if "-o" not in self.process.args:
             assert sum(self.stacks.values()) == self.samples
         return self

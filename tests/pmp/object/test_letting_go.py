@@ -389,7 +389,7 @@ def assert_all_sampled(done, stacks, count):
     """With `--show pid`."""
     sampled = {stack[0] for stack in stacks if count_with({stack: 1}, "main", "be_sampled")}
     assert len(sampled) == count
-    assert "too many" not in done.stderr and done.stats["lost"] == 0
+    assert "too many" not in done.stderr and done.unreadable == 0
 
 
 def test_many_short_jit_processes():
@@ -397,7 +397,7 @@ def test_many_short_jit_processes():
                      prefix=limited_to(1024)).finish(timeout=240)
     names = {frame for stack in done.stacks for frame in stack if frame.startswith("jit_")}
     assert len(names) == 300 and "[jit]" not in done.stdout
-    assert "too many" not in done.stderr and done.stats["lost"] == 0
+    assert "too many" not in done.stderr and done.unreadable == 0
 
 
 @needs_root

@@ -125,6 +125,7 @@ TEST(a_thread_out_of_sight_is_lost_and_then_goes_on_as_before)
     assert_int_equal(chunk->counts.by_end[STACK_MISSED], 5);
     assert_int_equal(weight_of_part(chunk, PART_CPU), 5);
     assert_int_equal(chunk->counts.lost, 3);
+    assert_int_equal(chunk->counts.lost_beside_calls, 3);
 }
 
 TEST(ticks_fall_evenly_inside_their_periods)

@@ -3,20 +3,17 @@
 Slow reads stand in for tens of thousands of threads, which would use up a small machine's ids.
 """
 import json
-import os
 
 import pytest
 
 from harness import assert_unharmed, build, pmp, wait_until
-from recording import Recording, record, wait_until_asleep
+from recording import Recording, preloading, record, wait_until_asleep
 
 THREADS = 500
 
 
 def with_reads_that(how):
-    return {**os.environ, "SLOW_READS": how,
-            "LD_PRELOAD": build("slow_reads.c", "-shared", "-fPIC"),
-            "ASAN_OPTIONS": "exitcode=99:detect_leaks=0:verify_asan_link_order=0"}
+    return {**preloading("slow_reads.c"), "SLOW_READS": how}
 
 
 @pytest.fixture

@@ -20,7 +20,7 @@ def record_calls(target, seconds, *args):
         return Counter(calls=int(read_line(target)))
     done = record_beside(in_calls, seconds, "-p", target.pid, "-F", RATE, "-t", *args)
     assert done.gained["calls"] > 0.1
-    assert done.samples + done.stats["lost"] == 2 * done.ticks
+    assert done.samples + done.stats["lost"] == 2 * done.ticks and done.unreadable == 0
     return done
 
 

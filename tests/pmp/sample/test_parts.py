@@ -1,11 +1,9 @@
 """Time on a CPU and time queued for one, against the truth."""
-import os
-
 import pytest
 
 from harness import assert_share, build, count_with
-from recording import (BOTH_WAYS, CPUS, MODES, NO_PERF, cpu_ns_by_name, pinned, record,
-                       record_beside, takes_snapshots)
+from recording import (BOTH_WAYS, CPUS, MODES, NO_PERF, cpu_ns_by_name, pinned, preloading,
+                       record, record_beside, takes_snapshots)
 
 pytestmark = [pytest.mark.full, pytest.mark.timing]
 
@@ -53,7 +51,7 @@ def test_the_summary_tells_the_parts_and_points_to_the_cpu(processes):
 
 def test_a_part_that_the_kernel_does_not_tell_is_not_guessed(processes):
     target = processes.start(build("crowded.c"), 1, 0, **pinned(CPUS[0]))
-    env = {**os.environ, "LD_PRELOAD": build("no_sched_file.c", "-shared", "-fPIC")}
+    env = preloading("no_sched_file.c")
     done = record("-p", target.pid, "-d", 0.2, "--state", "cpu,queued", NO_PERF, env=env,
                   **pinned(CPUS[0]))
     assert done.stats["cpu"] == 0 < done.stats["filtered_unknown_part"]

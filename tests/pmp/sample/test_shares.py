@@ -187,7 +187,7 @@ def test_short_children_get_their_true_share(tmp_path, way):
         worked_s = sum(map(int, (tmp_path / f"{name}.log").read_text().split())) / 1e9
         assert_share(done.count(lambda stack: stack[0] == name and "work" in stack), done.ticks,
                      worked_s / done.stats["duration_s"], 0.02)
-    assert done.stats["lost"] == 0
+    assert done.unreadable == 0
 
 
 def exchange(processes, folder, server_cpu, client_cpu):

@@ -212,7 +212,7 @@ def test_descriptors_do_not_grow_under_churn(processes):
     wait_until(has_seen_many, "200 threads have come and gone", timeout=120)
     assert len(os.listdir(f"/proc/{recording.process.pid}/fd")) < 60
     done = recording.finish(signal.SIGINT)
-    assert done.stats["threads"] > 200 and done.stats["lost"] <= 3
+    assert done.stats["threads"] > 200 and done.unreadable <= 3
 
 
 @MODES
