@@ -61,8 +61,7 @@ static bool has_mark(const struct awaited_call *call, struct stack_mark mark)
 static bool is_in_same_frame(const struct awaited_call *call, const struct registers *registers,
                              const struct stack *stack)
 {
-    bool is_same = call->registers.value[REGISTER_PC] == registers->value[REGISTER_PC] &&
-                   call->registers.value[REGISTER_SP] == registers->value[REGISTER_SP];
+    bool is_same = claim_on_registers(&call->registers) == claim_on_registers(registers);
     for (size_t mark = 0; is_same && mark < MOST_STACK_MARKS; mark++)
         is_same = has_mark(call, stack->marks[mark]);
     return is_same;
@@ -78,17 +77,12 @@ static struct stack marked_part(const struct stack *stack)
     return part;
 }
 
-static uint64_t place_of(const struct registers *registers)
-{
-    return claim_on_place(registers->value[REGISTER_PC], registers->value[REGISTER_SP]);
-}
-
 // The call that comes next after a pause is always the same one, so where calls are too short to be
 // caught, the breakpoint takes turns among the next few.
 unsigned awaited_calls_watch(struct awaited_calls *awaited)
 {
     awaited->first_watched = awaited->count;
-    uint64_t place = place_of(&(*vec_last(&awaited->calls))->registers);
+    uint64_t place = claim_on_registers(&(*vec_last(&awaited->calls))->registers);
     if (awaited->misses_by_place.count == MOST_REMEMBERED)
         int_map_deinit(&awaited->misses_by_place);
     uint64_t misses = int_map_get(&awaited->misses_by_place, place);
@@ -102,7 +96,8 @@ static unsigned note_callers(struct awaited_calls *awaited, const struct registe
                              const struct stack *stack)
 {
     enum { TIMES = 0xf, DIFFERENT = TIMES };
-    uint64_t key = place_of(registers) ^ hash_bytes(stack->marks, sizeof(stack->marks)), hash = 0;
+    uint64_t key = claim_on_registers(registers) ^ hash_bytes(stack->marks, sizeof(stack->marks)),
+             hash = 0;
     vec_each(frame, &stack->frames)
         if (frame->named)
             hash = hash_u64(hash + frame->named->line) ^
@@ -138,7 +133,7 @@ void awaited_calls_answer(struct awaited_calls *awaited, const struct registers 
     unsigned times_seen =
         stack->has_unmarked_callers ? note_callers(awaited, registers, stack) : ENOUGH_SIGHTINGS;
     if (awaited->sighting == SEEN_AFTER_WATCHED_CALL || !stack->has_unmarked_callers || !times_seen)
-        int_map_remove(&awaited->misses_by_place, place_of(registers));
+        int_map_remove(&awaited->misses_by_place, claim_on_registers(registers));
     for (size_t i = awaited->calls.len; i-- > 0;) {
         struct awaited_call *call = awaited->calls.data[i];
         if (!is_in_same_frame(call, registers, stack))

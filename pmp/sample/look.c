@@ -375,9 +375,11 @@ bool look_is_needless(struct sampled_thread *thread)
 
 bool look_is_outdated(struct sampled_thread *thread)
 {
+    struct proc_stat before = thread->stat;
     if (!thread_is_proven_blocked(&thread->known) || !thread_read_stat(thread))
         return false;
     thread_follow_given_name(thread);
     thread->known = thread_after_stat(&thread->known, &thread->stat, thread->wanted_states);
-    return !thread_is_proven_blocked(&thread->known);
+    // A new name may have come with an exec, by which another thread has taken this one's id.
+    return !thread_is_proven_blocked(&thread->known) || strcmp(before.name, thread->stat.name) != 0;
 }

@@ -36,6 +36,11 @@ static inline uint64_t claim_on_place(uint64_t pc, uint64_t sp)
     return hash_u64(hash_u64(pc) ^ sp) | 2;
 }
 
+static inline uint64_t claim_on_registers(const struct registers *registers)
+{
+    return claim_on_place(registers->value[REGISTER_PC], registers->value[REGISTER_SP]);
+}
+
 // No frames, and marked as truncated.
 #define MISSED_STACK (&(const struct stack){.end = STACK_MISSED})
 #define SPARED_STACK (&(const struct stack){.end = STACK_SPARED})

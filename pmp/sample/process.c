@@ -164,20 +164,12 @@ static void reread_one_thread(struct sampled_process *process)
 
 // The name may have come with an exec that nothing else has shown yet. The old program's threads
 // are then gone, and their last samples keep its name.
-static bool has_same_program(struct thread_group *group)
-{
-    program_doubt(&group->program);
-    stack_walker_refresh_maps(group->sampling->walker, &group->leader->stack, clock_now_ns());
-    const struct address_space *space = &group->program.space;
-    return space->start.random_addr && space->program_seen_ns == group->named_program_ns;
-}
-
 static void spread_new_name(struct sampled_process *process)
 {
     struct thread_group *group = &process->group;
     bool is_due = group->is_renamed && process->threads.len > 1;
     group->is_renamed = false;
-    if (!is_due || (group->leader && !has_same_program(group)))
+    if (!is_due || (group->leader && !thread_has_program(group->leader, group->named_program_ns)))
         return;
     vec_each(member, &process->threads)
         thread_book_name(&(*member)->thread);

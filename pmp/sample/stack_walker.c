@@ -162,8 +162,7 @@ void stack_walker_settle(struct stack_walker *walker, struct thread_stack *stack
         stack->top = vec_last(&walked->frames)->sp + ABOVE_OUTERMOST;
     if (is_answer)
         OBSERVER_CALL(observer, settle, stack->account, CLAIM_ON_ANSWER, walked);
-    uint64_t place = claim_on_place(registers->value[REGISTER_PC], registers->value[REGISTER_SP]);
-    OBSERVER_CALL(observer, settle, stack->account, place, walked);
+    OBSERVER_CALL(observer, settle, stack->account, claim_on_registers(registers), walked);
     awaited_calls_answer(&stack->awaited, registers, walked, observer, stack->account);
 }
 
@@ -237,6 +236,16 @@ void stack_walker_miss_held(struct stack_walker *walker, struct thread_stack *st
 {
     OBSERVER_CALL(walker->config.observer, settle, stack->account, CLAIM_ON_ANSWER, MISSED_STACK);
     program_doubt(stack->program);
+}
+
+void stack_walker_end_claims(struct stack_walker *walker, struct thread_stack *stack)
+{
+    const struct observer *observer = walker->config.observer;
+    if (stack->has_waiting_copy)
+        stack_walker_finish_copies(walker);
+    OBSERVER_CALL(observer, settle, stack->account, CLAIM_ON_ANSWER, MISSED_STACK);
+    OBSERVER_CALL(observer, settle, stack->account, CLAIM_ON_OWN_CODE, NULL);
+    OBSERVER_CALL(observer, settle, stack->account, CLAIM_ON_ITS_LIKE, NULL);
 }
 
 bool stack_walker_has_copies(const struct stack_walker *walker)

@@ -58,6 +58,33 @@ void thread_book_name(struct sampled_thread *thread)
                                  << state;
 }
 
+bool thread_has_program(struct sampled_thread *thread, int64_t program_seen_ns)
+{
+    struct program *program = &thread->group->program;
+    if (program->space.program_seen_ns != program_seen_ns)
+        return false;
+    program_doubt(program);
+    stack_walker_refresh_maps(thread->group->sampling->walker, &thread->stack, clock_now_ns());
+    return program->space.start.random_addr && program->space.program_seen_ns == program_seen_ns;
+}
+
+// No stack of the old program may come under the new name, nor one of the new under the old.
+static void leave_program(struct sampled_thread *thread)
+{
+    struct sampling *sampling = thread->group->sampling;
+    if (thread->snapshot.is_open)
+        snapshots_cancel(sampling->snapshots, &thread->snapshot);
+    if (sampling->snapshots)
+        snapshots_forget(sampling->snapshots, &thread->snapshot);
+    stack_walker_end_claims(sampling->walker, &thread->stack);
+    thread->known = thread_after_exec(&thread->known);
+    enum thread_state state = thread->known.state;
+    thread_observe(thread,
+                   (struct observation){state, MISSED_STACK, -1, NULL,
+                                        thread->request.is_open ? CLAIM_ON_ANSWER : 0,
+                                        state == STATE_RUNNING ? thread->part : PART_UNKNOWN});
+}
+
 bool thread_read_stat(struct sampled_thread *thread)
 {
     struct proc_stat stat;
@@ -65,6 +92,10 @@ bool thread_read_stat(struct sampled_thread *thread)
         return false;
     struct thread_group *group = thread->group;
     bool is_renamed = strcmp(thread->stat.name, stat.name) != 0;
+    // An exec changes the name a little before the new program can be read.
+    if (is_renamed && thread == group->leader && *thread->stat.name &&
+        !thread_has_program(thread, thread->named_program_ns))
+        leave_program(thread);
     thread->stat = stat;
     thread->has_new_name = false;
     if (thread->files.tid == group->pid && strcmp(group->name, stat.name) != 0) {

@@ -127,6 +127,8 @@ struct sampled_thread {
 void thread_init(struct sampled_thread *thread, struct thread_group *group, pid_t tid);
 void thread_deinit(struct sampled_thread *thread);
 
+// Checks afresh that the program is the one that was seen at that time, and can still be read.
+bool thread_has_program(struct sampled_thread *thread, int64_t program_seen_ns);
 // Reads `thread->stat`, and follows a change of name.
 bool thread_read_stat(struct sampled_thread *thread);
 // For a thread that has run on since its sample was taken. A new name is not that sample's, so it

@@ -480,3 +480,11 @@ struct knowledge thread_after_stat(const struct knowledge *known, const struct p
         drop_proof(&next);
     return next;
 }
+
+struct knowledge thread_after_exec(const struct knowledge *known)
+{
+    struct knowledge next = *known;
+    next.has_stack = false;
+    next.io_count = 0;
+    return next;
+}

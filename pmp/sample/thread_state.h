@@ -184,3 +184,5 @@ bool thread_was_seen_off_cpu(const struct knowledge *known);
 // renaming it changes its sample without waking it; it is then no longer proven.
 struct knowledge thread_after_stat(const struct knowledge *known, const struct proc_stat *stat,
                                    unsigned wanted_states);
+// Its last stack is never repeated.
+struct knowledge thread_after_exec(const struct knowledge *known);

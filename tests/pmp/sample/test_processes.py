@@ -8,8 +8,8 @@ import pytest
 
 from address_names import thread_entry
 from harness import PMP, assert_unharmed, build, count_with, parse_folded, pmp, read_line, run
-from recording import (MODES, NOBODY, PublicFolder, Recording, needs_root, record,
-                       wait_until_asleep)
+from recording import (CPUS, MODES, NOBODY, PublicFolder, Recording, needs_root, pinned,
+                       preloading, record, wait_until_asleep)
 
 
 def roots(done):
@@ -30,7 +30,7 @@ def test_more_programs_than_descriptors(tmp_path):
     script = f"for i in $(seq 300); do cp {build('brief.c')} once; ./once 500; rm once; done"
     done = record("-F", 2000, "--", "sh", "-c", script, cwd=tmp_path,
                   preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (128, 128)))
-    assert done.stats["lost"] == 0 and count_with(done.stacks, "main", "work") > 0
+    assert done.unreadable == 0 and count_with(done.stacks, "main", "work") > 0
 
 
 def test_more_libraries_at_once_than_descriptors(processes, tmp_path):
@@ -58,13 +58,26 @@ def test_each_half_of_an_exec_has_its_own_names(tmp_path, flags, mode):
                       "work" not in stack) == 0
 
 
-@MODES
-def test_names_and_stacks_agree_when_a_second_thread_execs(tmp_path, mode):
+def assert_names_and_stacks_agree(folder, *args, **options):
     for name, other in (("ping", "pong"), ("pong", "ping")):
-        shutil.copy(build("rally.c", f"-DWORK=in_{name}", f'-DOTHER="./{other}"'), tmp_path / name)
-    done = record("-F", 999, *mode, "--", "sh", "-c", "./ping 60 & ./pong 60; wait", cwd=tmp_path)
+        shutil.copy(build("rally.c", f"-DWORK=in_{name}", f'-DOTHER="./{other}"'), folder / name)
+    done = record(*args, cwd=folder, **options)
     pairs = {(stack[0], frame) for stack in done.stacks for frame in stack if frame[:4] == "in_p"}
     assert pairs == {("ping", "in_ping"), ("pong", "in_pong")}
+
+
+@MODES
+def test_names_and_stacks_agree_when_a_second_thread_execs(tmp_path, mode):
+    assert_names_and_stacks_agree(tmp_path, "-F", 999, *mode, "--",
+                                  "sh", "-c", "./ping 60 & ./pong 60; wait")
+
+
+@pytest.mark.full
+@MODES
+def test_a_new_name_that_comes_before_its_program_takes_no_old_stack(tmp_path, mode):
+    assert_names_and_stacks_agree(tmp_path, "-F", 4000, *mode, "--",
+                                  "taskset", "-c", CPUS[-1], "./ping", 600,
+                                  env=preloading("late_stat.c"), **pinned(CPUS[0]))
 
 
 @MODES
