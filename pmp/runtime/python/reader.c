@@ -3,13 +3,6 @@
 #include "pmp/runtime/python/placing.h"
 #include "pmp/runtime/python/threads.h"
 
-// What the reader takes from the module's symbols.
-struct python_symbols {
-    int minor;
-    uint64_t runtime_addr;
-    struct address_range module, evaluator;
-};
-
 #define EVALUATOR "_PyEval_EvalFrameDefault"
 
 struct python {
@@ -32,31 +25,26 @@ static int find_minor(const struct runtime_module *module, struct peek *memory)
                                                                     : 0;
 }
 
-static void *python_open(struct python_symbols symbols, struct peek *memory, struct text *trouble)
-{
-    struct python_layout layout;
-    bool is_known = python_layout_read(memory, symbols.runtime_addr, symbols.minor, &layout);
-    if (memory->failed && symbols.runtime_addr)
-        return NULL;
-    if (!is_known || !symbols.runtime_addr) {
-        text_printf(trouble, "pmp knows 3.%d to 3.%d, and this is ", python_layout_oldest(),
-                    python_layout_newest());
-        text_printf(trouble, symbols.minor ? "3.%d" : "older", symbols.minor);
-        return NULL;
-    }
-    struct python *python = mem_zeroed(1, sizeof(*python));
-    *python = (struct python){symbols.module, .evaluator.code = symbols.evaluator,
-                              .heap.layout = layout, .threads.runtime_addr = symbols.runtime_addr};
-    return python;
-}
-
 static void *open_module(const struct runtime_module *module, struct peek *memory,
                          struct text *trouble)
 {
-    struct python_symbols symbols = {
-        find_minor(module, memory), runtime_module_symbol(module, "_PyRuntime").start,
-        runtime_module_extent(module), runtime_module_symbol(module, EVALUATOR)};
-    return python_open(symbols, memory, trouble);
+    int minor = find_minor(module, memory);
+    uint64_t runtime_addr = runtime_module_symbol(module, "_PyRuntime").start;
+    struct python_layout layout;
+    bool is_known = python_layout_read(memory, runtime_addr, minor, &layout);
+    if (memory->failed && runtime_addr)
+        return NULL;
+    if (!is_known || !runtime_addr) {
+        text_printf(trouble, "pmp knows 3.%d to 3.%d, and this is ", python_layout_oldest(),
+                    python_layout_newest());
+        text_printf(trouble, minor ? "3.%d" : "older", minor);
+        return NULL;
+    }
+    struct python *python = mem_zeroed(1, sizeof(*python));
+    *python = (struct python){runtime_module_extent(module),
+                              .evaluator.code = runtime_module_symbol(module, EVALUATOR),
+                              .heap.layout = layout, .threads.runtime_addr = runtime_addr};
+    return python;
 }
 
 static void close_python(void *state)

@@ -3,25 +3,10 @@
 #include "pmp/arch/sbcl.h"
 #include "pmp/runtime/sbcl/code.h"
 
-struct sbcl_places {
-    struct address_range text_space, dynamic_space;
-    struct address_range entry; // the function through which C calls Lisp
-    uint64_t packages_addr;     // of lisp_package_vector
-};
-
 struct sbcl {
     struct lisp_codes codes;
-    struct address_range entry;
+    struct address_range entry; // the function through which C calls Lisp
 };
-
-static void *sbcl_open(struct sbcl_places places)
-{
-    struct sbcl *sbcl = mem_zeroed(1, sizeof(*sbcl));
-    *sbcl = (struct sbcl){{.heap.packages_addr = places.packages_addr,
-                           .spaces = {places.text_space, places.dynamic_space}},
-                          places.entry};
-    return sbcl;
-}
 
 static void close_sbcl(void *state)
 {
@@ -50,12 +35,13 @@ static void *open_module(const struct runtime_module *module, struct peek *memor
     // The core has been loaded once there is a thread.
     if (!variable(module, memory, "all_threads") || !peek_word(memory, packages_addr))
         return NULL;
-    struct sbcl *sbcl = sbcl_open((struct sbcl_places){
-        {variable(module, memory, "TEXT_SPACE_START"), variable(module, memory, "text_space_size")},
-        {variable(module, memory, "DYNAMIC_SPACE_START"),
-         variable(module, memory, "dynamic_space_size")},
-        runtime_module_symbol(module, "call_into_lisp_"),
-        packages_addr});
+    struct address_range text = {variable(module, memory, "TEXT_SPACE_START"),
+                                 variable(module, memory, "text_space_size")};
+    struct address_range dynamic = {variable(module, memory, "DYNAMIC_SPACE_START"),
+                                    variable(module, memory, "dynamic_space_size")};
+    struct sbcl *sbcl = mem_zeroed(1, sizeof(*sbcl));
+    *sbcl = (struct sbcl){{.heap.packages_addr = packages_addr, .spaces = {text, dynamic}},
+                          runtime_module_symbol(module, "call_into_lisp_")};
     if (lisp_codes_check(&sbcl->codes, memory, variable(module, memory, "asm_routines_start")))
         return sbcl;
     close_sbcl(sbcl);
