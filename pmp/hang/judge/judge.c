@@ -23,6 +23,24 @@ static void find_halts(struct judgement *judgement)
     }
 }
 
+// Threads are read one after another, so one can be seen to wait for a mutex and then to own it.
+static void end_waits_of_new_owners(struct judgement *judgement)
+{
+    const struct snapshot *snapshot = judgement->snapshot;
+    vec_each(waiter, &snapshot->threads) {
+        const struct wait *wait = &waiter->wait;
+        const struct snapshot_thread *owner =
+            wait->kind == WAITS_MUTEX && wait->holders.len == 1
+                ? snapshot_thread(snapshot, wait->holders.data[0].tid)
+                : NULL;
+        if (owner && owner->pid == waiter->pid && owner->wait.kind == WAITS_MUTEX &&
+            owner->wait.futex.address == wait->futex.address &&
+            owner->second_look == LOOK_NOT_TAKEN &&
+            !(owner->wait.holders.len && owner->wait.holders.data[0].tid == owner->tid))
+            wait_mark_over(&judgement->threads.data[owner - snapshot->threads.data].wait);
+    }
+}
+
 static const struct runtime *find_scheduler(const struct judgement *judgement)
 {
     vec_each(group, &judgement->groups) {
@@ -45,6 +63,7 @@ struct judgement *judge_snapshot(const struct snapshot *snapshot)
         vec_push(&judgement->threads, judged);
     }
     find_halts(judgement);
+    end_waits_of_new_owners(judgement);
     deadlocks_prove(judgement);
     vec_each(thread, &judgement->threads)
         thread->activity = activity_of(snapshot, thread);

@@ -172,6 +172,16 @@ TEST(a_holder_that_was_seen_waiting_has_just_got_the_lock)
                       "Of 2 threads: 1 working, 1 blocked.\n");
 }
 
+TEST(an_owner_does_not_wait_for_the_mutex_that_it_was_handed)
+{
+    locker(11, "w", "a", 12);
+    waits_on_futex(app_thread(12, "winner", "take;pthread_mutex_lock"), WAITS_MUTEX, "a");
+    assert_verdict(0, "2 threads wait in take for mutex a held by winner (tid 12), which has "
+                      "just got a lock that it waited for.\n"
+                      "  the lock changes hands, so this is contention\n"
+                      "Of 2 threads: 1 working, 1 blocked.\n");
+}
+
 TEST(readers_are_counted_and_a_writer_is_named)
 {
     struct wait *wait =
@@ -225,6 +235,7 @@ int main(void)
         SCENE_TEST(a_queue_in_several_places_names_none),
         SCENE_TEST(a_long_chain_is_told_from_its_end),
         SCENE_TEST(a_holder_that_was_seen_waiting_has_just_got_the_lock),
+        SCENE_TEST(an_owner_does_not_wait_for_the_mutex_that_it_was_handed),
         SCENE_TEST(readers_are_counted_and_a_writer_is_named),
         SCENE_TEST(python_locks_come_with_advice),
     };
