@@ -29,8 +29,9 @@ struct registers registers_of_blocked(const struct syscall *call, uint64_t sp, u
 
 // In a snapshot: the kernel is still at work on the call.
 bool registers_await_result(const struct registers *registers);
-// Of two moments in a system call, or just after one.
-bool registers_have_same_arguments(const struct registers *a, const struct registers *b);
+// Of two moments in a system call, or just after one: whether all that both know is the same,
+// except the result.
+bool registers_fit_one_call(const struct registers *a, const struct registers *b);
 
 // The registers that perf events are asked for, a bit for each; REGISTER_COUNT values then come.
 extern const uint64_t perf_register_mask;

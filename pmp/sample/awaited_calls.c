@@ -112,15 +112,19 @@ static unsigned note_callers(struct awaited_calls *awaited, const struct registe
     return times == DIFFERENT ? 0 : times;
 }
 
+// The snapshot's call may have ended, and the next begun, before the breakpoint was set.
+static bool is_watched_call(const struct awaited_calls *awaited, const struct awaited_call *call,
+                            const struct registers *registers)
+{
+    return awaited->sighting == SEEN_AFTER_WATCHED_CALL && call->number >= awaited->first_watched &&
+           registers_fit_one_call(&call->registers, registers);
+}
+
 static bool has_same_callers(const struct awaited_calls *awaited, const struct awaited_call *call,
                              const struct registers *registers, unsigned times_seen)
 {
-    if (awaited->sighting == SEEN_AFTER_WATCHED_CALL && call->number >= awaited->first_watched)
-        return true;
-    if (awaited->sighting == SEEN_IN_CALL && times_seen &&
-        registers_have_same_arguments(&call->registers, registers))
-        return true;
-    return times_seen == ENOUGH_SIGHTINGS;
+    return times_seen == ENOUGH_SIGHTINGS || (awaited->sighting == SEEN_IN_CALL && times_seen &&
+                                              registers_fit_one_call(&call->registers, registers));
 }
 
 void awaited_calls_answer(struct awaited_calls *awaited, const struct registers *registers,
@@ -132,13 +136,14 @@ void awaited_calls_answer(struct awaited_calls *awaited, const struct registers 
         return;
     unsigned times_seen =
         stack->has_unmarked_callers ? note_callers(awaited, registers, stack) : ENOUGH_SIGHTINGS;
-    if (awaited->sighting == SEEN_AFTER_WATCHED_CALL || !stack->has_unmarked_callers || !times_seen)
-        int_map_remove(&awaited->misses_by_place, claim_on_registers(registers));
+    bool has_missed = stack->has_unmarked_callers && times_seen;
     for (size_t i = awaited->calls.len; i-- > 0;) {
         struct awaited_call *call = awaited->calls.data[i];
         if (!is_in_same_frame(call, registers, stack))
             continue;
-        if (has_same_callers(awaited, call, registers, times_seen)) {
+        bool is_watched = is_watched_call(awaited, call, registers);
+        has_missed &= !is_watched;
+        if (is_watched || has_same_callers(awaited, call, registers, times_seen)) {
             OBSERVER_CALL(observer, settle, account, take_out(awaited, i), stack);
         } else if (!call->has_part) {
             struct stack part = marked_part(stack);
@@ -146,4 +151,6 @@ void awaited_calls_answer(struct awaited_calls *awaited, const struct registers 
             call->has_part = true;
         }
     }
+    if (!has_missed)
+        int_map_remove(&awaited->misses_by_place, claim_on_registers(registers));
 }

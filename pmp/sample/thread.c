@@ -110,6 +110,8 @@ bool thread_read_stat(struct sampled_thread *thread)
 void thread_follow_exec(struct sampled_thread *thread)
 {
     struct thread_group *group = thread->group;
+    if (thread->named_program_ns != group->program.space.program_seen_ns)
+        thread->user_stop.needs_its_signals = false;
     thread->named_program_ns = group->program.space.program_seen_ns;
     if (group->named_program_ns == thread->named_program_ns)
         return;

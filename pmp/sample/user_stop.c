@@ -20,7 +20,9 @@ void user_stop_note_snapshot(struct sampled_thread *thread, const struct registe
     if (!thread->known.awaits_user_mode || registers->in_syscall || clock_now_ns() < due_ns ||
         ++stop->times_overdue < PATIENCE)
         return;
-    stop->needs_its_signals = true;
+    // After an exec, the thread that was asked is gone, and another has its id.
+    stop->needs_its_signals =
+        thread->asked_program_ns == thread->group->program.space.program_seen_ns;
     reader->check(reader, &thread->request);
 }
 

@@ -16,10 +16,11 @@ bool registers_await_result(const struct registers *registers)
     return registers->in_syscall && (int64_t)registers->value[RAX] == -ENOSYS;
 }
 
-bool registers_have_same_arguments(const struct registers *a, const struct registers *b)
+bool registers_fit_one_call(const struct registers *a, const struct registers *b)
 {
-    for (int i = 0; i < SYSCALL_ARGUMENTS; i++)
-        if (a->value[argument_registers[i]] != b->value[argument_registers[i]])
+    for (int number = 0; number < REGISTER_COUNT; number++)
+        if (number != RAX && registers_has(a, number) && registers_has(b, number) &&
+            a->value[number] != b->value[number])
             return false;
     return true;
 }

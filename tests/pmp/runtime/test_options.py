@@ -146,6 +146,28 @@ def test_a_short_call_is_not_charged_to_the_next_caller_of_its_frame(processes):
     assert count_with(stacks, "py::header", "py::fill", "readv") < 0.2 * in_call > 10
 
 
+@needs_snapshots
+def test_calls_that_follow_each_other_through_one_frame_keep_their_callers(processes):
+    first, *_, last = 2 * sorted(os.sched_getaffinity(0))
+    target = PYTHON.start(processes, "two_devices", prefix=["taskset", "-c", first])
+    stacks = parse_folded(run("taskset", "-c", last, PMP, "-p", target.pid, "-F", 499, "-d", 2,
+                              "--show", "kernel"))
+
+    def count(caller, in_kernel):
+        return sum(count for stack, count in stacks.items()
+                   if caller in stack and any(in_kernel in frame for frame in stack))
+    assert count("py::fill", "random") > 20 and count("py::fill", "zero") > 20
+    # Until a second caller has been met, the first can get a few samples of the other.
+    assert count("py::clear", "random") + count("py::scramble", "zero") < 20
+
+
+@needs_snapshots
+@pytest.mark.full
+def test_frames_go_on_after_a_second_thread_has_execed():
+    done = record("-F", 999, "--", *PYTHON.command("restarts"), 30)
+    assert count_with(done.stacks, "py::last", "py::spin") > 100
+
+
 @pytest.mark.parametrize("language, why", [
     ("Python", "this is 3.99"), ("Java", "does not describe itself"), ("Erlang", "no JIT"),
     ("JavaScript", ""), ("Lisp", "older than")])

@@ -8,12 +8,12 @@ from harness import assert_share, assert_unharmed, count_with
 from languages import each_runtime, newest_runtimes, short_name
 from recording import BOTH_WAYS, NO_PERF, record
 
-# Calls that V8 has inlined are not shown.
-NO_INLINING = dict(node=["--no-turbo-inlining", "--no-maglev-inlining"])
+# Calls that V8 has inlined are not shown. A JVM with a large heap spends its first second on faults.
+FLAGS = dict(node=["--no-turbo-inlining", "--no-maglev-inlining"], java=["-Xmx64m"])
 
 
 def record_running(runtime, processes, program, *options, flags=(), seconds=1.5):
-    target = runtime.start(processes, program, *NO_INLINING.get(runtime.language, ()), *flags)
+    target = runtime.start(processes, program, *FLAGS.get(runtime.language, ()), *flags)
     done = record("-p", target.pid, "-F", 999, "-d", seconds, "--state", "running", "--show",
                   "thread", *options)
     assert_unharmed(target)
@@ -39,8 +39,9 @@ def check_churn(done, least_whole=0.99, least_kinds=6, least_samples=300):
     whole = cut = 0
     for stack, count in done.stacks.items():
         calls, is_cut = calls_of(stack), "[truncated]" in stack
-        assert all(callee[:-1] == caller for caller, callee in zip(calls, calls[1:])), stack
-        assert is_cut or calls[:1] in ([], ["n"]), stack
+        line = ";".join(stack)
+        assert all(callee[:-1] == caller for caller, callee in zip(calls, calls[1:])), line
+        assert is_cut or calls[:1] in ([], ["n"]), line
         whole += count * bool(calls and not is_cut)
         cut += count * (is_cut and stack[0] in busy_threads)
     print(f"\n{whole} whole, {cut} cut")
@@ -86,7 +87,7 @@ def test_a_stub_that_is_called_on_the_schedulers_stack(runtime, processes):
 @newest_runtimes()
 def test_in_a_container_with_all_threads_stopped(runtime, processes):
     """There, the ids that a runtime keeps of its threads are not those that pmp sees."""
-    outer = runtime.start(processes, "churn", *NO_INLINING.get(runtime.language, ()),
+    outer = runtime.start(processes, "churn", *FLAGS.get(runtime.language, ()),
                           prefix=["unshare", "--map-root-user", "--pid", "--mount-proc", "--fork"],
                           with_children=True)
     [pid] = children(outer.pid)
