@@ -8,7 +8,7 @@ from harness import assert_share, assert_unharmed, count_with
 from languages import each_runtime, newest_runtimes, short_name
 from recording import BOTH_WAYS, NO_PERF, record
 
-# Calls that V8 has inlined are not shown. A JVM with a large heap spends its first second on faults.
+# Calls that V8 has inlined are not shown. With a large heap, a JVM starts with page faults.
 FLAGS = dict(node=["--no-turbo-inlining", "--no-maglev-inlining"], java=["-Xmx64m"])
 
 
