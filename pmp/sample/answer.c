@@ -5,6 +5,7 @@
 #include "pmp/sample/lockout.h"
 #include "pmp/sample/look.h"
 #include "pmp/sample/parts.h"
+#include "pmp/sample/user_stop.h"
 
 // 0 unless the stop has started a timeout again. A thread that has not left its call since the last
 // time has not changed a register, or the stack around it.
@@ -80,6 +81,8 @@ static int64_t answered(struct running_request *request, const struct running_an
     if (is_at_breakpoint)
         thread->stack.awaited.sighting =
             answer->has_left_watched_call ? SEEN_AFTER_WATCHED_CALL : SEEN_AFTER_SOME_CALL;
+    if (answer->has_missed_signal && !has_other_program(thread))
+        user_stop_note_missed_signal(thread);
     if (!decision.has_stack || has_other_program(thread))
         stack_walker_miss_held(sampling->walker, &thread->stack);
     else if (answer->is_together)

@@ -14,13 +14,6 @@ static struct running_request *request_of(const struct holds *holds, pid_t tid)
     return (struct running_request *)int_map_get(&holds->request_by_tid, tid);
 }
 
-static void close_timers(struct running_request *request)
-{
-    perf_timer_close(&request->timer);
-    perf_timer_close(&request->breakpoint);
-    perf_timer_close(&request->probe);
-}
-
 static void forget(struct holds *holds, struct running_request *request)
 {
     pid_t last = holds->tids.data[--holds->tids.len];
@@ -28,7 +21,7 @@ static void forget(struct holds *holds, struct running_request *request)
     request_of(holds, last)->index = request->index;
     int_map_remove(&holds->request_by_tid, request->tid);
     request->is_open = false;
-    close_timers(request);
+    stop_signal_close(&request->stop_signal);
     holds->reader.attentive_ns = holds->tids.len ? clock_now_ns() : 0;
 }
 
@@ -48,44 +41,30 @@ void holds_check(struct running_reader *reader, struct running_request *request)
         holds_withdraw(reader, request, NO_ANSWER_ENDED);
 }
 
-// Where the machine has no breakpoints, the timer stops it all the same.
-static void move_breakpoint(struct running_request *request)
+static bool aim_signal(struct running_request *request)
 {
     struct user_mode_stop how = request->user_mode;
-    perf_timer_close(&request->breakpoint);
-    perf_timer_close(&request->probe);
-    if (!how.break_addr || perf_timer_open_breakpoint(&request->breakpoint, request->tid,
-                                                      how.signal, how.break_addr, how.passes))
-        return;
-    if (perf_timer_arm(&request->breakpoint) && !how.passes &&
-        !perf_timer_open_probe(&request->probe, request->tid))
-        perf_timer_arm(&request->probe);
+    return how.signal && stop_signal_aim(&request->stop_signal, how.break_addr, how.passes);
 }
 
-static bool was_in_watched_call(struct running_request *request)
+static void move_breakpoint(struct running_request *request)
 {
-    struct kernel_snapshot seen;
-    return perf_timer_take(&request->probe, &seen) && seen.content == SNAPSHOT_WHOLE &&
-           seen.registers.value[REGISTER_PC] == request->user_mode.break_addr &&
-           registers_await_result(&seen.registers);
+    aim_signal(request);
 }
 
 // Returns 0 or an errno.
 static int attach_and_stop(struct holds *holds, struct running_request *request)
 {
     pid_t tid = request->tid;
-    int signal = request->user_mode.signal;
-    if (signal &&
-        perf_timer_open_signalling(&request->timer, tid, signal, request->user_mode.delay_ns))
+    struct user_mode_stop how = request->user_mode;
+    if (how.signal && !stop_signal_open(&request->stop_signal, tid, how.signal, how.delay_ns,
+                                        RUNNING_WAKE_SIGNAL))
         return ESRCH;
     int code = tracer_attach(tid, &holds->tids);
-    if (!code && !(signal && perf_timer_arm(&request->timer)) &&
-        !tracer_interrupt_if_attached(tid, request->pid))
+    if (!code && !aim_signal(request) && !tracer_interrupt_if_attached(tid, request->pid))
         code = ESRCH;
     if (code)
-        perf_timer_close(&request->timer);
-    else
-        move_breakpoint(request);
+        stop_signal_close(&request->stop_signal);
     return code;
 }
 
@@ -107,15 +86,6 @@ void holds_interrupt(struct holds *holds, struct running_request *request)
     int_map_set(&holds->request_by_tid, request->tid, (uintptr_t)request);
 }
 
-static bool is_own_signal(const struct running_request *request, const struct trace_event *event)
-{
-    if (!event->signal || event->signal != request->user_mode.signal ||
-        request->user_mode.is_expected)
-        return false;
-    int fd = tracer_signal_fd(event);
-    return perf_timer_has_fd(&request->timer, fd) || perf_timer_has_fd(&request->breakpoint, fd);
-}
-
 bool holds_take(struct holds *holds, struct running_request *request, struct trace_event event,
                 struct held_thread *held)
 {
@@ -125,12 +95,16 @@ bool holds_take(struct holds *holds, struct running_request *request, struct tra
     }
     *held = (struct held_thread){request, event,
                                  .answer.is_group_stop = event.kind == EVENT_GROUP_STOP};
-    held->answer.has_left_watched_call = was_in_watched_call(request);
+    struct stop_signal *sent = &request->stop_signal;
+    bool is_same = event.signal && event.signal == request->user_mode.signal;
+    held->answer.has_left_watched_call = stop_signal_saw_call(sent);
+    held->answer.has_missed_signal = !is_same && stop_signal_is_sent(sent);
     // It may have been given a handler since it was asked.
-    if (is_own_signal(request, &event))
+    if (is_same && !request->user_mode.is_expected &&
+        stop_signal_has_fd(sent, tracer_signal_fd(&event)))
         held->event.signal = 0;
     // It may have stopped for another signal, and must not get the timer's once it is free.
-    close_timers(request);
+    stop_signal_close(sent);
     return tracer_take_registers(request->pid, &event, &held->answer.stopped);
 }
 
@@ -168,6 +142,11 @@ static void collect(struct running_reader *reader)
         } else if (!request && event.kind != EVENT_GONE) {
             release_stranger(&event);
         }
+    }
+    vec_each(tid, &holds->tids) {
+        struct running_request *request = request_of(holds, *tid);
+        if (stop_signal_give_up_breakpoint(&request->stop_signal))
+            request->user_mode.break_addr = 0;
     }
     if (holds->tids.len)
         reader->attentive_ns = clock_now_ns();

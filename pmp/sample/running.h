@@ -5,7 +5,7 @@
 // `end`.
 #pragma once
 
-#include "pmp/trace/perf_timer.h"
+#include "pmp/trace/stop_signal.h"
 #include "pmp/trace/tracer.h"
 
 #include <signal.h>
@@ -36,7 +36,7 @@ struct running_request {
     bool is_open;
     int64_t asked_ns;
     size_t index;
-    struct perf_timer timer, breakpoint, probe;
+    struct stop_signal stop_signal;
 };
 
 struct running_answer {
@@ -44,6 +44,7 @@ struct running_answer {
     bool is_together;           // all the threads that were asked are held at this instant
     bool is_group_stop;         // job control has stopped its process
     bool has_left_watched_call; // it is at its breakpoint, and was in that call when this was set
+    bool has_missed_signal;     // that was sent, and something else has stopped it
 };
 
 enum no_answer {

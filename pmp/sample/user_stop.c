@@ -4,8 +4,6 @@
 #include "pmp/sample/look.h"
 #include "pmp/sample/stop_risks.h"
 
-// The timer goes on interrupting a thread that is in the kernel, so it is not the shortest.
-static const int64_t shortest_delay_ns = 5 * SHORTEST_PERIOD_NS;
 // For how much of its CPU time a thread stays attached in the hope of reaching a breakpoint.
 static const int64_t longest_delay_ns = NS_PER_MS;
 
@@ -20,10 +18,15 @@ void user_stop_note_snapshot(struct sampled_thread *thread, const struct registe
     if (!thread->known.awaits_user_mode || registers->in_syscall || clock_now_ns() < due_ns ||
         ++stop->times_overdue < PATIENCE)
         return;
-    // After an exec, the thread that was asked is gone, and another has its id.
-    stop->needs_its_signals =
-        thread->asked_program_ns == thread->group->program.space.program_seen_ns;
     reader->check(reader, &thread->request);
+}
+
+// If another signal has only come first, pmp's is still pending, and is dropped on release.
+void user_stop_note_missed_signal(struct sampled_thread *thread)
+{
+    struct proc_signals signals = thread_files_read_signals(&thread->files);
+    thread->user_stop.needs_its_signals =
+        !(signals.pending & ~signals.blocked & signal_bit(thread->request.user_mode.signal));
 }
 
 bool user_stop_is_due(struct user_stop *stop, bool is_short)
@@ -61,8 +64,8 @@ void user_stop_ask(struct sampled_thread *thread, const struct registers *regist
     uint64_t break_addr = registers->in_syscall ? registers->value[REGISTER_PC] : 0;
     if (!thread->known.awaits_user_mode) {
         // With short turns, an even delay would always end at the same point of one.
-        how.delay_ns =
-            (break_addr ? longest_delay_ns : shortest_delay_ns) + thread->snapshot.delay_ns;
+        how.delay_ns = (break_addr ? longest_delay_ns : STOP_SIGNAL_SHORTEST_DELAY_NS) +
+                       thread->snapshot.delay_ns;
         how.break_addr = break_addr;
         how.passes = break_addr ? awaited_calls_watch(&thread->stack.awaited) : 0;
         thread->known = thread_after_short_snapshot(&thread->known, sampling->stops).next;

@@ -6,6 +6,8 @@
 
 // Call it with the registers of each snapshot.
 void user_stop_note_snapshot(struct sampled_thread *thread, const struct registers *registers);
+// Call it during a stop whose answer has `has_missed_signal`.
+void user_stop_note_missed_signal(struct sampled_thread *thread);
 
 // Call it for each snapshot of the thread's own code, and say whether that fell short. Returns
 // whether a stop is to take its place.

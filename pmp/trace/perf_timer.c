@@ -41,14 +41,19 @@ static int close_after_failure(struct perf_timer *timer)
 }
 
 // The kernel writes over old records in a ring that pmp cannot write to.
-static int map_ring(struct perf_timer *timer, size_t size, int protection)
+static bool try_ring(struct perf_timer *timer, size_t size, int protection)
 {
     void *ring = mmap(NULL, getpagesize() + size, protection, MAP_SHARED, timer->fd, 0);
     if (ring == MAP_FAILED)
-        return close_after_failure(timer);
+        return false;
     timer->ring = ring;
     timer->ring_size = size;
-    return 0;
+    return true;
+}
+
+static int map_ring(struct perf_timer *timer, size_t size, int protection)
+{
+    return try_ring(timer, size, protection) ? 0 : close_after_failure(timer);
 }
 
 static int enable(struct perf_timer *timer)
@@ -76,7 +81,7 @@ static int open_with_ring(struct perf_timer *timer, pid_t tid, bool kernel_frame
     return map_ring(timer, ring_size, PROT_READ | PROT_WRITE);
 }
 
-static int direct_signal(struct perf_timer *timer, pid_t tid, int signal)
+int perf_timer_direct(struct perf_timer *timer, pid_t tid, int signal)
 {
     if (fcntl(timer->fd, F_SETOWN_EX, &(struct f_owner_ex){F_OWNER_TID, tid}) < 0 ||
         fcntl(timer->fd, F_SETSIG, signal) < 0 || fcntl(timer->fd, F_SETFL, O_ASYNC) < 0)
@@ -88,7 +93,7 @@ int perf_timer_open_single(struct perf_timer *timer, pid_t tid, bool kernel_fram
 {
     return open_with_ring(timer, tid, kernel_frames, SHORTEST_PERIOD_NS, SNAPSHOT_STACK_SIZE,
                           SINGLE_RING_SIZE)
-               ?: direct_signal(timer, gettid(), signal);
+               ?: perf_timer_direct(timer, gettid(), signal);
 }
 
 int perf_timer_open_steady(struct perf_timer *timer, pid_t tid, bool kernel_frames,
@@ -114,11 +119,14 @@ int perf_timer_open_switches(struct perf_timer *timer, pid_t tid)
     return open_event(timer, &event, tid) ?: map_ring(timer, SWITCHES_RING_SIZE, PROT_READ) ?: enable(timer);
 }
 
-int perf_timer_open_signalling(struct perf_timer *timer, pid_t tid, int signal, int64_t period_ns)
+int perf_timer_open_signalling(struct perf_timer *timer, pid_t tid, int64_t period_ns)
 {
     struct perf_event_attr event = clock_event(period_ns);
     event.exclude_kernel = 1;
-    return open_event(timer, &event, tid) ?: direct_signal(timer, tid, signal);
+    int code = open_event(timer, &event, tid);
+    if (!code)
+        try_ring(timer, getpagesize(), PROT_READ | PROT_WRITE);
+    return code;
 }
 
 int perf_timer_open_breakpoint(struct perf_timer *timer, pid_t tid, int signal, uint64_t addr,
@@ -132,7 +140,7 @@ int perf_timer_open_breakpoint(struct perf_timer *timer, pid_t tid, int signal, 
                                     .bp_type = HW_BREAKPOINT_X,
                                     .bp_addr = addr,
                                     .bp_len = sizeof(long)};
-    return open_event(timer, &event, tid) ?: direct_signal(timer, tid, signal);
+    return open_event(timer, &event, tid) ?: perf_timer_direct(timer, tid, signal);
 }
 
 void perf_timer_close(struct perf_timer *timer)
@@ -141,7 +149,7 @@ void perf_timer_close(struct perf_timer *timer)
         munmap(timer->ring, getpagesize() + timer->ring_size);
     if (timer->is_open) {
         // A child that pmp has just forked has the descriptor too, for a moment.
-        ioctl(timer->fd, PERF_EVENT_IOC_DISABLE, 0);
+        perf_timer_pause(timer);
         close(timer->fd);
     }
     *timer = (struct perf_timer){0};
@@ -167,9 +175,14 @@ bool perf_timer_has_started(const struct perf_timer *timer)
     return count_turns(timer) != timer->turns_when_armed;
 }
 
-void perf_timer_disarm(struct perf_timer *timer)
+void perf_timer_pause(const struct perf_timer *timer)
 {
     ioctl(timer->fd, PERF_EVENT_IOC_DISABLE, 0);
+}
+
+void perf_timer_disarm(struct perf_timer *timer)
+{
+    perf_timer_pause(timer);
     perf_timer_take(timer, NULL);
 }
 
@@ -249,6 +262,14 @@ bool perf_timer_take(struct perf_timer *timer, struct kernel_snapshot *snapshot)
     __atomic_store_n(&timer->ring->data_tail, head, __ATOMIC_RELEASE);
     timer->is_loaded &= latest == head;
     return latest != head;
+}
+
+bool perf_timer_may_have_fired(const struct perf_timer *timer)
+{
+    if (timer->ring)
+        return __atomic_load_n(&timer->ring->data_head, __ATOMIC_ACQUIRE) != timer->ring->data_tail;
+    int64_t count;
+    return read(timer->fd, &count, sizeof(count)) != sizeof(count) || count >= timer->period_ns;
 }
 
 bool perf_timer_is_dead(const struct perf_timer *timer)

@@ -49,11 +49,12 @@ int perf_timer_open_single(struct perf_timer *timer, pid_t tid, bool kernel_fram
 // One that fires again and again from now on, wakes nobody, and copies at most `stack_size` bytes.
 int perf_timer_open_steady(struct perf_timer *timer, pid_t tid, bool kernel_frames,
                            int64_t period_ns, size_t stack_size);
-// One that takes no snapshot. When armed, it sends `signal` to the thread itself, at a moment when
-// that runs its own code and so is in no system call.
-int perf_timer_open_signalling(struct perf_timer *timer, pid_t tid, int signal, int64_t period_ns);
-// The same, but it fires when the thread is about to run the instruction at `addr`, having run it
-// `passes` times. It is a register of the CPU, and changes no code.
+// One that takes no snapshot, and fires only when it is armed and the thread runs its own code.
+int perf_timer_open_signalling(struct perf_timer *timer, pid_t tid, int64_t period_ns);
+// Has it send `signal` to that thread when it fires. If this fails, the timer is closed.
+int perf_timer_direct(struct perf_timer *timer, pid_t tid, int signal);
+// One that sends `signal` to the thread when that is about to run the instruction at `addr`, having
+// run it `passes` times. It is a register of the CPU, and changes no code.
 int perf_timer_open_breakpoint(struct perf_timer *timer, pid_t tid, int signal, uint64_t addr,
                                unsigned passes);
 // One that fires only when it is armed, wakes nobody, and keeps only the registers.
@@ -66,12 +67,17 @@ void perf_timer_close(struct perf_timer *timer);
 bool perf_timer_arm(struct perf_timer *timer);
 // Whether the thread was on a CPU when it was armed, or has got one since. It makes no system call.
 bool perf_timer_has_started(const struct perf_timer *timer);
-// Also drops any snapshot that it has taken.
+// Both keep it from firing until it is armed again. The second drops any snapshot that it has
+// taken.
+void perf_timer_pause(const struct perf_timer *timer);
 void perf_timer_disarm(struct perf_timer *timer);
 void perf_timer_set_period(struct perf_timer *timer, int64_t period_ns);
 
 // Gives the latest snapshot since the last call, if there is one. It makes no system call.
 bool perf_timer_take(struct perf_timer *timer, struct kernel_snapshot *snapshot);
+// Since it was armed. It is exact for a breakpoint and for a timer with a ring; without one, a
+// timer may have fired once it has counted one period.
+bool perf_timer_may_have_fired(const struct perf_timer *timer);
 // Whether the kernel has taken it off its thread, as it does at the exec of a setuid program.
 bool perf_timer_is_dead(const struct perf_timer *timer);
 

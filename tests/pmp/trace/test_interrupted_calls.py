@@ -233,8 +233,10 @@ def test_a_core_file_is_whole(tmp_path, mode):
 
 
 @needs_snapshots
-def test_a_deep_thread_that_blocks_signals_gets_one_at_most_and_is_let_go(processes):
-    target = processes.start(build("safety/masks_signals.c"))
+@pytest.mark.parametrize("microseconds", [(200, 60, 0), (5, 5, 0), (20, 20, 3000)],
+                         ids=["in-its-own-code", "in-calls", "between-long-turns"])
+def test_a_deep_thread_that_blocks_signals_gets_one_at_most_and_is_let_go(processes, microseconds):
+    target = processes.start(build("safety/masks_signals.c"), *microseconds)
     recording = Recording("-p", target.pid, "-F", 1000).wait_for_ticks(200)
     wait_until(lambda: thread_statuses(target.pid)[target.pid]["TracerPid"] == "0", "it is let go")
     done = recording.finish(signal.SIGINT)
