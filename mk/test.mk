@@ -5,7 +5,7 @@ PYTHON ?= /usr/bin/python3
 PYTEST = $(PYTHON) -m pytest -q -m '$(MARKERS)' $(PYTEST_ARGS)
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 UNIT_TESTS := $(patsubst tests/%.c,$(BUILD)/unit/%,$(sort $(shell find tests -name 'test_*.c')))
-STEPPER := $(BUILD)/unit/support/stepper
+STEPPERS := $(addprefix $(BUILD)/unit/support/,stepper language_stepper)
 MARKERS ?= not full
 # Most tests wait for much of their time, so there is one worker more than there are cores.
 WORKERS ?= $(shell cores=$$(nproc); echo $$((cores < 8 ? cores + 1 : 8)))
@@ -35,11 +35,11 @@ test-runtimes:
 unit: $(UNIT_TESTS)
 	@set -e; for test in $^; do $$test; done
 
-e2e: $(PMP) $(STEPPER)
+e2e: $(PMP) $(STEPPERS)
 	BUILD=$(abspath $(BUILD)) PMP=$(abspath $(PMP)) PYTHONDONTWRITEBYTECODE=1 $(PYTEST)
 
 $(BUILD)/unit/%: tests/%.c $(ARCHIVE)
 	@mkdir -p $(@D)
 	$(call say,CC,$<) $(COMPILE) -MMD -MP $(LDFLAGS) -o $@ $< $(ARCHIVE) -lcmocka $(LIBS) $(LDLIBS)
 
--include $(UNIT_TESTS:=.d) $(STEPPER).d
+-include $(UNIT_TESTS:=.d) $(STEPPERS:=.d)

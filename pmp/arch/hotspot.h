@@ -32,6 +32,13 @@ size_t hotspot_guess_callers(const struct registers *frame, struct word_reader s
 bool hotspot_prologue_layout(struct code_reader code, uint64_t entry, uint64_t pc,
                              struct frame_layout *layout);
 
+// The layout at `pc`, past the prologue, where no return can be found. `whole` is the size of the
+// frame without the return address. That holds unless the code ahead shows the stack pointer to
+// have moved, as in the epilogue by which an exception leaves. `code` must end with the method or
+// stub.
+bool hotspot_body_layout(struct code_reader code, uint64_t pc, int32_t whole, bool is_method,
+                         struct frame_layout *layout);
+
 // An adapter moves the arguments and the stack pointer, and jumps on. This gives its layout if the
 // interpreter has called it, and if compiled code has.
 bool hotspot_adapter_layouts(struct code_reader code, uint64_t pc, struct frame_layout layouts[2]);

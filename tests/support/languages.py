@@ -107,3 +107,14 @@ def short_name(frame):
     """"most" for "py::most", "Split.most", "split:most/0", "main.most" and "MOST"."""
     frame = re.sub(r"^\((?:FLET|SB-PCL::FAST-METHOD) (\S+).*", r"\1", frame)
     return re.split(r"[.:]", re.sub(r"/\d+$| \(.*\)$", "", frame))[-1].lower()
+
+
+def churn_calls(stack):
+    return [name for name in map(short_name, stack[1:]) if re.fullmatch("n[ab]*", name)]
+
+
+def assert_calls_can_be(stack):
+    """In the churn programs, each function's name is its caller's and one letter more."""
+    calls, line = churn_calls(stack), ";".join(stack)
+    assert all(callee[:-1] == caller for caller, callee in zip(calls, calls[1:])), line
+    assert "[truncated]" in stack or calls[:1] in ([], ["n"]), line

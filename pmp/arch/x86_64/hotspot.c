@@ -158,6 +158,51 @@ bool hotspot_prologue_layout(struct code_reader code, uint64_t entry, uint64_t p
     return true;
 }
 
+// One way through the code, which takes no branch.
+struct way_ahead {
+    struct symbolic state;
+    enum instruction_kind last;
+    bool has_called, has_jumped_out;
+    int64_t rise; // of the stack pointer, at its highest
+};
+
+static struct way_ahead look_ahead(struct code_reader code, uint64_t pc)
+{
+    enum { BUDGET = 200 };
+    struct code_window window = {.reader = code};
+    struct way_ahead way = {.state = symbolic_start()};
+    struct frame_value first_sp = way.state.registers[RSP];
+    int64_t rise = 0;
+    for (int i = 0; i < BUDGET && symbolic_distance(way.state.registers[RSP], first_sp, &rise);
+         i++) {
+        struct bytes bytes = code_window_at(&window, pc);
+        struct instruction next = instruction_decode(bytes);
+        way.rise = rise > way.rise ? rise : way.rise;
+        way.has_jumped_out = !bytes.size && way.last == INSTRUCTION_JUMP;
+        way.last = next.kind;
+        pc += next.size + (next.kind == INSTRUCTION_JUMP ? next.value : 0);
+        bool is_call = next.kind == INSTRUCTION_CALL || next.kind == INSTRUCTION_CALL_INDIRECT;
+        way.has_called |= is_call;
+        if (instruction_runs_on(next) || is_call)
+            symbolic_run(&way.state, next);
+        else if (next.kind != INSTRUCTION_JUMP && next.kind != INSTRUCTION_BRANCH)
+            break;
+    }
+    return way;
+}
+
+// What follows a call may be other code, since some never return. A method jumps through a register
+// for a switch, and a stub does so to leave.
+bool hotspot_body_layout(struct code_reader code, uint64_t pc, int32_t whole, bool is_method,
+                         struct frame_layout *layout)
+{
+    struct way_ahead way = look_ahead(code, pc);
+    if (is_method && way.has_jumped_out && !way.has_called)
+        return symbolic_return(&way.state, 0, layout);
+    *layout = frame_layout_of_size(whole);
+    return way.rise == whole || (!way.rise && (is_method || way.has_called));
+}
+
 // Its usual way skips each rare case by a branch, and leaves by a branch to a jump.
 bool hotspot_adapter_layouts(struct code_reader code, uint64_t pc, struct frame_layout layouts[2])
 {

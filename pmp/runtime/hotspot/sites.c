@@ -29,10 +29,31 @@ static void add_layout(struct java_site *site, struct frame_layout layout)
     site->layouts[site->layout_count++] = layout;
 }
 
+static int32_t whole_size(const struct java_blob *blob)
+{
+    return blob->frame_size > 0 ? (int32_t)(blob->frame_size - (int64_t)sizeof(uint64_t)) : 0;
+}
+
 static void add_whole_frame(struct java_site *site, const struct java_blob *blob)
 {
-    int64_t size = blob->frame_size > 0 ? blob->frame_size - (int64_t)sizeof(uint64_t) : 0;
-    add_layout(site, frame_layout_of_size((int32_t)size));
+    add_layout(site, frame_layout_of_size(whole_size(blob)));
+}
+
+static struct peeked_code code_of(const struct java_structs *structs, const struct java_blob *blob)
+{
+    return (struct peeked_code){structs->memory, blob->code.start,
+                                blob->code.start + blob->code.size};
+}
+
+static void add_body_layout(const struct java_structs *structs, struct java_site *site,
+                            const struct java_blob *blob, uint64_t pc)
+{
+    struct peeked_code code = code_of(structs, blob);
+    struct frame_layout layout;
+    if (address_range_has(blob->code, pc) &&
+        hotspot_body_layout(peek_code(&code), pc, whole_size(blob), java_blob_is_method(blob->kind),
+                            &layout))
+        add_layout(site, layout);
 }
 
 // Between calls the stack pointer may be anywhere: in the epilogue, or around a barrier of the
@@ -40,8 +61,7 @@ static void add_whole_frame(struct java_site *site, const struct java_blob *blob
 static bool add_layouts_between_calls(const struct java_structs *structs, struct java_site *site,
                                       const struct java_blob *blob, uint64_t pc)
 {
-    struct peeked_code code = {structs->memory, blob->code.start,
-                               blob->code.start + blob->code.size};
+    struct peeked_code code = code_of(structs, blob);
     uint64_t entry = java_get_address(structs, blob->addr, JAVA_COMPILED_ENTRY, blob->code.start);
     struct frame_layout layout;
     if (pc < blob->frame_complete &&
@@ -50,10 +70,11 @@ static bool add_layouts_between_calls(const struct java_structs *structs, struct
         return true;
     }
     struct code_question question = {.pc = pc, .budget = BUDGET};
-    if (code_way_has_layout(code_follow_to_return(peek_code(&code), question, &layout)))
+    enum code_way way = code_follow_to_return(peek_code(&code), question, &layout);
+    if (code_way_has_layout(way))
         add_layout(site, layout);
-    if (pc >= blob->frame_complete || blob->frame_size <= 0)
-        add_whole_frame(site, blob);
+    if (way != WAY_STRAIGHT && (pc >= blob->frame_complete || blob->frame_size <= 0))
+        add_body_layout(structs, site, blob, pc);
     return false;
 }
 
@@ -106,7 +127,7 @@ static void describe_stub(struct java_sites *sites, struct java_site *site,
     else if (code_way_has_layout(code_follow_to_return(peek_code(&code), question, &layout)))
         add_layout(site, layout);
     else if (!is_return && blob->frame_size > 0 && pc >= blob->frame_complete)
-        add_whole_frame(site, blob);
+        add_body_layout(&sites->structs, site, blob, pc);
 }
 
 static bool describe(struct java_sites *sites, uint64_t pc, bool is_return, struct java_site *site)

@@ -1,6 +1,7 @@
 // The instruction decoder against objdump, and frame analysis on code assembled here.
 #include "collapse/base/memory.h"
 #include "pmp/arch/code.h"
+#include "pmp/arch/hotspot.h"
 #include "pmp/arch/x86_64/instruction.h"
 #include "tests/support/unit.h"
 
@@ -142,6 +143,40 @@ TEST(no_way_to_a_return)
     assert_int_equal(FOLLOW(exits, false, &layout), WAY_NONE);
 }
 
+// Nothing can be read at or beyond `end`.
+static size_t read_up_to(void *end, uint64_t addr, void *buffer, size_t size)
+{
+    size_t left = addr < (uintptr_t)end ? (uintptr_t)end - addr : 0;
+    size = size < left ? size : left;
+    memcpy(buffer, (const void *)(uintptr_t)addr, size);
+    return size;
+}
+
+#define BODY(name, is_method, layout)                                         \
+    hotspot_body_layout((struct code_reader){read_up_to, (void *)name##_end}, \
+                        (uintptr_t)name##_here, 24, is_method, layout)
+
+CODE(throws, "add $16, %rsp", "pop %rbp; jmp .+100");
+CODE(unlocks_and_throws, "nop", "call *%rax; add $16, %rsp; pop %rbp; jmp .+100");
+CODE(traps, "nop", "call *%rax; jmp .+100");
+CODE(in_barrier, "push %rax", "call *%rbx; pop %rax; 1: jmp 1b");
+CODE(jumps_on, "nop", "jmp *%rax");
+
+TEST(hotspot_code_that_leads_to_no_return)
+{
+    struct frame_layout layout;
+    assert_true(BODY(throws, true, &layout));
+    assert_caller(&layout, SP + 8, SP + 1);
+    assert_true(BODY(unlocks_and_throws, true, &layout));
+    assert_caller(&layout, SP + 24, SP + 16 + 1);
+    assert_true(BODY(traps, true, &layout));
+    assert_caller(&layout, SP + 24, SP + 16 + 1);
+    assert_true(BODY(jumps_on, true, &layout));
+    assert_caller(&layout, SP + 24, SP + 16 + 1);
+    assert_false(BODY(jumps_on, false, &layout));
+    assert_false(BODY(in_barrier, true, &layout));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -149,6 +184,7 @@ int main(void)
         cmocka_unit_test(frame_sizes),
         cmocka_unit_test(ways_to_a_return),
         cmocka_unit_test(no_way_to_a_return),
+        cmocka_unit_test(hotspot_code_that_leads_to_no_return),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

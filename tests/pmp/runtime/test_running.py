@@ -5,11 +5,13 @@ import pytest
 
 from hang_dumps import children
 from harness import assert_share, assert_unharmed, count_with
-from languages import each_runtime, newest_runtimes, short_name
+from languages import assert_calls_can_be, churn_calls, each_runtime, newest_runtimes, short_name
 from recording import BOTH_WAYS, NO_PERF, record
 
-# Calls that V8 has inlined are not shown. With a large heap, a JVM starts with page faults.
-FLAGS = dict(node=["--no-turbo-inlining", "--no-maglev-inlining"], java=["-Xmx64m"])
+# Calls that V8 has inlined are not shown. In a virtual machine, the first touch of a JVM's heap can
+# take longer than a whole recording.
+FLAGS = dict(node=["--no-turbo-inlining", "--no-maglev-inlining"],
+             java=["-Xms64m", "-Xmx64m", "-XX:+AlwaysPreTouch"])
 
 
 def record_running(runtime, processes, program, *options, flags=(), seconds=1.5):
@@ -31,23 +33,17 @@ def test_a_70_30_split_reads_so(runtime, processes):
 
 
 def check_churn(done, least_whole=0.99, least_kinds=6, least_samples=300):
-    """Each function's name is its caller's and one letter more."""
-    def calls_of(stack):
-        return [name for name in map(short_name, stack[1:]) if re.fullmatch("n[ab]*", name)]
-
-    busy_threads = {stack[0] for stack in done.stacks if calls_of(stack)}
+    busy_threads = {stack[0] for stack in done.stacks if churn_calls(stack)}
     whole = cut = 0
     for stack, count in done.stacks.items():
-        calls, is_cut = calls_of(stack), "[truncated]" in stack
-        line = ";".join(stack)
-        assert all(callee[:-1] == caller for caller, callee in zip(calls, calls[1:])), line
-        assert is_cut or calls[:1] in ([], ["n"]), line
+        calls, is_cut = churn_calls(stack), "[truncated]" in stack
+        assert_calls_can_be(stack)
         whole += count * bool(calls and not is_cut)
         cut += count * (is_cut and stack[0] in busy_threads)
     print(f"\n{whole} whole, {cut} cut")
     assert whole > 0.7 * done.ticks > least_samples
     assert whole >= least_whole * (whole + cut), [s for s in done.stacks if "[truncated]" in s]
-    assert len({tuple(calls_of(stack)) for stack in done.stacks}) >= least_kinds
+    assert len({tuple(churn_calls(stack)) for stack in done.stacks}) >= least_kinds
 
 
 @each_runtime()

@@ -1,4 +1,5 @@
 // Calls and returns as fast as it can. Each method's name is its caller's and one letter more.
+// With an argument, it first waits for input.
 public class Churn {
     interface Step {
         int naa(int x);
@@ -71,8 +72,11 @@ public class Churn {
             sink = na(turn) + nb(turn);
     }
 
-    public static void main(String[] arguments) {
+    public static void main(String[] arguments) throws java.io.IOException {
+        sink = Math.abs(0); // loads that class
         System.out.println("ready");
+        if (arguments.length > 0)
+            System.in.read();
         n();
     }
 }
