@@ -143,17 +143,8 @@ TEST(no_way_to_a_return)
     assert_int_equal(FOLLOW(exits, false, &layout), WAY_NONE);
 }
 
-// Nothing can be read at or beyond `end`.
-static size_t read_up_to(void *end, uint64_t addr, void *buffer, size_t size)
-{
-    size_t left = addr < (uintptr_t)end ? (uintptr_t)end - addr : 0;
-    size = size < left ? size : left;
-    memcpy(buffer, (const void *)(uintptr_t)addr, size);
-    return size;
-}
-
 #define BODY(name, is_method, layout)                                         \
-    hotspot_body_layout((struct code_reader){read_up_to, (void *)name##_end}, \
+    hotspot_body_layout((struct code_reader){read_until, (void *)name##_end}, \
                         (uintptr_t)name##_here, 24, is_method, layout)
 
 CODE(throws, "add $16, %rsp", "pop %rbp; jmp .+100");
