@@ -14,8 +14,9 @@ FLAGS = dict(node=["--no-turbo-inlining", "--no-maglev-inlining"],
              java=["-Xms64m", "-Xmx64m", "-XX:+AlwaysPreTouch"])
 
 
-def record_running(runtime, processes, program, *options, flags=(), seconds=1.5):
-    target = runtime.start(processes, program, *FLAGS.get(runtime.language, ()), *flags)
+def record_running(runtime, processes, program, *options, flags=(), arguments=(), seconds=1.5):
+    target = runtime.start(processes, program, *FLAGS.get(runtime.language, ()), *flags,
+                           arguments=arguments)
     done = record("-p", target.pid, "-F", 999, "-d", seconds, "--state", "running", "--show",
                   "thread", *options)
     assert_unharmed(target)
@@ -52,6 +53,17 @@ def test_no_stack_is_impossible_under_churn(runtime, processes, way):
     # HotSpot inlines all these calls, and by default says where only for the few that allocate.
     check_churn(record_running(runtime, processes, "churn", *way),
                 least_kinds=3 if runtime.language == "java" else 6)
+
+
+@each_runtime("go")
+def test_go_that_collects_all_the_time(runtime, processes):
+    """The collector's short system calls are over before a stop can come. How much of the time they
+    take depends on the machine, so only the other stacks are counted."""
+    done = record_running(runtime, processes, "churn", arguments=["garbage"], seconds=1)
+    for stack in [stack for stack in done.stacks if "[not stopped]" in stack]:
+        assert_calls_can_be(stack)
+        del done.stacks[stack]
+    check_churn(done)
 
 
 @each_runtime("java")

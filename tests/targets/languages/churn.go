@@ -1,5 +1,5 @@
 // Calls and returns as fast as it can, through C and the runtime's own stacks. Each function's name
-// is its caller's and one letter more.
+// is its caller's and one letter more. With an argument, it makes 16 times as much garbage.
 package main
 
 /*
@@ -17,6 +17,7 @@ import "C"
 
 import (
 	"fmt"
+	"os"
 	"runtime"
 	"time"
 )
@@ -27,6 +28,8 @@ var (
 	sink  int
 )
 
+var rareMask = 1<<15 - 1
+
 //go:noinline
 func naaa() { stamp = time.Now() }
 
@@ -36,7 +39,7 @@ func naab() { kept = make([]byte, 1<<16) }
 //go:noinline
 func naa(turn int) {
 	naaa()
-	if turn%2048 == 0 {
+	if turn&rareMask == 0 {
 		naab()
 	}
 }
@@ -73,6 +76,9 @@ func n() {
 }
 
 func main() {
+	if len(os.Args) > 1 {
+		rareMask >>= 4
+	}
 	runtime.LockOSThread()
 	fmt.Println("ready")
 	n()
