@@ -322,6 +322,9 @@ struct look_result look_at(struct sampled_thread *thread, bool may_be_queued)
     if (thread->stack.has_waiting_copy)
         stack_walker_finish_copies(sampling->walker);
 
+    if (thread->part == PART_QUEUED)
+        share_check_note_queued(&thread->shares);
+
     const struct address_space *space = &thread->group->program.space;
     int64_t program_seen_ns = space->program_seen_ns;
     struct evidence seen = first_evidence(thread, may_be_queued);

@@ -39,6 +39,18 @@ static enum running_part part_on_own_cpu(struct sampled_thread *thread)
     return part == PART_CPU ? cpu_if_first(sampling, thread->stat.cpu, sampling->ticks) : part;
 }
 
+// It was running at the look, and had no CPU some microseconds later. It may have gone to sleep.
+static enum running_part part_off_cpu(struct sampled_thread *thread, struct proc_schedstat at_look)
+{
+    struct proc_syscall call;
+    struct proc_schedstat now;
+    bool is_asleep = !thread->group->program.hides_calls &&
+                     thread_files_read_call(&thread->files, &call) && !call.is_running;
+    if (!thread_files_read_schedstat(&thread->files, &now))
+        return PART_UNKNOWN;
+    return part_before_leaving_cpu(at_look, now, is_asleep, hash_u64(clock_now_ns()));
+}
+
 static enum running_part find_part(struct sampled_thread *thread, const struct evidence *seen)
 {
     const struct knowledge *known = &thread->known;
@@ -52,7 +64,7 @@ static enum running_part find_part(struct sampled_thread *thread, const struct e
         thread_read_stat_for_next_look(thread);
     if (thread->stat.cpu == sched_getcpu())
         return part_on_own_cpu(thread);
-    return presence == PRESENCE_OFF_CPU ? PART_QUEUED : PART_PENDING;
+    return presence == PRESENCE_OFF_CPU ? part_off_cpu(thread, seen->schedstat) : PART_PENDING;
 }
 
 void parts_note_look(struct sampled_thread *thread, const struct decision *decision,

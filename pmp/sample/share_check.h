@@ -16,16 +16,19 @@ struct share_point {
 // All zeros is a thread that has had no look.
 struct share_check {
     struct share_point first, previous, last;
-    uint64_t ticks_running;
-    bool was_running; // on the last
+    uint64_t ticks_running, ticks_queued;
+    bool was_running, was_queued; // on the last
     int64_t held_ns;
 };
 
 void share_check_note_look(struct share_check *check, struct share_point now, bool is_running);
+// Says that the last look found it queued. That may be known only a little later.
+void share_check_note_queued(struct share_check *check);
 void share_check_note_hold(struct share_check *check, int64_t hold_ns);
 
 struct running_shares {
     double sampled, counted;
+    bool are_of_queue; // the shares of running agree, and these are of that part
 };
 
 // Whether the two differ by more than chance explains. False if they cannot be compared.

@@ -243,8 +243,9 @@ void thread_check_shares(struct sampled_thread *thread)
         return;
     sampling->has_warned_of_shares = true;
     notes_add(sampling->notes,
-              "%s (tid %d) was seen running on %.0f%% of the ticks, but the kernel counts %.0f%%: "
+              "%s (tid %d) was seen %s on %.0f%% of the ticks, but the kernel counts %.0f%%: "
               "pmp shares a CPU with this thread or with one that it talks to, so waking pmp "
               "changes what it is doing; give pmp a CPU of its own with taskset",
-              thread->stat.name, thread->files.tid, 100 * shares.sampled, 100 * shares.counted);
+              thread->stat.name, thread->files.tid, shares.are_of_queue ? "queued" : "running",
+              100 * shares.sampled, 100 * shares.counted);
 }

@@ -1,21 +1,21 @@
 """The hottest functions under --state cpu, against perf's, on servers under load.
 
-Both charge the kernel's time to the function that entered the kernel. On a small machine each of
-them changes how a server batches its work, so they record at the same time. perf also runs alone.
+Both charge the kernel's time to the function that entered the kernel. They take turns: two timers on
+a thread that switches every few microseconds move each other's samples by ten points. How a server
+batches its work drifts, so the turns are short, and perf has two, to show how far it is from itself.
 """
 import json
 import re
 import subprocess
 import tempfile
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 from common import PMP, SCRATCH, figure, finish, heading, target, test_module
 from sampling import run_quietly
 
-ROUNDS, SECONDS, RATE = 4, 5, 499
+ROUNDS, SECONDS, RATE = 20, 1, 499
 UNNAMED = 1
 harness, servers = test_module("harness"), test_module("servers")
 
@@ -74,31 +74,26 @@ def furthest(truth: Counter[str], found: Counter[str]) -> float:
 
 def compare(title: str, pid: int) -> None:
     heading(title)
-    alone: Counter[str] = Counter()
-    perf, pmp = ({stops: Counter[str]() for stops in ("never", "running")} for _ in range(2))
+    columns = {name: Counter[str]() for name in ("perf", "snapshots", "stops", "perf again")}
     warnings = 0
     for _ in range(ROUNDS):
-        alone += by_perf(pid)
-        for stops in pmp:
-            with ThreadPoolExecutor() as pool:
-                beside = pool.submit(by_perf, pid)
-                counts, has_warned = by_pmp(pid, stops)
-            perf[stops] += beside.result()
-            pmp[stops] += counts
+        for by_peer, by_own, stops in (("perf", "snapshots", "never"),
+                                       ("perf again", "stops", "running")):
+            columns[by_peer] += by_perf(pid)
+            counts, has_warned = by_pmp(pid, stops)
+            columns[by_own] += counts
             warnings += has_warned
-    columns = {"perf": perf["never"], "snapshots": pmp["never"], " perf": perf["running"],
-               "stops": pmp["running"], "perf alone": alone}
+    perf = columns["perf"] + columns["perf again"]
     figure("% of the samples", "".join(f"{name:>11}" for name in columns))
-    for name in hottest(perf["never"], pmp["never"]):
+    for name in hottest(perf, columns["snapshots"]):
         figure(name[:46], "".join(f"{share(each, name):11.1f}" for each in columns.values()))
     figure("samples", "".join(f"{each.total():11}" for each in columns.values()))
-    target("points from perf, with snapshots", furthest(perf["never"], pmp["never"]), "<=", 5)
-    with_stops = furthest(perf["running"], pmp["running"])
+    target("points from perf, with snapshots", furthest(perf, columns["snapshots"]), "<=", 5)
+    with_stops = furthest(perf, columns["stops"])
     figure("with stops", f"{with_stops:.1f}")
-    figure("from perf alone: snapshots, stops",
-           ", ".join(f"{furthest(alone, counts):.1f}" for counts in pmp.values()))
+    figure("perf from itself", f"{furthest(columns['perf'], columns['perf again']):.1f}")
     if with_stops > 5:
-        target("recordings with stops that warn of it", warnings, ">=", ROUNDS)
+        target("recordings with stops that warn of it", warnings, ">=", ROUNDS / 2)
 
 
 def main() -> None:

@@ -29,10 +29,18 @@ TEST(a_thread_that_moves_without_getting_a_cpu_had_one)
     assert_int_equal(part_at_first_reading(first, first, false, 0), PART_UNKNOWN);
 }
 
-TEST(one_that_gets_a_cpu_only_to_stop_was_queued_however_briefly)
+TEST(one_that_waits_for_a_cpu_only_to_stop_was_queued)
 {
-    assert_int_equal(part_at_first_reading(first, after(20, 5, 1), true, 0), PART_QUEUED);
+    assert_int_equal(percent_on_cpu(after(20, 150, 1), true), 0);
     assert_int_equal(part_at_first_reading(first, after(0, 0, 1), false, 0), PART_QUEUED);
+}
+
+TEST(one_that_is_faster_than_a_look_may_have_slept_meanwhile)
+{
+    assert_in_range(percent_on_cpu(after(20, 5, 1), true), 78, 82);
+    assert_int_equal(part_before_leaving_cpu(first, first, true, 0), PART_CPU);
+    assert_int_equal(part_before_leaving_cpu(first, after(9, 0, 0), false, 0), PART_CPU);
+    assert_int_equal(part_before_leaving_cpu(first, first, false, 0), PART_QUEUED);
 }
 
 TEST(a_long_stretch_with_one_stack_is_shared_out_as_the_kernel_counts)
@@ -64,7 +72,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_thread_that_moves_without_getting_a_cpu_had_one),
-        cmocka_unit_test(one_that_gets_a_cpu_only_to_stop_was_queued_however_briefly),
+        cmocka_unit_test(one_that_waits_for_a_cpu_only_to_stop_was_queued),
+        cmocka_unit_test(one_that_is_faster_than_a_look_may_have_slept_meanwhile),
         cmocka_unit_test(a_long_stretch_with_one_stack_is_shared_out_as_the_kernel_counts),
         cmocka_unit_test(a_snapshot_is_put_off_only_for_short_turns_that_follow_soon),
     };

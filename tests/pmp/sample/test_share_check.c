@@ -6,7 +6,7 @@ static const int64_t interval_ns = 10 * NS_PER_MS;
 
 struct thread_life {
     int ticks, percent_sampled, percent_counted, turns_per_tick;
-    int percent_held, intervals_per_tick, exec_at_tick;
+    int percent_held, intervals_per_tick, exec_at_tick, percent_queued;
 };
 
 static bool is_told(struct thread_life life, struct running_shares *shares)
@@ -21,6 +21,8 @@ static bool is_told(struct thread_life life, struct running_shares *shares)
         schedstat.run_ns += has_execed ? 10 * NS_PER_S : 0;
         struct share_point now = {tick, NS_PER_S + tick * step_ns, schedstat, has_execed};
         share_check_note_look(&check, now, tick % 100 < life.percent_sampled);
+        if (tick % 100 < life.percent_queued)
+            share_check_note_queued(&check);
         share_check_note_hold(&check, step_ns * life.percent_held / 100);
     }
     return share_check_fails(&check, interval_ns, shares);
@@ -33,6 +35,17 @@ TEST(a_difference_beyond_chance_is_told_either_way)
     assert_float_equal(shares.sampled, 0.21, 1e-6);
     assert_float_equal(shares.counted, 0.68, 1e-6);
     assert_true(is_told((struct thread_life){3000, 10, 4, .turns_per_tick = 100}, &shares));
+}
+
+TEST(too_much_time_in_the_queue_is_told_where_running_is_right)
+{
+    struct running_shares shares;
+    struct thread_life life = {3000, 60, 60, .turns_per_tick = 100, .percent_queued = 50};
+    assert_true(is_told(life, &shares) && shares.are_of_queue);
+    assert_float_equal(shares.sampled, 0.5, 1e-6);
+    assert_float_equal(shares.counted, 0.3, 1e-6);
+    life.percent_queued = 33;
+    assert_false(is_told(life, &shares));
 }
 
 TEST(one_that_has_another_explanation_is_not)
@@ -54,6 +67,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_difference_beyond_chance_is_told_either_way),
+        cmocka_unit_test(too_much_time_in_the_queue_is_told_where_running_is_right),
         cmocka_unit_test(one_that_has_another_explanation_is_not),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

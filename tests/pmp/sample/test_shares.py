@@ -29,16 +29,19 @@ def processes():
 
 
 def record_beside_kernel(target, *args, **options):
-    """Adds `running`, and `truth`: the share in which the kernel had the main thread runnable."""
-    def runnable_ns():
-        return sum(map(int, Path(f"/proc/{target.pid}/schedstat").read_text().split()[:2]))
+    """Adds `running`; `truth`, the share in which the kernel had the main thread runnable; and
+    `truth_on_cpu`."""
+    def run_and_wait_ns():
+        return list(map(int, Path(f"/proc/{target.pid}/schedstat").read_text().split()[:2]))
     recording = Recording("-p", target.pid, "--tid", target.pid, "-s", *args, **options)
     recording.wait_for_ticks(0)
-    start, before = time.monotonic_ns(), runnable_ns()
+    start, before = time.monotonic_ns(), run_and_wait_ns()
     time.sleep(2.5)
-    truth = (runnable_ns() - before) / (time.monotonic_ns() - start)
+    ran, waited = ((after - then) / (time.monotonic_ns() - start)
+                   for after, then in zip(run_and_wait_ns(), before))
     done = recording.finish(signal.SIGINT)
-    done.running, done.truth = done.count(lambda stack: stack[-1] == "[running]"), truth
+    done.running = done.count(lambda stack: stack[-1] == "[running]")
+    done.truth, done.truth_on_cpu = ran + waited, ran
     return done
 
 
@@ -190,11 +193,11 @@ def test_short_children_get_their_true_share(tmp_path, way):
     assert done.unreadable == 0
 
 
-def exchange(processes, folder, server_cpu, client_cpu):
+def exchange(processes, folder, server_cpu, client_cpu, clients=20):
     """Redis under its benchmark: they take turns every few microseconds."""
     redis = Redis(processes, folder)
     os.sched_setaffinity(redis.process.pid, {server_cpu})
-    os.sched_setaffinity(redis.load().pid, {client_cpu})
+    os.sched_setaffinity(redis.load(clients).pid, {client_cpu})
     return redis.process
 
 
@@ -203,6 +206,13 @@ def test_a_fast_exchange_keeps_its_running_share_if_pmp_has_its_own_cpu(processe
     server = exchange(processes, tmp_path, CPUS[0], CPUS[0])
     done = record_beside_kernel(server, "-F", 199, *way, **pinned(CPUS[-1]))
     assert_share(done.running, done.samples, done.truth, 0.05)
+
+
+@BOTH_WAYS
+def test_a_thread_that_sleeps_again_within_a_look_is_not_taken_for_queued(processes, tmp_path, way):
+    server = exchange(processes, tmp_path, CPUS[0], CPUS[0], clients=1)
+    done = record_beside_kernel(server, "-F", 199, *way, **pinned(CPUS[-1]))
+    assert_share(done.stats["cpu"], done.samples, done.truth_on_cpu, 0.1)
 
 
 @pytest.mark.parametrize("pmp_cpu", [0, -1], ids=["servers-cpu", "clients-cpu"])
