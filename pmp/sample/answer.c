@@ -62,7 +62,8 @@ static int64_t answered(struct running_request *request, const struct running_an
     seen.has_schedstat = sampling->has_schedstat_files &&
                          stop_wants_schedstat(&thread->known, &seen) &&
                          thread_files_read_schedstat(&thread->files, &seen.schedstat);
-    parts_note_stop(thread, seen.has_schedstat ? &seen.schedstat : NULL);
+    parts_note_stop(thread, seen.has_schedstat ? &seen.schedstat : NULL,
+                    cpu_state_was_waiting(&stopped->cpu));
     lockout_note_answer(thread, &stopped->cpu.registers);
     disturbance_tell(thread, stopped);
     if (stopped->cpu.outcome == CALL_CONTINUES)

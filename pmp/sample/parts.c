@@ -15,6 +15,12 @@ static enum running_part cpu_if_first(struct sampling *sampling, int cpu, uint64
     return PART_CPU;
 }
 
+static void settle(struct sampled_thread *thread, enum running_part part)
+{
+    thread->part = part;
+    OBSERVER_CALL(thread->group->sampling->observer, settle_part, thread->stack.account, part);
+}
+
 static void settle_pending(struct sampled_thread *thread, struct proc_schedstat now,
                            bool has_stopped)
 {
@@ -24,8 +30,7 @@ static void settle_pending(struct sampled_thread *thread, struct proc_schedstat 
         return;
     if (part == PART_CPU && has_stopped)
         part = cpu_if_first(thread->group->sampling, thread->pending.cpu, thread->pending.tick);
-    thread->part = part;
-    OBSERVER_CALL(thread->group->sampling->observer, settle_part, thread->stack.account, part);
+    settle(thread, part);
 }
 
 static enum running_part part_on_own_cpu(struct sampled_thread *thread)
@@ -89,10 +94,15 @@ void parts_note_look(struct sampled_thread *thread, const struct decision *decis
         thread->part = PART_UNKNOWN;
 }
 
-void parts_note_stop(struct sampled_thread *thread, const struct proc_schedstat *schedstat)
+void parts_note_stop(struct sampled_thread *thread, const struct proc_schedstat *schedstat,
+                     bool was_waiting)
 {
     struct proc_schedstat now;
-    if (thread->part == PART_PENDING &&
-        (schedstat || thread_files_read_schedstat(&thread->files, &now)))
+    if (thread->part != PART_PENDING)
+        return;
+    // It has gone to sleep since the look, so its stack is not where it used a CPU.
+    if (was_waiting)
+        settle(thread, PART_UNKNOWN);
+    else if (schedstat || thread_files_read_schedstat(&thread->files, &now))
         settle_pending(thread, schedstat ? *schedstat : now, true);
 }

@@ -10,5 +10,6 @@
 void parts_note_look(struct sampled_thread *thread, const struct decision *decision,
                      const struct evidence *seen);
 // Call it while the thread is held, before its stack is settled. `schedstat` is NULL if that has
-// not been read.
-void parts_note_stop(struct sampled_thread *thread, const struct proc_schedstat *schedstat);
+// not been read. `was_waiting` says that the stop has found it in a wait.
+void parts_note_stop(struct sampled_thread *thread, const struct proc_schedstat *schedstat,
+                     bool was_waiting);

@@ -10,7 +10,7 @@ import pytest
 
 from harness import Processes, assert_share, assert_unharmed, build, count_with, read_line
 from recording import (BOTH_WAYS, CPUS, MODES, Recording, needs_snapshots, pinned, record,
-                       wait_until_asleep)
+                       takes_snapshots, wait_until_asleep)
 from servers import Redis
 
 pytestmark = [pytest.mark.full, pytest.mark.timing]
@@ -212,7 +212,10 @@ def test_a_fast_exchange_keeps_its_running_share_if_pmp_has_its_own_cpu(processe
 def test_a_thread_that_sleeps_again_within_a_look_is_not_taken_for_queued(processes, tmp_path, way):
     server = exchange(processes, tmp_path, CPUS[0], CPUS[0], clients=1)
     done = record_beside_kernel(server, "-F", 199, *way, **pinned(CPUS[-1]))
-    assert_share(done.stats["cpu"], done.samples, done.truth_on_cpu, 0.1)
+    assert done.stats["queued"] / done.samples < done.truth - done.truth_on_cpu + 0.15
+    # A stop finds it asleep, and that sample is of neither part.
+    if takes_snapshots(way):
+        assert_share(done.stats["cpu"], done.samples, done.truth_on_cpu, 0.1)
 
 
 @pytest.mark.parametrize("pmp_cpu", [0, -1], ids=["servers-cpu", "clients-cpu"])
