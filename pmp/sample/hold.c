@@ -98,10 +98,11 @@ bool holds_take(struct holds *holds, struct running_request *request, struct tra
     struct stop_signal *sent = &request->stop_signal;
     bool is_same = event.signal && event.signal == request->user_mode.signal;
     held->answer.has_left_watched_call = stop_signal_saw_call(sent);
-    held->answer.has_missed_signal = !is_same && stop_signal_is_sent(sent);
+    bool is_own = is_same && (request->user_mode.is_expected ||
+                              stop_signal_has_fd(sent, tracer_signal_fd(&event)));
+    held->answer.has_missed_signal = !is_own && stop_signal_is_sent(sent);
     // It may have been given a handler since it was asked.
-    if (is_same && !request->user_mode.is_expected &&
-        stop_signal_has_fd(sent, tracer_signal_fd(&event)))
+    if (is_own && !request->user_mode.is_expected)
         held->event.signal = 0;
     // It may have stopped for another signal, and must not get the timer's once it is free.
     stop_signal_close(sent);

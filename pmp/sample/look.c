@@ -6,6 +6,7 @@
 #include "pmp/sample/parts.h"
 #include "pmp/sample/snapshot_ask.h"
 #include "pmp/sample/stop_risks.h"
+#include "pmp/sample/user_stop.h"
 
 #include <errno.h>
 
@@ -349,7 +350,9 @@ struct look_result look_at(struct sampled_thread *thread, bool may_be_queued)
     if (decision.action != ACTION_REPEAT && !seen.made[READ_STAT].turn &&
         !seen.made[READ_RISKS].turn)
         thread_read_stat_for_next_look(thread);
-    if (!ran && thread->known.state != STATE_RUNNING)
+    if (ran)
+        user_stop_note_run(thread);
+    else if (thread->known.state != STATE_RUNNING)
         release_sleeper(thread);
     if (ran && !thread->request.is_open && !thread->snapshot.is_open)
         thread_follow_given_name(thread);

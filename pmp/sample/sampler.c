@@ -12,6 +12,7 @@
 #include "pmp/sample/snapshot_answer.h"
 #include "pmp/sample/stop.h"
 #include "pmp/sample/stop_all.h"
+#include "pmp/sample/user_stop.h"
 #include "pmp/trace/perf_rights.h"
 #include "pmp/trace/refusal.h"
 
@@ -203,6 +204,7 @@ void sampler_end(struct sampler *sampler)
             thread_check_shares(thread);
             if (sampler->sampling.snapshots)
                 snapshots_forget(sampler->sampling.snapshots, &thread->snapshot);
+            user_stop_give_up(thread);
             if (thread->request.is_open)
                 reader->withdraw(reader, &thread->request, NO_ANSWER_GIVEN_UP);
         }

@@ -227,7 +227,8 @@ static void warn_of_short_turns(struct sampled_thread *thread)
     sampling->has_warned_of_turns = true;
     notes_add(sampling->notes,
               "%s (tid %d) runs in turns that are too short for a stop to catch fairly, so system "
-              "calls get too much of its time on a CPU; snapshots, as with sudo, have no such bias",
+              "calls get too much of its time on a CPU, or that time cannot be told; snapshots, as "
+              "with sudo, have no such bias",
               thread->stat.name, thread->files.tid);
 }
 

@@ -83,6 +83,8 @@ static int open_with_ring(struct perf_timer *timer, pid_t tid, bool kernel_frame
 
 int perf_timer_direct(struct perf_timer *timer, pid_t tid, int signal)
 {
+    if (!timer->is_open)
+        return EBADF;
     if (fcntl(timer->fd, F_SETOWN_EX, &(struct f_owner_ex){F_OWNER_TID, tid}) < 0 ||
         fcntl(timer->fd, F_SETSIG, signal) < 0 || fcntl(timer->fd, F_SETFL, O_ASYNC) < 0)
         return close_after_failure(timer);

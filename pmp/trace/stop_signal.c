@@ -58,6 +58,8 @@ static bool set_breakpoint(struct stop_signal *signal, uint64_t addr, unsigned p
 bool stop_signal_aim(struct stop_signal *signal, uint64_t break_addr, unsigned passes)
 {
     struct perf_timer *timer = &signal->timer;
+    if (!timer->is_open)
+        return false;
     // A timer that has no ring, for lack of locked memory, cannot say whether it has fired.
     if ((timer->is_loaded && !timer->ring) || !hold_back(signal))
         return true;

@@ -30,8 +30,8 @@ bool stop_signal_aim(struct stop_signal *signal, uint64_t break_addr, unsigned p
 // true.
 bool stop_signal_give_up_breakpoint(struct stop_signal *signal);
 
-// These are for a thread that has stopped.
 bool stop_signal_is_sent(const struct stop_signal *signal);
+// These two are for a thread that has stopped.
 bool stop_signal_has_fd(const struct stop_signal *signal, int fd);
 // Whether it was in the call that ends at its breakpoint when that was set.
 bool stop_signal_saw_call(struct stop_signal *signal);

@@ -163,8 +163,9 @@ static enum language_way step_by_layouts(struct java *java, const struct java_si
     }
     if (site->kind == BLOB_ADAPTER && guess_caller(java, frame, true, caller))
         return LANGUAGE_CALLED;
-    // Some stubs are called from C++, and some can be left only by the frame pointer.
-    return site->kind == BLOB_OTHER ? LANGUAGE_NATIVE : failure;
+    // Some stubs are called from C++, and some can be left only by the frame pointer. Those that
+    // have a frame's size are neither.
+    return site->kind == BLOB_OTHER && !site->has_frame_size ? LANGUAGE_NATIVE : failure;
 }
 
 static const struct java_site *site_of(struct java *java, const struct runtime_frame *frame)

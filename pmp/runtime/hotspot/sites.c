@@ -115,6 +115,7 @@ static void describe_stub(struct java_sites *sites, struct java_site *site,
     text_append(&sites->names, blob->name, strlen(blob->name) + 1);
     text_append(&sites->names, "", 1);
 
+    site->has_frame_size = blob->frame_size > 0;
     if (is_return && blob->frame_size > 0)
         add_whole_frame(site, blob);
     struct peeked_code code = {sites->structs.memory, 0, UINT64_MAX};

@@ -8,7 +8,7 @@
 struct java_site {
     uint64_t blob, stamp;
     enum java_blob_kind kind;
-    bool follows_call;
+    bool follows_call, has_frame_size;
     // The return address of a method whose code has been thrown away is a handler's. The true one
     // then lies this far above the stack pointer.
     bool is_deopt_handler;

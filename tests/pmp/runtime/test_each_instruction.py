@@ -28,6 +28,7 @@ def check(stepper, least_kinds):
     print(f"\n{cut} cut")
     assert cut < 0.03 * sum(stacks.values()), [line for line in lines if "[truncated]" in line]
     assert len({tuple(churn_calls(stack)) for stack in stacks}) >= least_kinds
+    return stacks
 
 
 def threads_of(target):
@@ -47,7 +48,8 @@ def test_java_from_its_first_call_until_all_is_compiled(runtime, processes, flag
     wait_until(reader, "it reads its input")
     stepper = step(processes, target, int(reader()[0].name), 400_000)
     target.stdin.close()
-    check(stepper, least_kinds=10)
+    for stack in check(stepper, least_kinds=10):
+        assert stack[1:2] in (("Churn.main",), ("[truncated]",)), stack
 
 
 @newest_runtimes("python", "erlang", "node", "sbcl")

@@ -243,3 +243,14 @@ def test_a_deep_thread_that_blocks_signals_gets_one_at_most_and_is_let_go(proces
     expect_clean_exit(target)
     assert int(read_line(target)) <= 1
     assert count_with(done.stacks, "wide") == done.samples > 0
+
+
+@needs_snapshots
+def test_one_that_has_taken_the_signal_is_let_go_between_short_waits(processes):
+    target = processes.start(build("safety/masks_signals.c"), 20, 200, 0, "stays blocked")
+    recording = Recording("-p", target.pid, "-F", 199)
+    read_line(target)
+    wait_until(lambda: thread_statuses(target.pid)[target.pid]["TracerPid"] == "0", "it is let go",
+               timeout=5)
+    recording.finish(signal.SIGINT)
+    expect_clean_exit(target)
