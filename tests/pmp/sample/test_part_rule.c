@@ -66,6 +66,7 @@ TEST(a_snapshot_is_put_off_only_for_short_turns_that_follow_soon)
     assert_int_equal(longest_delay_us(after(90, 0, 9)), 0);
     assert_int_equal(longest_delay_us(after(9000, 0, 20)), 0);
     assert_int_equal(longest_delay_us(first), 0);
+    assert_int_equal(longest_delay_us(after(400000, 0, 4000)), 2000);
 }
 
 int main(void)
