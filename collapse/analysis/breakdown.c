@@ -147,7 +147,7 @@ group_list groups_of(const struct profile *profile, unsigned labels)
             append_owner(&title, profile_text(profile, key.process_name), "pid", key.pid,
                          labels & LABEL_PID);
         if (labels & (LABEL_THREAD | LABEL_TID))
-            append_owner(&title, profile_text(profile, key.name), "tid", key.tid,
+            append_owner(&title, profile_text(profile, key.name), thread_id_noun(key), key.tid,
                          labels & LABEL_TID);
         size_t index = strings_intern(&titles, title.data, title.len) - 1;
         if (index >= groups.len)

@@ -157,8 +157,8 @@ static stack_id root_labels(struct labeller *labeller, struct thread_key key)
         root = append_owner(labeller->copier.to, root, profile_text(from, key.process_name), "pid",
                             key.pid, labels & LABEL_PID);
     if (labels & (LABEL_THREAD | LABEL_TID))
-        root = append_owner(labeller->copier.to, root, profile_text(from, key.name), "tid", key.tid,
-                            labels & LABEL_TID);
+        root = append_owner(labeller->copier.to, root, profile_text(from, key.name),
+                            thread_id_noun(key), key.tid, labels & LABEL_TID);
     return root;
 }
 
@@ -189,6 +189,8 @@ static struct run label_run(struct labeller *labeller, stack_id root, struct run
 struct profile *profile_label(const struct profile *profile, unsigned labels)
 {
     struct profile *labelled = profile_create();
+    // What a task waits for stands where a thread's system call does.
+    labels |= labels & LABEL_WAIT && profile_has_tasks(profile) ? LABEL_SYSCALL : 0;
     struct labeller labeller = {.labels = labels,
                                 .frames = mem_zeroed(profile->frames.len, sizeof(frame_id))};
     copier_init(&labeller.copier, profile, labelled);

@@ -82,6 +82,8 @@ void firefox_write_thread_extension(struct json_writer *json, const struct profi
     json_begin_object(json, "pmp");
     json_put_int(json, "pid", thread->key.pid);
     json_put_int(json, "tid", thread->key.tid);
+    if (thread->key.kind == THREAD_IS_TASK)
+        json_put_int(json, "task", 1);
     json_put_int(json, "processName", thread->key.process_name);
     json_put_int(json, "name", thread->key.name);
 
@@ -205,9 +207,11 @@ static struct error *read_stacks(struct extension *extension, struct json pmp)
 static struct error *read_thread(struct extension *extension, struct json pmp)
 {
     struct profile *profile = extension->reader->profile;
+    bool is_task = get_amount(pmp, "task", 1);
     struct thread_key key = {
+        .kind = is_task ? THREAD_IS_TASK : THREAD_OF_KERNEL,
         .pid = get_amount(pmp, "pid", INT32_MAX),
-        .tid = get_amount(pmp, "tid", INT32_MAX),
+        .tid = get_amount(pmp, "tid", is_task ? LARGEST_TASK_ID : INT32_MAX),
         .process_name = get_string(extension, pmp, "processName"),
         .name = get_string(extension, pmp, "name"),
     };

@@ -201,6 +201,10 @@ static void read_label(struct pprof *in, struct bytes message, struct thread_key
         key->process_name = text;
     else if (is_text(in, name, "tid"))
         key->tid = id;
+    else if (is_text(in, name, "task"))
+        *key = (struct thread_key){key->tid, key->pid, THREAD_IS_TASK, key->process_name, text};
+    else if (is_text(in, name, "task id"))
+        reader_set_task(key, fields[TAG_NUMBER]);
     else if (is_text(in, name, "pid"))
         key->pid = id;
     for (enum thread_state state = 0; is_text(in, name, "state") && state < STATE_COUNT; state++)

@@ -98,8 +98,9 @@ static void write_sample(struct pprof *out, struct thread_key key, const struct 
 
     add_label(out, "process", TAG_STRING, key.process_name);
     add_label(out, "pid", TAG_NUMBER, key.pid);
-    add_label(out, "thread", TAG_STRING, key.name);
-    add_label(out, "tid", TAG_NUMBER, key.tid);
+    bool is_task = key.kind == THREAD_IS_TASK;
+    add_label(out, is_task ? "task" : "thread", TAG_STRING, key.name);
+    add_label(out, is_task ? "task id" : "tid", TAG_NUMBER, key.tid);
     if (run->state != STATE_UNKNOWN)
         add_label(out, "state", TAG_STRING, profile_string(profile, thread_state_name(run->state)));
     if (run->part != PART_UNKNOWN)

@@ -167,6 +167,12 @@ int32_t reader_id(const char *text)
     return id > 0 && id <= INT32_MAX ? (int32_t)id : 0;
 }
 
+void reader_set_task(struct thread_key *key, uint64_t id)
+{
+    key->kind = THREAD_IS_TASK;
+    key->tid = id <= LARGEST_TASK_ID ? (int64_t)id : 0;
+}
+
 stack_id reader_stack(struct reader *reader, const frame_list *frames)
 {
     stack_id stack = 0;

@@ -55,6 +55,7 @@ frame_id reader_symbol(struct reader *reader, char *symbol, struct frame frame);
 bool reader_source(struct reader *reader, const char *place, struct frame *frame);
 // The process or thread id at the start of the text, or 0.
 int32_t reader_id(const char *text);
+void reader_set_task(struct thread_key *key, uint64_t id);
 // The stack of these frames, which are listed leaf first.
 stack_id reader_stack(struct reader *reader, const frame_list *frames);
 // Adds a run. A final frame like "[running]" becomes its state, and "[queued]" before that, or in

@@ -149,6 +149,9 @@ static struct error *read_profile(struct speedscope *in, struct json profile)
         .process_name = reader_string(reader, json_get(own, "processName")),
         .name = reader_string(reader, json_get(own.at ? own : profile, "name")),
     };
+    const char *task = json_get(own, "task").at;
+    if (task)
+        reader_set_task(&key, strtoull(task, NULL, 10));
     in->thread = profile_thread(reader->profile, key);
     if (json_equals(type, "sampled"))
         return read_sampled(in, profile);

@@ -61,13 +61,15 @@ static void write_identity(struct speedscope *out, struct thread_key key)
                 : key.tid ? "thread"
                           : "all");
     if (key.tid)
-        text_printf(&title, " (tid %" PRId64 ")", key.tid);
+        text_printf(&title, " (%s %" PRId64 ")", thread_id_noun(key), key.tid);
     json_put_string(&out->json, "name", title.data);
 
     // What the format has no place for.
     json_begin_object(&out->json, "pmp");
     json_put_int(&out->json, "pid", key.pid);
     json_put_int(&out->json, "tid", key.tid);
+    if (key.kind == THREAD_IS_TASK)
+        json_put_int(&out->json, "task", key.tid);
     json_put_string(&out->json, "processName", profile_text(profile, key.process_name));
     json_put_string(&out->json, "name", profile_text(profile, key.name));
     json_put_string(&out->json, "unit", profile_text(profile, profile->info.unit));

@@ -253,3 +253,13 @@ const char *running_part_name(enum running_part part)
     static const char *const names[PART_COUNT] = {"unknown", "cpu", "queued"};
     return names[part];
 }
+
+bool profile_has_tasks(const struct profile *profile)
+{
+    return profile->threads.len && profile->threads.data[0].key.kind == THREAD_IS_TASK;
+}
+
+const char *profile_thread_noun(const struct profile *profile)
+{
+    return profile_has_tasks(profile) ? "task" : "thread";
+}

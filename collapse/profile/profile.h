@@ -98,6 +98,9 @@ enum thread_kind {
     THREAD_IS_TASK,   // what a runtime does, such as a goroutine; its id is the runtime's
 };
 
+// JSON holds no larger one exactly.
+#define LARGEST_TASK_ID (INT64_C(1) << 53)
+
 // 0 where unknown. After an exec or a rename, a thread goes on as another one with the same ids.
 // It has no padding, since it is hashed and compared as bytes.
 struct thread_key {
@@ -107,6 +110,11 @@ struct thread_key {
     string_id process_name;
     string_id name;
 };
+
+static inline const char *thread_id_noun(struct thread_key key)
+{
+    return key.kind == THREAD_IS_TASK ? "id" : "tid";
+}
 
 struct thread {
     struct thread_key key;
@@ -197,6 +205,10 @@ weight_t profile_weigh_part(const struct profile *profile, enum thread_state sta
 bool profile_tells_parts(const struct profile *profile);
 // Whether weights count samples, rather than measure time, bytes or events.
 bool profile_counts_samples(const struct profile *profile);
+
+// Whether its samples are of tasks; and "task" if so, or else "thread".
+bool profile_has_tasks(const struct profile *profile);
+const char *profile_thread_noun(const struct profile *profile);
 
 // "running", "sleeping", "disk", "stopped" or "unknown".
 const char *thread_state_name(enum thread_state state);

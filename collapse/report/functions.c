@@ -79,7 +79,8 @@ static void print_heading(struct table *table, const struct profile *profile, we
     size_t threads = seen.count;
     table_put_amount(table, INK_BOLD, weight);
     if (threads)
-        table_put(table, INK_PLAIN, " from %zu thread%s", threads, plural(threads));
+        table_put(table, INK_PLAIN, " from %zu %s%s", threads, profile_thread_noun(profile),
+                  plural(threads));
     if (profile->info.command) {
         table_put(table, INK_PLAIN, " of ");
         table_end_with(table, INK_PLAIN, profile_text(profile, profile->info.command), NULL);
@@ -105,7 +106,8 @@ static void print_report(const struct profile *profile, const group_list *groups
         table_put_amount(&table, INK_BOLD, group->weight);
         table_put(&table, INK_PLAIN, " (%.1Lf%%)", 100 * group->weight / weight);
         if (group->threads.len > 1)
-            table_put(&table, INK_PLAIN, " from %zu threads", group->threads.len);
+            table_put(&table, INK_PLAIN, " from %zu %ss", group->threads.len,
+                      profile_thread_noun(profile));
         table_end_line(&table);
         print_sections(&table, part, group->weight);
     }

@@ -6,6 +6,8 @@
 
 // The register that says which stack a frame is on.
 extern const int beam_marker_register;
+// The one that points to the process.
+extern const int beam_process_register;
 bool beam_is_on_threads_stack(const struct registers *frame);
 
 // For code on the thread's stack: where it keeps the process's stack pointer meanwhile.

@@ -3,6 +3,9 @@
 
 #include "pmp/arch/code.h"
 
+// The register that points to the goroutine, in compiled Go code.
+extern const int go_goroutine_register;
+
 // The addresses of the variables from which a function may load a word. Returns how many.
 size_t go_loaded_variables(struct bytes function, uint64_t start, uint64_t *addrs, size_t most);
 

@@ -19,12 +19,14 @@ struct error *attach_find_targets(const struct options *options, struct notes *n
 
 struct recorder_config attach_config(const struct options *options)
 {
-    enum { DEFAULT_RATE = 99 };
+    enum { THREADS_RATE = 99, TASKS_RATE = 19 };
     return (struct recorder_config){
-        .sampler.interval_ns = options->interval_ns ?: NS_PER_S / DEFAULT_RATE,
+        .sampler.interval_ns =
+            options->interval_ns ?: NS_PER_S / (options->tasks ? TASKS_RATE : THREADS_RATE),
         .sampler.selection = &options->selection,
         .sampler.stops = options->stops,
         .sampler.is_native = options->is_native,
+        .sampler.records_tasks = options->tasks,
         .sampler.children = options->children,
         .sampler.max_depth = options->max_depth,
         .sampler.debug_dirs = options->debug_dirs.data,

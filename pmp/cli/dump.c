@@ -10,11 +10,13 @@
 
 #include <unistd.h>
 
-static struct recorder_config watch_config(const struct options *options)
+static struct recorder_config watch_config(const struct options *options, struct census *census)
 {
     struct recorder_config config = attach_config(options);
     config.keeps = LEDGER_KEEPS_ALL;
     config.sampler.walks_live = true;
+    if (!options->selection.threads.len && !options->selection.tids.len)
+        config.sampler.census = census_hooks(census, options->duration_ns != 0);
     config.schedule = (struct schedule){
         .duration_ns = options->duration_ns < 0 ? NS_PER_S : options->duration_ns ?: -1,
         .max_ticks = options->duration_ns == 0,
@@ -55,12 +57,15 @@ static struct error *run(const struct options *options, struct notes *notes, int
                            options->operands.data[0], options->operands.data[0]);
     CLEANUP(vec_deinit) pid_list pids = {0};
     TRY(attach_find_targets(options, notes, &pids));
+    static struct census *census; // a sampler that is stuck may use it until pmp exits
+    census = census_create();
     CLEANUP(recorder_destroy_at_exit)
-    struct recorder *recorder = recorder_create(watch_config(options), &pids, notes);
+    struct recorder *recorder = recorder_create(watch_config(options, census), &pids, notes);
     TRY(watch(recorder, options->duration_ns == 0, notes));
 
     CLEANUP(snapshot_destroy_at_exit)
-    struct snapshot *snapshot = gather_snapshot(recorder, &pids, &options->selection, notes);
+    struct snapshot *snapshot =
+        gather_snapshot(recorder, census, &pids, &options->selection, notes);
     snapshot->only_language = options->selection.only_language;
     recorder_close_files(recorder);
     CLEANUP(judgement_destroy_at_exit) struct judgement *judgement = judge_snapshot(snapshot);

@@ -173,7 +173,7 @@ static struct error *set_state(struct options *options, const char *value)
 static struct error *add_tid(struct options *options, const char *text)
 {
     long tid;
-    TRY(parse_whole(text, 1, INT_MAX, &tid));
+    TRY(parse_whole(text, 1, LARGEST_TASK_ID, &tid));
     vec_push(&options->selection.tids, tid);
     return NULL;
 }
@@ -254,7 +254,7 @@ enum {
 const struct option_row option_rows[] = {
     {"pid", 'p', "PID", LIVE, "process id or name; repeat it, or give a comma list", set_pid, 0},
     {"duration", 'd', "TIME", LIVE, "how long to watch: 30, 500ms, 2m", set_duration, 0},
-    {"rate", 'F', "HZ", LIVE, "ticks a second (default 99)", set_rate, 0},
+    {"rate", 'F', "HZ", LIVE, "ticks a second (default 99; 19 for --tasks)", set_rate, 0},
     {"interval", 'i', "TIME", LIVE, "the rate as a period: 10ms", set_interval, 0},
     {"output", 'o', "FILE", WRITERS | FOR_TOP | FOR_VIEW,
      "write here; the name chooses the format", set_output, 0},
@@ -264,6 +264,8 @@ const struct option_row option_rows[] = {
     {"children", 0, NULL, LIVE, "also sample descendants", FLAG(children)},
     {"no-children", 0, NULL, FOR_RECORD,
      "leave out a started command's descendants", FLAG(no_children)},
+    {"tasks", 0, NULL, FOR_RECORD | FOR_TOP,
+     "sample goroutines, Erlang processes or asyncio tasks", FLAG(tasks)},
     {"stops", 0, "WHEN", LIVE, "stop threads: auto (default), running, never, all", set_stops, 0},
     {"stop-all", 0, NULL, FOR_RECORD, "stop all threads together on each tick", set_stop_all, 0},
     {"every", 0, "TIME", FOR_RECORD, "one profile per period; put %t in -o", set_every, 0},

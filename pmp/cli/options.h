@@ -28,6 +28,7 @@ struct options {
     int64_t interval_ns; // 0 if not given
     int64_t every_ns;
     bool children, no_children;
+    bool tasks;
     enum stops stops;
     bool is_native; // --frames native
     long max_depth;

@@ -71,9 +71,10 @@ static void show_progress(void *context)
     char deadline[32] = "";
     if (duration_ns > 0)
         snprintf(deadline, sizeof(deadline), " of %g", (double)duration_ns / 1e9);
-    print_progress("%" PRId64 "%s s, %" PRIu64 " samples from %" PRIu64 " thread%s; Ctrl-C ends it",
+    print_progress("%" PRId64 "%s s, %" PRIu64 " samples from %" PRIu64 " %s%s; Ctrl-C ends it",
                    recorder_elapsed_ns(recording->recorder) / NS_PER_S, deadline, progress.samples,
-                   progress.threads, plural(progress.threads));
+                   progress.threads, recording->files.options->tasks ? "task" : "thread",
+                   plural(progress.threads));
 }
 
 // `inherited_children` is NULL unless pmp has started the one process.

@@ -97,9 +97,10 @@ static void print_totals(const struct summary *summary, const struct options *op
     CLEANUP(text_deinit) struct text line = {0};
     uint64_t threads = summary->samples ? counts->new_threads : 0;
     text_printf(&line,
-                "%" PRIu64 " sample%s from %" PRIu64 " thread%s in %.1f s (%" PRIu64
+                "%" PRIu64 " sample%s from %" PRIu64 " %s%s in %.1f s (%" PRIu64
                 " tick%s at %.1f Hz, %" PRIu64 " missed)",
-                summary->samples, plural(summary->samples), threads, plural(threads),
+                summary->samples, plural(summary->samples), threads,
+                options->tasks ? "task" : "thread", plural(threads),
                 (double)summary->duration_ns / 1e9, counts->ticks, plural(counts->ticks),
                 achieved_rate(summary), counts->missed_ticks);
     if (summary->filtered)
@@ -169,10 +170,15 @@ static void explain_emptiness(const struct summary *summary, const struct option
     else if (by_state)
         print_message("0 samples: all %" PRIu64 " were %s, and --state %s dropped them", by_state,
                       text_str(&seen), text_str(&wanted));
+    else if (counts->filtered_by_thread && options->tasks)
+        print_message("0 samples: no task matched --thread or --tid; pmp dump lists them");
     else if (counts->filtered_by_thread)
         print_message("0 samples: no thread matched --thread or --tid; 'ps -L -p PID' lists them");
     else if (counts->ends_stuck)
         print_message("0 samples: the first tick never ended");
+    else if (counts->ticks && options->tasks)
+        print_message("0 samples: there were no goroutines, Erlang processes or asyncio tasks; "
+                      "without --tasks, pmp samples the threads");
     else if (!counts->ticks && counts->missed_ticks)
         print_message("0 samples: every tick was missed, since pmp was short of CPU or was "
                       "suspended; record for longer");
@@ -236,8 +242,8 @@ static void print_hints(const struct summary *summary, const struct options *opt
                             "process hangs, try pmp dump");
     if ((options->labels & (LABEL_THREAD | LABEL_TID)) == LABEL_THREAD &&
         summary->threads_share_a_name && counts->new_threads > 1)
-        print_message("all %" PRIu64 " threads share one name; --show tid tells them apart",
-                      counts->new_threads);
+        print_message("all %" PRIu64 " %ss share one name; --show tid tells them apart",
+                      counts->new_threads, options->tasks ? "task" : "thread");
 }
 
 enum { MANY_PERCENT = 5 };
@@ -257,9 +263,9 @@ static void explain_missed_ticks(const struct summary *summary, const struct opt
     double longest_ms = (double)counts->longest_tick_ns / 1e6;
     bool has_few_ticks = counts->longest_tick_ns > summary->duration_ns / 4;
     if ((double)counts->overrun_ns > missed_ns / 2)
-        print_message("%.0f%% of the ticks were missed: reading every thread once took up to %.*f "
+        print_message("%.0f%% of the ticks were missed: reading every %s once took up to %.*f "
                       "ms; %s%s",
-                      missed, longest_ms < 10, longest_ms,
+                      missed, options->tasks ? "task" : "thread", longest_ms < 10, longest_ms,
                       has_few_ticks ? "record for longer" : "lower -F", last_remedy);
     else
         print_message("%.0f%% of the ticks were missed: pmp was short of CPU, was suspended, or "

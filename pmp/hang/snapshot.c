@@ -20,6 +20,8 @@ void snapshot_destroy(struct snapshot *snapshot)
     }
     vec_deinit(&snapshot->threads);
     vec_deinit(&snapshot->processes);
+    vec_deinit(&snapshot->tasks);
+    vec_deinit(&snapshot->first_tasks);
     int_map_deinit(&snapshot->process_index);
     int_map_deinit(&snapshot->thread_index);
     strings_deinit(&snapshot->strings);

@@ -7,6 +7,7 @@
 #include "collapse/profile/profile.h"
 #include "pmp/hang/wait.h"
 #include "pmp/proc/procfs.h"
+#include "pmp/runtime/task_reader.h"
 
 // All text is clean, as by text_append_clean.
 struct snapshot_process {
@@ -56,6 +57,20 @@ struct snapshot_thread {
     enum second_look second_look;
 };
 
+// As `struct task` has it.
+struct snapshot_task {
+    pid_t pid;
+    pid_t tid; // of the thread that runs it, if its stack is that one's
+    uint64_t id, awaited_id;
+    const struct task_reader *kind;
+    string_id name, reason, aim;
+    enum thread_state state;
+    enum task_wait wait;
+    bool is_housekeeping;
+    int64_t mailbox;
+    stack_id stack, creator; // in the profile; 0 if there is none
+};
+
 struct snapshot {
     struct profile *profile; // the samples of the watch, with names and times
     bool only_language;      // show no native frame of a stack that has others
@@ -63,7 +78,8 @@ struct snapshot {
     struct strings strings;
     VEC(struct snapshot_process) processes;
     VEC(struct snapshot_thread) threads;
-    struct int_map process_index, thread_index; // kept by the functions that add rows
+    VEC(struct snapshot_task) tasks, first_tasks; // at the end of the watch, and at its start
+    struct int_map process_index, thread_index;   // kept by the functions that add rows
 };
 
 // It has an empty profile.

@@ -163,7 +163,7 @@ static void turn_page(struct ledger *ledger, struct account *account)
     struct entry *open = &account->open;
     open->ticks = ledger->ticks_taken - open->first_tick;
     open->end_ns = ledger->last_end_ns;
-    if (open->ticks && open->state != STATE_UNKNOWN) {
+    if (open->ticks && open->state != STATE_UNKNOWN && open->key.kind == ledger->config.counted) {
         if (account->sight != SIGHT_WHOLE)
             book_unseen(ledger, account);
         else if (open->claim)
@@ -254,22 +254,22 @@ void ledger_close(struct ledger *ledger, struct account *account)
     free(account);
 }
 
-bool ledger_name(struct ledger *ledger, struct account *account, pid_t pid, pid_t tid,
-                 const char *process_name, const char *name)
+bool ledger_name(struct ledger *ledger, struct account *account, struct account_name name)
 {
     LOCK(ledger);
     struct profile *profile = ledger->stacks.profile;
     turn_page(ledger, account);
     struct entry *open = &account->open;
     open->key = (struct thread_key){
-        .tid = ledger->config.keeps.tids ? tid : 0,
-        .pid = ledger->config.keeps.pids ? pid : 0,
-        .process_name = profile_string(profile, process_name),
-        .name = profile_string(profile, name),
+        .tid = ledger->config.keeps.tids ? name.id : 0,
+        .pid = ledger->config.keeps.pids ? name.pid : 0,
+        .kind = name.kind,
+        .process_name = profile_string(profile, name.process_name),
+        .name = profile_string(profile, name.name),
     };
-    open->is_kept = selection_keeps_thread(ledger->config.selection, tid,
+    open->is_kept = selection_keeps_thread(ledger->config.selection, name.id,
                                            profile_text(profile, open->key.name));
-    return open->is_kept;
+    return open->is_kept || name.kind != ledger->config.counted;
 }
 
 void ledger_observe(struct ledger *ledger, struct account *account, struct observation seen)
@@ -278,7 +278,9 @@ void ledger_observe(struct ledger *ledger, struct account *account, struct obser
     ledger->observations++;
     struct entry *open = &account->open;
     stack_id stack = seen.stack ? unnamed_stacks_add(&ledger->stacks, seen.stack) : 0;
-    stack_id wait = unnamed_stacks_add_wait(&ledger->stacks, seen.syscall, seen.kernel);
+    stack_id wait = seen.reason
+                        ? unnamed_stacks_add_reason(&ledger->stacks, seen.reason)
+                        : unnamed_stacks_add_wait(&ledger->stacks, seen.syscall, seen.kernel);
     if (open->state == seen.state && open->part == seen.part && open->stack == stack &&
         open->wait == wait && !open->in_kernel && open->claim == seen.claim)
         return;
@@ -464,10 +466,13 @@ void ledger_list_handles(struct ledger *ledger, struct int_map *handles)
 struct progress ledger_progress(struct ledger *ledger)
 {
     LOCK(ledger);
-    struct progress progress = {ledger->ticks_taken, ledger->accounts.len,
+    struct progress progress = {ledger->ticks_taken, 0,
                                 ledger->earlier_samples + ledger->current->counts.samples};
     vec_each(account, &ledger->accounts) {
         const struct entry *open = &(*account)->open;
+        if (open->key.kind != ledger->config.counted)
+            continue;
+        progress.threads++;
         if (open->stack && (*account)->sight == SIGHT_WHOLE && !is_filtered(ledger, open))
             progress.samples += ledger->ticks_taken - open->first_tick;
     }

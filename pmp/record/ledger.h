@@ -22,6 +22,7 @@ struct ledger_config {
     int64_t interval_ns;
     const struct selection *selection; // its states and threads count here
     struct ledger_keeps keeps;
+    enum thread_kind counted; // the accounts of the other kind are kept, and count for nothing
 };
 
 struct ledger *ledger_create(struct ledger_config config);
@@ -43,8 +44,7 @@ void ledger_note_event(struct ledger *ledger, enum sampling_event event);
 struct account *ledger_open(struct ledger *ledger);
 void ledger_close(struct ledger *ledger, struct account *account);
 // Returns whether the selection keeps such a thread.
-bool ledger_name(struct ledger *ledger, struct account *account, pid_t pid, pid_t tid,
-                 const char *process_name, const char *name);
+bool ledger_name(struct ledger *ledger, struct account *account, struct account_name name);
 
 // Says what the thread does from the tick under way on.
 void ledger_observe(struct ledger *ledger, struct account *account, struct observation seen);

@@ -91,7 +91,8 @@ struct recorder *recorder_create(struct recorder_config config, const pid_list *
     recorder->config = config;
     recorder->notes = notes;
     recorder->ledger = ledger_create(
-        (struct ledger_config){sampling->interval_ns, sampling->selection, config.keeps});
+        (struct ledger_config){sampling->interval_ns, sampling->selection, config.keeps,
+                               sampling->records_tasks ? THREAD_IS_TASK : THREAD_OF_KERNEL});
     recorder->sampler = sampler_create(*sampling, pids, ledger_observer(recorder->ledger), notes);
     tick_loop_init(&recorder->loop, config.schedule, sampling->interval_ns, recorder->sampler,
                    recorder->ledger);
@@ -226,15 +227,24 @@ struct collected recorder_collect(struct recorder *recorder)
     return collected;
 }
 
+static struct profile *mix(struct profile *named)
+{
+    struct profile *mixed = profile_mix(named);
+    if (mixed)
+        profile_destroy(named);
+    return mixed ?: named;
+}
+
 struct chunk *recorder_name_recent(struct recorder *recorder, int64_t span_ns)
 {
     struct chunk *recent = window_recent(&recorder->window, span_ns);
-    struct profile *mixed = profile_mix(recent->profile);
-    if (mixed) {
-        profile_destroy(recent->profile);
-        recent->profile = mixed;
-    }
+    recent->profile = mix(recent->profile);
     return recent;
+}
+
+struct profile *recorder_name(struct recorder *recorder, const struct profile *unnamed)
+{
+    return mix(name_frames(recorder, unnamed));
 }
 
 void recorder_close_files(struct recorder *recorder)

@@ -62,6 +62,8 @@ struct collected recorder_collect(struct recorder *recorder);
 // The last `span_ns` of the window, or WHOLE_WINDOW, as a new chunk with names. Naming starts child
 // processes and may download debug files, so this can take long.
 struct chunk *recorder_name_recent(struct recorder *recorder, int64_t span_ns);
+// The same for another profile of the targets' stacks.
+struct profile *recorder_name(struct recorder *recorder, const struct profile *unnamed);
 // Empties the window, for the next period. After the last one it does recorder_close_files.
 void recorder_forget(struct recorder *recorder);
 // Closes all the targets' files. Call it after recorder_finish, when nothing more is to be named.

@@ -104,6 +104,13 @@ stack_id unnamed_stacks_add_wait(struct unnamed_stacks *stacks, long syscall,
     return id;
 }
 
+stack_id unnamed_stacks_add_reason(struct unnamed_stacks *stacks, const char *reason)
+{
+    char name[256];
+    snprintf(name, sizeof(name), "[%s]", reason);
+    return push_named(stacks, 0, FRAME_SYSCALL, name);
+}
+
 stack_id unnamed_stacks_add_kernel(struct unnamed_stacks *stacks, const struct stack *stack)
 {
     stack_id id = 0;

@@ -21,6 +21,8 @@ stack_id unnamed_stacks_add(struct unnamed_stacks *stacks, const struct stack *s
 // `syscall` is a number or -1. `kernel` is from proc_read_kernel_stack, or NULL.
 stack_id unnamed_stacks_add_wait(struct unnamed_stacks *stacks, long syscall,
                                  const struct text *kernel);
+// The same for the word that a runtime has for the wait of a task.
+stack_id unnamed_stacks_add_reason(struct unnamed_stacks *stacks, const char *reason);
 // The kernel frames of a running thread's stack, as addresses; 0 if it has none.
 stack_id unnamed_stacks_add_kernel(struct unnamed_stacks *stacks, const struct stack *stack);
 

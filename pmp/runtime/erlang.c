@@ -1,5 +1,6 @@
 // Erlang's and Elixir's BEAM.
 #include "pmp/arch/code.h"
+#include "pmp/runtime/beam/processes.h"
 #include "pmp/runtime/beam/reader.h"
 #include "pmp/runtime/rows.h"
 
@@ -34,6 +35,7 @@ const struct runtime erlang_runtime = {
     .steps[TURN_LAST] = step,
     .plumbing.functions = PATTERNS("ethr_*", "erts_tse_*wait", "wait__"),
     .frames = &erlang_frame_reader,
+    .tasks = &erlang_task_reader,
     .parse_map_name = parse_map_name,
     .advice = "Erlang frames have no names; start erl with +JPperf true",
 };

@@ -36,6 +36,7 @@ void language_walk_start(struct language_walk *walk, const struct target *target
     walk->is_whole = walk->relies_on_stillness = walk->has_unmarked_callers = false;
     walk->gap = GAP_NONE;
     walk->expected_signal = 0;
+    walk->clue = (struct task_clue){0};
     memset(walk->marks, 0, sizeof(walk->marks));
 }
 

@@ -58,6 +58,14 @@ struct stack_mark {
 
 enum { MOST_STACK_MARKS = 8 };
 
+// What a walk has met of the task that the thread ran. Its runtime says which members it sets.
+struct task_clue {
+    uint64_t record; // the task's, if a register is to be believed
+    uint64_t root_sp, entry_pc;
+    size_t outer_frames; // so many of the stack's are the scheduler's, and not the task's
+    pid_t inner_tid;
+};
+
 // Why a stack lacks frames of its language.
 enum language_gap {
     GAP_NONE,
@@ -82,6 +90,8 @@ struct language_walk {
     int expected_signal;                       // one that the thread catches, and gets all the time
     struct stack_mark marks[MOST_STACK_MARKS]; // those with no values say nothing
     bool has_unmarked_callers;                 // they tell only of the innermost frame
+
+    struct task_clue clue;
 
     struct text name; // for the reader to build a name in
     char *kept_names;

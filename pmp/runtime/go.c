@@ -1,3 +1,4 @@
+#include "pmp/runtime/go/goroutines.h"
 #include "pmp/runtime/go/reader.h"
 #include "pmp/runtime/go/table.h"
 #include "pmp/runtime/rows.h"
@@ -55,5 +56,6 @@ const struct runtime go_runtime = {
         "A blocked goroutine shows in no thread; Go's own goroutine profile lists those.",
     .function_table = &table_reader,
     .frames = &go_frame_reader,
+    .tasks = &go_task_reader,
     .frame_files = PATTERNS("*.go"),
 };

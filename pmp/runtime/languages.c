@@ -5,6 +5,8 @@
 
 static void close_language(const struct language *language)
 {
+    if (language->tasks)
+        language->runtime->tasks->close(language->tasks);
     if (language->state)
         language->runtime->frames->close(language->state);
 }
@@ -125,13 +127,45 @@ void languages_update(struct languages *languages, struct address_space *space,
                   : (struct language){runtime_in(mapping), mapping->object->handle,
                                       .bias = mapping->bias};
         if (known)
-            known->state = NULL;
+            known->state = known->tasks = NULL;
         if (!known || language.retry_ns)
             open_language(&language, mapping, target, is_first_look, notes);
         vec_push(&now.found, language);
     }
     languages_deinit(languages);
     *languages = now;
+}
+
+static void open_tasks(struct language *language, const struct mapping *mapping,
+                       const struct target *target, struct notes *notes)
+{
+    CLEANUP(peek_deinit) struct peek memory = {0};
+    CLEANUP(text_deinit) struct text trouble = {0};
+    peek_start(&memory, target);
+    struct runtime_module module = module_of(mapping, language->runtime);
+    const struct task_reader *reader = language->runtime->tasks;
+    int64_t now_ns = clock_now_ns(), age_ns = now_ns - language->first_try_ns;
+    module.has_had_time = age_ns > NS_PER_S || is_old(target);
+    language->tasks = reader->open(language->state, &module, &memory, &trouble);
+    language->tasks_retry_ns = now_ns + age_ns / 8;
+    if (trouble.len)
+        notes_add(notes, "%s are not shown: %s", reader->plural, trouble.data);
+}
+
+void languages_open_tasks(struct languages *languages, struct address_space *space,
+                          const struct target *target, struct notes *notes)
+{
+    vec_each(language, &languages->found) {
+        if (!language->state || !language->runtime->tasks || language->tasks ||
+            clock_now_ns() < language->tasks_retry_ns)
+            continue;
+        vec_each(mapping, &space->mappings) {
+            if (mapping->has_bias && find(languages, mapping) == language) {
+                open_tasks(language, mapping, target, notes);
+                break;
+            }
+        }
+    }
 }
 
 bool languages_are_any(const struct languages *languages)
@@ -146,6 +180,14 @@ bool languages_need_stillness(const struct languages *languages)
 {
     vec_each(language, &languages->found)
         if (language->state && language->runtime->frames->needs_stillness)
+            return true;
+    return false;
+}
+
+bool languages_have_tasks(const struct languages *languages)
+{
+    vec_each(language, &languages->found)
+        if (language->state && language->runtime->tasks)
             return true;
     return false;
 }

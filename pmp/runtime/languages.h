@@ -12,6 +12,8 @@ struct language {
     void *state;      // NULL while it cannot be read
     int64_t retry_ns; // when to try again; 0 for never
     int64_t first_try_ns;
+    void *tasks; // of its task reader, once that has been wanted and has opened
+    int64_t tasks_retry_ns;
 };
 
 // All zeros is none.
@@ -26,9 +28,14 @@ void languages_deinit(struct languages *languages);
 void languages_update(struct languages *languages, struct address_space *space,
                       const struct target *target, struct notes *notes);
 
+// Call it after that, before tasks are read. One whose tasks cannot be read gets a note.
+void languages_open_tasks(struct languages *languages, struct address_space *space,
+                          const struct target *target, struct notes *notes);
+
 // These go by the runtimes that can be read.
 bool languages_are_any(const struct languages *languages);
 bool languages_need_stillness(const struct languages *languages);
+bool languages_have_tasks(const struct languages *languages);
 bool languages_name_threads(const struct languages *languages);
 void languages_list_thread_names(const struct languages *languages, const struct target *target,
                                  struct thread_name_visitor visitor);

@@ -8,8 +8,8 @@
 #include "collapse/profile/resolve.h"
 #include "pmp/arch/frame.h"
 #include "pmp/object/elf_file.h"
-#include "pmp/runtime/frame_reader.h"
 #include "pmp/runtime/patterns.h"
+#include "pmp/runtime/task_reader.h"
 
 enum runtime_kind {
     RUNTIME_COMPILED,    // its functions lie in ELF files
@@ -118,8 +118,9 @@ struct runtime {
 
     // The language's own frames.
     const struct frame_reader *frames;
-    const char *const *frame_names; // where they can be known by their names alone
-    const char *const *frame_files; // for native frames that are in the language
+    const struct task_reader *tasks; // it needs `frames`
+    const char *const *frame_names;  // where they can be known by their names alone
+    const char *const *frame_files;  // for native frames that are in the language
     // Which native frames they stand for: those in these modules, and these functions wherever they
     // lie; but not its plumbing, or the functions that are worth seeing.
     struct {

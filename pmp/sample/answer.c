@@ -28,8 +28,8 @@ static void correct_sample(struct sampled_thread *thread, const struct stop_deci
                     : -1;
     // One that has left its wait since the look has a CPU.
     thread->part = state != STATE_RUNNING ? PART_UNKNOWN : thread->part ?: PART_CPU;
-    thread_observe(thread,
-                   (struct observation){state, NULL, call, NULL, CLAIM_ON_ANSWER, thread->part});
+    thread_observe(thread, (struct observation){state, NULL, call, NULL, CLAIM_ON_ANSWER,
+                                                .part = thread->part});
 }
 
 // The ticks that wait then bear the old program's name. A thread that executes a program takes the
@@ -82,9 +82,10 @@ static int64_t answered(struct running_request *request, const struct running_an
     if (is_at_breakpoint)
         thread->stack.awaited.sighting =
             answer->has_left_watched_call ? SEEN_AFTER_WATCHED_CALL : SEEN_AFTER_SOME_CALL;
-    if (answer->has_missed_signal && !has_other_program(thread))
+    bool is_busy = sampling->is_listing_tasks;
+    if (answer->has_missed_signal && (is_busy || !has_other_program(thread)))
         user_stop_note_missed_signal(thread);
-    if (!decision.has_stack || has_other_program(thread))
+    if (!decision.has_stack || is_busy || has_other_program(thread))
         stack_walker_miss_held(sampling->walker, &thread->stack);
     else if (answer->is_together)
         stack_walker_walk_held(sampling->walker, &thread->stack, &cpu);

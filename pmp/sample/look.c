@@ -147,7 +147,7 @@ static struct observation observation_of(const struct sampled_thread *thread,
     bool waits = known->state == STATE_SLEEPING || known->state == STATE_DISK;
     return (struct observation){
         known->state, stack, waits ? known->call.call.number : -1,
-        NULL,         claim, known->state == STATE_RUNNING ? thread->part : PART_UNKNOWN};
+        NULL,         claim, .part = known->state == STATE_RUNNING ? thread->part : PART_UNKNOWN};
 }
 
 static void skip(struct sampled_thread *thread, enum skip why)

@@ -21,6 +21,14 @@ struct observation {
     // If not 0, the true stack may still come, through `settle` with the same claim.
     uint64_t claim;
     enum running_part part; // of a running thread; it may be PART_PENDING
+    const char *reason;     // a task's, in place of the system call
+};
+
+struct account_name {
+    pid_t pid;
+    int64_t id;
+    enum thread_kind kind;
+    const char *process_name, *name;
 };
 
 // The part is still to come, through `settle_part`. If it never does, it is unknown.
@@ -66,8 +74,7 @@ struct observer {
     struct ledger *ledger;
     struct account *(*open)(struct ledger *);
     void (*close)(struct ledger *, struct account *);
-    bool (*name)(struct ledger *, struct account *, pid_t pid, pid_t tid, const char *process_name,
-                 const char *name);
+    bool (*name)(struct ledger *, struct account *, struct account_name name);
     void (*observe)(struct ledger *, struct account *, struct observation seen);
     void (*restate)(struct ledger *, struct account *, enum thread_state state,
                     enum running_part part);

@@ -101,6 +101,7 @@ void process_destroy(struct sampled_process *process)
     vec_deinit(&process->threads);
     int_map_deinit(&process->thread_by_tid);
     idle_threads_deinit(&process->idle);
+    task_accounts_deinit(&process->group.tasks, process->group.sampling->observer);
     program_deinit(&process->group.program);
     given_names_deinit(&process->group.given_names);
     close_fd(&process->group.folder.fd);

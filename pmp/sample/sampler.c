@@ -13,6 +13,7 @@
 #include "pmp/sample/stop.h"
 #include "pmp/sample/stop_all.h"
 #include "pmp/sample/user_stop.h"
+#include "pmp/sample/task_tick.h"
 #include "pmp/trace/perf_rights.h"
 #include "pmp/trace/refusal.h"
 
@@ -104,11 +105,14 @@ struct sampler *sampler_create(struct sampler_config config, const pid_list *pid
         .wants_kernel_frames = config.wants_kernel_frames,
         .has_schedstat_files = thread_files_are_complete(),
         .is_privileged = refusal_is_privileged(),
+        .records_tasks = config.records_tasks,
+        .task_tools = {sampler->unwinder, .max_depth = config.max_depth},
         .notes = notes,
         .observer = &sampler->observer,
-        .walker = stack_walker_create(
-            (struct stack_walker_config){sampler->unwinder, &sampler->observer,
-                                         config.walks_live || stops_all, !config.is_native, notes}),
+        .walker = stack_walker_create((struct stack_walker_config){
+            sampler->unwinder, &sampler->observer, config.walks_live || stops_all,
+            !config.is_native, notes,
+            config.records_tasks || config.census.begin ? task_tick_follow : NULL}),
         .reader = (stops_all ? stop_all_reader_create : stop_reader_create)(answer_client),
     };
     sampler->sweep =
@@ -138,6 +142,7 @@ void sampler_destroy(struct sampler *sampler)
     stack_walker_destroy(sampler->sampling.walker);
     int_map_deinit(&sampler->sampling.tick_by_cpu);
     text_deinit(&sampler->sampling.kernel_frames);
+    peek_deinit(&sampler->sampling.task_tools.memory);
     unwinder_destroy(sampler->unwinder);
     object_store_destroy(sampler->store);
     free(sampler);
@@ -188,6 +193,17 @@ static bool awaits_an_answer(const struct sampler *sampler)
     return awaits;
 }
 
+static void take_census(struct sampler *sampler, bool is_last)
+{
+    const struct task_census *census = &sampler->config.census;
+    if (!census->begin || !(is_last || census->wants_first))
+        return;
+    vec_each(process, &sampler->processes) {
+        census->begin(census->consumer.context, (*process)->group.pid, is_last);
+        task_tick_list(*process, census->consumer);
+    }
+}
+
 // Threads that have still not stopped are let go when this thread exits, but with any EINTR in
 // place.
 void sampler_end(struct sampler *sampler)
@@ -198,6 +214,7 @@ void sampler_end(struct sampler *sampler)
          collect(&sampler->sampling))
         reader->sleep(reader, NS_PER_MS);
     stack_walker_finish_copies(sampler->sampling.walker);
+    take_census(sampler, true);
     vec_each(process, &sampler->processes) {
         vec_each(member, &(*process)->threads) {
             struct sampled_thread *thread = &(*member)->thread;
@@ -286,6 +303,11 @@ void sampler_tick(struct sampler *sampler)
     prepare_lagging(sampler);
     for (; due_ns != INT64_MAX; due_ns = tick_processes(sampler))
         wait_within_tick(sampling, due_ns);
+    if (sampling->records_tasks)
+        vec_each(process, &sampler->processes)
+            task_tick_record(*process);
+    if (!sampling->ticks)
+        take_census(sampler, false);
     if (sampling->snapshots)
         snapshots_finish_tick(sampling->snapshots, sampling->ticks);
     sweep_files(sampler, true);
@@ -303,6 +325,9 @@ void sampler_tick(struct sampler *sampler)
 
 bool sampler_makes_up_tick(struct sampler *sampler, int64_t due_ns)
 {
+    // Nothing is known of tasks without their memory.
+    if (sampler->sampling.records_tasks)
+        return false;
     bool is_explained = false;
     vec_each(process, &sampler->processes) {
         if (due_ns >= lockout_end_ns(&(*process)->group))
@@ -422,6 +447,7 @@ static struct thread_view view_of(const struct sampled_thread *thread)
         .times_scheduled = now.times_scheduled - first.times_scheduled,
         .stops = thread->stops,
         .cpu_ns = (int64_t)(now.run_ns - first.run_ns),
+        .task = thread->task,
     };
 }
 

@@ -8,9 +8,17 @@
 #include "collapse/analysis/select.h"
 #include "pmp/proc/procfs.h"
 #include "pmp/sample/observer.h"
+#include "pmp/sample/program_tasks.h"
 #include "pmp/sample/stops.h"
 
 #include <pthread.h>
+
+// Is shown all the tasks, after the first tick and after the last, in the sampler's thread.
+struct task_census {
+    void (*begin)(void *context, pid_t pid, bool is_last);
+    struct task_consumer consumer;
+    bool wants_first;
+};
 
 struct sampler_config {
     int64_t interval_ns;
@@ -25,6 +33,8 @@ struct sampler_config {
     bool walks_live;
     bool wants_kernel_frames;
     bool is_native; // read no language's own frames or names
+    bool records_tasks;
+    struct task_census census; // for a recording of threads; all zeros for none
     size_t max_depth;
     const char *const *debug_dirs;
     size_t debug_dir_count;
@@ -79,6 +89,7 @@ struct thread_view {
     // Since the first look at it, pmp's own stops included.
     uint64_t times_scheduled, stops;
     int64_t cpu_ns;
+    uint64_t task; // with a census: one more than the id of the task that its stack is of; or 0
 };
 
 typedef VEC(struct thread_view) thread_view_list;

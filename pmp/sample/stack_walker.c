@@ -46,12 +46,15 @@ pid_t thread_stack_inner_tid(struct thread_stack *stack)
 }
 
 // A walk may have read the maps again, too.
-static void find_languages(const struct stack_walker *walker, struct thread_stack *stack)
+void stack_walker_find_languages(const struct stack_walker *walker, struct thread_stack *stack)
 {
     struct program *program = stack->program;
     if (walker->config.reads_languages)
         languages_update(&program->languages, &program->space, &stack->live.target,
                          walker->config.notes);
+    if (walker->config.follow_task)
+        languages_open_tasks(&program->languages, &program->space, &stack->live.target,
+                             walker->config.notes);
     if (languages_are_any(&program->languages))
         thread_stack_inner_tid(stack);
 }
@@ -70,7 +73,7 @@ bool stack_walker_refresh_maps(struct stack_walker *walker, struct thread_stack 
         stack->top = 0;
         stack->live_walks = (struct live_walks){0};
     }
-    find_languages(walker, stack);
+    stack_walker_find_languages(walker, stack);
     return program->space.program_seen_ns != seen_before_ns;
 }
 
@@ -97,7 +100,7 @@ static bool walks_live(const struct stack_walker *walker, const struct thread_st
 
 void stack_walker_expect_hold(struct stack_walker *walker, struct thread_stack *stack)
 {
-    find_languages(walker, stack);
+    stack_walker_find_languages(walker, stack);
     // The first walk may be a live one, too.
     if (walks_live(walker, stack) || !stack->top)
         stack_walker_read_tables(walker, stack);
@@ -147,7 +150,7 @@ const struct stack *stack_walker_walk(struct stack_walker *walker, struct thread
                                       const struct registers *registers,
                                       struct stack_memory *memory)
 {
-    find_languages(walker, stack);
+    stack_walker_find_languages(walker, stack);
     struct walk_subject subject = {&stack->live.target, &stack->program->space,
                                    &stack->program->languages, stack->inner_tid};
     return unwinder_walk(walker->config.unwinder, subject, registers, memory);
@@ -164,6 +167,8 @@ void stack_walker_settle(struct stack_walker *walker, struct thread_stack *stack
         OBSERVER_CALL(observer, settle, stack->account, CLAIM_ON_ANSWER, walked);
     OBSERVER_CALL(observer, settle, stack->account, claim_on_registers(registers), walked);
     awaited_calls_answer(&stack->awaited, registers, walked, observer, stack->account);
+    if (walker->config.follow_task)
+        walker->config.follow_task(stack, walked);
 }
 
 void stack_walker_await_stillness(struct stack_walker *walker, struct thread_stack *stack,

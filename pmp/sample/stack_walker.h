@@ -29,6 +29,8 @@ struct stack_walker_config {
     bool walks_live; // never copy a held thread's stack for later
     bool reads_languages;
     struct notes *notes;
+    // Unless NULL, it is shown each stack that becomes a sample.
+    void (*follow_task)(struct thread_stack *stack, const struct stack *walked);
 };
 
 struct stack_walker;
@@ -40,6 +42,8 @@ void stack_walker_destroy(struct stack_walker *walker);
 // all the copies that wait are first walked with the old ones. Returns whether it found an exec.
 bool stack_walker_refresh_maps(struct stack_walker *walker, struct thread_stack *stack,
                                int64_t as_of_ns);
+// Call it after that, if no walk follows.
+void stack_walker_find_languages(const struct stack_walker *walker, struct thread_stack *stack);
 // program_read_tables, with the walker's unwinder.
 void stack_walker_read_tables(struct stack_walker *walker, struct thread_stack *stack);
 // Does beforehand whatever would lengthen a hold of this thread.

@@ -50,12 +50,14 @@ void thread_book_name(struct sampled_thread *thread)
     const struct thread_group *group = thread->group;
     const struct sampling *sampling = group->sampling;
     bool is_kept =
-        OBSERVER_CALL(sampling->observer, name, thread->stack.account, group->pid,
-                      thread->files.tid, group->name, thread->given_name ?: thread->stat.name);
+        OBSERVER_CALL(sampling->observer, name, thread->stack.account,
+                      (struct account_name){group->pid, thread->files.tid, THREAD_OF_KERNEL,
+                                            group->name, thread->given_name ?: thread->stat.name});
     thread->wanted_states = 0;
     for (enum thread_state state = 0; is_kept && state < STATE_COUNT; state++)
-        thread->wanted_states |= (unsigned)selection_keeps_state(sampling->selection, state)
-                                 << state;
+        thread->wanted_states |=
+            (unsigned)(sampling->records_tasks || selection_keeps_state(sampling->selection, state))
+            << state;
 }
 
 bool thread_has_program(struct sampled_thread *thread, int64_t program_seen_ns)
@@ -79,10 +81,10 @@ static void leave_program(struct sampled_thread *thread)
     stack_walker_end_claims(sampling->walker, &thread->stack);
     thread->known = thread_after_exec(&thread->known);
     enum thread_state state = thread->known.state;
-    thread_observe(thread,
-                   (struct observation){state, MISSED_STACK, -1, NULL,
-                                        thread->request.is_open ? CLAIM_ON_ANSWER : 0,
-                                        state == STATE_RUNNING ? thread->part : PART_UNKNOWN});
+    thread_observe(
+        thread, (struct observation){state, MISSED_STACK, -1, NULL,
+                                     thread->request.is_open ? CLAIM_ON_ANSWER : 0,
+                                     .part = state == STATE_RUNNING ? thread->part : PART_UNKNOWN});
 }
 
 bool thread_read_stat(struct sampled_thread *thread)
@@ -170,6 +172,7 @@ void thread_book_cpu(struct sampled_thread *thread)
 
 void thread_observe(struct sampled_thread *thread, struct observation seen)
 {
+    thread->task = 0;
     OBSERVER_CALL(thread->group->sampling->observer, observe, thread->stack.account, seen);
 }
 

@@ -13,6 +13,7 @@
 #include "pmp/sample/share_check.h"
 #include "pmp/sample/siblings.h"
 #include "pmp/sample/snapshots.h"
+#include "pmp/sample/task_accounts.h"
 #include "pmp/sample/thread_state.h"
 
 // What the threads of all processes share. The sampler owns it.
@@ -22,6 +23,7 @@ struct sampling {
     enum stops stops;
     bool wants_kernel_frames;
     bool has_schedstat_files, is_privileged;
+    bool records_tasks;
 
     struct notes *notes;
     const struct observer *observer;
@@ -29,6 +31,8 @@ struct sampling {
     struct running_reader *reader;
     struct snapshots *snapshots; // NULL if there are none
     struct own_turn own_turn;
+    struct task_tools task_tools;
+    bool is_listing_tasks;      // so no stack can be walked, and no maps read
     struct int_map tick_by_cpu; // parts.c keeps it
 
     uint64_t ticks;         // taken before this one
@@ -69,6 +73,7 @@ struct thread_group {
     struct given_names given_names;
     struct sampled_thread *leader; // NULL once it has gone
     struct siblings siblings;
+    struct task_accounts tasks;
 };
 
 // When a thread was last asked for its registers; lockout.c keeps it.
@@ -109,6 +114,7 @@ struct sampled_thread {
     struct knowledge known;
     enum running_part part; // of its last sample; parts.c keeps these two
     struct pending_part pending;
+    uint64_t task; // one more than the id of the one that its last sample is of; or 0
     struct thread_files files;
     struct thread_stack stack;
     struct running_request request;

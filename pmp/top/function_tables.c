@@ -181,9 +181,9 @@ struct sheet table_of_functions(const struct profile *profile, struct function_o
     for (enum activity activity = ACTIVITY_RUNNING; activity <= ACTIVITY_WAITING; activity++) {
         CLEANUP(charges_deinit) struct charges charges = charges_of(profile, activity);
         struct section *section = &sheet.sections[activity];
-        text_printf(&section->title, "%s: %.0Lf sample%s, %.2Lf threads on average",
-                    titles[activity], charges.total, plural((uint64_t)charges.total),
-                    average_threads(profile, charges.total));
+        text_printf(&section->title, "%s: %.0Lf sample%s, %.2Lf %ss on average", titles[activity],
+                    charges.total, plural((uint64_t)charges.total),
+                    average_threads(profile, charges.total), profile_thread_noun(profile));
         if (charges.parts[PART_QUEUED]) {
             weight_t queued = profile_weigh_part(profile, STATE_RUNNING, PART_QUEUED);
             text_printf(&section->title, ", %.2Lf queued", average_threads(profile, queued));

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { NAME_COLUMNS = 15 };
+enum { ID_COLUMNS = 7, NAME_COLUMNS = 15, TASK_ID_COLUMNS = 15, TASK_NAME_COLUMNS = 28 };
 
 struct sighting {
     struct thread_key key;
@@ -34,7 +34,10 @@ static void gather(const struct profile *profile, sighting_list *sightings)
         struct sighting *seen = &sightings->data[row - 1];
         const struct run *last = vec_last(&thread->runs);
         for (const struct run *run = thread->runs.data; run <= last; run++) {
-            seen->cpu_ns += run->cpu_ns;
+            // No clock counts a task's CPU time.
+            bool is_estimate = thread->key.kind == THREAD_IS_TASK && run->part == PART_CPU;
+            seen->cpu_ns +=
+                is_estimate ? (int64_t)run->weight * profile->info.interval_ns : run->cpu_ns;
             seen->queued += run->part == PART_QUEUED ? run->weight : 0;
         }
         if (!seen->last || last->end_ns >= seen->last->end_ns)
@@ -61,7 +64,7 @@ static void retire_if_stale(const struct profile *profile, bool all_exited, stru
     int64_t age_ns = profile->info.duration_ns - seen->last->end_ns;
     if (!all_exited && age_ns <= profile->info.interval_ns)
         return;
-    bool lives = !all_exited && is_alive(seen->key);
+    bool lives = !all_exited && seen->key.kind != THREAD_IS_TASK && is_alive(seen->key);
     if (lives && age_ns < NS_PER_S + profile->info.interval_ns)
         return;
     seen->state = lives ? "unknown" : "exited";
@@ -86,13 +89,15 @@ static struct row row_of(const struct profile *profile, const struct sighting *s
     bool waits = seen->last && seen->last->state != STATE_RUNNING;
     if (waits)
         stack = stack_outside_plumbing(profile, stack);
-    int bytes = NAME_COLUMNS;
+    bool is_task = seen->key.kind == THREAD_IS_TASK;
+    int bytes = is_task ? TASK_NAME_COLUMNS : NAME_COLUMNS;
     for (const char *at = seen->name; *at; at++)
         bytes += (*at & 0xc0) == 0x80;
     double cpu = 100.0 * (double)seen->cpu_ns / (double)(profile->info.duration_ns ?: 1);
     weight_t queued = 100 * seen->queued / (profile->info.ticks ?: 1);
     struct row row = {
-        .cells = mem_printf("%7" PRId64 "  %-*s  %-8s  %5.1f%%  %6.1Lf%%  ", seen->key.tid, bytes,
+        .cells = mem_printf("%*" PRId64 "  %-*s  %-8s  %5.1f%%  %6.1Lf%%  ",
+                            is_task ? TASK_ID_COLUMNS : ID_COLUMNS, seen->key.tid, bytes,
                             seen->name, seen->state, cpu, queued),
         .name = mem_strdup(profile_text(profile, profile_leaf(profile, stack)->name)),
         .tid = seen->key.tid,
@@ -114,6 +119,14 @@ struct sheet table_of_threads(const struct profile *profile, enum thread_order o
         [BY_STATE] = "    TID  NAME             STATE*       CPU   QUEUED  ",
         [BY_QUEUED] = "    TID  NAME             STATE        CPU  QUEUED*  ",
     };
+    static const char *const task_headings[THREAD_ORDER_COUNT] = {
+        [BY_CPU] = "             ID  NAME                          STATE       CPU*   QUEUED  ",
+        [BY_TID] = "            ID*  NAME                          STATE        CPU   QUEUED  ",
+        [BY_NAME] = "             ID  NAME*                         STATE        CPU   QUEUED  ",
+        [BY_STATE] = "             ID  NAME                          STATE*       CPU   QUEUED  ",
+        [BY_QUEUED] = "             ID  NAME                          STATE        CPU  QUEUED*  ",
+    };
+    bool has_tasks = profile_has_tasks(profile);
     CLEANUP(vec_deinit) sighting_list sightings = {0};
     gather(profile, &sightings);
     size_t by_state[STATE_COUNT] = {0};
@@ -123,9 +136,11 @@ struct sheet table_of_threads(const struct profile *profile, enum thread_order o
     }
     qsort_r(sightings.data, sightings.len, sizeof(*sightings.data), compare, &order);
 
-    struct sheet sheet = {.sections[0] = {.heading = headings[order], .name_heading = "NOW"}};
+    struct sheet sheet = {.sections[0] = {.heading = (has_tasks ? task_headings : headings)[order],
+                                          .name_heading = "NOW"}};
     struct section *section = &sheet.sections[0];
-    text_printf(&section->title, "Threads: %zu running", by_state[STATE_RUNNING]);
+    text_printf(&section->title, "%s: %zu running", has_tasks ? "Tasks" : "Threads",
+                by_state[STATE_RUNNING]);
     for (enum thread_state state = STATE_SLEEPING; state < STATE_COUNT; state++)
         if (by_state[state])
             text_printf(&section->title, ", %zu %s", by_state[state], thread_state_name(state));

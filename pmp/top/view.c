@@ -64,8 +64,8 @@ static void write_title(struct view *view, const struct page *page)
         string_id name = 0;
         vec_each(thread, &recent->threads)
             name = thread->key.tid == page->tid ? thread->key.name : name;
-        text_printf(title, ", thread %" PRId64 "%s%s", page->tid, name ? " " : "",
-                    profile_text(recent, name));
+        text_printf(title, ", %s %" PRId64 "%s%s", profile_thread_noun(recent), page->tid,
+                    name ? " " : "", profile_text(recent, name));
     }
     if (!view->has_samples) {
         text_printf(title, ": sampling...");

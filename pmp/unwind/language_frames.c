@@ -96,6 +96,8 @@ static void merge(struct language_frames *frames, const struct stack *native)
     frames->merged.expected_signal = walk->expected_signal;
     frames->merged.has_heap_frames = walk->relies_on_stillness;
     frames->merged.has_unmarked_callers = walk->has_unmarked_callers;
+    frames->merged.clue = walk->clue;
+    frames->merged.clue.inner_tid = walk->inner_tid;
     memcpy(frames->merged.marks, walk->marks, sizeof(walk->marks));
 }
 

@@ -14,7 +14,7 @@ struct unwinder {
     struct rules *rules;
     struct generated_code generated_code;
     size_t max_depth;
-    struct stack stack;
+    struct stack stack, task_stack;
     struct language_frames language_frames;
     VEC(struct crossing) crossings;
 };
@@ -36,6 +36,7 @@ void unwinder_destroy(struct unwinder *unwinder)
     cfi_destroy(unwinder->cfi);
     generated_code_deinit(&unwinder->generated_code);
     vec_deinit(&unwinder->stack.frames);
+    vec_deinit(&unwinder->task_stack.frames);
     language_frames_deinit(&unwinder->language_frames);
     vec_deinit(&unwinder->crossings);
     free(unwinder);
@@ -58,15 +59,18 @@ void unwinder_forget(struct unwinder *unwinder, const struct object *object)
     rules_forget(unwinder->rules, object);
 }
 
-static struct stack_frame frame_at(struct walk *walk, uint64_t addr)
+static struct stack_frame frame_in_file(const struct mapping *mapping, uint64_t addr, uint64_t sp)
 {
-    const struct mapping *mapping = walk->mapping;
-    if (!mapping->object)
-        return (struct stack_frame){address_space_jit(walk->space, walk->target), addr,
-                                    .sp = walk->sp};
     uint64_t base = mapping->has_bias ? mapping->bias + mapping->object->elf->base_vaddr
                                       : mapping->start - mapping->file_offset;
-    return (struct stack_frame){mapping->object, addr - base, .sp = walk->sp};
+    return (struct stack_frame){mapping->object, addr - base, .sp = sp};
+}
+
+static struct stack_frame frame_at(struct walk *walk, uint64_t addr)
+{
+    if (walk->mapping->object)
+        return frame_in_file(walk->mapping, addr, walk->sp);
+    return (struct stack_frame){address_space_jit(walk->space, walk->target), addr, .sp = walk->sp};
 }
 
 static void walk_once(struct unwinder *unwinder, struct walk_subject subject, struct walk *walk,
@@ -153,4 +157,37 @@ const struct stack *unwinder_walk(struct unwinder *unwinder, struct walk_subject
             address_space_watch(subject.space, subject.target, crossing->addr);
     }
     return language_frames_finish(&unwinder->language_frames, &unwinder->stack, memory);
+}
+
+const struct stack *unwinder_task_stack(struct unwinder *unwinder, struct walk_subject subject,
+                                        const struct language *language, const struct task *task)
+{
+    static const enum stack_end ends[TASK_STACK_COUNT] = {[TASK_STACK_TOO_DEEP] = STACK_TOO_DEEP,
+                                                          [TASK_STACK_DEAD_END] =
+                                                              STACK_NO_UNWIND_INFO,
+                                                          [TASK_STACK_ON_THREAD] = STACK_MISSED,
+                                                          [TASK_STACK_TORN] = STACK_MISSED};
+    struct stack *stack = &unwinder->task_stack;
+    const struct task_reader *reader = language->runtime->tasks;
+    struct language_walk *walk = &unwinder->language_frames.walk;
+    stack->frames.len = 0;
+    stack->end = ends[task->stack];
+    if (reader->name_places) {
+        language_walk_start(walk, subject.target);
+        if (!reader->name_places(language->tasks, task, walk) || walk->gap)
+            stack->end = walk->gap == GAP_TOO_DEEP ? STACK_TOO_DEEP : STACK_MISSED;
+        vec_each(frame, &walk->frames)
+            vec_push(&stack->frames,
+                     (struct stack_frame){.runtime = language->runtime, .named = frame});
+        return stack;
+    }
+    for (size_t i = 0; i < task->depth; i++) {
+        const struct mapping *mapping = address_space_find(subject.space, task->places[i]);
+        if (!mapping || !mapping->object) {
+            stack->end = STACK_MISSED;
+            break;
+        }
+        vec_push(&stack->frames, frame_in_file(mapping, task->places[i], 0));
+    }
+    return stack;
 }

@@ -36,6 +36,7 @@ struct stack {
     int expected_signal;  // one that its runtime sends the thread all the time; or 0
     struct stack_mark marks[MOST_STACK_MARKS];
     bool has_unmarked_callers; // the marks tell only of the innermost of the language's frames
+    struct task_clue clue;
     // Where a snapshot found a running thread in the kernel, innermost first. No walk sets these.
     const uint64_t *kernel_addrs;
     size_t kernel_depth;
@@ -67,3 +68,6 @@ struct walk_subject {
 // The result is valid until the next walk.
 const struct stack *unwinder_walk(struct unwinder *unwinder, struct walk_subject subject,
                                   const struct registers *registers, struct stack_memory *memory);
+// The stack of a task that is being visited, likewise.
+const struct stack *unwinder_task_stack(struct unwinder *unwinder, struct walk_subject subject,
+                                        const struct language *language, const struct task *task);

@@ -2,6 +2,8 @@
 
 #include "pmp/arch/x86_64/instruction.h"
 
+const int go_goroutine_register = 14;
+
 size_t go_loaded_variables(struct bytes function, uint64_t start, uint64_t *addrs, size_t most)
 {
     enum { LOAD_SIZE = 7, WIDE_PREFIX = 0x48, LOAD = 0x8b, RELATIVE_TO_PC = 0x05 };

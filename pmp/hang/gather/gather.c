@@ -138,8 +138,9 @@ static void read_beyond_targets(void *context)
         process->cpu_after_ns = process_cpu_ns(process->pid);
 }
 
-struct snapshot *gather_snapshot(struct recorder *recorder, const pid_list *pids,
-                                 const struct selection *selection, struct notes *notes)
+struct snapshot *gather_snapshot(struct recorder *recorder, struct census *census,
+                                 const pid_list *pids, const struct selection *selection,
+                                 struct notes *notes)
 {
     struct gathering gathering = {
         .snapshot = snapshot_create(), .pids = pids, .selection = selection};
@@ -149,6 +150,11 @@ struct snapshot *gather_snapshot(struct recorder *recorder, const pid_list *pids
     guard_run(read_targets, &gathering, notes);
     recording_add(gathering.snapshot, recorder, &gathering.views);
     guard_run(read_beyond_targets, &gathering, notes);
+    // A sampler that is stuck gives no views, and may yet go on with its census.
+    if (gathering.views.len) {
+        census_add(census, gathering.snapshot, recorder, &gathering.views);
+        census_destroy(census);
+    }
     vec_deinit(&gathering.views);
     proc_cache_clear(&gathering.cache);
     int_map_deinit(&gathering.has_wait);

@@ -3,11 +3,11 @@
 #pragma once
 
 #include "collapse/analysis/select.h"
-#include "pmp/hang/snapshot.h"
-#include "pmp/record/recorder.h"
+#include "pmp/hang/gather/tasks.h"
 
 // Of what a finished recorder has watched, which must have kept times, pids and tids; and of the
 // processes that their waits lead to. This stops no thread, and gives up on any read that a target
 // blocks.
-struct snapshot *gather_snapshot(struct recorder *recorder, const pid_list *pids,
-                                 const struct selection *selection, struct notes *notes);
+struct snapshot *gather_snapshot(struct recorder *recorder, struct census *census,
+                                 const pid_list *pids, const struct selection *selection,
+                                 struct notes *notes);

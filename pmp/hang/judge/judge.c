@@ -4,6 +4,7 @@
 #include "pmp/hang/judge/deadlocks.h"
 #include "pmp/hang/judge/findings.h"
 #include "pmp/hang/judge/groups.h"
+#include "pmp/hang/judge/task_groups.h"
 #include "pmp/hang/judge/totals.h"
 #include "pmp/hang/program_frames.h"
 #include "pmp/runtime/waits.h"
@@ -69,7 +70,8 @@ struct judgement *judge_snapshot(const struct snapshot *snapshot)
         thread->activity = activity_of(snapshot, thread);
     groups_make(judgement);
     findings_choose(judgement);
-    judgement->hides_tasks = find_scheduler(judgement);
+    task_groups_make(judgement);
+    judgement->hides_tasks = snapshot->tasks.len ? NULL : find_scheduler(judgement);
     judgement->totals = totals_count(judgement);
     return judgement;
 }

@@ -17,6 +17,10 @@ void judgement_destroy(struct judgement *judgement)
     vec_deinit(&judgement->deadlocks);
     vec_deinit(&judgement->groups);
     vec_deinit(&judgement->findings);
+    vec_each(group, &judgement->task_groups)
+        vec_deinit(&group->tasks);
+    vec_deinit(&judgement->task_groups);
+    vec_deinit(&judgement->mailboxes);
     free(judgement);
 }
 

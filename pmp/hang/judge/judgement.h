@@ -93,6 +93,28 @@ struct finding {
     bool is_contention;                  // they wait for a lock that was seen to change hands
 };
 
+typedef VEC(const struct snapshot_task *) task_pointers;
+
+// How unusual a group of tasks is. From TASKS_AWAIT_A_LOCK on, it is worth a sentence.
+enum task_evidence {
+    TASKS_KEEP_HOUSE,
+    TASKS_REST,
+    TASKS_AWAIT_OTHERS,
+    TASKS_WORK,
+    TASKS_AWAIT_A_LOCK,
+    TASKS_ARE_LOST, // nothing can end their wait
+    TASKS_ARE_MANY, // and wait for others
+    TASKS_CROWD_A_LOCK,
+    TASKS_PILE_UP,
+};
+
+// Tasks with the same stack, reason and creator.
+struct task_group {
+    task_pointers tasks;
+    enum task_evidence evidence;
+    size_t gain; // during the watch, if that is more than chance
+};
+
 // Of the shown threads.
 struct totals {
     size_t threads, by_activity[ACTIVITY_COUNT];
@@ -109,10 +131,14 @@ struct judgement {
     VEC(struct judged_thread) threads; // row for row with the snapshot's
     VEC(struct halt) halts;
     VEC(struct deadlock) deadlocks;
-    size_t stuck_behind;               // threads that wait behind those
-    VEC(struct thread_group) groups;   // the most suspect first; none if no thread is shown
-    VEC(struct finding) findings;      // in the order in which to tell them
-    const struct runtime *hides_tasks; // a runtime in use whose blocked tasks show in no thread
+    size_t stuck_behind;                // threads that wait behind those
+    VEC(struct thread_group) groups;    // the most suspect first; none if no thread is shown
+    VEC(struct finding) findings;       // in the order in which to tell them
+    const struct runtime *hides_tasks;  // a runtime in use whose blocked tasks show in no thread
+    VEC(struct task_group) task_groups; // the most unusual first
+    size_t task_findings;               // so many of those are for the verdict
+    task_pointers mailboxes;            // the few longest, of which so many are long:
+    size_t long_mailboxes;
     struct totals totals;
 };
 

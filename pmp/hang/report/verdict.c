@@ -1,6 +1,7 @@
 #include "pmp/hang/report/verdict.h"
 
 #include "pmp/hang/report/describe_finding.h"
+#include "pmp/hang/report/describe_tasks.h"
 #include "pmp/hang/report/describe_thread.h"
 #include "pmp/hang/report/describe_wait.h"
 #include "pmp/runtime/runtime.h"
@@ -87,9 +88,11 @@ void verdict_describe(struct text *out, const struct judgement *judgement)
     vec_each(halt, &judgement->halts)
         describe_halt(out, judgement->snapshot, halt);
     describe_deadlocks(out, judgement);
+    describe_task_findings(out, judgement);
     vec_each(finding, &judgement->findings)
         describe_finding(out, judgement, finding);
     if (judgement->hides_tasks)
         text_printf(out, "%s\n", judgement->hides_tasks->waits.hidden_tasks_note);
+    describe_task_totals(out, judgement->snapshot);
     describe_totals(out, &judgement->totals);
 }

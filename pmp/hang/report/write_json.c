@@ -114,6 +114,23 @@ static void put_thread(struct json_writer *json, const struct snapshot *snapshot
     json_end_object(json);
 }
 
+static void put_task(struct json_writer *json, const struct snapshot *snapshot,
+                     const struct snapshot_task *task)
+{
+    json_begin_object(json, NULL);
+    json_put_number(json, "id", task->id);
+    json_put_string(json, "name", snapshot_text(snapshot, task->name));
+    json_put_string(json, "state", thread_state_name(task->state));
+    json_put_string(json, "reason", snapshot_text(snapshot, task->reason));
+    put_known(json, "mailbox", task->mailbox >= 0, task->mailbox);
+    put_known(json, "awaits", task->awaited_id, task->awaited_id);
+    put_text(json, "started_by",
+             task->creator ? stack_function(snapshot->profile, task->creator) : "");
+    json_put_bool(json, "truncated", stack_is_truncated(snapshot->profile, task->stack));
+    put_frames(json, snapshot, task->stack);
+    json_end_object(json);
+}
+
 static void put_process(struct json_writer *json, const struct judgement *judgement,
                         const struct snapshot_process *process)
 {
@@ -127,6 +144,11 @@ static void put_process(struct json_writer *json, const struct judgement *judgem
     vec_each(thread, &judgement->threads)
         if (thread->process == process && thread->seen->is_followed)
             put_thread(json, judgement->snapshot, thread);
+    json_end_array(json);
+    json_begin_array(json, "tasks");
+    vec_each(task, &judgement->snapshot->tasks)
+        if (task->pid == process->pid)
+            put_task(json, judgement->snapshot, task);
     json_end_array(json);
     json_end_object(json);
 }

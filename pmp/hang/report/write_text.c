@@ -1,14 +1,22 @@
 #include "pmp/hang/report/write_text.h"
 
 #include "pmp/hang/program_frames.h"
+#include "pmp/hang/report/describe_tasks.h"
 #include "pmp/hang/report/describe_thread.h"
 #include "pmp/hang/report/describe_wait.h"
 #include "pmp/hang/report/verdict.h"
 
+#include <inttypes.h>
 #include <string.h>
 #include <sys/param.h>
 
-enum { MOST_PROCESSES = 3, MOST_NAMES = 4, MOST_WAITS = 3, FEWEST_FOLDED = 3 };
+enum {
+    MOST_PROCESSES = 3,
+    MOST_NAMES = 4,
+    MOST_WAITS = 3,
+    FEWEST_FOLDED = 3,
+    MOST_TASK_GROUPS = 40
+};
 enum { NAME_COLUMN = 44, WIDEST_COLUMN = 72 };
 
 struct page {
@@ -243,11 +251,9 @@ static stack_id fold_recursion(const struct page *page, stack_id first)
     return last;
 }
 
-static void write_stack(struct page *page, const struct judged_thread *thread)
+static void write_stack(struct page *page, stack_id stack, const struct text *kernel)
 {
     const struct profile *profile = page->snapshot->profile;
-    const struct text *kernel = &thread->seen->kernel_frames;
-    stack_id stack = thread->seen->stack;
     int column = name_column(profile, stack);
     for (size_t at = 0; at < kernel->len; at += strlen(kernel->data + at) + 1)
         fprintf(page->out, "    %s%-*s  kernel%s\n", page->faint, column, kernel->data + at,
@@ -264,6 +270,55 @@ static void write_stack(struct page *page, const struct judged_thread *thread)
     }
 }
 
+static void write_mailboxes(struct page *page, const struct judgement *judgement)
+{
+    if (!judgement->mailboxes.len)
+        return;
+    fprintf(page->out, "\n%sThe longest mailboxes%s\n", page->bold, page->plain);
+    vec_each(task, &judgement->mailboxes) {
+        text_printf(&page->line, "  %" PRId64 " for ", (*task)->mailbox);
+        describe_task(&page->line, page->snapshot, *task);
+        end_line(page, "");
+    }
+}
+
+static void write_task_members(struct page *page, const task_pointers *tasks)
+{
+    for (size_t i = 0; i < tasks->len && i < MOST_NAMES; i++) {
+        text_printf(&page->line, i ? ", " : "  ");
+        describe_task(&page->line, page->snapshot, tasks->data[i]);
+    }
+    if (tasks->len > MOST_NAMES)
+        text_printf(&page->line, " and %zu more", tasks->len - MOST_NAMES);
+    end_line(page, "");
+}
+
+static void write_task_groups(struct page *page, const struct judgement *judgement)
+{
+    size_t shown = 0, left_out = 0, housekeepers = 0;
+    vec_each(group, &judgement->task_groups) {
+        if (group->evidence == TASKS_KEEP_HOUSE || ++shown > MOST_TASK_GROUPS) {
+            *(group->evidence == TASKS_KEEP_HOUSE ? &housekeepers : &left_out) += group->tasks.len;
+            continue;
+        }
+        fputc('\n', page->out);
+        describe_task_group(&page->line, page->snapshot, group);
+        end_line(page, page->bold);
+        write_task_members(page, &group->tasks);
+        write_stack(page, group->tasks.data[0]->stack, &(struct text){0});
+    }
+    if (!left_out && !housekeepers)
+        return;
+    fputc('\n', page->out);
+    text_printf(&page->line, "Tasks not shown:");
+    if (left_out)
+        text_printf(&page->line, " %zu in further groups%s", left_out, housekeepers ? "," : "");
+    if (housekeepers)
+        text_printf(&page->line, " %zu of the runtime's own", housekeepers);
+    text_printf(&page->line, "; --json has each");
+    end_line(page, page->faint);
+}
+
 void dump_write_text(const struct judgement *judgement, FILE *out, int columns, bool has_colour)
 {
     struct page page = {.snapshot = judgement->snapshot,
@@ -275,6 +330,8 @@ void dump_write_text(const struct judgement *judgement, FILE *out, int columns, 
     write_verdict(&page, judgement);
     fputc('\n', out);
     write_targets(&page);
+    write_mailboxes(&page, judgement);
+    write_task_groups(&page, judgement);
     vec_each(group, &judgement->groups) {
         const struct judged_thread *first = group->threads.data[0];
         fputc('\n', out);
@@ -282,7 +339,7 @@ void dump_write_text(const struct judgement *judgement, FILE *out, int columns, 
         write_members(&page, &group->threads);
         if (first->wait.kind)
             write_waits(&page, &group->threads);
-        write_stack(&page, first);
+        write_stack(&page, first->seen->stack, &first->seen->kernel_frames);
     }
     text_deinit(&page.line);
 }

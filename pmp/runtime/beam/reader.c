@@ -1,24 +1,12 @@
 #include "pmp/runtime/beam/reader.h"
 
-#include "collapse/base/hash.h"
-#include "pmp/arch/beam.h"
-#include "pmp/runtime/beam/modules.h"
+#include "pmp/runtime/beam/sites.h"
 
 #define SCHEDULER_LOOP "global::process_main"
-#define FIRST_RETURN "erts_beamasm:normal_exit/0"
-
-struct site {
-    struct beam_place place;
-    bool is_root, follows_call;
-    int32_t fresh_size;
-    struct beam_saved_sp saved_sp;
-};
 
 struct erlang {
-    struct beam_modules list;
-    struct int_map index; // by twice the address, plus is_return: one more than a place in `sites`
-    VEC(struct site) sites;
-    bool is_on_own_stack; // the walk has come to the process's
+    struct beam_sites sites; // first, for the reader of tasks
+    bool is_on_own_stack;    // the walk has come to the process's
 };
 
 // gdb's list starts somewhere in `data`.
@@ -30,7 +18,7 @@ static void *erlang_open(struct address_range data, struct peek *memory)
          addr += sizeof(uint64_t)) {
         if (beam_is_descriptor(memory, addr)) {
             struct erlang *erlang = mem_zeroed(1, sizeof(*erlang));
-            erlang->list.descriptor = addr;
+            erlang->sites.list.descriptor = addr;
             return erlang;
         }
     }
@@ -58,64 +46,11 @@ static void *open_module(const struct runtime_module *module, struct peek *memor
     return erlang;
 }
 
-static void forget_sites(struct erlang *erlang)
-{
-    int_map_deinit(&erlang->index);
-    vec_deinit(&erlang->sites);
-}
-
 static void close_erlang(void *state)
 {
     struct erlang *erlang = state;
-    beam_modules_clear(&erlang->list);
-    forget_sites(erlang);
+    beam_sites_clear(&erlang->sites);
     free(erlang);
-}
-
-static bool is_first_return(struct beam_module *module, struct peek *memory, uint64_t pc)
-{
-    struct beam_place place;
-    struct beam_function function;
-    return beam_place_find(module, memory, pc, &place) &&
-           beam_place_read(place, memory, pc, &function) &&
-           strcmp(function.name, FIRST_RETURN) == 0;
-}
-
-static bool describe(struct beam_module *module, struct peek *memory, uint64_t pc, bool is_return,
-                     struct site *site)
-{
-    struct beam_function function;
-    *site = (struct site){.is_root = is_first_return(module, memory, pc)};
-    if (site->is_root)
-        return true;
-    if (!beam_place_find(module, memory, pc - is_return, &site->place) ||
-        !beam_place_read(site->place, memory, pc - is_return, &function))
-        return false;
-    struct peeked_code code = {memory, 0, UINT64_MAX};
-    site->follows_call = !function.is_header && code_follows_call(peek_code(&code), pc);
-    site->saved_sp = beam_find_saved_sp(peek_code(&code), pc);
-    if (!function.is_header)
-        site->fresh_size = beam_fresh_frame_size(peek_code(&code), function.start, pc - is_return);
-    return true;
-}
-
-// NULL if `pc` is in no function. Valid until the next call.
-static const struct site *find_site(struct erlang *erlang, struct peek *memory, uint64_t pc,
-                                    bool is_return)
-{
-    enum { MOST_SITES = 1 << 15 };
-    struct beam_module *module = beam_module_of(&erlang->list, pc);
-    uint64_t key = pc * 2 + is_return, place = module ? int_map_get(&erlang->index, key) : 0;
-    if (place)
-        return &erlang->sites.data[place - 1];
-    struct site site;
-    if (!module || !describe(module, memory, pc, is_return, &site))
-        return NULL;
-    if (erlang->sites.len == MOST_SITES)
-        forget_sites(erlang);
-    vec_push(&erlang->sites, site);
-    int_map_set(&erlang->index, key, erlang->sites.len);
-    return vec_last(&erlang->sites);
 }
 
 // A return address is aligned, so that it cannot be taken for a term; but not one from a shared
@@ -128,8 +63,9 @@ static enum language_way find_caller(struct erlang *erlang, struct peek *memory,
     for (uint64_t addr = sp, word; addr - sp < LARGEST_FRAME; addr += sizeof(word)) {
         if (!stack.read(stack.context, addr, &word))
             return LANGUAGE_UNREADABLE;
-        const struct site *site =
-            is_in_stub || !(word & TAG_MASK) ? find_site(erlang, memory, word, true) : NULL;
+        const struct beam_site *site = is_in_stub || !(word & TAG_MASK)
+                                           ? beam_sites_find(&erlang->sites, memory, word, true)
+                                           : NULL;
         if (site && (site->follows_call || site->is_root)) {
             registers_set(caller, REGISTER_PC, word);
             registers_set(caller, REGISTER_SP, addr + sizeof(word));
@@ -140,7 +76,7 @@ static enum language_way find_caller(struct erlang *erlang, struct peek *memory,
 }
 
 // Sets `sp`, and returns LANGUAGE_CALLED, if the process's stack can be found.
-static enum language_way find_own_stack(struct language_walk *walk, const struct site *site,
+static enum language_way find_own_stack(struct language_walk *walk, const struct beam_site *site,
                                         const struct registers *registers, uint64_t *sp)
 {
     if (!registers_has(registers, beam_marker_register))
@@ -187,22 +123,21 @@ static enum language_way at_frame(void *state, struct language_walk *walk,
     erlang->is_on_own_stack &= !is_innermost;
     if (vec_last(&walk->native)->file)
         return LANGUAGE_NATIVE;
-    if (!erlang->is_on_own_stack && beam_modules_update(&erlang->list, memory))
-        forget_sites(erlang);
-    const struct site *found = find_site(erlang, memory, pc, frame->is_return);
+    if (!erlang->is_on_own_stack)
+        beam_sites_update(&erlang->sites, memory);
+    const struct beam_site *found = beam_sites_find(&erlang->sites, memory, pc, frame->is_return);
     if (!found)
-        return beam_module_of(&erlang->list, pc) ? LANGUAGE_DEAD_END : LANGUAGE_NATIVE;
-    struct site site = *found;
+        return beam_module_of(&erlang->sites.list, pc) ? LANGUAGE_DEAD_END : LANGUAGE_NATIVE;
+    struct beam_site site = *found;
     vec_last(&walk->native)->is_dropped = true;
     if (site.is_root) {
         if (!walk->frames.len)
-            language_walk_add(walk, (struct language_frame){.function = FIRST_RETURN});
+            language_walk_add(walk, (struct language_frame){.function = BEAM_FIRST_RETURN});
         return LANGUAGE_AT_ROOT;
     }
     struct beam_function function;
     if (!beam_place_read(site.place, memory, pc - frame->is_return, &function)) {
-        beam_modules_clear(&erlang->list);
-        forget_sites(erlang);
+        beam_sites_clear(&erlang->sites);
         walk->gap = GAP_FAILED_CHECK;
         return LANGUAGE_DEAD_END;
     }
@@ -215,6 +150,8 @@ static enum language_way at_frame(void *state, struct language_walk *walk,
                                                         .line = function.line});
     if (is_scheduler)
         return LANGUAGE_AT_ROOT;
+    if (!walk->clue.record && registers_has(&frame->registers, beam_process_register))
+        walk->clue.record = frame->registers.value[beam_process_register];
     if (is_stub && !erlang->is_on_own_stack && !site.saved_sp.is_known &&
         registers_has(&frame->registers, beam_marker_register) &&
         beam_is_on_threads_stack(&frame->registers))

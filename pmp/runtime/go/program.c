@@ -1,7 +1,6 @@
 #include "pmp/runtime/go/program.h"
 
 #include "pmp/arch/go.h"
-#include "pmp/runtime/go/table.h"
 
 // The file is searched, since reading the process would load all those pages into it.
 static void find_types(const struct runtime_module *module, const char *section,
@@ -21,16 +20,15 @@ static void find_types(const struct runtime_module *module, const char *section,
     }
 }
 
-// The function that adds each new thread to the list.
-static void find_lists(const struct runtime_module *module, const struct go_table *table,
-                       struct go_threads *threads)
+size_t go_program_variables(const struct runtime_module *module, const struct go_table *table,
+                            const char *function, uint64_t addrs[MOST_GO_LISTS])
 {
     uint8_t code[4096];
-    struct go_extent adder = go_table_find(table, "runtime.mcommoninit");
+    struct go_extent adder = go_table_find(table, function);
     size_t size = elf_file_read(module->exports.file, adder.entry, code,
                                 adder.size < sizeof(code) ? adder.size : sizeof(code));
-    threads->list_count = go_loaded_variables(
-        (struct bytes){code, size}, module->bias + adder.entry, threads->lists, MOST_GO_LISTS);
+    return go_loaded_variables((struct bytes){code, size}, module->bias + adder.entry, addrs,
+                               MOST_GO_LISTS);
 }
 
 static void read_function(const struct go_table *table, struct go_extent extent, uint64_t bias,
@@ -61,7 +59,9 @@ bool go_program_read(const struct runtime_module *module, struct peek *memory,
     program->text = (struct address_range){module->bias + text.entry, text.size};
     for (size_t i = 0; i < GO_FUNCTION_COUNT; i++)
         read_function(table, go_table_find(table, names[i]), module->bias, &program->functions[i]);
-    find_lists(module, table, &program->threads);
+    // That function adds each new thread to the list.
+    program->threads.list_count =
+        go_program_variables(module, table, "runtime.mcommoninit", program->threads.lists);
     static const char *const sections[] = {".go.type", ".rodata", ".data.rel.ro"};
     for (size_t i = 0; i < ARRAY_LEN(sections); i++)
         find_types(module, sections[i], memory, &program->threads);

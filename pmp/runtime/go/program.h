@@ -1,6 +1,7 @@
 // Finds what the reader needs in a Go program's file.
 #pragma once
 
+#include "pmp/runtime/go/table.h"
 #include "pmp/runtime/go/threads.h"
 
 // The runtime's functions at which a walk needs help.
@@ -29,6 +30,10 @@ struct go_program {
     } functions[GO_FUNCTION_COUNT];
     struct go_threads threads;
 };
+
+// The variables that the function of that name loads. Returns how many.
+size_t go_program_variables(const struct runtime_module *module, const struct go_table *table,
+                            const char *function, uint64_t addrs[MOST_GO_LISTS]);
 
 // False if it is none that pmp can read.
 bool go_program_read(const struct runtime_module *module, struct peek *memory,

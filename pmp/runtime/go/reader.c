@@ -6,7 +6,7 @@
 #include <signal.h>
 
 struct go {
-    struct go_program program;
+    struct go_program program; // first, for the reader of tasks
     // Of the current walk.
     bool has_passed_scheduler;
     uint64_t
@@ -189,6 +189,16 @@ static enum language_way pass_scheduler(const struct visit *visit)
     return LANGUAGE_NATIVE;
 }
 
+// The outermost frame has the last word.
+static void note_clue(struct language_walk *walk, const struct registers *registers)
+{
+    size_t depth = walk->native.len;
+    if (!walk->clue.record && registers_has(registers, go_goroutine_register))
+        walk->clue.record = registers->value[go_goroutine_register];
+    walk->clue.root_sp = registers->value[REGISTER_SP];
+    walk->clue.entry_pc = depth > 1 ? walk->native.data[depth - 2].pc : 0;
+}
+
 static enum language_way at_frame(void *state, struct language_walk *walk,
                                   const struct runtime_frame *frame, struct registers *caller)
 {
@@ -208,6 +218,7 @@ static enum language_way at_frame(void *state, struct language_walk *walk,
         return LANGUAGE_NATIVE;
     // The runtime sends it to any thread that runs Go code, whenever it likes.
     walk->expected_signal = SIGURG;
+    note_clue(walk, &frame->registers);
     for (size_t i = 0; i < GO_FUNCTION_COUNT; i++) {
         const struct go_known_function *function = &go->program.functions[i];
         if (address_range_has(function->code, addr))

@@ -21,7 +21,7 @@ enum {
 };
 
 enum { FLAG_TOP_FRAME = 1, FLAG_WRITES_SP = 2 };
-enum { PCDATA_INLINE_INDEX = 2, FUNCDATA_INLINE_TREE = 3 };
+enum { PCDATA_INLINE_INDEX = 2, FUNCDATA_INLINE_TREE = 3, FUNCDATA_WRAPPED = 7 };
 enum { MAX_PART_SIZE = 1 << 28, MAX_INLINE_DEPTH = 128, MAX_VALUE_STEPS = 1 << 20 };
 
 struct go_table {
@@ -39,7 +39,7 @@ struct function {
     uint32_t name, unit;
     uint32_t sp_program, file_program, line_program, inline_program;
     uint8_t flags;
-    uint64_t inline_tree_vaddr;
+    uint64_t inline_tree_vaddr, wrapped_vaddr; // the second is of an offset into the text
 };
 
 static uint64_t uint_at(struct bytes bytes, uint64_t offset, size_t size)
@@ -169,6 +169,9 @@ static bool read_function(const struct go_table *table, uint64_t offset, struct 
         function->inline_tree_vaddr =
             tree + (table->magic == MAGIC_1_16 ? 0 : table->funcdata_vaddr);
     }
+    uint64_t wrapped = uint_at(data, FUNCDATA_WRAPPED * sizeof(uint32_t), sizeof(uint32_t));
+    if (table->magic != MAGIC_1_16 && data_count > FUNCDATA_WRAPPED && wrapped != UINT32_MAX)
+        function->wrapped_vaddr = table->funcdata_vaddr + wrapped;
     return !in.failed;
 }
 
@@ -247,6 +250,18 @@ struct go_extent go_table_find(const struct go_table *table, const char *name)
         return (struct go_extent){function.entry, entry_of(table, i + 1) - function.entry};
     }
     return (struct go_extent){0};
+}
+
+uint64_t go_table_unwrap(const struct go_table *table, uint64_t elf_vaddr)
+{
+    struct function function;
+    uint32_t offset;
+    bool is_wrapper = find_function(table, elf_vaddr, &function) && function.wrapped_vaddr &&
+                      elf_file_read(table->file, function.wrapped_vaddr, &offset, sizeof(offset)) ==
+                          sizeof(offset) &&
+                      find_function(table, table->text_vaddr + offset, &function) &&
+                      function.entry == table->text_vaddr + offset;
+    return is_wrapper ? function.entry : elf_vaddr;
 }
 
 static struct source_frame source_at(const struct go_table *table, const struct function *function,

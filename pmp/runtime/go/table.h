@@ -32,5 +32,9 @@ struct go_extent go_table_text(const struct go_table *table);
 // The first function of that name.
 struct go_extent go_table_find(const struct go_table *table, const char *name);
 
+// For a function that the compiler has made only to call another, that one's entry; for any other
+// address, the same.
+uint64_t go_table_unwrap(const struct go_table *table, uint64_t elf_vaddr);
+
 // The function at the address and the calls inlined there, until the next call.
 struct resolution go_table_resolve(struct go_table *table, uint64_t elf_vaddr);

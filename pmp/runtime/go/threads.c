@@ -34,14 +34,16 @@ bool go_may_be_descriptor(const uint8_t bytes[GO_DESCRIPTOR_SIZE])
 
 void go_threads_learn(struct go_threads *threads, struct peek *memory, uint64_t descriptor)
 {
-    enum { GOROUTINE_ID = GO_FIELD_COUNT, SECOND_WORDS, NAME_COUNT };
+    enum { SECOND_WORDS = GO_FIELD_COUNT, NAME_COUNT };
     static const char *const names[NAME_COUNT] = {
-        [GO_G_STACK] = "stack",  [GO_G_THREAD] = "m",     [GO_G_SAVED] = "sched",
-        [GO_M_SYSTEM] = "g0",    [GO_M_CURRENT] = "curg", [GO_M_ID] = "procid",
-        [GO_M_NEXT] = "alllink", [GOROUTINE_ID] = "goid", [SECOND_WORDS] = "morebuf"};
-    const unsigned of_g = 1 << GO_G_STACK | 1 << GO_G_THREAD | 1 << GO_G_SAVED | 1 << GOROUTINE_ID;
-    const unsigned of_m =
-        1 << GO_M_SYSTEM | 1 << GO_M_CURRENT | 1 << GO_M_ID | 1 << GO_M_NEXT | 1 << SECOND_WORDS;
+        [GO_G_STACK] = "stack",       [GO_G_THREAD] = "m",          [GO_G_SAVED] = "sched",
+        [GO_M_SYSTEM] = "g0",         [GO_M_CURRENT] = "curg",      [GO_M_ID] = "procid",
+        [GO_M_NEXT] = "alllink",      [GO_G_ID] = "goid",           [GO_G_STATUS] = "atomicstatus",
+        [GO_G_REASON] = "waitreason", [GO_G_CALL_SP] = "syscallsp", [GO_G_CALL_PC] = "syscallpc",
+        [GO_G_START] = "startpc",     [GO_G_CREATOR] = "gopc",      [GO_G_TURNS] = "trackingSeq",
+        [SECOND_WORDS] = "morebuf"};
+    const unsigned of_g = 1 << GO_G_STACK | 1 << GO_G_THREAD | 1 << GO_G_SAVED | 1 << GO_G_ID;
+    const unsigned of_m = GO_FIELDS_OF_M | 1 << SECOND_WORDS;
     uint64_t at[NAME_COUNT] = {0}, field = peek_word(memory, descriptor + TYPE_FIELDS);
     uint64_t count = peek_word(memory, descriptor + TYPE_COUNT);
     unsigned found = 0;
@@ -59,7 +61,7 @@ void go_threads_learn(struct go_threads *threads, struct peek *memory, uint64_t 
         }
     }
     // The offsets were doubled before Go 1.19. Each type has a field that is known to come second.
-    found = (found & of_g) == of_g                               ? of_g
+    found = (found & of_g) == of_g                               ? found & GO_FIELDS_OF_G
             : (found & of_m) == of_m && at[SECOND_WORDS] == WORD ? of_m
                                                                  : 0;
     if (peek_take_failure(memory))

@@ -13,7 +13,21 @@ enum go_field {
     GO_M_CURRENT,
     GO_M_ID,
     GO_M_NEXT,
+    // Only the list of goroutines needs the rest.
+    GO_G_ID,
+    GO_G_STATUS,
+    GO_G_REASON,
+    GO_G_CALL_SP,
+    GO_G_CALL_PC,
+    GO_G_START,
+    GO_G_CREATOR,
+    GO_G_TURNS,
     GO_FIELD_COUNT
+};
+
+enum {
+    GO_FIELDS_OF_M = (1 << GO_G_ID) - (1 << GO_M_SYSTEM),
+    GO_FIELDS_OF_G = (1 << GO_FIELD_COUNT) - 1 - GO_FIELDS_OF_M,
 };
 
 enum { MOST_GO_LISTS = 16, GO_DESCRIPTOR_SIZE = 80 };
@@ -35,6 +49,12 @@ bool go_may_be_descriptor(const uint8_t bytes[GO_DESCRIPTOR_SIZE]);
 void go_threads_learn(struct go_threads *threads, struct peek *memory, uint64_t descriptor);
 
 static inline bool go_threads_are_known(const struct go_threads *threads)
+{
+    const unsigned needed = (1u << GO_G_ID) - 1;
+    return (threads->known & needed) == needed;
+}
+
+static inline bool go_tasks_are_known(const struct go_threads *threads)
 {
     return threads->known == (1u << GO_FIELD_COUNT) - 1;
 }

@@ -18,7 +18,8 @@ static struct fixture start(void)
     struct ledger_config config = {10 * NS_PER_MS, &everything, {.times = true}};
     struct fixture fixture = {.ledger = ledger_create(config)};
     fixture.account = ledger_open(fixture.ledger);
-    ledger_name(fixture.ledger, fixture.account, 1, 1, "process", "thread");
+    ledger_name(fixture.ledger, fixture.account,
+                (struct account_name){1, 1, THREAD_OF_KERNEL, "process", "thread"});
     return fixture;
 }
 

@@ -1,0 +1,6 @@
+#pragma once
+
+#include "pmp/hang/judge/judgement.h"
+
+// Fills in `task_groups`, `task_findings` and `mailboxes`.
+void task_groups_make(struct judgement *judgement);

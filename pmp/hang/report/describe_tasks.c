@@ -1,0 +1,81 @@
+#include "pmp/hang/report/describe_tasks.h"
+
+#include "pmp/hang/program_frames.h"
+#include "pmp/hang/report/describe_thread.h"
+
+#include <inttypes.h>
+
+static void describe_count(struct text *out, size_t count, const struct task_reader *kind)
+{
+    text_printf(out, "%zu %s", count, count == 1 ? kind->singular : kind->plural);
+}
+
+void describe_task(struct text *out, const struct snapshot *snapshot,
+                   const struct snapshot_task *task)
+{
+    text_printf(out, "%s (id %" PRIu64 ")", snapshot_text(snapshot, task->name), task->id);
+}
+
+static void describe_whereabouts(struct text *out, const struct snapshot *snapshot,
+                                 const struct snapshot_task *task)
+{
+    if (!task->stack)
+        return;
+    text_printf(out, " in ");
+    describe_place(out, snapshot->profile, task->stack);
+}
+
+void describe_task_group(struct text *out, const struct snapshot *snapshot,
+                         const struct task_group *group)
+{
+    const struct snapshot_task *first = group->tasks.data[0];
+    bool is_one = group->tasks.len == 1;
+    describe_count(out, group->tasks.len, first->kind);
+    if (first->aim)
+        text_printf(out, " %s %s", is_one ? "waits" : "wait", snapshot_text(snapshot, first->aim));
+    else if (first->wait)
+        text_printf(out, " %s (%s)", is_one ? "waits" : "wait",
+                    snapshot_text(snapshot, first->reason));
+    else
+        text_printf(out, " %s %s", is_one ? "is" : "are", snapshot_text(snapshot, first->reason));
+    describe_whereabouts(out, snapshot, first);
+    if (first->creator)
+        text_printf(out, ", started by %s", stack_function(snapshot->profile, first->creator));
+    if (group->gain)
+        text_printf(out, "; %zu more than %.1f s before", group->gain,
+                    (double)snapshot->watched_ns / 1e9);
+}
+
+void describe_task_findings(struct text *out, const struct judgement *judgement)
+{
+    const struct snapshot *snapshot = judgement->snapshot;
+    for (size_t i = 0; i < judgement->long_mailboxes; i++) {
+        const struct snapshot_task *task = judgement->mailboxes.data[i];
+        describe_task(out, snapshot, task);
+        text_printf(out, " has %" PRId64 " messages in its mailbox, and is %s", task->mailbox,
+                    snapshot_text(snapshot, task->reason));
+        describe_whereabouts(out, snapshot, task);
+        text_printf(out, ".\n");
+    }
+    for (size_t i = 0; i < judgement->task_findings; i++) {
+        describe_task_group(out, snapshot, &judgement->task_groups.data[i]);
+        text_printf(out, ".\n");
+    }
+}
+
+void describe_task_totals(struct text *out, const struct snapshot *snapshot)
+{
+    static const struct task_reader mixed = {.singular = "task", .plural = "tasks"};
+    if (!snapshot->tasks.len)
+        return;
+    const struct task_reader *kind = snapshot->tasks.data[0].kind;
+    size_t waiting = 0;
+    vec_each(task, &snapshot->tasks) {
+        kind = task->kind == kind ? kind : &mixed;
+        waiting += task->wait != TASK_WAIT_NONE;
+    }
+    text_printf(out, "Of ");
+    describe_count(out, snapshot->tasks.len, kind);
+    text_printf(out, ": %zu running or ready to, %zu waiting.\n", snapshot->tasks.len - waiting,
+                waiting);
+}
