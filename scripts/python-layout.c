@@ -72,13 +72,13 @@ static void put_threads(void)
 static void put_frames(void)
 {
 #if SINCE(13)
-    DESCRIBED(FRAME_CODE, _PyInterpreterFrame, f_executable, interpreter_frame.executable);
+    DESCRIBED(FRAME_EXECUTABLE, _PyInterpreterFrame, f_executable, interpreter_frame.executable);
     DESCRIBED(FRAME_POSITION, _PyInterpreterFrame, instr_ptr, interpreter_frame.instr_ptr);
 #elif SINCE(11)
-    OFFSET(FRAME_CODE, _PyInterpreterFrame, f_code);
+    OFFSET(FRAME_EXECUTABLE, _PyInterpreterFrame, f_code);
     OFFSET(FRAME_POSITION, _PyInterpreterFrame, prev_instr);
 #else
-    OFFSET(FRAME_CODE, PyFrameObject, f_code);
+    OFFSET(FRAME_EXECUTABLE, PyFrameObject, f_code);
     OFFSET(FRAME_POSITION, PyFrameObject, f_lasti);
     OFFSET(FRAME_PREVIOUS, PyFrameObject, f_back);
 #endif
@@ -194,6 +194,73 @@ static void put_dictionaries(void)
 #endif
 }
 
+static void put_locks(void)
+{
+#if SINCE(12)
+    OFFSET(INTERPRETER_GIL, PyInterpreterState, ceval.gil);
+#else
+    OFFSET(RUNTIME_GIL, _PyRuntimeState, ceval.gil);
+#endif
+    OFFSET(GIL_HOLDER, struct _gil_runtime_state, last_holder);
+    OFFSET(GIL_IS_LOCKED, struct _gil_runtime_state, locked);
+    VALUE(GIL_SIZE, sizeof(struct _gil_runtime_state));
+    OFFSET(METHOD_SELF, PyCFunctionObject, m_self);
+}
+
+static void put_values(void)
+{
+#if SINCE(11)
+    OFFSET(FRAME_VARIABLES, _PyInterpreterFrame, localsplus);
+    OFFSET(CODE_VARIABLE_COUNT, PyCodeObject, co_nlocalsplus);
+    OFFSET(CODE_HANDLERS, PyCodeObject, co_exceptiontable);
+#else
+    OFFSET(FRAME_VALUES, PyFrameObject, f_valuestack);
+    OFFSET(FRAME_BLOCK_COUNT, PyFrameObject, f_iblock);
+    OFFSET(FRAME_BLOCKS, PyFrameObject, f_blockstack);
+    VALUE(BLOCK_SIZE, sizeof(PyTryBlock));
+    OFFSET(BLOCK_LEVEL, PyTryBlock, b_level);
+#endif
+#if SINCE(14)
+    OFFSET(FRAME_VALUES_END, _PyInterpreterFrame, stackpointer);
+#elif SINCE(11)
+    OFFSET(FRAME_VALUE_COUNT, _PyInterpreterFrame, stacktop);
+#elif SINCE(10)
+    OFFSET(FRAME_VALUE_COUNT, PyFrameObject, f_stackdepth);
+#else
+    OFFSET(FRAME_VALUES_END, PyFrameObject, f_stacktop);
+#endif
+    VALUE(AWAITED_DEPTH, 1 + SINCE(15));
+    OFFSET(CODE_FLAGS, PyCodeObject, co_flags);
+}
+
+static void put_tasks(void)
+{
+#if SINCE(11)
+    OFFSET(COROUTINE_FRAME, PyCoroObject, cr_iframe);
+    OFFSET(COROUTINE_STATE, PyCoroObject, cr_frame_state);
+#else
+    OFFSET(COROUTINE_FRAME, PyCoroObject, cr_frame);
+#endif
+#if PY_MINOR_VERSION == 10
+    OFFSET(FRAME_STATE, PyFrameObject, f_state);
+#endif
+#if SINCE(10)
+    VALUE(STATE_CREATED, FRAME_CREATED);
+    VALUE(STATE_EXECUTING, FRAME_EXECUTING);
+#else
+    OFFSET(COROUTINE_STATE, PyCoroObject, cr_running);
+    VALUE(STATE_EXECUTING, 1);
+#endif
+    OFFSET(SET_MASK, PySetObject, mask);
+    OFFSET(SET_TABLE, PySetObject, table);
+    OFFSET(WEAK_TARGET, PyWeakReference, wr_object);
+    OFFSET(TYPE_BASE, PyTypeObject, tp_base);
+#if SINCE(14)
+    OFFSET(THREAD_TASKS, _PyThreadStateImpl, asyncio_tasks_head);
+    OFFSET(INTERPRETER_TASKS, PyInterpreterState, asyncio_tasks_head);
+#endif
+}
+
 int main(void)
 {
 #ifdef Py_GIL_DISABLED
@@ -207,6 +274,9 @@ int main(void)
     put_objects();
     put_attributes();
     put_dictionaries();
+    put_locks();
+    put_values();
+    put_tasks();
     puts("}},");
     return 0;
 }

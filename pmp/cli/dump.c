@@ -77,7 +77,7 @@ static struct error *run(const struct options *options, struct notes *notes, int
     else
         dump_write_text(judgement, stdout, print_columns(STDOUT_FILENO),
                         print_wants_colour(STDOUT_FILENO));
-    *status = judgement->deadlocks.len ? EXIT_DEADLOCK : 0;
+    *status = judgement_proves_deadlock(judgement) ? EXIT_DEADLOCK : 0;
     return NULL;
 }
 

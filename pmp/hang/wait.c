@@ -39,7 +39,7 @@ void wait_mark_over(struct wait *wait)
     wait->is_over = true;
     wait->timeout_s = -1;
     wait->holders.len = 0;
-    wait->is_certain = wait->owner_is_gone = wait->is_refused = false;
+    wait->is_certain = wait->is_inferred = wait->owner_is_gone = wait->is_refused = false;
     if (wait->is_from_memory) {
         wait->object = ON_UNKNOWN;
         wait->file_count = 0;

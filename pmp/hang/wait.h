@@ -72,6 +72,8 @@ struct wait_file {
     uint64_t inode; // of a socket
 };
 
+struct lock_words;
+
 struct holder {
     pid_t pid;
     pid_t tid; // 0 where any of several threads could end the wait
@@ -94,6 +96,7 @@ struct wait {
         uint64_t offset;    // into that
         string_id runtime;  // the name of the one whose WAITS_RUNTIME_LOCK it is
         unsigned readers;   // that hold an rwlock
+        const struct lock_words *words; // if that runtime has explained it
     } futex;
     struct wait_file files[DESCRIBED_FILES];
     size_t file_count;
@@ -108,6 +111,8 @@ struct wait {
 
     holder_list holders;
     bool is_certain;        // all who have the right to end it are among the holders
+    bool is_inferred;       // but the lock does not record its holder, so that may be wrong
+    bool is_interruptible;  // the handler of a timer's signal may end it
     bool is_unchecked;      // the lock would let any thread unlock it, as a default mutex does
     bool is_shared;         // the lock lies in memory that other processes can map
     bool has_vague_id;      // its owner's id may be one of a pid namespace that pmp cannot see into

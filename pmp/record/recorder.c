@@ -275,6 +275,11 @@ void recorder_threads(const struct recorder *recorder, thread_view_list *threads
         sampler_threads(recorder->sampler, threads);
 }
 
+const struct languages *recorder_languages(const struct recorder *recorder, pid_t pid)
+{
+    return recorder->thread.exists ? NULL : sampler_languages(recorder->sampler, pid);
+}
+
 bool recorder_locate(struct recorder *recorder, pid_t pid, uint64_t addr, struct module_ref *module,
                      uint64_t *offset)
 {

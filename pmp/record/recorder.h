@@ -71,9 +71,10 @@ void recorder_close_files(struct recorder *recorder);
 
 // The one that names the recording's frames, and knows its modules.
 struct symbolizer *recorder_symbolizer(const struct recorder *recorder);
-// These two need the recorder to be paused or finished; they give nothing if its sampler is stuck.
-// The stack of a thread is in its last run.
+// These three need the recorder to be paused or finished; they give nothing if its sampler is
+// stuck. The stack of a thread is in its last run.
 void recorder_threads(const struct recorder *recorder, thread_view_list *threads);
+const struct languages *recorder_languages(const struct recorder *recorder, pid_t pid);
 // The module whose code or data lies at a run-time address, and the offset into it.
 bool recorder_locate(struct recorder *recorder, pid_t pid, uint64_t addr, struct module_ref *module,
                      uint64_t *offset);

@@ -34,6 +34,7 @@ const struct runtime erlang_runtime = {
     .modules = PATTERNS("beam.smp", "beam.*.smp"),
     .steps[TURN_LAST] = step,
     .plumbing.functions = PATTERNS("ethr_*", "erts_tse_*wait", "wait__"),
+    .waits.housekeeping_threads = PATTERNS("*"),
     .frames = &erlang_frame_reader,
     .tasks = &erlang_task_reader,
     .parse_map_name = parse_map_name,

@@ -62,7 +62,9 @@ enum { MOST_STACK_MARKS = 8 };
 struct task_clue {
     uint64_t record; // the task's, if a register is to be believed
     uint64_t root_sp, entry_pc;
-    size_t outer_frames; // so many of the stack's are the scheduler's, and not the task's
+    // How many of the language's frames are the task's, if the outer ones are its scheduler's; or
+    // 0.
+    size_t own_frames;
     pid_t inner_tid;
 };
 
@@ -146,6 +148,28 @@ struct thread_name_visitor {
     void *context;
 };
 
+// About a thread that waits on a futex.
+struct lock_question {
+    pid_t inner_tid;
+    uint64_t futex, sp;
+    uint64_t reading; // not 0; questions with the same one may share what has been read
+};
+
+struct lock_words {
+    const char *key;  // in JSON
+    const char *noun; // in a sentence
+    bool is_only_one; // so that it needs no address, and the noun has its article
+};
+
+struct language_lock {
+    const struct lock_words *words; // NULL if the thread waits for none
+    uint64_t addr;
+    pid_t inner_owner;    // 0 if unknown
+    bool is_inferred;     // the lock does not record that, and any thread may release it
+    bool ignores_timeout; // the thread only wakes to look again
+    bool ends_on_signal;  // in the main thread, a handler may end the wait
+};
+
 struct frame_reader {
     // A symbol that the runtime's module defines, whatever its file is called.
     const char *signature;
@@ -165,4 +189,6 @@ struct frame_reader {
     void (*after_walk)(void *state, struct language_walk *walk);
     // The threads run on meanwhile.
     void (*list_thread_names)(void *state, struct peek *memory, struct thread_name_visitor visitor);
+    struct language_lock (*explain_lock)(void *state, struct peek *memory,
+                                         struct lock_question question);
 };

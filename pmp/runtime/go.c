@@ -48,12 +48,15 @@ const struct runtime go_runtime = {
     .frames_module = "[go]",
     .plumbing.functions =
         PATTERNS("runtime.*", "runtime/internal/*", "internal/runtime/*", "internal/poll.*",
-                 "internal/sync.*", "sync.*", "syscall.*", "time.Sleep", "golang.org/x/sys/unix.*"),
+                 "internal/sync.*", "sync.*", "syscall.*", "time.Sleep", "os.(\\*File).*",
+                 "net.(\\*conn).*", "net.(\\*netFD).*", "bufio.*", "golang.org/x/sys/unix.*"),
     .waits.signs = FUTEX_SIGNS({"runtime.lock2", USE_LOCK, LAYER_INNER}),
     .waits.own_futex_functions = PATTERNS("runtime.*"),
     .waits.scheduler_functions = PATTERNS("runtime.futex*"),
     .waits.hidden_tasks_note =
         "A blocked goroutine shows in no thread; Go's own goroutine profile lists those.",
+    .waits.housekeeping_functions = PATTERNS("runtime.schedule", "runtime.sysmon",
+                                             "runtime.templateThread", "runtime.gcBgMarkWorker"),
     .function_table = &table_reader,
     .frames = &go_frame_reader,
     .tasks = &go_task_reader,

@@ -39,6 +39,13 @@ const struct runtime java_runtime = {
         "Java_java_*", "Java_sun_*", "java.*", "jdk.internal.*", "sun.*"),
     .plumbing.modules = PATTERNS("libnio.so", "libnet.so", "libjava.so"),
     .waits.signs = FUTEX_SIGNS({"ObjectMonitor::[Ee]nter*", USE_LOCK, LAYER_LANGUAGE}),
+    .waits.housekeeping_threads =
+        PATTERNS("VM *", "GC Thread#*", "G1 *", "Z[A-Z]*", "Shenandoah*", "RuntimeWorker#*",
+                 "C[12] CompilerThre*", "Reference Handl*", "Finalizer", "Common-Cleaner",
+                 "Cleaner-*", "Signal Dispatch*", "Service Thread", "Monitor Deflati*",
+                 "Sweeper thread", "Notification Th*", "Attach Listener", "StrDedup*"),
+    .waits.housekeeping_functions =
+        PATTERNS("Threads::destroy_vm", "CallJavaMainInNewThread", "ContinueInNewThread*"),
     .steps[TURN_FIRST] = step_from_interpreter,
     .frames = &java_frame_reader,
     .interpreter.functions =

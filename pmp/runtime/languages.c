@@ -209,3 +209,20 @@ void languages_list_thread_names(const struct languages *languages, const struct
         if (language->state && language->runtime->frames->list_thread_names)
             language->runtime->frames->list_thread_names(language->state, &memory, visitor);
 }
+
+struct language_lock languages_explain_lock(const struct languages *languages,
+                                            const struct target *target,
+                                            struct lock_question question,
+                                            const struct runtime **runtime)
+{
+    CLEANUP(peek_deinit) struct peek memory = {0};
+    struct language_lock lock = {0};
+    vec_each(language, &languages->found) {
+        if (lock.words || !language->state || !language->runtime->frames->explain_lock)
+            continue;
+        peek_start(&memory, target);
+        lock = language->runtime->frames->explain_lock(language->state, &memory, question);
+        *runtime = language->runtime;
+    }
+    return lock;
+}

@@ -39,3 +39,8 @@ bool languages_have_tasks(const struct languages *languages);
 bool languages_name_threads(const struct languages *languages);
 void languages_list_thread_names(const struct languages *languages, const struct target *target,
                                  struct thread_name_visitor visitor);
+// Sets `runtime` too, if there is a lock.
+struct language_lock languages_explain_lock(const struct languages *languages,
+                                            const struct target *target,
+                                            struct lock_question question,
+                                            const struct runtime **runtime);

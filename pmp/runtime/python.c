@@ -1,5 +1,6 @@
 // CPython.
 #include "pmp/runtime/python/reader.h"
+#include "pmp/runtime/python/tasks.h"
 #include "pmp/runtime/rows.h"
 
 static bool is_standard_library(const char *path)
@@ -35,13 +36,20 @@ const struct runtime python_runtime = {
                  "_asyncio.cpython-*", "_multiprocessing.cpython-*", "_posixsubprocess.cpython-*",
                  "fcntl.cpython-*"),
     .plumbing.has_source_file = is_standard_library,
-    .waits.signs = FUTEX_SIGNS({"take_gil", USE_NAMED_LOCK, LAYER_LANGUAGE},
-                               {"PyEval_RestoreThread", USE_NAMED_LOCK, LAYER_LANGUAGE},
-                               {"PyThread_acquire_lock*", USE_NAMED_LOCK, LAYER_LANGUAGE},
-                               {"_PyMutex_Lock*", USE_NAMED_LOCK, LAYER_LANGUAGE}),
+    .waits.signs = FUTEX_SIGNS(
+        {"py::*_wait_for_tstate_lock", USE_JOIN, LAYER_LANGUAGE},
+        {"py::Thread.join", USE_JOIN, LAYER_LANGUAGE}, {"py::_shutdown", USE_JOIN, LAYER_LANGUAGE},
+        {"py::Condition.wait", USE_CONDITION, LAYER_LANGUAGE},
+        {"py::wait", USE_CONDITION, LAYER_LANGUAGE}, {"py::_worker", USE_CONDITION, LAYER_LANGUAGE},
+        {"_queue_SimpleQueue_get*", USE_CONDITION, LAYER_LANGUAGE},
+        {"take_gil", USE_NAMED_LOCK, LAYER_LANGUAGE},
+        {"PyEval_RestoreThread", USE_NAMED_LOCK, LAYER_LANGUAGE},
+        {"PyThread_acquire_lock*", USE_NAMED_LOCK, LAYER_LANGUAGE},
+        {"_PyMutex_Lock*", USE_NAMED_LOCK, LAYER_LANGUAGE}),
     .waits.host_modules = PATTERNS("python*", "libpython*"),
     .waits.named_lock = {"python_lock", "Python lock"},
     .frames = &python_frame_reader,
+    .tasks = &python_task_reader,
     .frame_names = PATTERNS("py::*"),
     .interpreter.modules = PATTERNS("python", "python[23]*", "libpython[23]*"),
     .interpreter.functions = PATTERNS("Py[A-Z_]*", "_Py[A-Z_]*"),

@@ -98,6 +98,8 @@ struct runtime_waits {
     // tasks cannot be seen.
     const char *const *scheduler_functions;
     const char *hidden_tasks_note;
+    // The threads that it starts for itself: by their names, or by a function in their stacks.
+    const char *const *housekeeping_threads, *const *housekeeping_functions;
 };
 
 struct runtime {

@@ -459,6 +459,12 @@ void sampler_threads(const struct sampler *sampler, thread_view_list *threads)
                 vec_push(threads, view_of(&(*member)->thread));
 }
 
+const struct languages *sampler_languages(const struct sampler *sampler, pid_t pid)
+{
+    const struct sampled_process *process = (void *)int_map_get(&sampler->process_by_pid, pid);
+    return process ? &process->group.program.languages : NULL;
+}
+
 const struct object *sampler_locate(struct sampler *sampler, pid_t pid, uint64_t addr,
                                     uint64_t *offset)
 {

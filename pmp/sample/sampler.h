@@ -99,6 +99,8 @@ typedef VEC(struct thread_view) thread_view_list;
 void sampler_sweep(struct sampler *sampler);
 void sampler_retire_all(struct sampler *sampler);
 void sampler_threads(const struct sampler *sampler, thread_view_list *threads);
+// NULL for a process that it does not sample.
+const struct languages *sampler_languages(const struct sampler *sampler, pid_t pid);
 // The object whose code or data lies at a run-time address, and the offset into it; or NULL.
 const struct object *sampler_locate(struct sampler *sampler, pid_t pid, uint64_t addr,
                                     uint64_t *offset);

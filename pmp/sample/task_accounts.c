@@ -85,7 +85,10 @@ static void give_stack(void *context, const struct task_source *source, const st
 uint64_t task_accounts_take(struct task_round round, struct observation seen)
 {
     struct stack own = *seen.stack;
-    own.frames.len -= own.clue.outer_frames;
+    for (size_t i = 0, left = own.clue.own_frames; left && i < own.frames.len; i++) {
+        left -= own.frames.data[i].named != NULL;
+        own.frames.len = left ? own.frames.len : i + 1;
+    }
     seen.stack = &own;
     struct taking taking = {round, .seen = seen};
     follow_exec(&round);

@@ -21,6 +21,15 @@ void futex_use_identify(struct snapshot *snapshot, struct snapshot_thread *threa
         [USE_ONCE] = WAITS_ONCE,
     };
     struct wait *wait = &thread->wait;
+    // Python makes conditions and joins out of locks that nobody holds.
+    if (wait->futex.words) {
+        enum futex_use use = runtimes_read_futex(snapshot->profile, thread->stack).use;
+        if (wait->holders.len || wait->futex.words->is_only_one ||
+            (use != USE_CONDITION && use != USE_JOIN) || wait->kind != WAITS_RUNTIME_LOCK)
+            return;
+        wait->futex.words = NULL;
+        wait->kind = WAITS_FUTEX;
+    }
     // Any lock that glibc did not wait for only happens to look like one of its own.
     bool is_glibc = wait->kind != WAITS_FUTEX && may_be_glibc(snapshot->profile, thread->stack);
     if (is_glibc && wait->kind != WAITS_RWLOCK)

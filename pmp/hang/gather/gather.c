@@ -133,7 +133,7 @@ static void read_beyond_targets(void *context)
     follow_chains(gathering);
     for (size_t i = 0, count = snapshot->processes.len; i < count; i++)
         process_read(snapshot, snapshot->processes.data[i].tracer);
-    second_look_take(snapshot);
+    second_look_take(snapshot, gathering->cache.recorder);
     vec_each(process, &snapshot->processes)
         process->cpu_after_ns = process_cpu_ns(process->pid);
 }
@@ -142,8 +142,10 @@ struct snapshot *gather_snapshot(struct recorder *recorder, struct census *censu
                                  const pid_list *pids, const struct selection *selection,
                                  struct notes *notes)
 {
-    struct gathering gathering = {
-        .snapshot = snapshot_create(), .pids = pids, .selection = selection};
+    struct gathering gathering = {.snapshot = snapshot_create(),
+                                  .pids = pids,
+                                  .selection = selection,
+                                  .cache.recorder = recorder};
     recorder_threads(recorder, &gathering.views);
     await_released(&gathering.views);
     // Locks are read before frames are named, which takes long enough for them to change hands.

@@ -40,6 +40,14 @@ static struct holder find_in(struct proc_cache *cache, pid_t pid, bool is_nested
     return lives ? (struct holder){pid, tid} : (struct holder){0};
 }
 
+struct holder lock_owner_in_process(const struct snapshot *snapshot, struct proc_cache *cache,
+                                    pid_t pid, pid_t inner_tid)
+{
+    return inner_tid > 0
+               ? find_in(cache, pid, snapshot_process(snapshot, pid)->is_nested, inner_tid)
+               : (struct holder){0};
+}
+
 static void set_holder(struct snapshot *snapshot, struct holder holder, struct wait *wait)
 {
     if (process_read(snapshot, holder.pid))
@@ -68,8 +76,7 @@ static void find_in_parent(struct snapshot *snapshot, struct proc_cache *cache, 
 static void find_private_owner(struct snapshot *snapshot, struct proc_cache *cache, pid_t pid,
                                const struct glibc_lock *lock, struct wait *wait)
 {
-    struct holder holder =
-        find_in(cache, pid, snapshot_process(snapshot, pid)->is_nested, lock->inner_tid);
+    struct holder holder = lock_owner_in_process(snapshot, cache, pid, lock->inner_tid);
     wait->is_certain = true;
     if (holder.tid)
         set_holder(snapshot, holder, wait);

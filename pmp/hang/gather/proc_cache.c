@@ -22,5 +22,5 @@ void proc_cache_clear(struct proc_cache *cache)
     open_files_deinit(&cache->files);
     socket_table_deinit(&cache->sockets);
     int_map_deinit(&cache->tid_by_inner);
-    *cache = (struct proc_cache){0};
+    *cache = (struct proc_cache){.recorder = cache->recorder};
 }

@@ -4,6 +4,7 @@
 
 #include "pmp/hang/gather/open_files.h"
 #include "pmp/hang/gather/sockets.h"
+#include "pmp/record/recorder.h"
 #include "pmp/target/maps.h"
 
 struct cached_maps {
@@ -11,8 +12,10 @@ struct cached_maps {
     struct maps maps;
 };
 
-// All zeros is an empty one.
+// Set the first member, and leave the rest zero.
 struct proc_cache {
+    const struct recorder *recorder; // it knows the targets' languages
+    uint64_t reading;                // as in a lock_question
     struct process_list processes;
     struct open_files files;
     struct socket_table sockets;

@@ -6,6 +6,7 @@
 #include "pmp/hang/gather/descriptors.h"
 #include "pmp/hang/gather/file_locks.h"
 #include "pmp/hang/gather/guard.h"
+#include "pmp/hang/gather/language_lock.h"
 #include "pmp/hang/gather/lock_owner.h"
 #include "pmp/hang/gather/pipes.h"
 #include "pmp/hang/gather/refused_mutex.h"
@@ -73,6 +74,8 @@ void wait_read(struct snapshot *snapshot, struct proc_cache *cache,
     case SYSCALL_FUTEX: {
         if (refused_mutex_shows_in_code(&live.target, &thread->blocked))
             return set_refused(wait);
+        if (language_lock_read(snapshot, cache, thread, wait))
+            return;
         struct glibc_lock lock = glibc_lock_read(&live.target, call);
         set_kind(wait, lock.kind, ON_FUTEX);
         wait->futex.address = lock.address;

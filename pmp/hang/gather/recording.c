@@ -77,7 +77,7 @@ static void identify_futexes(struct snapshot *snapshot, struct recorder *recorde
             continue;
         }
         int_map_set(&first_waiter, key, thread->tid);
-        if (wait_is_for_lock(wait) || others_named < MOST_NAMED)
+        if (!wait->futex.words && (wait_is_for_lock(wait) || others_named < MOST_NAMED))
             name_futex(snapshot, recorder, symbolizer, thread);
         others_named += !wait_is_for_lock(wait) && wait->futex.variable;
     }

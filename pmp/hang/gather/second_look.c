@@ -53,7 +53,8 @@ static bool has_same_holders(struct snapshot *snapshot, struct proc_cache *cache
 }
 
 // Each thread keeps the best result of any attempt. Returns how many have stood still.
-static size_t attempt(struct snapshot *snapshot, const bool *suspects)
+static size_t attempt(struct snapshot *snapshot, const struct recorder *recorder,
+                      const bool *suspects)
 {
     size_t count = snapshot->threads.len;
     struct snapshot_thread *threads = snapshot->threads.data;
@@ -65,7 +66,7 @@ static size_t attempt(struct snapshot *snapshot, const bool *suspects)
     vec_each(process, &snapshot->processes)
         process_refresh(process);
 
-    CLEANUP(proc_cache_clear) struct proc_cache fresh = {0};
+    CLEANUP(proc_cache_clear) struct proc_cache fresh = {.recorder = recorder};
     CLEANUP(free_ptr) bool *set = mem_zeroed(count, sizeof(*set));
     for (size_t row = 0; row < count; row++) {
         set[row] =
@@ -84,7 +85,7 @@ static size_t attempt(struct snapshot *snapshot, const bool *suspects)
     return still;
 }
 
-void second_look_take(struct snapshot *snapshot)
+void second_look_take(struct snapshot *snapshot, const struct recorder *recorder)
 {
     CLEANUP(free_ptr) bool *suspects = mutual_waits_suspect(snapshot);
     size_t count = 0;
@@ -97,6 +98,6 @@ void second_look_take(struct snapshot *snapshot)
     struct timespec pause = timespec_from_ns(between_looks_ns);
     nanosleep(&pause, NULL);
     for (int i = 0; i < ATTEMPTS; i++)
-        if (attempt(snapshot, suspects) == count)
+        if (attempt(snapshot, recorder, suspects) == count)
             return;
 }

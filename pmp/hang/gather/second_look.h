@@ -6,7 +6,8 @@
 #pragma once
 
 #include "pmp/hang/snapshot.h"
+#include "pmp/record/recorder.h"
 
 // Sets `second_look` in each such thread, after a pause. It returns at once if there is none.
 // Call it inside guard_run.
-void second_look_take(struct snapshot *snapshot);
+void second_look_take(struct snapshot *snapshot, const struct recorder *recorder);

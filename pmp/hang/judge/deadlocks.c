@@ -84,8 +84,12 @@ static void add_cycle(struct judgement *judgement, struct judged_thread *member)
         lowest = at->seen->tid < lowest->seen->tid ? at : lowest;
     }
     struct deadlock cycle = {.form = DEADLOCK_CYCLE};
-    for (at = lowest; at != lowest || !cycle.threads.len; at = next_in_cycle(judgement, at))
+    for (at = lowest; at != lowest || !cycle.threads.len; at = next_in_cycle(judgement, at)) {
         vec_push(&cycle.threads, at);
+        cycle.is_likely |= at->wait.is_inferred;
+    }
+    vec_each(thread, &cycle.threads)
+        judgement_thread(judgement, (*thread)->seen->tid)->is_only_likely = cycle.is_likely;
     vec_push(&judgement->deadlocks, cycle);
 }
 

@@ -1,6 +1,7 @@
 #include "pmp/hang/judge/findings.h"
 
 #include "pmp/hang/judge/chain.h"
+#include "pmp/hang/judge/housekeeping.h"
 #include "pmp/hang/program_frames.h"
 
 struct chooser {
@@ -112,7 +113,7 @@ static void add_groups(struct chooser *chooser, enum evidence least, enum eviden
 {
     vec_each(group, &chooser->judgement->groups)
         vec_each(thread, &group->threads)
-            if (group->evidence >= least && group->evidence <= most &&
+            if (!group->keeps_house && group->evidence >= least && group->evidence <= most &&
                 room_used(chooser->judgement) < room && !is_covered(chooser, *thread))
                 add_finding(chooser, *thread);
 }
@@ -124,7 +125,8 @@ static void add_deep_waits(struct chooser *chooser, const struct thread_group *d
         add_finding(chooser, deepest->threads.data[0]);
     const struct judgement *judgement = chooser->judgement;
     for (const struct thread_group *next = deepest; next <= vec_last(&judgement->groups); next++)
-        if (next->is_in_work && next->threads.len > 1 && room_used(judgement) < VERDICT_ROOM - 1)
+        if (next->is_in_work && !next->keeps_house && next->threads.len > 1 &&
+            room_used(judgement) < VERDICT_ROOM - 1)
             add_finding(chooser, next->threads.data[0]);
 }
 
@@ -134,7 +136,8 @@ static void add_when_nothing_stands_out(struct chooser *chooser, const struct th
     const struct judged_thread *main_thread = NULL;
     vec_each(thread, &chooser->judgement->threads)
         if (!main_thread && thread->seen->is_shown && thread->seen->tid == thread->seen->pid &&
-            thread->wait.kind != WAITS_JOIN)
+            thread->wait.kind != WAITS_JOIN &&
+            !thread_keeps_house(chooser->judgement->snapshot->profile, thread->seen))
             main_thread = thread;
     if (!main_thread || deepest->threads.len > 1)
         add_finding(chooser, deepest->threads.data[0]);
@@ -151,6 +154,8 @@ void findings_choose(struct judgement *judgement)
     bool has_trouble = false;
     const struct thread_group *deepest = NULL;
     vec_each(group, &judgement->groups) {
+        if (group->keeps_house)
+            continue;
         has_trouble |= group->evidence >= EVIDENCE_OBSTRUCTED;
         if (!deepest && group->evidence == EVIDENCE_NONE)
             deepest = group;
@@ -161,8 +166,15 @@ void findings_choose(struct judgement *judgement)
         enum { MOST_WORKING = 2 };
         size_t before = room_used(judgement);
         add_groups(&chooser, EVIDENCE_WORKS, EVIDENCE_WORKS, before + MOST_WORKING);
-        if (deepest && !deepest->is_in_work && room_used(judgement) == before)
+        if (deepest && !deepest->is_in_work && room_used(judgement) == before &&
+            !judgement->task_findings && !judgement->long_mailboxes)
             add_when_nothing_stands_out(&chooser, deepest);
     }
+    // A collector or a compiler that is busy is worth knowing of, after what the program does.
+    vec_each(group, &judgement->groups)
+        if (group->keeps_house && group->activity >= ACTIVITY_SPINNING &&
+            group->threads.data[0]->seen->state == STATE_RUNNING && room_used(judgement) &&
+            room_used(judgement) < VERDICT_ROOM)
+            add_finding(&chooser, group->threads.data[0]);
     int_map_deinit(&chooser.covered);
 }

@@ -1,6 +1,7 @@
 #include "pmp/hang/judge/groups.h"
 
 #include "collapse/analysis/plumbing.h"
+#include "pmp/hang/judge/housekeeping.h"
 #include "pmp/hang/program_frames.h"
 
 #include <string.h>
@@ -104,7 +105,8 @@ static void score_groups(struct judgement *judgement)
 static int compare_groups(const void *left, const void *right)
 {
     const struct thread_group *a = left, *b = right;
-    return COMPARE(b->evidence, a->evidence)        ?:
+    return COMPARE(a->keeps_house, b->keeps_house) ?:
+ COMPARE(b->evidence, a->evidence)        ?:
            COMPARE(b->score, a->score)              ?:
            COMPARE(b->threads.len, a->threads.len)  ?:
            COMPARE(a->threads.data[0]->seen->tid, b->threads.data[0]->seen->tid);
@@ -139,6 +141,10 @@ void groups_make(struct judgement *judgement)
         group->activity = thread->activity > group->activity ? thread->activity : group->activity;
         group->evidence = evidence > group->evidence ? evidence : group->evidence;
     }
+    vec_each(group, &judgement->groups)
+        group->keeps_house =
+            group->evidence <= EVIDENCE_OBSTRUCTED &&
+            thread_keeps_house(judgement->snapshot->profile, group->threads.data[0]->seen);
     score_groups(judgement);
     vec_sort(&judgement->groups, compare_groups);
 }

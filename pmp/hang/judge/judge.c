@@ -69,8 +69,8 @@ struct judgement *judge_snapshot(const struct snapshot *snapshot)
     vec_each(thread, &judgement->threads)
         thread->activity = activity_of(snapshot, thread);
     groups_make(judgement);
-    findings_choose(judgement);
     task_groups_make(judgement);
+    findings_choose(judgement);
     judgement->hides_tasks = snapshot->tasks.len ? NULL : find_scheduler(judgement);
     judgement->totals = totals_count(judgement);
     return judgement;

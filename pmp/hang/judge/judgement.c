@@ -21,6 +21,7 @@ void judgement_destroy(struct judgement *judgement)
         vec_deinit(&group->tasks);
     vec_deinit(&judgement->task_groups);
     vec_deinit(&judgement->mailboxes);
+    vec_deinit(&judgement->task_cycle);
     free(judgement);
 }
 
@@ -35,4 +36,12 @@ bool threads_share_wait(const struct judged_thread *a, const struct judged_threa
     return holder_lists_equal(&a->wait.holders, &b->wait.holders) &&
            wait_object_key(&a->wait, a->seen->blocked.call.number) ==
                wait_object_key(&b->wait, b->seen->blocked.call.number);
+}
+
+bool judgement_proves_deadlock(const struct judgement *judgement)
+{
+    vec_each(deadlock, &judgement->deadlocks)
+        if (!deadlock->is_likely)
+            return true;
+    return false;
 }

@@ -31,7 +31,8 @@ struct judged_thread {
     struct wait wait; // as seen, less what a second look did not bear out; it owns no memory
     enum activity activity;
     size_t lock_waiters; // threads that wait for a lock that it holds
-    bool is_deadlocked;  // one of a proven deadlock
+    bool is_deadlocked;  // one of a deadlock
+    bool is_only_likely; // that is not proven
     bool is_stuck;       // that, or waiting behind one
     enum doubt doubt;    // what alone keeps it from being stuck
 };
@@ -51,6 +52,7 @@ struct deadlock {
         DEADLOCK_REFUSED,   // the first was refused a mutex; the rest of its cycle is among the
                             // others
     } form;
+    bool is_likely; // and not proven, since one of its holders is inferred
     judged_list threads;
 };
 
@@ -70,8 +72,9 @@ struct thread_group {
     judged_list threads;
     enum activity activity; // of its most active thread
     enum evidence evidence;
-    size_t score;    // among groups of equal evidence: how deep in its work it is
-    bool is_in_work; // well below where its siblings rest
+    size_t score;     // among groups of equal evidence: how deep in its work it is
+    bool is_in_work;  // well below where its siblings rest
+    bool keeps_house; // for a runtime, and is in no trouble
 };
 
 // The holders of a wait, their holders, and so on.
@@ -136,6 +139,7 @@ struct judgement {
     VEC(struct finding) findings;       // in the order in which to tell them
     const struct runtime *hides_tasks;  // a runtime in use whose blocked tasks show in no thread
     VEC(struct task_group) task_groups; // the most unusual first
+    task_pointers task_cycle;           // each awaits the next
     size_t task_findings;               // so many of those are for the verdict
     task_pointers mailboxes;            // the few longest, of which so many are long:
     size_t long_mailboxes;
@@ -147,6 +151,8 @@ DEFINE_CLEANUP(struct judgement, judgement_destroy)
 
 // NULL if the snapshot lacks it, as for a holder's tid of 0. As constant as the argument.
 struct judged_thread *judgement_thread(const struct judgement *judgement, pid_t tid);
+
+bool judgement_proves_deadlock(const struct judgement *judgement);
 
 // Whether both wait on one object, and for the same holders.
 bool threads_share_wait(const struct judged_thread *a, const struct judged_thread *b);

@@ -56,7 +56,8 @@ static enum doubt doubt_of(const struct judged_thread *thread, long powerless_th
     bool has_free_thread = powerless_threads < process->thread_count - process->has_dead_leader;
     if (wait_ends_on_signal(wait) && (thread->seen->state == STATE_STOPPED || process->is_frozen))
         return DOUBT_HALTED;
-    if (process->catches_timer && (wait_ends_on_signal(wait) || may_await_handover(thread)))
+    if (process->catches_timer &&
+        (wait_ends_on_signal(wait) || wait->is_interruptible || may_await_handover(thread)))
         return DOUBT_TIMER;
     if (wait_ends_on_signal(wait) && process->catches_any_signal &&
         (wait->has_other_child || has_free_thread))

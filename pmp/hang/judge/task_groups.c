@@ -85,6 +85,34 @@ static void find_mailboxes(struct judgement *judgement)
         judgement->long_mailboxes += (*task)->mailbox >= FEWEST_MESSAGES;
 }
 
+static uint64_t id_key(pid_t pid, uint64_t id)
+{
+    return hash_u64(id) + pid;
+}
+
+// Tasks are read one after another, so this is no proof; and any of them can be cancelled.
+static void find_cycle(struct judgement *judgement)
+{
+    CLEANUP(int_map_deinit) struct int_map waiters = {0};
+    CLEANUP(int_map_deinit) struct int_map reached_from = {0};
+    vec_each(task, &judgement->snapshot->tasks)
+        if (task->awaited_id)
+            int_map_set(&waiters, id_key(task->pid, task->id), (uintptr_t)task);
+    vec_each(start, &judgement->snapshot->tasks) {
+        const struct snapshot_task *at = start->awaited_id ? start : NULL;
+        for (; at && !int_map_get(&reached_from, (uintptr_t)at);
+             at = (void *)int_map_get(&waiters, id_key(at->pid, at->awaited_id)))
+            int_map_set(&reached_from, (uintptr_t)at, (uintptr_t)start);
+        if (!at || int_map_get(&reached_from, (uintptr_t)at) != (uintptr_t)start)
+            continue;
+        task_pointers *cycle = &judgement->task_cycle;
+        for (; !cycle->len || at != cycle->data[0];
+             at = (void *)int_map_get(&waiters, id_key(at->pid, at->awaited_id)))
+            vec_push(cycle, at);
+        return;
+    }
+}
+
 void task_groups_make(struct judgement *judgement)
 {
     CLEANUP(int_map_deinit) struct int_map rows = {0};
@@ -104,4 +132,5 @@ void task_groups_make(struct judgement *judgement)
     }
     vec_sort(&judgement->task_groups, compare_groups);
     find_mailboxes(judgement);
+    find_cycle(judgement);
 }

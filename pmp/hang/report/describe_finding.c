@@ -34,7 +34,7 @@ static void describe_holder_doing(struct text *out, const struct judgement *judg
     const struct judged_thread *thread = judgement_thread(judgement, holder.tid);
     const struct snapshot_process *process = snapshot_process(judgement->snapshot, holder.pid);
     if (thread && thread->is_deadlocked)
-        text_printf(out, "is deadlocked");
+        text_printf(out, "is %sdeadlocked", thread->is_only_likely ? "likely " : "");
     else if (thread && thread->wait.is_over && wait_is_for_lock(&thread->wait))
         text_printf(out, "has just got a lock that it waited for");
     else if (thread)
@@ -180,8 +180,9 @@ static void describe_without_holders(struct text *out, const struct snapshot *sn
     else
         describe_example(out, snapshot, finding, lacks_owner);
     describe_callers(out, snapshot->profile, &finding->threads);
+    // Where the runtime has explained the locks, any cycle in sight has been told.
     const struct named_lock *named = wait_named_lock(snapshot, &example->wait);
-    if (named && finding->objects > 1)
+    if (named && finding->objects > 1 && !example->wait.futex.words)
         text_printf(out, "  they may hold each other's locks\n");
 }
 

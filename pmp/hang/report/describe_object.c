@@ -25,6 +25,8 @@ const char *wait_noun(const struct snapshot *snapshot, const struct wait *wait)
         [WAITS_ONCE] = "one-time initialisation",
         [WAITS_FUTEX] = "futex",
     };
+    if (wait->futex.words)
+        return wait->futex.words->noun;
     const struct named_lock *named = wait_named_lock(snapshot, wait);
     return named ? named->noun : nouns[wait->kind];
 }
@@ -37,6 +39,8 @@ static void describe_futex(struct text *out, const struct snapshot *snapshot,
         text_printf(out, "to join%s", wait->holders.len ? "" : " a thread");
     } else if (wait->is_refused) {
         text_printf(out, "for a mutex that the kernel has refused it");
+    } else if (wait->futex.words && wait->futex.words->is_only_one) {
+        text_printf(out, "for %s", noun);
     } else if (wait->futex.variable) {
         text_printf(out, "for %s %s", noun, snapshot_text(snapshot, wait->futex.variable));
         if (wait->futex.offset)

@@ -46,9 +46,29 @@ void describe_task_group(struct text *out, const struct snapshot *snapshot,
                     (double)snapshot->watched_ns / 1e9);
 }
 
+static void describe_cycle(struct text *out, const struct snapshot *snapshot,
+                           const task_pointers *cycle)
+{
+    enum { MOST_TOLD = 12 };
+    text_printf(out, "Likely deadlock: ");
+    describe_count(out, cycle->len, cycle->data[0]->kind);
+    text_printf(out, " await each other.\n");
+    for (size_t i = 0; i < cycle->len && i < MOST_TOLD; i++) {
+        text_printf(out, "  ");
+        describe_task(out, snapshot, cycle->data[i]);
+        text_printf(out, " waits");
+        describe_whereabouts(out, snapshot, cycle->data[i]);
+        text_printf(out, " for ");
+        describe_task(out, snapshot, cycle->data[(i + 1) % cycle->len]);
+        text_printf(out, "\n");
+    }
+}
+
 void describe_task_findings(struct text *out, const struct judgement *judgement)
 {
     const struct snapshot *snapshot = judgement->snapshot;
+    if (judgement->task_cycle.len)
+        describe_cycle(out, snapshot, &judgement->task_cycle);
     for (size_t i = 0; i < judgement->long_mailboxes; i++) {
         const struct snapshot_task *task = judgement->mailboxes.data[i];
         describe_task(out, snapshot, task);

@@ -38,7 +38,10 @@ void describe_wait(struct text *out, const struct snapshot *snapshot,
     size_t count = wait->holders.len;
     describe_object(out, snapshot, thread);
     for (size_t i = 0; i < count && i < MOST_HOLDERS; i++) {
-        text_printf(out, "%s ", !i ? relation(wait->kind) : i + 1 < count ? "," : " and");
+        text_printf(out, "%s%s ", wait->is_inferred ? " that seems to be" : "",
+                    !i              ? relation(wait->kind)
+                    : i + 1 < count ? ","
+                                    : " and");
         if (wait->holders.data[i].tid == thread->seen->tid)
             text_printf(out, "itself");
         else

@@ -30,6 +30,7 @@ static void describe_deadlock(struct text *out, const struct snapshot *snapshot,
                               const struct deadlock *deadlock)
 {
     size_t count = deadlock->threads.len;
+    const char *title = deadlock->is_likely ? "Likely deadlock" : "Deadlock";
     if (deadlock->form == DEADLOCK_REFUSED)
         text_printf(out, "Deadlock: the kernel found a cycle of priority-inheritance mutexes, or "
                          "one whose owner has exited.\n");
@@ -37,9 +38,9 @@ static void describe_deadlock(struct text *out, const struct snapshot *snapshot,
         text_printf(out, "Deadlock: %zu thread%s for a lock whose owner has exited.\n", count,
                     count == 1 ? " waits" : "s wait");
     else if (count == 1)
-        text_printf(out, "Deadlock: a thread waits for a lock that it holds itself.\n");
+        text_printf(out, "%s: a thread waits for a lock that it holds itself.\n", title);
     else
-        text_printf(out, "Deadlock: %zu threads wait for each other.\n", count);
+        text_printf(out, "%s: %zu threads wait for each other.\n", title, count);
     size_t most = deadlock->form == DEADLOCK_ABANDONED ? MOST_AT_ABANDONED_LOCK : MOST_IN_CYCLE;
     for (size_t i = 0; i < count && i < most; i++) {
         text_printf(out, "  ");
@@ -50,6 +51,9 @@ static void describe_deadlock(struct text *out, const struct snapshot *snapshot,
     }
     if (count > most)
         text_printf(out, "  and %zu more\n", count - most);
+    if (deadlock->is_likely)
+        text_printf(
+            out, "  a Lock records no owner, so this goes by the `with` blocks that they are in\n");
 }
 
 static void describe_deadlocks(struct text *out, const struct judgement *judgement)

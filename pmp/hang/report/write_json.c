@@ -73,6 +73,8 @@ static void put_wait(struct json_writer *json, const struct snapshot *snapshot,
     const struct named_lock *named = wait_named_lock(snapshot, wait);
     json_begin_object(json, "wait");
     json_put_string(json, "kind", named ? named->key : wait_traits[wait->kind].name);
+    json_put_string(json, "lock", wait->futex.words ? wait->futex.words->key : NULL);
+    json_put_bool(json, "inferred", wait->is_inferred);
     json_put_string(json, "detail", text_str(&detail));
     json_put_raw(json, "timed",
                  wait->is_timed             ? "true"
@@ -172,19 +174,28 @@ static void put_verdict(struct json_writer *json, const struct judgement *judgem
     json_put_string(json, "verdict", text_str(&verdict));
 }
 
+static void put_deadlocks(struct json_writer *json, const struct judgement *judgement,
+                          const char *key, bool is_likely)
+{
+    json_begin_array(json, key);
+    vec_each(deadlock, &judgement->deadlocks) {
+        if (deadlock->is_likely != is_likely)
+            continue;
+        json_begin_array(json, NULL);
+        vec_each(thread, &deadlock->threads)
+            json_put_int(json, NULL, (*thread)->seen->tid);
+        json_end_array(json);
+    }
+    json_end_array(json);
+}
+
 void dump_write_json(const struct judgement *judgement, FILE *out)
 {
     struct json_writer json = {.out = out};
     json_begin_object(&json, NULL);
     put_verdict(&json, judgement);
-    json_begin_array(&json, "deadlocks");
-    vec_each(deadlock, &judgement->deadlocks) {
-        json_begin_array(&json, NULL);
-        vec_each(thread, &deadlock->threads)
-            json_put_int(&json, NULL, (*thread)->seen->tid);
-        json_end_array(&json);
-    }
-    json_end_array(&json);
+    put_deadlocks(&json, judgement, "deadlocks", false);
+    put_deadlocks(&json, judgement, "likely_deadlocks", true);
 
     CLEANUP(int_map_deinit) struct int_map holds = {0};
     vec_each(thread, &judgement->threads)

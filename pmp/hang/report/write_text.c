@@ -111,6 +111,7 @@ static void write_heading(struct page *page, const struct thread_group *group)
     text_printf(&page->line, ": %s%s",
                 first->process->is_frozen             ? "frozen"
                 : first->seen->state == STATE_STOPPED ? "stopped"
+                : first->is_only_likely               ? "likely deadlocked"
                 : first->is_deadlocked                ? "deadlocked"
                                                       : words[group->activity],
                 first->seen->state == STATE_DISK && !first->process->is_frozen ? ", in D state"
@@ -287,6 +288,8 @@ static void write_task_members(struct page *page, const task_pointers *tasks)
     for (size_t i = 0; i < tasks->len && i < MOST_NAMES; i++) {
         text_printf(&page->line, i ? ", " : "  ");
         describe_task(&page->line, page->snapshot, tasks->data[i]);
+        if (tasks->data[i]->awaited_id)
+            text_printf(&page->line, " for id %" PRIu64, tasks->data[i]->awaited_id);
     }
     if (tasks->len > MOST_NAMES)
         text_printf(&page->line, " and %zu more", tasks->len - MOST_NAMES);

@@ -207,6 +207,21 @@ static void set_state(uint32_t flags, struct task *task)
     task->aim = is_suspended ? "to be resumed" : "for a message";
 }
 
+// Those that the kernel starts without a name have low numbers, and rest in its modules.
+static bool rests_in_kernel(struct processes *all, const struct task *task)
+{
+    enum { LAST_AT_BOOT = 100 };
+    struct beam_function function;
+    const struct beam_site *site =
+        task->id <= LAST_AT_BOOT && task->depth
+            ? beam_sites_find(all->sites, all->memory, task->places[0] / 2, task->places[0] % 2)
+            : NULL;
+    return site && beam_place_read(site->place, all->memory, task->places[0] / 2, &function) &&
+           patterns_match(PATTERNS("application_master:*", "global:*", "global_group:*", "rpc:*",
+                                   "logger*:*", "prim_*:*", "group:*"),
+                          function.name);
+}
+
 static void visit(void *state, const struct parked_task *parked)
 {
     struct processes *all = state;
@@ -222,6 +237,7 @@ static void visit(void *state, const struct parked_task *parked)
                                                 : TASK_STACK_TORN;
     task.places = all->places.data;
     task.depth = all->places.len;
+    task.is_housekeeping |= rests_in_kernel(all, &task);
     task.stack_key = task_stack_key(&task, all->sites->generation);
     all->visitor.visit(all->visitor.context, &task);
 }

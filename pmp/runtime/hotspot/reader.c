@@ -2,6 +2,7 @@
 
 #include "pmp/arch/hotspot.h"
 #include "pmp/runtime/hotspot/methods.h"
+#include "pmp/runtime/hotspot/monitors.h"
 #include "pmp/runtime/hotspot/sites.h"
 #include "pmp/runtime/hotspot/structs.h"
 
@@ -13,6 +14,7 @@ struct java {
     // Of the walk's newest frame in the code cache.
     size_t callee_depth;
     enum java_blob_kind callee_kind;
+    struct java_monitors monitors;
 };
 
 static void *java_open(struct java_table fields, struct java_table types, struct peek *memory,
@@ -67,6 +69,7 @@ static void close_java(void *state)
 {
     struct java *java = state;
     java_sites_clear(&java->sites);
+    java_monitors_deinit(&java->monitors);
     free(java);
 }
 
@@ -217,9 +220,18 @@ static enum language_way at_frame(void *state, struct language_walk *walk,
         frame_step(&frame_pointer_layout, &frame->registers, false, frame->stack, caller));
 }
 
+static struct language_lock explain_lock(void *state, struct peek *memory,
+                                         struct lock_question question)
+{
+    struct java *java = state;
+    java->sites.structs.memory = memory;
+    return java_monitors_explain(&java->monitors, &java->sites.structs, question);
+}
+
 const struct frame_reader java_frame_reader = {
     .signature = "gHotSpotVMStructs",
     .open = open_module,
     .close = close_java,
     .at_frame = at_frame,
+    .explain_lock = explain_lock,
 };

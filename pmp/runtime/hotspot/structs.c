@@ -59,6 +59,24 @@ static const char *const *const names[JAVA_FIELD_COUNT] = {
     [JAVA_COMPILED_IMMUTABLE] = PATTERNS("nmethod::_immutable_data"),
     [JAVA_BLOB_MUTABLE] = PATTERNS("CodeBlob::_mutable_data"),
     [JAVA_BLOB_RELOCATIONS_SIZE] = PATTERNS("CodeBlob::_relocation_size"),
+    [JAVA_THREAD_ARRAY] = PATTERNS("ThreadsSMRSupport::_java_thread_list"),
+    [JAVA_FIRST_THREAD] = PATTERNS("Threads::_thread_list"),
+    [JAVA_LIST_LENGTH] = PATTERNS("ThreadsList::_length"),
+    [JAVA_LIST_THREADS] = PATTERNS("ThreadsList::_threads"),
+    [JAVA_THREAD_NEXT] = PATTERNS("JavaThread::_next"),
+    [JAVA_THREAD_OS] = PATTERNS("JavaThread::_osthread", "Thread::_osthread"),
+    [JAVA_OS_THREAD_ID] = PATTERNS("OSThread::_thread_id"),
+    [JAVA_THREAD_MONITOR] =
+        PATTERNS("JavaThread::_current_pending_monitor", "Thread::_current_pending_monitor"),
+    [JAVA_THREAD_STACK_BASE] = PATTERNS("JavaThread::_stack_base", "Thread::_stack_base"),
+    [JAVA_THREAD_STACK_SIZE] = PATTERNS("JavaThread::_stack_size", "Thread::_stack_size"),
+    [JAVA_THREAD_NUMBER] = PATTERNS("JavaThread::_monitor_owner_id"),
+    [JAVA_THREAD_LOCKS] = PATTERNS("JavaThread::_lock_stack"),
+    [JAVA_LOCKS_END] = PATTERNS("LockStack::_top"),
+    [JAVA_LOCKS_FIRST] = PATTERNS("LockStack::_base[0]"),
+    [JAVA_MONITOR_OWNER] = PATTERNS("ObjectMonitor::_owner"),
+    [JAVA_MONITOR_OBJECT] = PATTERNS("ObjectMonitor::_object"),
+    [JAVA_MONITOR_LOCKER] = PATTERNS("ObjectMonitor::_stack_locker"),
 };
 
 // A type that is not listed is a structure, of which only the offset is used.
@@ -114,8 +132,9 @@ static void read_table(struct java_structs *structs, struct java_table table, bo
         enum java_field field = field_named(name);
         if (field == JAVA_FIELD_COUNT)
             continue;
-        uint64_t at =
-            peek_word(memory, row + (field <= JAVA_CODE_HEAPS ? table.address : table.offset));
+        bool is_static =
+            field <= JAVA_CODE_HEAPS || field == JAVA_THREAD_ARRAY || field == JAVA_FIRST_THREAD;
+        uint64_t at = peek_word(memory, row + (is_static ? table.address : table.offset));
         structs->places[field] = place_of(
             at, has_fields ? text_at(memory, row + table.type, buffer, sizeof(buffer)) : "");
     }

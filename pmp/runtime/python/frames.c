@@ -18,11 +18,12 @@ static bool has_frame_objects(const struct python_heap *heap)
     return !heap->layout.at[FRAME_OWNER];
 }
 
-static struct python_frame read_frame(const struct python_heap *heap, uint64_t addr)
+struct python_frame python_frame_read(const struct python_heap *heap, uint64_t addr)
 {
     const uint64_t tag_bits = 7;
     const int64_t *at = heap->layout.at;
-    struct python_frame frame = {addr, .code = python_word(heap, addr, FRAME_CODE) & ~tag_bits};
+    struct python_frame frame = {addr,
+                                 .code = python_word(heap, addr, FRAME_EXECUTABLE) & ~tag_bits};
     if (has_frame_objects(heap)) {
         frame.position = (int64_t)python_int32(heap, addr, FRAME_POSITION);
         return frame;
@@ -64,7 +65,7 @@ bool python_stack_follow(struct python_stack *stack, struct python_heap *heap, u
         previous = python_word(heap, addr, FRAME_PREVIOUS);
         bool is_marker = at[OWNER_ENTRY] && python_byte(heap, addr, FRAME_OWNER) >= at[OWNER_ENTRY];
         if (!is_marker)
-            vec_push(&stack->frames, read_frame(heap, addr));
+            vec_push(&stack->frames, python_frame_read(heap, addr));
         if (!is_marker && !has_frame_objects(heap) &&
             !(at[FRAME_IS_ENTRY] && python_byte(heap, addr, FRAME_IS_ENTRY)))
             continue;
@@ -92,8 +93,8 @@ static void fetch_code(const struct python_stack *stack, const struct python_hea
     peek_fetch(heap->memory);
 }
 
-// In bytes from the start of its bytecode, which is negative before its first instruction.
-static bool find_offset(const struct python_heap *heap, struct python_frame *frame, int64_t *offset)
+bool python_frame_offset(const struct python_heap *heap, struct python_frame *frame,
+                         int64_t *offset)
 {
     const int64_t *at = heap->layout.at;
     if (has_frame_objects(heap)) {
@@ -162,7 +163,8 @@ bool python_stack_name(struct python_stack *stack, struct python_heap *heap,
     const struct python_frame *named[64] = {0};
     vec_each(frame, &stack->frames) {
         int64_t offset;
-        if (!python_is(heap, frame->code, PYTHON_CODE) || !find_offset(heap, frame, &offset))
+        if (!python_is(heap, frame->code, PYTHON_CODE) ||
+            !python_frame_offset(heap, frame, &offset))
             return false;
         if (has_not_started(heap, frame, offset))
             continue;

@@ -32,6 +32,12 @@ struct python_stack {
 
 void python_stack_deinit(struct python_stack *stack);
 
+struct python_frame python_frame_read(const struct python_heap *heap, uint64_t addr);
+// In bytes from the start of its bytecode, which is negative before its first instruction. It sets
+// `instruction_addr` too.
+bool python_frame_offset(const struct python_heap *heap, struct python_frame *frame,
+                         int64_t *offset);
+
 // Adds the frames of one thread state, up to `most` in all. False if a check fails. Only a version
 // that has THREAD_CFRAME can pass over the innermost call of the evaluator.
 bool python_stack_follow(struct python_stack *stack, struct python_heap *heap, uint64_t state,

@@ -19,7 +19,7 @@ enum python_field {
     CFRAME_PREVIOUS,
 
     FRAME_PREVIOUS,
-    FRAME_CODE,
+    FRAME_EXECUTABLE,
     FRAME_POSITION,
     FRAME_OWNER,
     FRAME_IS_ENTRY,
@@ -68,6 +68,41 @@ enum python_field {
     KEYS_KIND,
     KEYS_COUNT,
     KEYS_INDEX,
+
+    RUNTIME_GIL,     // to 3.11, where it lies
+    INTERPRETER_GIL, // later, a pointer to it
+    GIL_HOLDER,
+    GIL_IS_LOCKED,
+    GIL_SIZE,
+    METHOD_SELF,
+
+    // A frame's values lie at a pointer to 3.10, and later after its variables.
+    FRAME_VALUES,
+    FRAME_VARIABLES,
+    CODE_VARIABLE_COUNT,
+    // How many of them are in use, as a count or as a pointer to their end.
+    FRAME_VALUE_COUNT,
+    FRAME_VALUES_END,
+    AWAITED_DEPTH, // of what a coroutine awaits, from that end
+    // How many an exception would keep: in the frame's blocks to 3.10, and later in a table.
+    FRAME_BLOCK_COUNT,
+    FRAME_BLOCKS,
+    BLOCK_SIZE,
+    BLOCK_LEVEL,
+    CODE_HANDLERS,
+    CODE_FLAGS,
+
+    COROUTINE_FRAME, // a pointer to 3.10, and later the frame itself
+    COROUTINE_STATE,
+    FRAME_STATE,     // in its place, in 3.10
+    STATE_CREATED,   // a value of either, from 3.10
+    STATE_EXECUTING, // the same in all; those above it have ended
+    SET_MASK,
+    SET_TABLE,
+    WEAK_TARGET,
+    TYPE_BASE,
+    THREAD_TASKS, // a ring, from 3.14
+    INTERPRETER_TASKS,
     PYTHON_FIELD_COUNT,
 };
 

@@ -15,6 +15,19 @@ bool python_is(struct python_heap *heap, uint64_t object, enum python_type type)
     return found && found == heap->types[type];
 }
 
+bool python_is_a(const struct python_heap *heap, uint64_t object, const char *name)
+{
+    enum { MOST_BASES = 8 };
+    char found[32];
+    size_t size = strlen(name) + 1;
+    uint64_t type = object ? python_word(heap, object, OBJECT_TYPE) : 0;
+    for (int i = 0; type && i < MOST_BASES; i++, type = python_word(heap, type, TYPE_BASE))
+        if (peek_bytes(heap->memory, python_word(heap, type, TYPE_NAME), found, size) &&
+            memcmp(found, name, size) == 0)
+            return true;
+    return false;
+}
+
 bool python_append_string(struct python_heap *heap, uint64_t string, struct text *text)
 {
     const int64_t *at = heap->layout.at;

@@ -30,6 +30,8 @@ static inline uint8_t python_byte(const struct python_heap *heap, uint64_t addr,
 }
 
 bool python_is(struct python_heap *heap, uint64_t object, enum python_type type);
+// Whether its type, or one of that type's first bases, has this name.
+bool python_is_a(const struct python_heap *heap, uint64_t object, const char *name);
 // Appends a string as UTF-8; of a long one, the first 1,024 characters.
 bool python_append_string(struct python_heap *heap, uint64_t string, struct text *text);
 // 0 unless it is an int that is positive and fits.

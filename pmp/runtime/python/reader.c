@@ -1,17 +1,8 @@
 #include "pmp/runtime/python/reader.h"
 
-#include "pmp/runtime/python/placing.h"
-#include "pmp/runtime/python/threads.h"
+#include "pmp/runtime/python/state.h"
 
 #define EVALUATOR "_PyEval_EvalFrameDefault"
-
-struct python {
-    struct address_range module;
-    struct python_evaluator evaluator;
-    struct python_heap heap;
-    struct python_threads threads;
-    struct python_stack stack;
-};
 
 // The versions that have no number to read each export a function that the one before lacks.
 static int find_minor(const struct runtime_module *module, struct peek *memory)
@@ -53,6 +44,7 @@ static void close_python(void *state)
     int_map_deinit(&python->evaluator.callers);
     python_threads_deinit(&python->threads);
     python_stack_deinit(&python->stack);
+    python_locks_deinit(&python->locks);
     free(python);
 }
 
@@ -102,6 +94,18 @@ static bool must_have_frames(const struct python *python, const struct language_
     return calls > 1;
 }
 
+// A task's stack starts at the outermost coroutine.
+static void note_clue(const struct python *python, struct language_walk *walk)
+{
+    enum { FLAG_COROUTINE = 0x80 };
+    size_t shown = 0;
+    vec_each(frame, &python->stack.frames) {
+        shown += frame->shown.function != NULL;
+        if (python_int32(&python->heap, frame->code, CODE_FLAGS) & FLAG_COROUTINE)
+            walk->clue = (struct task_clue){frame->addr, .own_frames = shown};
+    }
+}
+
 static void after_walk(void *state, struct language_walk *walk)
 {
     struct python *python = state;
@@ -124,6 +128,7 @@ static void after_walk(void *state, struct language_walk *walk)
          read_from_starting_call(python, states, walk)) &&
         (states.count || !must_have_frames(python, walk))) {
         walk->gap = python->stack.is_cut ? GAP_TOO_DEEP : GAP_NONE;
+        note_clue(python, walk);
         return;
     }
     python_threads_doubt(&python->threads, walk->inner_tid);
@@ -138,6 +143,14 @@ static void list_thread_names(void *state, struct peek *memory, struct thread_na
     python_threads_list_names(&python->threads, &python->heap, visitor);
 }
 
+static struct language_lock explain_lock(void *state, struct peek *memory,
+                                         struct lock_question question)
+{
+    struct python *python = state;
+    python->heap.memory = memory;
+    return python_locks_explain(&python->locks, &python->threads, &python->heap, question);
+}
+
 const struct frame_reader python_frame_reader = {
     .signature = EVALUATOR,
     .open = open_module,
@@ -145,4 +158,5 @@ const struct frame_reader python_frame_reader = {
     .needs_stillness = true,
     .after_walk = after_walk,
     .list_thread_names = list_thread_names,
+    .explain_lock = explain_lock,
 };

@@ -19,14 +19,13 @@ static bool has_frames(const struct python_heap *heap, uint64_t state)
     return python_word(heap, python_word(heap, state, THREAD_CFRAME), CFRAME_PREVIOUS);
 }
 
-// Python's id of a thread is its pthread_t.
-static pid_t tid_of_id(const struct python_heap *heap, uint64_t id)
+pid_t python_tid_of_id(const struct python_heap *heap, uint64_t id)
 {
     pid_t tid;
     return libc_thread_at(target_code(heap->memory->target), id, &tid) ? tid : 0;
 }
 
-static uint64_t main_interpreter(const struct python_threads *threads,
+uint64_t python_main_interpreter(const struct python_threads *threads,
                                  const struct python_heap *heap)
 {
     return python_word(heap, threads->runtime_addr + heap->layout.at[RUNTIME_NEWEST],
@@ -34,13 +33,51 @@ static uint64_t main_interpreter(const struct python_threads *threads,
 }
 
 // Where Python keeps the kernel's id too, some versions leave the parent's there after a fork.
+pid_t python_tid_of_state(const struct python_heap *heap, uint64_t state)
+{
+    pid_t tid = python_tid_of_id(heap, python_word(heap, state, THREAD_ID));
+    return tid || !heap->layout.at[THREAD_NATIVE_ID] ? tid
+                                                     : python_int32(heap, state, THREAD_NATIVE_ID);
+}
+
+void python_each_interpreter(const struct python_threads *threads, const struct python_heap *heap,
+                             struct python_visitor visitor)
+{
+    enum { MOST_INTERPRETERS = 256 };
+    uint64_t interpreter = python_word(heap, threads->runtime_addr, RUNTIME_NEWEST);
+    for (int i = 0; interpreter && i < MOST_INTERPRETERS; i++) {
+        visitor.visit(visitor.context, interpreter);
+        interpreter = python_word(heap, interpreter, INTERPRETER_NEXT);
+    }
+}
+
+struct state_search {
+    const struct python_heap *heap;
+    struct python_visitor visitor;
+    size_t links;
+};
+
+static void visit_states(void *context, uint64_t interpreter)
+{
+    struct state_search *search = context;
+    for (uint64_t state = python_word(search->heap, interpreter, INTERPRETER_THREADS);
+         state && search->links++ < MOST_LINKS;
+         state = python_word(search->heap, state, THREAD_NEXT))
+        search->visitor.visit(search->visitor.context, state);
+}
+
+void python_each_state(const struct python_threads *threads, const struct python_heap *heap,
+                       struct python_visitor visitor)
+{
+    struct state_search search = {heap, .visitor = visitor};
+    python_each_interpreter(threads, heap, (struct python_visitor){visit_states, &search});
+}
+
 static pid_t note_state(struct python_threads *threads, const struct python_heap *heap,
                         uint64_t state)
 {
     uint64_t id = python_word(heap, state, THREAD_ID);
-    pid_t tid = tid_of_id(heap, id);
-    if (!tid && heap->layout.at[THREAD_NATIVE_ID])
-        tid = python_int32(heap, state, THREAD_NATIVE_ID);
+    pid_t tid = python_tid_of_state(heap, state);
     if (!tid || !id || !has_frames(heap, state))
         return 0;
     int_map_set(&threads->state_by_tid, tid, state);
@@ -77,8 +114,8 @@ struct python_states python_threads_find(struct python_threads *threads, struct 
                 at[NEWEST_TO_MAIN] + sizeof(uint64_t));
     peek_expect(heap->memory, state, at[THREAD_ID] + sizeof(uint64_t));
     peek_fetch(heap->memory);
-    bool is_alone =
-        python_word(heap, threads->runtime_addr, RUNTIME_NEWEST) == main_interpreter(threads, heap);
+    bool is_alone = python_word(heap, threads->runtime_addr, RUNTIME_NEWEST) ==
+                    python_main_interpreter(threads, heap);
     struct python_states found = {{state}, 1};
     if (!state || !is_alone ||
         python_word(heap, state, THREAD_ID) != int_map_get(&threads->id_by_tid, inner_tid) ||
@@ -106,7 +143,8 @@ void python_threads_doubt(struct python_threads *threads, pid_t inner_tid)
 static uint64_t find_active(struct python_threads *threads, struct python_heap *heap)
 {
     if (!threads->threading) {
-        uint64_t modules = python_word(heap, main_interpreter(threads, heap), INTERPRETER_MODULES);
+        uint64_t modules =
+            python_word(heap, python_main_interpreter(threads, heap), INTERPRETER_MODULES);
         uint64_t count = python_word(heap, modules, DICT_USED);
         if (count != threads->modules_seen)
             threads->threading =
@@ -134,8 +172,8 @@ void python_threads_list_names(struct python_threads *threads, struct python_hea
         // If the entry has been taken out meanwhile, another object may lie where either was.
         if (id && python_unsigned(heap, python_find_item(heap, attributes, "_ident")) == id &&
             python_append_string(heap, python_find_item(heap, attributes, "_name"), &name) &&
-            name.len && tid_of_id(heap, id))
-            visitor.visit(visitor.context, tid_of_id(heap, id), name.data);
+            name.len && python_tid_of_id(heap, id))
+            visitor.visit(visitor.context, python_tid_of_id(heap, id), name.data);
         peek_take_failure(heap->memory);
     }
 }

@@ -20,6 +20,22 @@ struct python_threads {
 
 void python_threads_deinit(struct python_threads *threads);
 
+// Python's id of a thread is its pthread_t. Both give 0 for no thread.
+pid_t python_tid_of_id(const struct python_heap *heap, uint64_t id);
+pid_t python_tid_of_state(const struct python_heap *heap, uint64_t state);
+uint64_t python_main_interpreter(const struct python_threads *threads,
+                                 const struct python_heap *heap);
+
+struct python_visitor {
+    void (*visit)(void *context, uint64_t addr);
+    void *context;
+};
+
+void python_each_interpreter(const struct python_threads *threads, const struct python_heap *heap,
+                             struct python_visitor visitor);
+void python_each_state(const struct python_threads *threads, const struct python_heap *heap,
+                       struct python_visitor visitor);
+
 // Those that have frames. Unless `is_expected`, a search that has just failed is not made again.
 struct python_states python_threads_find(struct python_threads *threads, struct python_heap *heap,
                                          pid_t inner_tid, bool is_expected);

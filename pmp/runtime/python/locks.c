@@ -1,0 +1,159 @@
+#include "pmp/runtime/python/locks.h"
+
+#include "pmp/runtime/python/values.h"
+
+enum { WORD = sizeof(uint64_t) };
+
+// The kinds of lock.
+static const struct lock_words gil = {"gil", "the GIL", .is_only_one = true},
+                               plain = {"lock", .noun = "Python lock"},
+                               recursive = {"rlock", .noun = "Python RLock"};
+
+void python_locks_deinit(struct python_locks *locks)
+{
+    int_map_deinit(&locks->holder_by_lock);
+}
+
+struct gil_search {
+    struct python_heap *heap;
+    const struct python_threads *threads;
+    uint64_t futex;
+    struct language_lock found;
+};
+
+static void try_gil(void *context, uint64_t interpreter)
+{
+    struct gil_search *search = context;
+    const struct python_heap *heap = search->heap;
+    const int64_t *at = heap->layout.at;
+    uint64_t addr = at[RUNTIME_GIL] ? search->threads->runtime_addr + at[RUNTIME_GIL]
+                                    : python_word(heap, interpreter, INTERPRETER_GIL);
+    if (search->futex - addr >= (uint64_t)at[GIL_SIZE])
+        return;
+    uint64_t holder = python_word(heap, addr, GIL_HOLDER);
+    bool is_held = holder && python_int32(heap, addr, GIL_IS_LOCKED) == 1;
+    search->found = (struct language_lock){
+        &gil, addr, is_held ? python_tid_of_state(heap, holder) : 0, .ignores_timeout = true};
+}
+
+static const struct lock_words *kind_of(const struct python_heap *heap, uint64_t object)
+{
+    return python_is_a(heap, object, "_thread.lock")    ? &plain
+           : python_is_a(heap, object, "_thread.RLock") ? &recursive
+                                                        : NULL;
+}
+
+static uint64_t first_field(const struct python_heap *heap, uint64_t object)
+{
+    return object + heap->layout.at[OBJECT_TYPE] + WORD;
+}
+
+// A lock is made of a semaphore, which is the futex; or it parks its waiters, and the futex then
+// lies on the waiter's stack, just after the address that it waits on.
+static uint64_t find_lock(const struct python_heap *heap, struct lock_question question)
+{
+    enum { NEAR = 2048, FIRST_PAGE = 4096 };
+    struct peek *memory = heap->memory;
+    if (question.futex - question.sp < NEAR) {
+        uint64_t object = peek_word(memory, question.futex - WORD) - first_field(heap, 0);
+        return kind_of(heap, object) ? object : 0;
+    }
+    for (uint64_t addr = question.sp; addr - question.sp < NEAR; addr += WORD) {
+        uint64_t object = peek_word(memory, addr);
+        if (object >= FIRST_PAGE && object % WORD == 0 &&
+            peek_word(memory, first_field(heap, object)) == question.futex && kind_of(heap, object))
+            return object;
+    }
+    return 0;
+}
+
+struct holder_search {
+    struct python_locks *locks;
+    struct python_heap *heap;
+    struct python_stack stack;
+};
+
+// One that waits on a condition has let go of that condition's lock meanwhile.
+static bool awaits_condition(struct python_heap *heap, const struct python_stack *stack)
+{
+    CLEANUP(text_deinit) struct text name = {0};
+    return stack->frames.len &&
+           python_append_string(heap, python_word(heap, stack->frames.data[0].code, CODE_NAME),
+                                &name) &&
+           (!strcmp(text_str(&name), "Condition.wait") || !strcmp(text_str(&name), "wait"));
+}
+
+enum { HOLDER_IS_DOUBTFUL = 1, HOLDERS_ARE_SEVERAL = 2, HOLDER_FLAG_BITS = 2 };
+
+static void note_holder(struct python_locks *locks, uint64_t lock, pid_t tid, bool is_doubtful)
+{
+    uint64_t known = int_map_get(&locks->holder_by_lock, lock);
+    uint64_t own = (uint64_t)tid << HOLDER_FLAG_BITS | is_doubtful;
+    if (known && known != own && (known & HOLDER_IS_DOUBTFUL) == is_doubtful)
+        int_map_set(&locks->holder_by_lock, lock, own | HOLDERS_ARE_SEVERAL);
+    else if (!known || !is_doubtful)
+        int_map_set(&locks->holder_by_lock, lock, own);
+}
+
+// Inside `with lock:` a frame keeps the lock, or its method __exit__, for as long as it holds it.
+static void note_with_blocks(void *context, uint64_t state)
+{
+    enum { MOST_FRAMES = 4096 };
+    struct holder_search *search = context;
+    struct python_heap *heap = search->heap;
+    pid_t tid = python_tid_of_state(heap, state);
+    search->stack.frames.len = search->stack.groups.len = 0;
+    peek_take_failure(heap->memory);
+    if (!tid || !python_stack_follow(&search->stack, heap, state, MOST_FRAMES, false))
+        return;
+    bool is_doubtful = awaits_condition(heap, &search->stack);
+    vec_each(frame, &search->stack.frames) {
+        for (size_t i = 0, count = python_kept_count(heap, frame); i < count; i++) {
+            uint64_t value = python_value(heap, frame, i);
+            if (python_is_a(heap, value, "builtin_function_or_method"))
+                value = python_word(heap, value, METHOD_SELF);
+            if (kind_of(heap, value) == &plain)
+                note_holder(search->locks, value, tid, is_doubtful);
+        }
+    }
+}
+
+static pid_t infer_holder(struct python_locks *locks, const struct python_threads *threads,
+                          struct python_heap *heap, uint64_t lock, uint64_t reading)
+{
+    if (locks->reading != reading) {
+        struct holder_search search = {locks, .heap = heap};
+        locks->reading = 0;
+        int_map_deinit(&locks->holder_by_lock);
+        python_each_state(threads, heap, (struct python_visitor){note_with_blocks, &search});
+        python_stack_deinit(&search.stack);
+        locks->reading = reading;
+    }
+    uint64_t holder = int_map_get(&locks->holder_by_lock, lock);
+    return holder & HOLDERS_ARE_SEVERAL ? 0 : (pid_t)(holder >> HOLDER_FLAG_BITS);
+}
+
+struct language_lock python_locks_explain(struct python_locks *locks,
+                                          const struct python_threads *threads,
+                                          struct python_heap *heap, struct lock_question question)
+{
+    struct gil_search search = {heap, threads, .futex = question.futex};
+    python_each_interpreter(threads, heap, (struct python_visitor){try_gil, &search});
+    // A thread that has let go of the GIL waits there until another has said that it has it.
+    if (search.found.inner_owner == question.inner_tid)
+        search.found.inner_owner = 0;
+    if (search.found.words)
+        return search.found;
+
+    uint64_t object = find_lock(heap, question);
+    struct language_lock lock = {object ? kind_of(heap, object) : NULL, object,
+                                 .ends_on_signal = true};
+    if (lock.words == &recursive)
+        lock.inner_owner =
+            python_tid_of_id(heap, peek_word(heap->memory, first_field(heap, object) + WORD));
+    if (lock.words == &plain) {
+        lock.inner_owner = infer_holder(locks, threads, heap, object, question.reading);
+        lock.is_inferred = true;
+    }
+    return lock;
+}

@@ -1,0 +1,16 @@
+// The GIL, and the locks of the module `threading`.
+#pragma once
+
+#include "pmp/runtime/python/frames.h"
+#include "pmp/runtime/python/threads.h"
+
+// All zeros is a new one.
+struct python_locks {
+    uint64_t reading;
+    struct int_map holder_by_lock; // from the `with` blocks of that reading
+};
+
+void python_locks_deinit(struct python_locks *locks);
+struct language_lock python_locks_explain(struct python_locks *locks,
+                                          const struct python_threads *threads,
+                                          struct python_heap *heap, struct lock_question question);
