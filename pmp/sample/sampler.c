@@ -12,8 +12,8 @@
 #include "pmp/sample/snapshot_answer.h"
 #include "pmp/sample/stop.h"
 #include "pmp/sample/stop_all.h"
-#include "pmp/sample/user_stop.h"
 #include "pmp/sample/task_tick.h"
+#include "pmp/sample/user_stop.h"
 #include "pmp/trace/perf_rights.h"
 #include "pmp/trace/refusal.h"
 
