@@ -170,6 +170,8 @@ static void put_threads(struct json_writer *json, const struct profile *profile)
         json_begin_object(json, NULL);
         json_put_int(json, "pid", thread->key.pid);
         json_put_int(json, "tid", thread->key.tid);
+        if (thread->key.kind == THREAD_IS_TASK)
+            json_put_bool(json, "isTask", true);
         json_put_string(json, "process", profile_text(profile, thread->key.process_name));
         json_put_string(json, "name", profile_text(profile, thread->key.name));
         json_put_number(json, "runs", thread->runs.len);

@@ -21,7 +21,7 @@ bool stack_is_programs(const struct profile *profile, stack_id stack)
 
 stack_id stack_head(const struct profile *profile, stack_id stack)
 {
-    stack_id outside_libc = 0, named = 0;
+    stack_id in_language = 0, outside_libc = 0, named = 0;
     for (stack_id at = stack; at; at = profile_parent(profile, at)) {
         const struct frame *frame = profile_leaf(profile, at);
         const char *module = module_name(profile, frame);
@@ -30,10 +30,12 @@ stack_id stack_head(const struct profile *profile, stack_id stack)
         if (frame->kind != FRAME_CODE || strcmp(stack_function(profile, at), "_start") == 0)
             continue;
         named = named ?: at;
+        if (!in_language && frame->is_language)
+            in_language = at;
         if (!outside_libc && !plumbing_has_module(module))
             outside_libc = at;
     }
-    return outside_libc ?: named ?: stack;
+    return in_language ?: outside_libc ?: named ?: stack;
 }
 
 stack_id stack_real_frame(const struct profile *profile, stack_id stack)

@@ -28,6 +28,16 @@ static void describe_subject(struct text *out, const struct snapshot *snapshot,
     text_printf(out, " ");
 }
 
+static void describe_new_owner(struct text *out, const struct snapshot *snapshot,
+                               const struct judged_thread *thread)
+{
+    text_printf(out, "has just got a lock that it waited for");
+    if (!thread->wait.futex.words || !thread->seen->stack)
+        return;
+    text_printf(out, " in ");
+    describe_place(out, snapshot->profile, thread->seen->stack);
+}
+
 static void describe_holder_doing(struct text *out, const struct judgement *judgement,
                                   struct holder holder)
 {
@@ -36,7 +46,7 @@ static void describe_holder_doing(struct text *out, const struct judgement *judg
     if (thread && thread->is_deadlocked)
         text_printf(out, "is %sdeadlocked", thread->is_only_likely ? "likely " : "");
     else if (thread && thread->wait.is_over && wait_is_for_lock(&thread->wait))
-        text_printf(out, "has just got a lock that it waited for");
+        describe_new_owner(out, judgement->snapshot, thread);
     else if (thread)
         describe_doing(out, judgement->snapshot, thread, (struct manner){0});
     else if (!process || process->is_zombie || holder.tid)

@@ -1,6 +1,6 @@
 #include "pmp/runtime/python/task_list.h"
 
-enum { WORD = sizeof(uint64_t), MOST_TASKS = 1 << 22, TRIES = 4 };
+enum { WORD = sizeof(uint64_t), TRIES = 4 };
 
 void python_task_list_deinit(struct python_task_list *list)
 {
@@ -27,7 +27,7 @@ static bool read_set(struct python_task_list *list, struct python_heap *heap, ui
     const struct target *target = heap->memory->target;
     peek_start(heap->memory, target);
     uint64_t table = python_word(heap, set, SET_TABLE), mask = python_word(heap, set, SET_MASK);
-    if (mask >= 4 * MOST_TASKS || !python_is_a(heap, set, "set"))
+    if (mask >= 4 * list->most || !python_is_a(heap, set, "set"))
         return false;
     CLEANUP(free_ptr) uint64_t *entries = mem_resize(NULL, mask + 1, 2 * WORD);
     bool is_read = target_read_all(target, table, entries, (mask + 1) * 2 * WORD);
@@ -76,7 +76,7 @@ static void read_ring(struct ring_search *search, uint64_t head)
             next = read_link(search->heap, at).next;
             setbacks++;
         }
-        if (setbacks > MOST_SETBACKS || list->tasks.len > MOST_TASKS) {
+        if (setbacks > MOST_SETBACKS || list->tasks.len > list->most) {
             search->has_failed = true;
             return;
         }
@@ -115,8 +115,9 @@ static bool read_rings(struct python_task_list *list, const struct python_thread
 }
 
 bool python_task_list_read(struct python_task_list *list, const struct python_threads *threads,
-                           struct python_heap *heap)
+                           struct python_heap *heap, size_t most)
 {
+    list->most = most;
     list->tasks.len = 0;
     if (heap->layout.at[THREAD_TASKS])
         return read_rings(list, threads, heap);
@@ -127,6 +128,5 @@ bool python_task_list_read(struct python_task_list *list, const struct python_th
     for (int try = 0; try < TRIES; try++)
         if (read_set(list, heap, set))
             return true;
-    list->weak_set = 0;
     return false;
 }

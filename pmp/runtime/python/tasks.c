@@ -252,11 +252,11 @@ static int compare_addrs(const void *a, const void *b)
 
 static bool list(void *state, struct peek *memory, struct task_visitor visitor)
 {
-    enum { TRIES = 6 };
+    enum { TRIES = 6, MOST_TASKS = 1 << 22 };
     struct python_tasks *all = state;
     all->heap.memory = memory;
     all->visitor = visitor;
-    if (!python_task_list_read(&all->list, all->threads, &all->heap))
+    if (!python_task_list_read(&all->list, all->threads, &all->heap, MOST_TASKS))
         return false;
     int_map_deinit(&all->task_by_frame);
     // Neighbours share pages.
@@ -298,8 +298,7 @@ static uint64_t find_owner(struct python_tasks *all, uint64_t frame)
     uint64_t known = int_map_get(&all->task_by_frame, frame);
     if (starts_at(all, known, frame))
         return known;
-    if (all->list.tasks.len <= MOST_SEARCHED &&
-        python_task_list_read(&all->list, all->threads, &all->heap))
+    if (python_task_list_read(&all->list, all->threads, &all->heap, MOST_SEARCHED))
         vec_each(task, &all->list.tasks)
             if (starts_at(all, *task, frame))
                 return *task;
