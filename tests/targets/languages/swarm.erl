@@ -1,0 +1,20 @@
+%% Processes that start, wake and end as fast as they can. Each function's name is its caller's and
+%% one letter more, and no call is a tail call.
+-module(swarm).
+-export([main/0, worker/1]).
+
+naa() -> erlang:yield(), lists:seq(1, 100).
+nab() -> receive after 1 -> ok end.
+na() -> A = naa(), B = nab(), {A, B}.
+nba() -> erlang:yield(), ok.
+nb() -> [nba(), nba()].
+n(Turn) when Turn rem 2 =:= 0 -> {na()};
+n(_) -> [nb()].
+
+worker(0) -> spawn(?MODULE, worker, [50]);
+worker(Turn) -> n(Turn), worker(Turn - 1).
+
+main() ->
+    [spawn(?MODULE, worker, [Turn]) || Turn <- lists:seq(1, 64)],
+    io:format("ready~n"),
+    timer:sleep(infinity).
