@@ -112,6 +112,7 @@ static void load(struct image *image, FILE *file)
     maps_parse(&image->maps);
     fake_target_init(&image->fake, IMAGE_PAGE_SIZE);
     image->fake.start = head.start;
+    image->process.has_waits = head.has_waits;
     map_rows(image);
     for (struct image_thread thread; head.thread_count--;) {
         take(file, &thread, sizeof(thread));
@@ -202,8 +203,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct cursor in = cursor_at((struct bytes){data, size}, 0);
     struct image *image = images.data[cursor_uint(&in, 1) % images.len];
     VEC(struct undo) undos = {0};
-    languages_deinit(&image->process.languages);
-    image->process.languages = (struct languages){0};
+    languages_deinit(&image->process.program.languages);
+    image->process.program.languages = (struct languages){0};
     for (size_t left = size / 2, round = 0; round < 2; round++, left = 0) {
         while (cursor_remaining(&in) >= left + 12)
             vec_push(&undos, damage(image, &in));

@@ -43,8 +43,9 @@ static void print_image(const struct still_process *process)
     static char maps[1 << 20], path[64];
     snprintf(path, sizeof(path), "/proc/%d/maps", live.pid);
     FILE *file = fopen(path, "r");
-    struct image_head head = {process->space.start, fread(maps, 1, sizeof(maps) - 1, file) + 1,
-                              process->threads.len};
+    struct image_head head = {process->program.space.start,
+                              fread(maps, 1, sizeof(maps) - 1, file) + 1, process->threads.len,
+                              process->has_waits};
     fclose(file);
     fwrite(&head, sizeof(head), 1, stdout);
     fwrite(maps, head.maps_size, 1, stdout);
@@ -72,6 +73,7 @@ int main(int argc, char **argv)
     form.gather = gather_and_note;
     noting = live;
     noting.target.form = &form;
+    process.has_waits = getenv("IMAGE_WAITS");
     still_process_init(&process, &noting.target);
     bool found = still_process_walk(&process);
     print_image(&process);

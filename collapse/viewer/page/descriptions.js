@@ -77,6 +77,11 @@ export function describeBox(store, graph, box, focus) {
   ];
 }
 
+/** @param {Thread[]} threads */
+export function threadNoun(threads) {
+  return threads[0]?.isTask ? "task" : "thread";
+}
+
 /** @param {Thread} thread */
 export function threadName({ name, process, tid }) {
   return name || process || (tid ? "thread" : "all threads");

@@ -1,5 +1,5 @@
 // The footer: what is chosen now, how to undo each part of it, and what the colours mean.
-import { stateKey, stateWords, threadName } from "./descriptions.js";
+import { stateKey, stateWords, threadName, threadNoun } from "./descriptions.js";
 import { byId, make } from "./dom.js";
 import { LISTED_STATES } from "./profile.js";
 import { sumOf } from "./tally.js";
@@ -38,7 +38,8 @@ function chips(store) {
   };
   const chosen = view.threads.map((thread) => profile.threads[thread]);
   const count = new Set(chosen.map((thread) => thread.tid || thread)).size;
-  const threads = count === 1 ? threadName(chosen[chosen.length - 1]) : counted(count, "thread");
+  const threads = count === 1 ? threadName(chosen[chosen.length - 1])
+    : counted(count, threadNoun(chosen));
   const zoom = view.tab === "flame" && view.zoom.at(-1);
   return [
     ...(view.time ? chip(formatDuration(view.time[1] - view.time[0]), { time: null }) : []),

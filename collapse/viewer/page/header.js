@@ -2,6 +2,7 @@
 import { byId, make } from "./dom.js";
 import { sumOf } from "./tally.js";
 import { counted, formatDuration, formatNumber, formatWeight } from "./amounts.js";
+import { threadNoun } from "./descriptions.js";
 /** @import { Profile } from "./profile.js" */
 
 /** @param {Profile} profile */
@@ -40,7 +41,7 @@ function recordingFacts(profile) {
   return [
     info.duration > 0 && fact(formatDuration(info.duration)),
     fact(formatWeight(sum, info.unit), "A sample is one stack of one thread"),
-    threads.some(({ tid, name }) => tid || name) && fact(counted(threadCount, "thread")),
+    threads.some(({ tid, name }) => tid || name) && fact(counted(threadCount, threadNoun(threads))),
     processCount > 1 && fact(counted(processCount, "process", "processes")),
     info.ticks > 0 && fact(counted(info.ticks, "tick") + rate, "Turns of the sampling loop"),
     info.ticks > 0 && fact(`${formatNumber(info.missedTicks)} missed`,

@@ -49,6 +49,7 @@ export const KIND = { code: 0, unnamed: 1, label: 2, syscall: 3, kernel: 4 };
  * @typedef {object} Thread
  * @property {number} pid
  * @property {number} tid
+ * @property {boolean} [isTask] it is a goroutine or the like
  * @property {string} process
  * @property {string} name
  * @property {number} firstRun

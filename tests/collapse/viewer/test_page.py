@@ -5,6 +5,7 @@ import re
 import pytest
 
 from harness import build, parse_folded, pmp
+from languages import named
 from page_driver import MS, Browser, Timeline, amount, crowded_machine
 from servers import MariaDB
 
@@ -458,3 +459,11 @@ def test_the_picture_opens_and_its_names_are_inert(page, tmp_path):
     assert page.evaluate("document.querySelectorAll('script, img, parsererror').length") == 0
     assert page.evaluate("""[...document.querySelectorAll('g text')].every(text =>
         text.getBBox().width < text.previousSibling.getBBox().width)""")
+
+
+def test_twenty_thousand_tasks(page, processes, tmp_path):
+    target = named("go-debian").start(processes, "tasks", arguments=[20_000])
+    pmp("-p", target.pid, "--tasks", "-d", 0.3, "-o", tmp_path / "tasks.html")
+    page.open((tmp_path / "tasks.html").as_uri(), {})
+    assert re.search(r"20,0\d\d tasks", page.text("header"))
+    assert "main.leak" in page.text("#tracks")

@@ -11,6 +11,7 @@ import pytest
 
 from harness import (PMP, assert_share, assert_unharmed, build, count_with, parse_folded, pmp,
                      thread_statuses, wait_until)
+from languages import each_runtime
 from recording import wait_until_asleep
 from terminal import Terminal
 
@@ -281,3 +282,14 @@ def test_mistakes_are_refused_before_sampling(target, tmp_path):
     assert "above 0" in pmp("top", "-p", target.pid, "-d", 0, status=2).stderr
     assert "only to files" in pmp("top", "-p", target.pid, "-o", "-", status=2).stderr
     assert "absent" in pmp("top", "-p", target.pid, "-o", tmp_path / "absent/x", status=1).stderr
+
+
+@each_runtime("erlang-debian")
+def test_tasks_take_the_place_of_threads(terminal, processes, runtime):
+    target = runtime.start(processes, "tasks", arguments=["-extra", 1000, "busy"])
+    start_top(terminal, target, "--tasks")
+    terminal.expect(r"Waiting: .* tasks on average")
+    terminal.press("t")
+    terminal.expect(r"Tasks: 1 running, 10\d\d sleeping, 1 stopped\n.*\n +\d+  spinner +running ")
+    terminal.press("q")
+    expect_restored(terminal)
