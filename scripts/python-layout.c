@@ -257,6 +257,7 @@ static void put_tasks(void)
     OFFSET(TYPE_BASE, PyTypeObject, tp_base);
 #if SINCE(14)
     OFFSET(THREAD_TASKS, _PyThreadStateImpl, asyncio_tasks_head);
+    OFFSET(THREAD_CURRENT_TASK, _PyThreadStateImpl, asyncio_running_task);
     OFFSET(INTERPRETER_TASKS, PyInterpreterState, asyncio_tasks_head);
 #endif
 }

@@ -12,7 +12,8 @@ static const struct group {
 } groups[] = {
     {"Filters:", {"state", "thread", "tid", "time", "focus", "ignore", "hide", "frames"}},
     {"Labels:", {"show", "show-thread", "show-state"}},
-    {"Also:", {"max-depth", "stats", "from", "debug-dir", "quiet", "help", "version"}},
+    {"Also:",
+     {"no-children", "max-depth", "stats", "from", "debug-dir", "quiet", "help", "version"}},
 };
 
 void help_overview(const struct command *const *commands)

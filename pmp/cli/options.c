@@ -254,7 +254,7 @@ enum {
 const struct option_row option_rows[] = {
     {"pid", 'p', "PID", LIVE, "process id or name; repeat it, or give a comma list", set_pid, 0},
     {"duration", 'd', "TIME", LIVE, "how long to watch: 30, 500ms, 2m", set_duration, 0},
-    {"rate", 'F', "HZ", LIVE, "ticks a second (default 99; 19 for --tasks)", set_rate, 0},
+    {"rate", 'F', "HZ", LIVE, "ticks a second (default 99; 19 for tasks)", set_rate, 0},
     {"interval", 'i', "TIME", LIVE, "the rate as a period: 10ms", set_interval, 0},
     {"output", 'o', "FILE", WRITERS | FOR_TOP | FOR_VIEW,
      "write here; the name chooses the format", set_output, 0},

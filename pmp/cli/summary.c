@@ -187,7 +187,7 @@ static void explain_emptiness(const struct summary *summary, const struct option
                       "record for longer");
 }
 
-static void explain_truncation(const struct summary *summary)
+static void explain_truncation(const struct summary *summary, bool has_tasks)
 {
     static const char *const causes[STACK_END_COUNT] = {
         [STACK_TOO_DEEP] = "they are deeper than --max-depth; raise it",
@@ -216,8 +216,12 @@ static void explain_truncation(const struct summary *summary)
     enum stack_end commonest = STACK_TOO_DEEP;
     for (enum stack_end end = commonest; end < STACK_END_COUNT; end++)
         commonest = by_end[end] > by_end[commonest] ? end : commonest;
+    const char *cause = has_tasks && commonest == STACK_MISSED
+                            ? "those tasks ran too briefly for their threads to be read; their "
+                              "counts and states are right"
+                            : causes[commonest];
     print_message("%.0f%% of the stacks are truncated: %s",
-                  percent(summary->truncated, summary->samples), causes[commonest]);
+                  percent(summary->truncated, summary->samples), cause);
 }
 
 static bool is_often_queued(const struct summary *summary)
@@ -290,7 +294,7 @@ void summary_print(const struct summary *summary, const struct options *options)
         return;
     }
     if (percent(summary->truncated, summary->samples) > MANY_PERCENT)
-        explain_truncation(summary);
+        explain_truncation(summary, options->tasks);
     if (!options->quiet)
         print_hints(summary, options);
 }

@@ -65,6 +65,8 @@ struct task_clue {
     // How many of the language's frames are the task's, if the outer ones are its scheduler's; or
     // 0.
     size_t own_frames;
+    bool is_held; // the thread is, so the task cannot have ended
+    bool is_late; // the stack may be from before the tasks were last listed
     pid_t inner_tid;
 };
 

@@ -55,8 +55,9 @@ const struct runtime go_runtime = {
     .waits.scheduler_functions = PATTERNS("runtime.futex*"),
     .waits.hidden_tasks_note =
         "A blocked goroutine shows in no thread; Go's own goroutine profile lists those.",
-    .waits.housekeeping_functions = PATTERNS("runtime.schedule", "runtime.sysmon",
-                                             "runtime.templateThread", "runtime.gcBgMarkWorker"),
+    .waits.housekeeping_functions =
+        PATTERNS("runtime.schedule", "runtime.stopm", "runtime.mcall", "runtime.sysmon",
+                 "runtime.templateThread", "runtime.gcBgMarkWorker"),
     .function_table = &table_reader,
     .frames = &go_frame_reader,
     .tasks = &go_task_reader,

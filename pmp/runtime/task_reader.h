@@ -38,6 +38,9 @@ struct task {
     uint64_t awaited_id; // of the task whose end it waits for; or 0
     int64_t mailbox;     // how many messages wait for it; -1 if it has none
     uint64_t creator;    // an address in the code that started it; or 0
+    // If it is in a call that its runtime cannot see into: the inner id of the thread that makes
+    // it.
+    pid_t calling_tid;
 
     enum task_stack stack;
     // Innermost first. They are addresses in native code, unless the reader has `name_places`.

@@ -50,8 +50,10 @@ static inline uint64_t claim_on_registers(const struct registers *registers)
 }
 
 // No frames, and marked as truncated.
-#define MISSED_STACK (&(const struct stack){.end = STACK_MISSED})
-#define SPARED_STACK (&(const struct stack){.end = STACK_SPARED})
+static const struct stack missed_stack = {.end = STACK_MISSED},
+                          spared_stack = {.end = STACK_SPARED};
+#define MISSED_STACK (&missed_stack)
+#define SPARED_STACK (&spared_stack)
 
 // How much of a thread can be seen on a tick.
 enum sight {

@@ -9,7 +9,14 @@ struct relay {
 static void pass_on(void *context, const struct task *task)
 {
     struct relay *relay = context;
-    relay->consumer.visit(relay->consumer.context, &relay->source, task);
+    struct task shown = *task;
+    if (task->calling_tid && int_map_get(&relay->tools->running_threads, task->calling_tid)) {
+        shown.state = STATE_RUNNING;
+        shown.reason = "running";
+        shown.wait = TASK_WAIT_NONE;
+        shown.aim = NULL;
+    }
+    relay->consumer.visit(relay->consumer.context, &relay->source, &shown);
     if (relay->tools->attend)
         relay->tools->attend(relay->tools);
 }

@@ -22,6 +22,7 @@ struct task_tools {
     size_t max_depth;
     // Unless NULL, it is called after each visit of a listing.
     void (*attend)(struct task_tools *tools);
+    struct int_map running_threads; // by inner tid
     struct peek memory;
 };
 

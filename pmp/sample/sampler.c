@@ -143,6 +143,7 @@ void sampler_destroy(struct sampler *sampler)
     int_map_deinit(&sampler->sampling.tick_by_cpu);
     text_deinit(&sampler->sampling.kernel_frames);
     peek_deinit(&sampler->sampling.task_tools.memory);
+    int_map_deinit(&sampler->sampling.task_tools.running_threads);
     unwinder_destroy(sampler->unwinder);
     object_store_destroy(sampler->store);
     free(sampler);

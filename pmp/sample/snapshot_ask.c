@@ -9,7 +9,8 @@ static struct snapshot_question question_for(const struct sampled_thread *thread
     const struct address_space *space = &thread->group->program.space;
     return (struct snapshot_question){
         thread->group->sampling->ticks, schedstat, space->program_seen_ns, space->read_ns,
-        lockout_is_likely(thread->group) || thread->user_stop.was_needed};
+        lockout_is_likely(thread->group) || thread->user_stop.was_needed ||
+            thread->group->sampling->records_tasks};
 }
 
 // Whether the maps, which have been checked since, are sure to be those of the snapshot's moment.

@@ -121,10 +121,9 @@ static void sample_task(void *context, const struct task_source *source, const s
     account->seen_key = seen_key;
     struct observation seen = {task->state, .syscall = -1, .part = task->part,
                                .reason = task->reason};
-    const struct stack *missed = MISSED_STACK;
     // Its thread may be waiting for a CPU, and answers when it gets one.
     if (task->stack == TASK_STACK_ON_THREAD) {
-        seen.stack = missed;
+        seen.stack = MISSED_STACK;
         seen.claim = CLAIM_ON_ANSWER;
     } else {
         settle_claim(round, account, NULL);

@@ -27,11 +27,13 @@ void task_tick_follow(struct thread_stack *stack, const struct stack *walked)
     thread->task = 0;
     if (!walked->clue.record && !walked->clue.root_sp)
         return;
+    struct stack shown = *walked;
+    shown.clue.is_late = thread->snapshot.asked_ns < thread->group->sampling->tasks_listed_ns;
     if (thread->group->sampling->records_tasks)
         thread->task = task_accounts_take(
-            round, (struct observation){known->state, walked, .syscall = known->call.call.number});
+            round, (struct observation){known->state, &shown, .syscall = known->call.call.number});
     else
-        program_identify_task(round.program, round.target, round.tools, walked->clue,
+        program_identify_task(round.program, round.target, round.tools, shown.clue,
                               (struct task_consumer){note_id, &thread->task});
 }
 
@@ -70,6 +72,15 @@ static void release_threads(struct task_tools *tools)
         sampling->reader->collect(sampling->reader);
 }
 
+static void note_running_threads(struct sampled_process *process)
+{
+    struct int_map *running = &process->group.sampling->task_tools.running_threads;
+    int_map_deinit(running);
+    vec_each(member, &process->threads)
+        if ((*member)->thread.known.state == STATE_RUNNING)
+            int_map_set(running, thread_stack_inner_tid(&(*member)->thread.stack), true);
+}
+
 // Returns the target through which to read, or NULL if there are no tasks to read.
 static const struct target *prepare(struct sampled_process *process)
 {
@@ -77,6 +88,7 @@ static const struct target *prepare(struct sampled_process *process)
     sampling->task_tools.attend = release_threads;
     if (languages_have_tasks(&process->group.program.languages))
         await_answers(process);
+    note_running_threads(process);
     vec_each(member, &process->threads) {
         struct sampled_thread *thread = &(*member)->thread;
         if (thread->files.is_gone || thread->stat.is_exiting || proc_stat_is_dead(&thread->stat))
@@ -104,6 +116,7 @@ void task_tick_record(struct sampled_process *process)
     sampling->is_listing_tasks = true;
     task_accounts_sample(round);
     sampling->is_listing_tasks = false;
+    sampling->tasks_listed_ns = clock_now_ns();
 }
 
 void task_tick_list(struct sampled_process *process, struct task_consumer consumer)
@@ -114,4 +127,5 @@ void task_tick_list(struct sampled_process *process, struct task_consumer consum
     if (target)
         program_list_tasks(&process->group.program, target, &sampling->task_tools, consumer);
     sampling->is_listing_tasks = false;
+    sampling->tasks_listed_ns = clock_now_ns();
 }

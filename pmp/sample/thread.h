@@ -32,6 +32,7 @@ struct sampling {
     struct snapshots *snapshots; // NULL if there are none
     struct own_turn own_turn;
     struct task_tools task_tools;
+    int64_t tasks_listed_ns;
     bool is_listing_tasks;      // so no stack can be walked, and no maps read
     struct int_map tick_by_cpu; // parts.c keeps it
 

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { ID_COLUMNS = 7, NAME_COLUMNS = 15, TASK_ID_COLUMNS = 15, TASK_NAME_COLUMNS = 28 };
+enum { ID_COLUMNS = 7, NAME_COLUMNS = 15, TASK_ID_COLUMNS = 15, TASK_NAME_COLUMNS = 22 };
 
 struct sighting {
     struct thread_key key;
@@ -83,7 +83,7 @@ static int compare(const void *left, const void *right, void *context)
     return first ?: COMPARE(a->key.tid, b->key.tid);
 }
 
-static struct row row_of(const struct profile *profile, const struct sighting *seen)
+static struct row row_of(const struct profile *profile, const struct sighting *seen, int id_columns)
 {
     stack_id stack = seen->last ? seen->last->stack : 0;
     bool waits = seen->last && seen->last->state != STATE_RUNNING;
@@ -91,14 +91,15 @@ static struct row row_of(const struct profile *profile, const struct sighting *s
         stack = stack_outside_plumbing(profile, stack);
     bool is_task = seen->key.kind == THREAD_IS_TASK;
     int bytes = is_task ? TASK_NAME_COLUMNS : NAME_COLUMNS;
-    for (const char *at = seen->name; *at; at++)
+    // A longer name is cut, at the end of a character.
+    for (const char *at = seen->name; *at && at - seen->name <= bytes; at++)
         bytes += (*at & 0xc0) == 0x80;
     double cpu = 100.0 * (double)seen->cpu_ns / (double)(profile->info.duration_ns ?: 1);
     weight_t queued = 100 * seen->queued / (profile->info.ticks ?: 1);
     struct row row = {
-        .cells = mem_printf("%*" PRId64 "  %-*s  %-8s  %5.1f%%  %6.1Lf%%  ",
-                            is_task ? TASK_ID_COLUMNS : ID_COLUMNS, seen->key.tid, bytes,
-                            seen->name, seen->state, cpu, queued),
+        .cells =
+            mem_printf("%*" PRId64 "  %-*.*s  %-8s  %5.1f%%  %6.1Lf%%  ", id_columns, seen->key.tid,
+                       bytes, is_task ? bytes : -1, seen->name, seen->state, cpu, queued),
         .name = mem_strdup(profile_text(profile, profile_leaf(profile, stack)->name)),
         .tid = seen->key.tid,
     };
@@ -120,24 +121,28 @@ struct sheet table_of_threads(const struct profile *profile, enum thread_order o
         [BY_QUEUED] = "    TID  NAME             STATE        CPU  QUEUED*  ",
     };
     static const char *const task_headings[THREAD_ORDER_COUNT] = {
-        [BY_CPU] = "             ID  NAME                          STATE       CPU*   QUEUED  ",
-        [BY_TID] = "            ID*  NAME                          STATE        CPU   QUEUED  ",
-        [BY_NAME] = "             ID  NAME*                         STATE        CPU   QUEUED  ",
-        [BY_STATE] = "             ID  NAME                          STATE*       CPU   QUEUED  ",
-        [BY_QUEUED] = "             ID  NAME                          STATE        CPU  QUEUED*  ",
+        [BY_CPU] = "             ID  NAME                    STATE       CPU*   QUEUED  ",
+        [BY_TID] = "            ID*  NAME                    STATE        CPU   QUEUED  ",
+        [BY_NAME] = "             ID  NAME*                   STATE        CPU   QUEUED  ",
+        [BY_STATE] = "             ID  NAME                    STATE*       CPU   QUEUED  ",
+        [BY_QUEUED] = "             ID  NAME                    STATE        CPU  QUEUED*  ",
     };
     bool has_tasks = profile_has_tasks(profile);
     CLEANUP(vec_deinit) sighting_list sightings = {0};
     gather(profile, &sightings);
     size_t by_state[STATE_COUNT] = {0};
+    int id_columns = ID_COLUMNS;
     vec_each(seen, &sightings) {
+        id_columns = has_tasks && seen->key.tid >= 10000000 ? TASK_ID_COLUMNS : id_columns;
         retire_if_stale(profile, all_exited, seen);
         by_state[seen->last ? seen->last->state : STATE_UNKNOWN]++;
     }
     qsort_r(sightings.data, sightings.len, sizeof(*sightings.data), compare, &order);
 
-    struct sheet sheet = {.sections[0] = {.heading = (has_tasks ? task_headings : headings)[order],
-                                          .name_heading = "NOW"}};
+    struct sheet sheet = {
+        .sections[0] = {.heading = has_tasks ? task_headings[order] + TASK_ID_COLUMNS - id_columns
+                                             : headings[order],
+                        .name_heading = "NOW"}};
     struct section *section = &sheet.sections[0];
     text_printf(&section->title, "%s: %zu running", has_tasks ? "Tasks" : "Threads",
                 by_state[STATE_RUNNING]);
@@ -145,6 +150,6 @@ struct sheet table_of_threads(const struct profile *profile, enum thread_order o
         if (by_state[state])
             text_printf(&section->title, ", %zu %s", by_state[state], thread_state_name(state));
     vec_each(seen, &sightings)
-        vec_push(&section->rows, row_of(profile, seen));
+        vec_push(&section->rows, row_of(profile, seen, id_columns));
     return sheet;
 }

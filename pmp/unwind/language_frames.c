@@ -120,6 +120,7 @@ const struct stack *language_frames_finish(struct language_frames *frames, struc
     }
     memory->went_beyond |= walk->relies_on_stillness;
     merge(frames, native);
+    frames->merged.clue.is_held = memory->is_held;
     if (walk->gap)
         frames->merged.end = ends[walk->gap];
     return &frames->merged;

@@ -79,8 +79,12 @@ static void compare_with_example(const struct profile *profile, struct finding *
     finding->has_one_place = true;
     vec_each(at, &finding->threads) {
         const struct judged_thread *thread = *at;
-        changes_hands |= thread->wait.is_over ||
-                         (example->wait.holders.len && !threads_share_wait(example, thread));
+        // A thread that waits for a language's lock may wake only to look at it again.
+        bool has_only_woken =
+            thread->wait.is_over && thread->wait.futex.words && !thread->lock_waiters;
+        changes_hands |= !has_only_woken &&
+                         (thread->wait.is_over ||
+                          (example->wait.holders.len && !threads_share_wait(example, thread)));
         finding->has_one_place &= head_name(profile, thread) == head_name(profile, example);
         int_map_set(&objects, wait_object_key(&thread->wait, thread->seen->blocked.call.number),
                     true);

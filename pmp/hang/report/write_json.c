@@ -73,8 +73,6 @@ static void put_wait(struct json_writer *json, const struct snapshot *snapshot,
     const struct named_lock *named = wait_named_lock(snapshot, wait);
     json_begin_object(json, "wait");
     json_put_string(json, "kind", named ? named->key : wait_traits[wait->kind].name);
-    json_put_string(json, "lock", wait->futex.words ? wait->futex.words->key : NULL);
-    json_put_bool(json, "inferred", wait->is_inferred);
     json_put_string(json, "detail", text_str(&detail));
     json_put_raw(json, "timed",
                  wait->is_timed             ? "true"
@@ -91,6 +89,8 @@ static void put_wait(struct json_writer *json, const struct snapshot *snapshot,
         json_end_object(json);
     }
     json_end_array(json);
+    json_put_string(json, "lock", wait->futex.words ? wait->futex.words->key : NULL);
+    json_put_bool(json, "inferred", wait->is_inferred);
     json_end_object(json);
 }
 
@@ -196,6 +196,10 @@ void dump_write_json(const struct judgement *judgement, FILE *out)
     put_verdict(&json, judgement);
     put_deadlocks(&json, judgement, "deadlocks", false);
     put_deadlocks(&json, judgement, "likely_deadlocks", true);
+    json_begin_array(&json, "task_cycle");
+    vec_each(task, &judgement->task_cycle)
+        json_put_number(&json, NULL, (*task)->id);
+    json_end_array(&json);
 
     CLEANUP(int_map_deinit) struct int_map holds = {0};
     vec_each(thread, &judgement->threads)

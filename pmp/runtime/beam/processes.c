@@ -27,22 +27,15 @@ struct processes {
     struct beam_tables tables;
     beam_process_list addrs;
     struct int_map names; // by a hash of their atoms, which never change
+    struct int_map kind_by_place;
+    // The processes of the last listing, and of the one before.
+    struct int_map lives, earlier_lives;
+    enum { LIFE_NEW = 1, LIFE_OLD } new_life;
     struct parked_reader parked;
     VEC(uint64_t) places;
     struct peek *memory;
     struct task_visitor visitor;
 };
-
-static void *open_processes(void *frames, const struct runtime_module *module, struct peek *memory,
-                            struct text *trouble)
-{
-    struct beam_tables tables = {0};
-    if (!beam_tables_find(module, memory, &tables, trouble))
-        return NULL;
-    struct processes *all = mem_zeroed(1, sizeof(*all));
-    *all = (struct processes){frames, .tables = tables};
-    return all;
-}
 
 static void forget_names(struct processes *all)
 {
@@ -55,6 +48,9 @@ static void close_processes(void *state)
 {
     struct processes *all = state;
     forget_names(all);
+    int_map_deinit(&all->kind_by_place);
+    int_map_deinit(&all->lives);
+    int_map_deinit(&all->earlier_lives);
     vec_deinit(&all->addrs);
     parked_reader_deinit(&all->parked);
     vec_deinit(&all->places);
@@ -207,19 +203,53 @@ static void set_state(uint32_t flags, struct task *task)
     task->aim = is_suspended ? "to be resumed" : "for a message";
 }
 
-// Those that the kernel starts without a name have low numbers, and rest in its modules.
-static bool rests_in_kernel(struct processes *all, const struct task *task)
+enum place_kind { PLACE_OTHER = 1, PLACE_IN_KERNEL, PLACE_IN_CALL };
+
+static enum place_kind kind_of_place(struct processes *all, uint64_t place)
+{
+    enum { MOST_KNOWN = 1 << 16 };
+    uint64_t key = hash_u64(place) + all->sites->generation;
+    enum place_kind kind = int_map_get(&all->kind_by_place, key);
+    const struct beam_site *site =
+        kind ? NULL : beam_sites_find(all->sites, all->memory, place / 2, place % 2);
+    struct beam_function function;
+    if (!site || !beam_place_read(site->place, all->memory, place / 2 - place % 2, &function))
+        return kind;
+    kind = text_starts_with(function.name, "gen:do_call/") ? PLACE_IN_CALL
+           : patterns_match(PATTERNS("application_master:*", "global:*", "global_group:*", "rpc:*",
+                                     "logger*:*", "prim_*:*", "group:*"),
+                            function.name)
+               ? PLACE_IN_KERNEL
+               : PLACE_OTHER;
+    if (all->kind_by_place.count == MOST_KNOWN)
+        int_map_deinit(&all->kind_by_place);
+    int_map_set(&all->kind_by_place, key, kind);
+    return kind;
+}
+
+static void judge_by_place(struct processes *all, struct task *task)
 {
     enum { LAST_AT_BOOT = 100 };
-    struct beam_function function;
-    const struct beam_site *site =
-        task->id <= LAST_AT_BOOT && task->depth
-            ? beam_sites_find(all->sites, all->memory, task->places[0] / 2, task->places[0] % 2)
-            : NULL;
-    return site && beam_place_read(site->place, all->memory, task->places[0] / 2, &function) &&
-           patterns_match(PATTERNS("application_master:*", "global:*", "global_group:*", "rpc:*",
-                                   "logger*:*", "prim_*:*", "group:*"),
-                          function.name);
+    enum place_kind kind = task->depth ? kind_of_place(all, task->places[0]) : PLACE_OTHER;
+    // A program's own processes may have names like the kernel's, but they start later.
+    task->is_housekeeping =
+        task->id <= LAST_AT_BOOT && (task->is_housekeeping || kind == PLACE_IN_KERNEL);
+    if (kind == PLACE_IN_CALL && task->state == STATE_SLEEPING) {
+        task->wait = TASK_WAIT_LOCK;
+        task->aim = "for the answer to a call";
+    }
+}
+
+static uint64_t life_key(uint64_t addr, const uint8_t *record)
+{
+    return hash_u64(addr) + record_word(record, 0);
+}
+
+static void note_life(void *state, const struct parked_task *parked)
+{
+    struct processes *all = state;
+    uint64_t key = life_key(parked->addr, parked->record);
+    int_map_set(&all->lives, key, int_map_get(&all->earlier_lives, key) ? LIFE_OLD : all->new_life);
 }
 
 static void visit(void *state, const struct parked_task *parked)
@@ -237,7 +267,8 @@ static void visit(void *state, const struct parked_task *parked)
                                                 : TASK_STACK_TORN;
     task.places = all->places.data;
     task.depth = all->places.len;
-    task.is_housekeeping |= rests_in_kernel(all, &task);
+    judge_by_place(all, &task);
+    note_life(all, parked);
     task.stack_key = task_stack_key(&task, all->sites->generation);
     all->visitor.visit(all->visitor.context, &task);
 }
@@ -250,6 +281,10 @@ static bool list(void *state, struct peek *memory, struct task_visitor visitor)
     beam_sites_update(all->sites, memory);
     if (!beam_tables_list(&all->tables, memory->target, &all->addrs))
         return false;
+    int_map_deinit(&all->earlier_lives);
+    all->earlier_lives = all->lives;
+    all->lives = (struct int_map){0};
+    all->new_life = LIFE_NEW;
     parked_read(&all->parked, memory->target, all->addrs.data, all->addrs.len,
                 &(struct parked_form){all->tables.layout.size, locate, has_run, visit, all});
     return true;
@@ -264,8 +299,26 @@ static void identify(void *state, struct peek *memory, struct task_clue clue,
     all->memory = memory;
     if (!peek_bytes(memory, clue.record, record, size) || !beam_is_pid(record_word(record, 0)))
         return;
+    // If it has ended since, the next process may have its record. So it must be older than that.
+    uint64_t life = int_map_get(&all->lives, life_key(clue.record, record));
+    if (!clue.is_held && life < (clue.is_late ? LIFE_OLD : LIFE_NEW))
+        return;
     struct task task = task_of(all, clue.record, record);
     visitor.visit(visitor.context, &task);
+}
+
+static void *open_processes(void *frames, const struct runtime_module *module, struct peek *memory,
+                            struct text *trouble)
+{
+    struct beam_tables tables = {0};
+    if (!beam_tables_find(module, memory, &tables, trouble))
+        return NULL;
+    struct processes *all = mem_zeroed(1, sizeof(*all));
+    *all = (struct processes){frames, .tables = tables, .new_life = LIFE_OLD};
+    if (beam_tables_list(&tables, memory->target, &all->addrs))
+        parked_read(&all->parked, memory->target, all->addrs.data, all->addrs.len,
+                    &(struct parked_form){tables.layout.size, locate, has_run, note_life, all});
+    return all;
 }
 
 const struct task_reader erlang_task_reader = {

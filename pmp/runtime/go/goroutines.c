@@ -29,6 +29,7 @@ struct goroutines {
     struct int_map step_by_pc, name_by_start;
     struct parked_reader parked;
     VEC(uint64_t) places;
+    struct peek *memory;
     struct task_visitor visitor;
 };
 
@@ -219,6 +220,8 @@ static void set_state(const struct goroutines *all, const uint8_t *record, struc
         task->reason = "syscall";
         task->wait = TASK_WAIT_REST;
         task->aim = "in a system call or in C";
+        uint64_t thread = get(all, record, GO_G_THREAD);
+        task->calling_tid = peek_int32(all->memory, thread + all->program->threads.at[GO_M_ID]);
     } else if (status == STATUS_WAITING || status == STATUS_LEAKED) {
         // One that works for the collector keeps its thread.
         task->state = has_thread && !reason->aim ? STATE_RUNNING : STATE_SLEEPING;
@@ -259,6 +262,7 @@ static bool list(void *state, struct peek *memory, struct task_visitor visitor)
         return false;
     // It stores the length of a longer slice a moment before that slice's last element.
     count -= count && !is_goroutine(&all->program->threads, memory, addrs[count - 1]);
+    all->memory = memory;
     all->visitor = visitor;
     parked_read(&all->parked, memory->target, addrs, count,
                 &(struct parked_form){all->record_size, locate, has_run, visit, all});

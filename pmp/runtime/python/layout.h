@@ -103,6 +103,7 @@ enum python_field {
     TYPE_BASE,
     THREAD_TASKS, // a ring, from 3.14
     INTERPRETER_TASKS,
+    THREAD_CURRENT_TASK,
     PYTHON_FIELD_COUNT,
 };
 

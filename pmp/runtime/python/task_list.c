@@ -1,6 +1,6 @@
 #include "pmp/runtime/python/task_list.h"
 
-enum { WORD = sizeof(uint64_t), TRIES = 4 };
+enum { WORD = sizeof(uint64_t), MOST_TASKS = 1 << 22, TRIES = 4 };
 
 void python_task_list_deinit(struct python_task_list *list)
 {
@@ -18,6 +18,8 @@ static void find_weak_set(struct python_task_list *list, const struct python_thr
     uint64_t module = python_find_item(heap, python_dict_items(heap, modules), "asyncio.tasks");
     list->weak_set = python_find_item(heap, python_attributes(heap, module),
                                       heap->layout.minor >= 12 ? "_scheduled_tasks" : "_all_tasks");
+    list->current_by_loop =
+        python_find_item(heap, python_attributes(heap, module), "_current_tasks");
     list->modules_seen = module || heap->memory->failed ? 0 : count;
 }
 
@@ -27,7 +29,7 @@ static bool read_set(struct python_task_list *list, struct python_heap *heap, ui
     const struct target *target = heap->memory->target;
     peek_start(heap->memory, target);
     uint64_t table = python_word(heap, set, SET_TABLE), mask = python_word(heap, set, SET_MASK);
-    if (mask >= 4 * list->most || !python_is_a(heap, set, "set"))
+    if (mask >= 4 * MOST_TASKS || !python_is_a(heap, set, "set"))
         return false;
     CLEANUP(free_ptr) uint64_t *entries = mem_resize(NULL, mask + 1, 2 * WORD);
     bool is_read = target_read_all(target, table, entries, (mask + 1) * 2 * WORD);
@@ -76,7 +78,7 @@ static void read_ring(struct ring_search *search, uint64_t head)
             next = read_link(search->heap, at).next;
             setbacks++;
         }
-        if (setbacks > MOST_SETBACKS || list->tasks.len > list->most) {
+        if (setbacks > MOST_SETBACKS || list->tasks.len > MOST_TASKS) {
             search->has_failed = true;
             return;
         }
@@ -115,9 +117,8 @@ static bool read_rings(struct python_task_list *list, const struct python_thread
 }
 
 bool python_task_list_read(struct python_task_list *list, const struct python_threads *threads,
-                           struct python_heap *heap, size_t most)
+                           struct python_heap *heap)
 {
-    list->most = most;
     list->tasks.len = 0;
     if (heap->layout.at[THREAD_TASKS])
         return read_rings(list, threads, heap);
@@ -129,4 +130,30 @@ bool python_task_list_read(struct python_task_list *list, const struct python_th
         if (read_set(list, heap, set))
             return true;
     return false;
+}
+
+struct current_search {
+    const struct python_heap *heap;
+    struct python_visitor visitor;
+};
+
+static void visit_current(void *context, uint64_t state)
+{
+    const struct current_search *search = context;
+    search->visitor.visit(search->visitor.context,
+                          python_word(search->heap, state, THREAD_CURRENT_TASK));
+}
+
+void python_task_list_each_current(struct python_task_list *list,
+                                   const struct python_threads *threads, struct python_heap *heap,
+                                   struct python_visitor visitor)
+{
+    if (heap->layout.at[THREAD_CURRENT_TASK]) {
+        struct current_search search = {heap, visitor};
+        return python_each_state(threads, heap, (struct python_visitor){visit_current, &search});
+    }
+    find_weak_set(list, threads, heap);
+    struct python_items current = python_dict_items(heap, list->current_by_loop);
+    while (python_next_item(heap, &current))
+        visitor.visit(visitor.context, current.value);
 }

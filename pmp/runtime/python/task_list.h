@@ -7,16 +7,18 @@
 // All zeros is a new one.
 struct python_task_list {
     VEC(uint64_t) tasks;
-    size_t most;
-    uint64_t weak_set, modules_seen;
+    uint64_t weak_set, current_by_loop, modules_seen;
     uint64_t link_offset; // in a task
 };
 
 void python_task_list_deinit(struct python_task_list *list);
-// Replaces `tasks`. Any of them may have been freed since. False if the list changed too much, or
-// may have more than `most`.
+// Replaces `tasks`. Any of them may have been freed since. False if the list changed too much.
 bool python_task_list_read(struct python_task_list *list, const struct python_threads *threads,
-                           struct python_heap *heap, size_t most);
+                           struct python_heap *heap);
+// Visits those that the event loops are running.
+void python_task_list_each_current(struct python_task_list *list,
+                                   const struct python_threads *threads, struct python_heap *heap,
+                                   struct python_visitor visitor);
 
 static inline bool python_is_task(const struct python_heap *heap, uint64_t object)
 {

@@ -26,7 +26,6 @@ struct python_tasks {
     struct python_heap heap;
     struct python_task_list list;
     uint64_t coroutine_offset; // what a task waits for lies just before it, and its name just after
-    struct int_map task_by_frame;
     frame_rows frames, frames_again;
     struct python_stack stack; // of the task that is being visited
     struct text name, text;
@@ -47,7 +46,6 @@ static void close_tasks(void *state)
 {
     struct python_tasks *all = state;
     python_task_list_deinit(&all->list);
-    int_map_deinit(&all->task_by_frame);
     vec_deinit(&all->frames);
     vec_deinit(&all->frames_again);
     python_stack_deinit(&all->stack);
@@ -200,7 +198,6 @@ static void visit(struct python_tasks *all, uint64_t addr, struct chain chain,
                         .reason = "running",
                         .mailbox = -1,
                         .stack = TASK_STACK_ON_THREAD};
-    int_map_set(&all->task_by_frame, frames[0].addr, addr);
     if (chain.progress == TASK_SUSPENDED) {
         task.stack = !is_still      ? TASK_STACK_TORN
                      : chain.is_cut ? TASK_STACK_TOO_DEEP
@@ -252,13 +249,12 @@ static int compare_addrs(const void *a, const void *b)
 
 static bool list(void *state, struct peek *memory, struct task_visitor visitor)
 {
-    enum { TRIES = 6, MOST_TASKS = 1 << 22 };
+    enum { TRIES = 6 };
     struct python_tasks *all = state;
     all->heap.memory = memory;
     all->visitor = visitor;
-    if (!python_task_list_read(&all->list, all->threads, &all->heap, MOST_TASKS))
+    if (!python_task_list_read(&all->list, all->threads, &all->heap))
         return false;
-    int_map_deinit(&all->task_by_frame);
     // Neighbours share pages.
     vec_sort(&all->list.tasks, compare_addrs);
     for (size_t done = 0; done < all->list.tasks.len; done += LARGEST_GROUP) {
@@ -284,25 +280,18 @@ static bool name_places(void *state, const struct task *task, struct language_wa
     return true;
 }
 
-static bool starts_at(struct python_tasks *all, uint64_t task, uint64_t frame)
-{
-    uint64_t coroutine = task ? resumable(&all->heap, coroutine_of(all, task)) : 0;
-    return coroutine && frame_of(&all->heap, coroutine) == frame;
-}
+struct owner_search {
+    struct python_tasks *all;
+    uint64_t frame, found;
+};
 
-// Nothing leads from a coroutine to its task, so a new one is searched for. Its thread may be held
-// meanwhile, so only among few.
-static uint64_t find_owner(struct python_tasks *all, uint64_t frame)
+static void try_owner(void *context, uint64_t task)
 {
-    enum { MOST_SEARCHED = 256 };
-    uint64_t known = int_map_get(&all->task_by_frame, frame);
-    if (starts_at(all, known, frame))
-        return known;
-    if (python_task_list_read(&all->list, all->threads, &all->heap, MOST_SEARCHED))
-        vec_each(task, &all->list.tasks)
-            if (starts_at(all, *task, frame))
-                return *task;
-    return 0;
+    struct owner_search *search = context;
+    struct python_heap *heap = &search->all->heap;
+    uint64_t coroutine = task ? resumable(heap, coroutine_of(search->all, task)) : 0;
+    if (coroutine && frame_of(heap, coroutine) == search->frame)
+        search->found = task;
 }
 
 static void identify(void *state, struct peek *memory, struct task_clue clue,
@@ -310,7 +299,10 @@ static void identify(void *state, struct peek *memory, struct task_clue clue,
 {
     struct python_tasks *all = state;
     all->heap.memory = memory;
-    uint64_t addr = find_owner(all, clue.record);
+    struct owner_search search = {all, .frame = clue.record};
+    python_task_list_each_current(&all->list, all->threads, &all->heap,
+                                  (struct python_visitor){try_owner, &search});
+    uint64_t addr = search.found;
     if (!addr)
         return;
     uint64_t name = peek_word(memory, addr + all->coroutine_offset + WORD);

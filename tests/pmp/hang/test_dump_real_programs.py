@@ -73,10 +73,9 @@ def test_python_lock_cycle(processes):
         f"3 threads wait in {function}; no owner is recorded.",
         f"  waiting for 3 different {objects}"]
     for verdict, _ in each_dump(target):
-        assert verdict[:2] == [
-            "2 threads wait in py::transfer (lock_cycle.py:11); no owner is recorded.",
-            f"  waiting for 2 different {objects}"]
-        assert verdict[-1].startswith("Every thread waits with no timeout, for something that only")
+        assert verdict[0] == "Likely deadlock: 2 threads wait for each other."
+        assert all("waits in py::transfer (lock_cycle.py:11)" in line for line in verdict[1:3])
+        assert verdict[-1] == "Every thread waits with no timeout."
 
 
 @pytest.mark.full

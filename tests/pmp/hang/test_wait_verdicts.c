@@ -214,9 +214,7 @@ TEST(go_gets_a_note_on_goroutines)
 {
     waits_on_futex(app_thread(APP, "app", "runtime.schedule;runtime.futex"), WAITS_FUTEX, "")
         ->is_timed = true;
-    assert_verdict(0, "app (pid 10) waits in runtime.futex; no owner is recorded.\n"
-                      "  waiting for the futex at 0x1000\n"
-                      "A blocked goroutine shows in no thread; Go's own goroutine profile lists "
+    assert_verdict(0, "A blocked goroutine shows in no thread; Go's own goroutine profile lists "
                       "those.\n" ONE_BLOCKED);
 }
 

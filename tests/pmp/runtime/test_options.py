@@ -109,8 +109,8 @@ def test_top(split, tmp_path):
 
 def test_a_wait_is_charged_to_the_programs_own_code(processes):
     target = PYTHON.start(processes, "known")
-    verdict, groups = text_dump(target.pid, "-d", 0)
-    assert any(re.search(r"waits in py::in_queue \(known.py:\d+\)", line) for line in verdict)
+    _, groups = text_dump(target.pid, "-d", 0)
+    assert any(re.match(r"1 thread in py::in_queue \(known.py:\d+\)", group) for group in groups)
     [recursion] = [group for group in groups if "py::in_recursion" in group]
     depth = sum(frame["function"] == "py::in_recursion"
                 for frame in Dump(target.pid).by_name["thread in_recursion ✓"]["frames"])

@@ -125,6 +125,8 @@ def test_no_stack_is_impossible_while_tasks_come_and_go(runtime, processes):
     done = record("-p", target.pid, "--tasks", "-d", 1.5, "-F", 199, "-t")
     for stack in done.stacks:
         assert_calls_can_be(stack)
+        assert "worker" in stack[0] or not churn_calls(stack), stack
+        assert "other" in stack[0] or "other" not in "".join(stack), stack
     whole = done.count(lambda stack: churn_calls(stack) and "[truncated]" not in stack)
     assert whole > 0.9 * (done.count(lambda stack: "worker" in stack[0]) + done.stats["lost"])
     assert whole > 20 * done.ticks

@@ -290,6 +290,6 @@ def test_tasks_take_the_place_of_threads(terminal, processes, runtime):
     start_top(terminal, target, "--tasks")
     terminal.expect(r"Waiting: .* tasks on average")
     terminal.press("t")
-    terminal.expect(r"Tasks: 1 running, 10\d\d sleeping, 1 stopped\n.*\n +\d+  spinner +running ")
+    terminal.expect(r"Tasks: 1 running, 10\d\d sleeping, 1 stopped.*\n.*\n +\d+  spinner +running ")
     terminal.press("q")
     expect_restored(terminal)

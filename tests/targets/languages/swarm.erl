@@ -1,7 +1,7 @@
 %% Processes that start, wake and end as fast as they can. Each function's name is its caller's and
 %% one letter more, and no call is a tail call.
 -module(swarm).
--export([main/0, worker/1]).
+-export([main/0, worker/1, other/0]).
 
 naa() -> erlang:yield(), lists:seq(1, 100).
 nab() -> receive after 1 -> ok end.
@@ -11,10 +11,15 @@ nb() -> [nba(), nba()].
 n(Turn) when Turn rem 2 =:= 0 -> {na()};
 n(_) -> [nb()].
 
+%% These end at once, and leave their records to the workers and to each other.
+other() -> [other_step(), spawn(?MODULE, other, [])].
+other_step() -> [lists:seq(1, 50)].
+
 worker(0) -> spawn(?MODULE, worker, [50]);
 worker(Turn) -> n(Turn), worker(Turn - 1).
 
 main() ->
     [spawn(?MODULE, worker, [Turn]) || Turn <- lists:seq(1, 64)],
+    spawn(?MODULE, other, []),
     io:format("ready~n"),
     timer:sleep(infinity).
