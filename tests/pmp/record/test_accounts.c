@@ -53,7 +53,7 @@ static void append_and_free(struct chunk *into, struct chunk *later)
 TEST(an_hour_of_sleep_is_one_run_and_a_hole_is_not_filled)
 {
     struct fixture fixture = start();
-    struct observation asleep = {STATE_SLEEPING, &whole, -1, NULL, 0, PART_UNKNOWN};
+    struct observation asleep = {STATE_SLEEPING, &whole, -1, NULL, 0, .part = PART_UNKNOWN};
     observe(&fixture, 360000, asleep);
     fixture.tick += 500;
     observe(&fixture, 10, asleep);
@@ -68,10 +68,10 @@ TEST(an_hour_of_sleep_is_one_run_and_a_hole_is_not_filled)
 TEST(ticks_that_wait_for_a_stack_are_counted_once)
 {
     struct fixture fixture = start();
-    observe(&fixture, 3, (struct observation){STATE_SLEEPING, &partial, -1, NULL, 7, PART_UNKNOWN});
-    observe(&fixture, 5, (struct observation){STATE_SLEEPING, &partial, -1, NULL, 8, PART_UNKNOWN});
-    observe(&fixture, 2, (struct observation){STATE_RUNNING, &whole, -1, NULL, 0, PART_UNKNOWN});
-    observe(&fixture, 4, (struct observation){STATE_RUNNING, NULL, -1, NULL, 9, PART_UNKNOWN});
+    observe(&fixture, 3, (struct observation){STATE_SLEEPING, &partial, -1, NULL, 7, .part = PART_UNKNOWN});
+    observe(&fixture, 5, (struct observation){STATE_SLEEPING, &partial, -1, NULL, 8, .part = PART_UNKNOWN});
+    observe(&fixture, 2, (struct observation){STATE_RUNNING, &whole, -1, NULL, 0, .part = PART_UNKNOWN});
+    observe(&fixture, 4, (struct observation){STATE_RUNNING, NULL, -1, NULL, 9, .part = PART_UNKNOWN});
     CLEANUP(chunk_destroy_at_exit) struct chunk *all = cut(&fixture, CUT_SO_FAR);
     assert_int_equal(all->counts.samples, 2);
 
@@ -97,13 +97,13 @@ static uint64_t weight_of_part(const struct chunk *chunk, enum running_part part
 TEST(a_part_that_comes_late_goes_only_to_the_ticks_that_wait_for_it)
 {
     struct fixture fixture = start();
-    observe(&fixture, 1, (struct observation){STATE_RUNNING, NULL, -1, NULL, 7, PART_CPU});
-    observe(&fixture, 3, (struct observation){STATE_RUNNING, NULL, -1, NULL, 7, PART_PENDING});
+    observe(&fixture, 1, (struct observation){STATE_RUNNING, NULL, -1, NULL, 7, .part = PART_CPU});
+    observe(&fixture, 3, (struct observation){STATE_RUNNING, NULL, -1, NULL, 7, .part = PART_PENDING});
     ledger_cut(fixture.ledger, CUT_SO_FAR, 0);
     CLEANUP(chunk_destroy_at_exit) struct chunk *all = ledger_take(fixture.ledger);
     ledger_settle_part(fixture.ledger, fixture.account, PART_QUEUED);
     ledger_settle(fixture.ledger, fixture.account, 7, &whole);
-    observe(&fixture, 2, (struct observation){STATE_RUNNING, &whole, -1, NULL, 0, PART_PENDING});
+    observe(&fixture, 2, (struct observation){STATE_RUNNING, &whole, -1, NULL, 0, .part = PART_PENDING});
     append_and_free(all, cut(&fixture, CUT_LAST));
     assert_int_equal(weight_of_part(all, PART_CPU), 1);
     assert_int_equal(weight_of_part(all, PART_QUEUED), 3);
@@ -113,7 +113,7 @@ TEST(a_part_that_comes_late_goes_only_to_the_ticks_that_wait_for_it)
 TEST(a_thread_out_of_sight_is_lost_and_then_goes_on_as_before)
 {
     struct fixture fixture = start();
-    struct observation asleep = {STATE_SLEEPING, &whole, -1, NULL, 0, PART_UNKNOWN};
+    struct observation asleep = {STATE_SLEEPING, &whole, -1, NULL, 0, .part = PART_UNKNOWN};
     observe(&fixture, 2, asleep);
     ledger_set_sight(fixture.ledger, fixture.account, SIGHT_NONE);
     observe(&fixture, 3, asleep);
