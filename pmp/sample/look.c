@@ -6,7 +6,6 @@
 #include "pmp/sample/parts.h"
 #include "pmp/sample/snapshot_ask.h"
 #include "pmp/sample/stop_risks.h"
-#include "pmp/sample/user_stop.h"
 
 #include <errno.h>
 
@@ -317,6 +316,17 @@ static void release_sleeper(struct sampled_thread *thread)
         sampling->reader->check(sampling->reader, &thread->request);
 }
 
+// It has blocked the signal, and its turns may be too short for a snapshot to find its own code.
+static void release_if_signal_is_blocked(struct sampled_thread *thread)
+{
+    const int64_t patience_ns = 100 * NS_PER_MS;
+    struct sampling *sampling = thread->group->sampling;
+    if (thread->known.awaits_user_mode &&
+        sampling->now_ns - thread->request.asked_ns > patience_ns &&
+        stop_signal_is_sent(&thread->request.stop_signal))
+        sampling->reader->check(sampling->reader, &thread->request);
+}
+
 struct look_result look_at(struct sampled_thread *thread, bool may_be_queued)
 {
     struct sampling *sampling = thread->group->sampling;
@@ -351,7 +361,7 @@ struct look_result look_at(struct sampled_thread *thread, bool may_be_queued)
         !seen.made[READ_RISKS].turn)
         thread_read_stat_for_next_look(thread);
     if (ran)
-        user_stop_note_run(thread);
+        release_if_signal_is_blocked(thread);
     else if (thread->known.state != STATE_RUNNING)
         release_sleeper(thread);
     if (ran && !thread->request.is_open && !thread->snapshot.is_open)

@@ -21,17 +21,6 @@ void user_stop_note_snapshot(struct sampled_thread *thread, const struct registe
     reader->check(reader, &thread->request);
 }
 
-// It has blocked the signal, and its turns may be too short for a snapshot to find its own code.
-void user_stop_note_run(struct sampled_thread *thread)
-{
-    const int64_t patience_ns = 100 * NS_PER_MS;
-    struct sampling *sampling = thread->group->sampling;
-    if (thread->known.awaits_user_mode &&
-        sampling->now_ns - thread->request.asked_ns > patience_ns &&
-        stop_signal_is_sent(&thread->request.stop_signal))
-        sampling->reader->check(sampling->reader, &thread->request);
-}
-
 void user_stop_give_up(struct sampled_thread *thread)
 {
     thread->user_stop.needs_its_signals |= stop_signal_is_sent(&thread->request.stop_signal);

@@ -6,8 +6,6 @@
 
 // Call it with the registers of each snapshot.
 void user_stop_note_snapshot(struct sampled_thread *thread, const struct registers *registers);
-// Call it after each look that shows the thread to have run.
-void user_stop_note_run(struct sampled_thread *thread);
 // Call it before an open request is given up.
 void user_stop_give_up(struct sampled_thread *thread);
 // Call it during a stop whose answer has `has_missed_signal`.

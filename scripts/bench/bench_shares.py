@@ -1,8 +1,9 @@
 """The hottest functions under --state cpu, against perf's, on servers under load.
 
-Both charge the kernel's time to the function that entered the kernel. They take turns: two timers on
-a thread that switches every few microseconds move each other's samples by ten points. How a server
-batches its work drifts, so the turns are short, and perf has two, to show how far it is from itself.
+Both charge the kernel's time to the function that entered the kernel. They take turns: two timers
+on a thread that switches every few microseconds move each other's samples by ten points. How a
+server batches its work drifts, so the turns are short, and perf has two, to show how far it is from
+itself.
 """
 import json
 import re

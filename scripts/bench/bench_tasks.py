@@ -36,7 +36,8 @@ def dump() -> None:
         program = start(processes, "go-1.26", 100_000)
         time.sleep(2)
         before = switches(program.pid)
-        seconds = min(wall_seconds([PMP, "dump", "-p", str(program.pid), "-d", "0"]) for _ in range(3))
+        command = [PMP, "dump", "-p", str(program.pid), "-d", "0"]
+        seconds = min(wall_seconds(command) for _ in range(3))
         target("seconds for pmp dump", seconds, "<=", 1)
         target("times that a thread was woken or stopped", switches(program.pid) - before, "<=", 0)
         figure("seconds for which Go's own dump pauses it", f"{own_dump_seconds(program):.2f}")
@@ -47,11 +48,13 @@ def rate(name: str, count: int, must_keep_up: bool) -> None:
         program = start(processes, name, count)
         run_quietly(pmp_command(program.pid, "--tasks", "-d", 3, "-o", SCRATCH / "tasks.folded"))
     stats = last_stats()
-    assert stats["samples"] >= count * stats["ticks"] and stats["ticks"] + stats["missed_ticks"] == 57
+    assert stats["samples"] >= count * stats["ticks"]
+    assert stats["ticks"] + stats["missed_ticks"] == 57
     if must_keep_up:
         target(f"{name}, {count:,} tasks", stats["rate_hz"], ">=", 19)
     else:
-        figure(f"{name}, {count:,} tasks", f"{stats['rate_hz']:.1f}; {stats['missed_ticks']} missed")
+        figure(f"{name}, {count:,} tasks",
+               f"{stats['rate_hz']:.1f}; {stats['missed_ticks']} missed")
 
 
 def main() -> None:

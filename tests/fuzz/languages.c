@@ -48,7 +48,8 @@ static void add_place(struct image *image, const void *code, struct place place)
 static uint8_t *bytes_at(const struct image *image, uint64_t addr, size_t size)
 {
     vec_each(region, &image->fake.regions)
-        if (addr >= region->addr && addr + size <= region->addr + region->content.size)
+        if (addr - region->addr < region->content.size &&
+            size <= region->content.size - (addr - region->addr))
             return (uint8_t *)region->content.data + (addr - region->addr);
     return NULL;
 }

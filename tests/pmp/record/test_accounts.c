@@ -15,7 +15,7 @@ struct fixture {
 
 static struct fixture start(void)
 {
-    struct ledger_config config = {10 * NS_PER_MS, &everything, {.times = true}};
+    struct ledger_config config = {10 * NS_PER_MS, &everything, .keeps.times = true};
     struct fixture fixture = {.ledger = ledger_create(config)};
     fixture.account = ledger_open(fixture.ledger);
     ledger_name(fixture.ledger, fixture.account,
@@ -68,10 +68,14 @@ TEST(an_hour_of_sleep_is_one_run_and_a_hole_is_not_filled)
 TEST(ticks_that_wait_for_a_stack_are_counted_once)
 {
     struct fixture fixture = start();
-    observe(&fixture, 3, (struct observation){STATE_SLEEPING, &partial, -1, NULL, 7, .part = PART_UNKNOWN});
-    observe(&fixture, 5, (struct observation){STATE_SLEEPING, &partial, -1, NULL, 8, .part = PART_UNKNOWN});
-    observe(&fixture, 2, (struct observation){STATE_RUNNING, &whole, -1, NULL, 0, .part = PART_UNKNOWN});
-    observe(&fixture, 4, (struct observation){STATE_RUNNING, NULL, -1, NULL, 9, .part = PART_UNKNOWN});
+    observe(&fixture, 3,
+            (struct observation){STATE_SLEEPING, &partial, -1, NULL, 7, .part = PART_UNKNOWN});
+    observe(&fixture, 5,
+            (struct observation){STATE_SLEEPING, &partial, -1, NULL, 8, .part = PART_UNKNOWN});
+    observe(&fixture, 2,
+            (struct observation){STATE_RUNNING, &whole, -1, NULL, 0, .part = PART_UNKNOWN});
+    observe(&fixture, 4,
+            (struct observation){STATE_RUNNING, NULL, -1, NULL, 9, .part = PART_UNKNOWN});
     CLEANUP(chunk_destroy_at_exit) struct chunk *all = cut(&fixture, CUT_SO_FAR);
     assert_int_equal(all->counts.samples, 2);
 
@@ -98,12 +102,14 @@ TEST(a_part_that_comes_late_goes_only_to_the_ticks_that_wait_for_it)
 {
     struct fixture fixture = start();
     observe(&fixture, 1, (struct observation){STATE_RUNNING, NULL, -1, NULL, 7, .part = PART_CPU});
-    observe(&fixture, 3, (struct observation){STATE_RUNNING, NULL, -1, NULL, 7, .part = PART_PENDING});
+    observe(&fixture, 3,
+            (struct observation){STATE_RUNNING, NULL, -1, NULL, 7, .part = PART_PENDING});
     ledger_cut(fixture.ledger, CUT_SO_FAR, 0);
     CLEANUP(chunk_destroy_at_exit) struct chunk *all = ledger_take(fixture.ledger);
     ledger_settle_part(fixture.ledger, fixture.account, PART_QUEUED);
     ledger_settle(fixture.ledger, fixture.account, 7, &whole);
-    observe(&fixture, 2, (struct observation){STATE_RUNNING, &whole, -1, NULL, 0, .part = PART_PENDING});
+    observe(&fixture, 2,
+            (struct observation){STATE_RUNNING, &whole, -1, NULL, 0, .part = PART_PENDING});
     append_and_free(all, cut(&fixture, CUT_LAST));
     assert_int_equal(weight_of_part(all, PART_CPU), 1);
     assert_int_equal(weight_of_part(all, PART_QUEUED), 3);

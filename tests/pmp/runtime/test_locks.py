@@ -38,7 +38,8 @@ def test_a_cycle_of_locks_is_only_likely(runtime, processes):
 def test_only_a_with_block_shows_who_holds_a_lock(runtime, processes):
     dump = Dump(start(runtime, processes, "held").pid)
     assert holder_names(dump) == dict(wanter="keeper")
-    assert [dump.by_name[name]["wait"]["inferred"] for name in ("wanter", "hopeless")] == [True, False]
+    assert dump.by_name["wanter"]["wait"]["inferred"]
+    assert not dump.by_name["hopeless"]["wait"]["inferred"]
     assert dump.by_name["hopeless"]["wait"]["lock"] == "lock"
 
 
@@ -72,10 +73,12 @@ def test_a_cycle_of_monitors_is_as_jstack_says(runtime, processes):
     target = start(runtime, processes, "cycle")
     dump = Dump(target.pid, status=3)
     report = run(runtime.tool("jstack"), target.pid).partition("Found one Java-level deadlock")[2]
-    told = dict(re.findall(r'^"(\w+)":\n  waiting to lock .*\n  which is held by "(\w+)"', report, re.M))
+    told = dict(re.findall(r'^"(\w+)":\n  waiting to lock .*\n  which is held by "(\w+)"',
+                           report, re.M))
     assert {"first", "second", "third"} <= set(told)
     assert holder_names(dump) == {**told, "late": "first"}
-    assert {dump.by_name[name]["tid"] for name in ("first", "second", "third")} == set(*dump.deadlocks)
+    [cycle] = dump.deadlocks
+    assert {dump.by_name[name]["tid"] for name in ("first", "second", "third")} == set(cycle)
     assert "1 more thread is stuck behind that" in dump.verdict
 
 

@@ -39,7 +39,8 @@ def is_shown_by_go(function):
 def test_goroutines_are_as_in_gos_own_dump(runtime, processes):
     target = start(runtime, processes, 30)
     found = tasks_by_id(target)
-    told = re.findall(r"goroutine (\d+) \[(.*?)\]:\n(.*?)(?:\n\n|\Z)", answer_up_to_dot(target), re.S)
+    told = re.findall(r"goroutine (\d+) \[(.*?)\]:\n(.*?)(?:\n\n|\Z)",
+                      answer_up_to_dot(target), re.S)
     assert ({int(number) for number, _, _ in told} ==
             {number for number, task in found.items() if not task["name"].startswith("runtime.")})
     assert len(told) == 38
@@ -73,8 +74,8 @@ def test_erlang_processes_are_as_process_info_says(runtime, processes):
         if "tasks:" not in "".join(frames) or status == "running":
             continue
         assert (task["reason"], task["mailbox"], task["truncated"]) == (status, int(mailbox), False)
-        assert (without_repeats([f"{each['function']}@{each['line'] or 0}" for each in task["frames"]])
-                == without_repeats(frames))
+        shown = [f"{frame['function']}@{frame['line'] or 0}" for frame in task["frames"]]
+        assert without_repeats(shown) == without_repeats(frames)
         compared.add((name, status, mailbox))
     assert compared == {("tasks:worker/0", "waiting", "0"), ("tasks:worker/0", "suspended", "0"),
                         ("clogged", "waiting", "537"), ("deep-sleeper", "waiting", "0")}
@@ -167,8 +168,9 @@ def test_a_saved_profile_keeps_its_tasks(runtime, processes, tmp_path, name):
 @each_runtime("go-debian")
 def test_the_verdict_names_a_leak_and_its_growth(runtime, processes):
     verdict, groups = text_dump(start(runtime, processes, 500, "grow").pid, "-d", 0.5)
-    assert re.fullmatch(r"\d+ goroutines wait to receive from a channel in main.leak \(tasks.go:\d+\)"
-                        r", started by main.serve; \d+ more than 0.5 s before.", verdict[0])
+    assert re.fullmatch(r"\d+ goroutines wait to receive from a channel in main.leak "
+                        r"\(tasks.go:\d+\), started by main.serve; \d+ more than 0.5 s before.",
+                        verdict[0])
     assert "from a nil channel in main.forget" in verdict[1]
     assert "main.leak" in groups[0] and "bgsweep" not in "".join(groups)
 
