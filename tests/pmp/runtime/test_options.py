@@ -8,7 +8,7 @@ import time
 import pytest
 
 from hang_dumps import Dump, text_dump
-from harness import PMP, assert_unharmed, build, count_with, parse_folded, pmp, run
+from harness import PMP, assert_unharmed, build, count_with, parse_folded, pmp, run, wait_until
 from languages import named
 from page_driver import Browser
 from recording import NO_PERF, needs_snapshots, record
@@ -131,9 +131,14 @@ def test_reading_them_cuts_no_write_short(processes):
 @needs_snapshots
 def test_a_handler_that_is_new_never_gets_pmps_signal(processes):
     target = PYTHON.start(processes, "handlers")
-    done = record("-p", target.pid, "-F", 999, "-d", 1.5)
-    assert_unharmed(target)
-    assert done.stats["stops"] > 20
+    stops = []
+
+    # A thread that waits for a CPU is read without a stop.
+    def has_been_stopped_often():
+        stops.append(record("-p", target.pid, "-F", 999, "-d", 1.5).stats["stops"])
+        assert_unharmed(target)
+        return sum(stops) > 20
+    wait_until(has_been_stopped_often, "it has been stopped often")
 
 
 @needs_snapshots
