@@ -55,7 +55,9 @@ def test_the_gil_and_its_holder(runtime, processes):
 
     def names_a_holder():
         dump = Dump(target.pid)
-        assert dump.by_name["MainThread"]["wait"]["kind"] == "join"
+        # The main thread needs the GIL to get to its join.
+        if (dump.by_name["MainThread"]["wait"] or {}).get("kind") != "join":
+            return False
         assert dump.verdict.startswith(("cruncher", "2 threads", "3 threads")), dump.verdict
         return re.search(r"in py::crunch \S+ for the GIL held by cruncher", dump.verdict)
     wait_until(names_a_holder, "the GIL is read while it is held")
