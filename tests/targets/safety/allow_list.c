@@ -36,10 +36,13 @@ static void confine_thread(void)
 #endif
 }
 
+static _Atomic int is_other_confined;
+
 FRAME void *wait_for_good(void *size)
 {
     volatile char *variable = __builtin_alloca((size_t)size);
     confine_thread();
+    is_other_confined = 1;
     variable[0] = (char)poll(NULL, 0, -1);
     _exit(1);
 }
@@ -51,6 +54,8 @@ int main(void)
         _exit(0);
 #endif
     start_thread_with(wait_for_good, (void *)100);
+    while (!is_other_confined)
+        usleep(100);
     char pid[16];
     int size = snprintf(pid, sizeof(pid), "%d\n", getpid());
     confine_thread();
