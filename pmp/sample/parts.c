@@ -82,6 +82,9 @@ void parts_note_look(struct sampled_thread *thread, const struct decision *decis
     bool is_wanted =
         decision->next.state == STATE_RUNNING && thread->wanted_states >> STATE_RUNNING & 1;
     thread->part = is_wanted && has_schedstat ? find_part(thread, seen) : PART_UNKNOWN;
+    // It has neither got nor lost a CPU since.
+    if (was_pending && (thread->part == PART_CPU || thread->part == PART_QUEUED))
+        settle(thread, thread->part);
 
     if (decision->action == ACTION_TAKE_SNAPSHOT)
         snapshots_note_part(thread->group->sampling->snapshots, &thread->snapshot, thread->part);
@@ -92,6 +95,17 @@ void parts_note_look(struct sampled_thread *thread, const struct decision *decis
     // It is read again, so that the part is of the same moment as the stack.
     if (!thread_files_read_schedstat(&thread->files, &thread->pending.schedstat))
         thread->part = PART_UNKNOWN;
+}
+
+// Its run time may not have been brought up to date, but the timer fires only on a CPU.
+void parts_note_snapshot(struct sampled_thread *thread)
+{
+    struct proc_schedstat now;
+    if (thread->part != PART_PENDING || !thread_files_read_schedstat(&thread->files, &now))
+        return;
+    uint64_t random = hash_u64(clock_now_ns());
+    settle(thread,
+           part_at_first_reading(thread->pending.schedstat, now, false, random) ?: PART_CPU);
 }
 
 void parts_note_stop(struct sampled_thread *thread, const struct proc_schedstat *schedstat,

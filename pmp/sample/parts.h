@@ -9,6 +9,8 @@
 // Call it on each look, after the readings and before the action. It sets `thread->part`.
 void parts_note_look(struct sampled_thread *thread, const struct decision *decision,
                      const struct evidence *seen);
+// Call it when a timer has fired, before the stack is settled.
+void parts_note_snapshot(struct sampled_thread *thread);
 // Call it while the thread is held, before its stack is settled. `schedstat` is NULL if that has
 // not been read. `was_waiting` says that the stop has found it in a wait.
 void parts_note_stop(struct sampled_thread *thread, const struct proc_schedstat *schedstat,

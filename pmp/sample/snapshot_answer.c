@@ -1,6 +1,7 @@
 #include "pmp/sample/snapshot_answer.h"
 
 #include "collapse/base/clock.h"
+#include "pmp/sample/parts.h"
 #include "pmp/sample/user_stop.h"
 
 // From before the snapshot until now. Otherwise either library may have been there; and after an
@@ -82,6 +83,8 @@ static void walk_off_cpu(struct sampled_thread *thread, const struct registers *
 void snapshot_answer(struct snapshot_request *request, const struct kernel_snapshot *snapshot)
 {
     struct sampled_thread *thread = request->owner;
+    if (snapshot && snapshot->content != SNAPSHOT_OFF_CPU)
+        parts_note_snapshot(thread);
     if (!snapshot || snapshot->content == SNAPSHOT_OF_NOTHING || !maps_have_held(thread))
         thread_settle_answer(thread, MISSED_STACK);
     else if (snapshot->content == SNAPSHOT_OFF_CPU)

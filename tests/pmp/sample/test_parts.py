@@ -2,8 +2,8 @@
 import pytest
 
 from harness import assert_share, build, count_with
-from recording import (BOTH_WAYS, CPUS, MODES, NO_PERF, cpu_ns_by_name, pinned, preloading,
-                       record, record_beside, takes_snapshots)
+from recording import (BOTH_WAYS, CPUS, MODES, NO_PERF, cpu_ns_by_name, needs_snapshots, pinned,
+                       preloading, record, record_beside, takes_snapshots)
 
 pytestmark = [pytest.mark.full, pytest.mark.timing]
 
@@ -47,6 +47,14 @@ def test_the_summary_tells_the_parts_and_points_to_the_cpu(processes):
     assert count_with(done.stacks, "[queued]") == queued
     assert f"% on a CPU, {100 * queued / running:.0f}% queued" in done.stderr
     assert "--state cpu leaves that out" in done.stderr
+
+
+@needs_snapshots
+def test_a_look_between_a_timers_start_and_its_firing_gets_a_part(processes):
+    """About one look in 10,000 is such a one."""
+    target = processes.start(build("crowded.c"), 3, 0, **pinned(CPUS[0]))
+    stats = record("-p", target.pid, "-d", 3, "-F", 10000).stats
+    assert stats["cpu"] + stats["queued"] == stats["running"] > 0
 
 
 def test_a_part_that_the_kernel_does_not_tell_is_not_guessed(processes):
