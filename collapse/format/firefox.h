@@ -6,12 +6,14 @@
 
 #include "collapse/base/json_writer.h"
 #include "collapse/format/reader.h"
+#include "collapse/format/tracks.h"
 
 enum {
     FIREFOX_WRITTEN_VERSION = 56,
     FIREFOX_OLDEST_VERSION = 41,
     FIREFOX_NEWEST_VERSION = 75,
     FIREFOX_EXTENSION_VERSION = 1,
+    FIREFOX_SHARED_TRACKS_VERSION = 2, // in its place, if tasks share a track
 };
 
 // Writes the column `key` from `expression`, for each `row` below `count`.
@@ -48,13 +50,13 @@ static inline enum running_part firefox_running_part(firefox_state both)
 
 // `life` counts the earlier threads that had the same id.
 void firefox_write_thread(struct json_writer *json, const struct profile *profile,
-                          const struct thread *thread, uint64_t life);
+                          const struct track *track, uint64_t life);
 
 // Each writes the member "pmp". Strings are indexes into shared.stringArray, which is the
 // profile's own table.
-void firefox_write_extension(struct json_writer *json, const struct profile *profile);
+void firefox_write_extension(struct json_writer *json, const struct profile *profile, int version);
 void firefox_write_thread_extension(struct json_writer *json, const struct profile *profile,
-                                    const struct thread *thread);
+                                    const struct track *track);
 MUST_USE struct error *firefox_read_extension(struct reader *reader, struct json root);
 
 // Names frames from the file that `samply --unstable-presymbolicate` leaves beside a profile.

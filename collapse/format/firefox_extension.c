@@ -23,7 +23,6 @@ static void put_address(struct json_writer *json, const char *key, const struct 
 
 static void write_info(struct json_writer *json, const struct profile_info *info)
 {
-    json_put_int(json, "version", FIREFOX_EXTENSION_VERSION);
     json_put_int(json, "unit", info->unit);
     json_put_int(json, "command", info->command);
     json_put_int(json, "startUnixNs", info->start_unix_ns);
@@ -41,9 +40,10 @@ static void write_info(struct json_writer *json, const struct profile_info *info
     put_weight(json, "filtered", info->filtered);
 }
 
-void firefox_write_extension(struct json_writer *json, const struct profile *profile)
+void firefox_write_extension(struct json_writer *json, const struct profile *profile, int version)
 {
     json_begin_object(json, "pmp");
+    json_put_int(json, "version", version);
     write_info(json, &profile->info);
 
     // Row 0 of each table is implied.
@@ -76,10 +76,10 @@ void firefox_write_extension(struct json_writer *json, const struct profile *pro
     json_end_object(json);
 }
 
-void firefox_write_thread_extension(struct json_writer *json, const struct profile *profile,
-                                    const struct thread *thread)
+static void write_thread(struct json_writer *json, const char *key, const struct profile *profile,
+                         const struct thread *thread)
 {
-    json_begin_object(json, "pmp");
+    json_begin_object(json, key);
     json_put_int(json, "pid", thread->key.pid);
     json_put_int(json, "tid", thread->key.tid);
     if (thread->key.kind == THREAD_IS_TASK)
@@ -103,6 +103,17 @@ void firefox_write_thread_extension(struct json_writer *json, const struct profi
     FIREFOX_COLUMN(json, "cpuNs", count, json_put_int, runs[row].cpu_ns);
     json_end_object(json);
     json_end_object(json);
+}
+
+void firefox_write_thread_extension(struct json_writer *json, const struct profile *profile,
+                                    const struct track *track)
+{
+    if (track->members.len == 1)
+        return write_thread(json, "pmp", profile, track->members.data[0]);
+    json_begin_array(json, "pmp");
+    vec_each(member, &track->members)
+        write_thread(json, NULL, profile, *member);
+    json_end_array(json);
 }
 
 struct extension {
@@ -251,11 +262,15 @@ struct error *firefox_read_extension(struct reader *reader, struct json root)
     TRY(read_stacks(&extension, pmp));
     json_each(thread, json_get(root, "threads")) {
         struct json own = json_get(thread, "pmp");
-        // The viewer needs a thread, so a profile with none is given an empty one.
-        if (own.at)
+        if (json_is_array(own) && json_first(own).at) {
+            json_each(member, own)
+                TRY(read_thread(&extension, member));
+        } else if (own.at) {
             TRY(read_thread(&extension, own));
-        else if (json_first(json_get(json_get(thread, "samples"), "stack")).at)
+        } else if (json_first(json_get(json_get(thread, "samples"), "stack")).at) {
+            // The viewer needs a thread, so a profile with none is given an empty one.
             return json_error(thread, "this thread lacks the member \"pmp\" that the file has");
+        }
     }
     profile_sort_runs(reader->profile);
     return NULL;

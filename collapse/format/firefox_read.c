@@ -167,7 +167,8 @@ struct error *firefox_read(struct reader *reader)
     // The viewer raises the version when it saves, and may have changed its own tables only.
     struct json extension = json_get(json_get(root, "pmp"), "version");
     if (extension.at && version == FIREFOX_WRITTEN_VERSION) {
-        if (json_int(extension, 0) == FIREFOX_EXTENSION_VERSION)
+        if (json_int(extension, 0) == FIREFOX_EXTENSION_VERSION ||
+            json_int(extension, 0) == FIREFOX_SHARED_TRACKS_VERSION)
             return firefox_read_extension(reader, root);
         reader_note(reader, "a newer pmp wrote this, so system calls and exact times are not read");
     }

@@ -1,6 +1,5 @@
 // Writes the Firefox Profiler's processed format: the document around its threads.
 #include "collapse/analysis/compact.h"
-#include "collapse/analysis/totals.h"
 #include "collapse/base/clock.h"
 #include "collapse/format/firefox.h"
 
@@ -33,18 +32,19 @@ static void write_category(struct json_writer *json, const char *name, const cha
 }
 
 // Left alone, the viewer hides threads that use little CPU, which are what a wait is about.
-static void write_initial_threads(struct json_writer *json, const struct profile *profile)
+static void write_initial_threads(struct json_writer *json, const struct tracks *tracks)
 {
-    thread_id busiest = profile_busiest_thread(profile);
+    thread_id busiest = tracks->busiest;
     json_begin_array(json, "initialVisibleThreads");
-    for (thread_id id = 0; id < (profile->threads.len ?: 1); id++)
+    for (thread_id id = 0; id < tracks->all.len; id++)
         if (id < MAX_VISIBLE_THREADS || id == busiest)
             json_put_int(json, NULL, id);
     json_end_array(json);
     FIREFOX_COLUMN(json, "initialSelectedThreads", 1, json_put_int, busiest);
 }
 
-static void write_meta(struct json_writer *json, const struct profile *profile)
+static void write_meta(struct json_writer *json, const struct profile *profile,
+                       const struct tracks *tracks)
 {
     const struct profile_info *info = &profile->info;
     json_begin_object(json, "meta");
@@ -69,7 +69,7 @@ static void write_meta(struct json_writer *json, const struct profile *profile)
     json_end_array(json);
     json_put_raw(json, "sampleUnits",
                  "{\"time\":\"ms\",\"eventDelay\":\"ms\",\"threadCPUDelta\":\"ns\"}");
-    write_initial_threads(json, profile);
+    write_initial_threads(json, tracks);
     json_end_object(json);
 }
 
@@ -96,25 +96,27 @@ struct error *firefox_write(const struct profile *whole, FILE *out, struct notes
 {
     (void)notes;
     CLEANUP(profile_destroy_at_exit) struct profile *profile = profile_compact(whole, true);
+    CLEANUP(tracks_deinit) struct tracks tracks = tracks_make(profile);
     struct json_writer json = {.out = out};
     json_begin_object(&json, NULL);
-    write_meta(&json, profile);
+    write_meta(&json, profile, &tracks);
     write_libs(&json, profile);
     json_begin_object(&json, "shared");
     FIREFOX_COLUMN(&json, "stringArray", strings_count(&profile->strings), json_put_string,
                    profile_text(profile, row));
     json_end_object(&json);
-    firefox_write_extension(&json, profile);
+    firefox_write_extension(&json, profile,
+                            tracks.has_shared ? FIREFOX_SHARED_TRACKS_VERSION
+                                              : FIREFOX_EXTENSION_VERSION);
 
     json_begin_array(&json, "threads");
     CLEANUP(int_map_deinit) struct int_map lives = {0};
-    vec_each(thread, &profile->threads) {
-        uint64_t life = int_map_get(&lives, thread->key.tid);
-        int_map_set(&lives, thread->key.tid, life + 1);
-        firefox_write_thread(&json, profile, thread, life);
+    vec_each(track, &tracks.all) {
+        int64_t tid = track->members.data[0]->key.tid;
+        uint64_t life = int_map_get(&lives, tid);
+        int_map_set(&lives, tid, life + 1);
+        firefox_write_thread(&json, profile, track, life);
     }
-    if (!profile->threads.len)
-        firefox_write_thread(&json, profile, &(struct thread){0}, 0);
     json_end_array(&json);
     json_end_object(&json);
     putc('\n', out);

@@ -10,6 +10,8 @@ struct speedscope {
     bool has_unit;
     bool is_from_pmp;
     thread_id thread;
+    struct json next_member;
+    int64_t samples_left; // of the present one
 };
 
 static void speedscope_deinit(struct speedscope *in)
@@ -66,6 +68,35 @@ static struct error *read_stack(struct speedscope *in, struct json sample, stack
     return NULL;
 }
 
+static void choose_thread(struct speedscope *in, struct json own, struct json name)
+{
+    struct thread_key key = {
+        .pid = reader_id(json_get(own, "pid").at ?: ""),
+        .tid = reader_id(json_get(own, "tid").at ?: ""),
+        .process_name = reader_string(in->reader, json_get(own, "processName")),
+        .name = reader_string(in->reader, name),
+    };
+    const char *task = json_get(own, "task").at;
+    if (task)
+        reader_set_task(&key, strtoull(task, NULL, 10));
+    in->thread = profile_thread(in->reader->profile, key);
+}
+
+// The samples of tasks that share a profile come task by task.
+static struct error *take_sample_of_member(struct speedscope *in, struct json sample)
+{
+    if (in->samples_left-- > 0)
+        return NULL;
+    struct json member = in->next_member;
+    int64_t count = json_int(json_get(member, "samples"), 0);
+    if (count < 1)
+        return json_error(member.at ? member : sample, "pmp.members does not match the samples");
+    choose_thread(in, member, json_get(member, "name"));
+    in->samples_left = count - 1;
+    in->next_member = json_next(member);
+    return NULL;
+}
+
 static struct error *read_sampled(struct speedscope *in, struct json profile)
 {
     struct json samples = json_get(profile, "samples"), weights = json_get(profile, "weights");
@@ -73,8 +104,13 @@ static struct error *read_sampled(struct speedscope *in, struct json profile)
         return json_error(profile, "a sampled profile needs as many weights as samples");
     long double at = json_number(json_get(profile, "startValue"), 0);
     struct json weight_value = json_first(weights);
+    struct json members = json_get(json_get(profile, "pmp"), "members");
+    in->next_member = json_is_array(members) ? json_first(members) : (struct json){0};
+    in->samples_left = 0;
     json_each(sample, samples) {
         stack_id stack = 0;
+        if (members.at)
+            TRY(take_sample_of_member(in, sample));
         TRY(read_stack(in, sample, &stack));
         weight_t weight = json_number(weight_value, -1);
         if (weight < 0 || weight > READER_MAX_WEIGHT)
@@ -83,6 +119,8 @@ static struct error *read_sampled(struct speedscope *in, struct json profile)
         at += weight;
         weight_value = json_next(weight_value);
     }
+    if (in->samples_left || in->next_member.at)
+        return json_error(members, "pmp.members does not match the samples");
     return NULL;
 }
 
@@ -140,19 +178,10 @@ static struct error *read_unit(struct speedscope *in, struct json profile)
 
 static struct error *read_profile(struct speedscope *in, struct json profile)
 {
-    struct reader *reader = in->reader;
     TRY(read_unit(in, profile));
     struct json own = json_get(profile, "pmp"), type = json_get(profile, "type");
-    struct thread_key key = {
-        .pid = reader_id(json_get(own, "pid").at ?: ""),
-        .tid = reader_id(json_get(own, "tid").at ?: ""),
-        .process_name = reader_string(reader, json_get(own, "processName")),
-        .name = reader_string(reader, json_get(own.at ? own : profile, "name")),
-    };
-    const char *task = json_get(own, "task").at;
-    if (task)
-        reader_set_task(&key, strtoull(task, NULL, 10));
-    in->thread = profile_thread(reader->profile, key);
+    if (!json_get(own, "members").at || !json_equals(type, "sampled"))
+        choose_thread(in, own, json_get(own.at ? own : profile, "name"));
     if (json_equals(type, "sampled"))
         return read_sampled(in, profile);
     if (json_equals(type, "evented"))

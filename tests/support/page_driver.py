@@ -68,7 +68,7 @@ class Timeline:
             stack = self.stacks.setdefault((frame_id, stack), len(self.stacks) + 1)
         return stack
 
-    def thread(self, name, tid, *runs, process="example", pid=100, start_ns=0):
+    def thread(self, name, tid, *runs, process="example", pid=100, start_ns=0, task=0):
         """Runs follow one another; each is (samples, state, frames[, system call[, weight]]).
 
         A state may be a part of running.
@@ -87,6 +87,7 @@ class Timeline:
         self.info["durationNs"] = max(self.info["durationNs"], end_ns)
         self.threads.append({"pmp": {
             "pid": pid, "tid": tid, "processName": self.string(process), "name": self.string(name),
+            "task": task,
             "runs": table(rows, "stack wait state part weight gapNs lengthNs cpuNs")}})
         return self
 
@@ -99,6 +100,16 @@ class Timeline:
             "meta": {"preprocessedProfileVersion": 56}, "pmp": {**self.info, **tables},
             "shared": {"stringArray": list(self.strings)}, "threads": self.threads}))
         return path
+
+
+def many_tasks(path, names):
+    """A task for each of the names. Every tenth starts late, and runs before it waits."""
+    timeline = Timeline()
+    for number, name in enumerate(names, 1):
+        work = [(2, "running", [name, "work"])] * (number % 10 == 0)
+        timeline.thread(name, number, *work, (1 + number % 20, "sleeping", [name, "wait"]),
+                        start_ns=len(work) * 30 * MS, task=1)
+    return timeline.save(path)
 
 
 def crowded_machine(path):

@@ -14,6 +14,7 @@ import pytest
 from example_profiles import collapse, joined, report, selves_and_totals
 from harness import (BUILD, CONDA_BIN, FLAMEGRAPH, ROOT, TARGETS, Processes, build, count_with,
                      parse_folded, pmp, run)
+from page_driver import many_tasks
 from recording import wait_until_asleep
 
 full = pytest.mark.full
@@ -145,6 +146,23 @@ def test_firefox_profiler_opens_profiles_without_times(tmp_path, profiler_cli, t
     pmp("collapse", "-o", tmp_path / "plain.json.gz", input=text)
     tree = profiler_cli(tmp_path / "plain.json.gz")("thread", "samples-top-down", "--thread", "t-0")
     assert sum(tree_stacks(tree["regularCallTree"] or {"children": []}).values()) == total
+
+
+@full
+def test_the_viewers_open_100_000_tasks(tmp_path, profiler_cli):
+    source = many_tasks(tmp_path / "source.json", ["serve", "serve", "serve", "leak"] * 25_000)
+    expected = parse_folded(pmp("collapse", source).stdout)
+    for ending in ("json", "speedscope.json"):
+        pmp("collapse", source, "-o", tmp_path / f"tasks.{ending}")
+    ask = profiler_cli(tmp_path / "tasks.json")
+    threads = ask("thread", "list")["threads"]
+    assert {thread["name"] for thread in threads} == {"serve (75000 tasks)", "leak (25000 tasks)"}
+    assert expected == sum((tree_stacks(ask("thread", "samples-top-down", "--thread",
+                                            thread["threadHandle"])["regularCallTree"])
+                            for thread in threads), collections.Counter())
+    opened = json.loads(run("node", ROOT / "tests/support/speedscope_driver.mjs",
+                            tmp_path / "tasks.speedscope.json"))
+    assert opened["faults"] == [] and exported_stacks(opened["exported"]) == expected
 
 
 def go_pprof(path, *options):

@@ -9,6 +9,7 @@ import pytest
 from example_profiles import (PERF, collapse, evented, firefox, joined, message, pprof, refusal,
                               report, sampled, speedscope, table)
 from harness import build, pmp
+from page_driver import many_tasks
 
 FORMATS = ["folded", "firefox", "speedscope", "pprof"]
 
@@ -178,6 +179,30 @@ def test_an_hour_asleep_costs_a_few_rows():
     assert collapse(saved, "--time", "10m..11m").stacks == {"main;nap": 6000}
 
 
+@pytest.mark.parametrize("ending, key", [("json", "threads"), ("speedscope.json", "profiles")])
+@pytest.mark.parametrize("names, tracks", [
+    (["same"] * 1000, 1000), (["same"] * 1001, 1), (["a", "b"] * 600 + ["c"], 3),
+    (["same"] * 5 + [f"n{i}" for i in range(1200)], 2)], ids=["few", "many", "mixed", "all-named"])
+def test_tasks_that_share_a_track_are_read_back_apart(tmp_path, ending, key, names, tracks):
+    source, saved = many_tasks(tmp_path / "source.json", names), tmp_path / f"saved.{ending}"
+    pmp("collapse", source, "-o", saved)
+    document = json.loads(saved.read_text())
+    assert len(document[key]) == tracks
+    if ending == "json":
+        assert document["pmp"]["version"] == 1 + (tracks < len(names))
+    shown = ["--show", "pid,tid", *(["-s", "--time", "25ms..65ms"] * (ending == "json"))]
+    assert pmp("collapse", saved, *shown).stdout == pmp("collapse", source, *shown).stdout
+
+
+@pytest.mark.parametrize("count", [0, 2, "x"])
+@pytest.mark.parametrize("member", [0, -1])
+def test_members_that_do_not_match_the_samples_are_refused(tmp_path, member, count):
+    source = many_tasks(tmp_path / "source.json", ["same"] * 1001)
+    document = json.loads(pmp("collapse", source, "-f", "speedscope").stdout)
+    document["profiles"][0]["pmp"]["members"][member]["samples"] = count
+    assert "pmp.members does not match the samples" in refusal(document)
+
+
 def test_firefox_threads_get_distinct_ids():
     saved = collapse(PERF.replace("dd    20", "dd    21"), "-f", "firefox").stdout
     assert [thread["tid"] for thread in json.loads(saved)["threads"]] == [21, "21.1"]
@@ -192,7 +217,7 @@ def test_what_was_filtered_out_is_not_in_the_file():
 def test_the_viewers_tables_alone_keep_stacks_and_states():
     text = "a;b;[running] 20\na;b;[disk] 3\na;[sleeping] 1\na;b;c;[stopped] 1\n"
     document = json.loads(collapse(text, "-f", "firefox").stdout)
-    done = collapse(changed(document, "pmp.version", 2), "-s")
+    done = collapse(changed(document, "pmp.version", 3), "-s")
     assert done.stacks == joined(text) and "a newer pmp" in done.stderr
 
 

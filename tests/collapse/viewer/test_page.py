@@ -461,9 +461,9 @@ def test_the_picture_opens_and_its_names_are_inert(page, tmp_path):
         text.getBBox().width < text.previousSibling.getBBox().width)""")
 
 
-def test_twenty_thousand_tasks(page, processes, tmp_path):
-    target = named("go-debian").start(processes, "tasks", arguments=[20_000])
+def test_a_hundred_thousand_tasks(page, processes, tmp_path):
+    target = named("go-debian").start(processes, "tasks", arguments=[100_000])
     pmp("-p", target.pid, "--tasks", "-d", 0.3, "-o", tmp_path / "tasks.html")
     page.open((tmp_path / "tasks.html").as_uri(), {})
-    assert re.search(r"20,0\d\d tasks", page.text("header"))
+    assert re.search(r"100,0\d\d tasks", page.text("header"))
     assert "main.leak" in page.text("#tracks")
