@@ -120,8 +120,9 @@ bool python_task_list_read(struct python_task_list *list, const struct python_th
                            struct python_heap *heap)
 {
     list->tasks.len = 0;
-    if (heap->layout.at[THREAD_TASKS])
-        return read_rings(list, threads, heap);
+    // Where there are rings, the set has only the tasks that are written in Python.
+    if (heap->layout.at[THREAD_TASKS] && !read_rings(list, threads, heap))
+        return false;
     find_weak_set(list, threads, heap);
     if (!list->weak_set)
         return true;
@@ -150,7 +151,7 @@ void python_task_list_each_current(struct python_task_list *list,
 {
     if (heap->layout.at[THREAD_CURRENT_TASK]) {
         struct current_search search = {heap, visitor};
-        return python_each_state(threads, heap, (struct python_visitor){visit_current, &search});
+        python_each_state(threads, heap, (struct python_visitor){visit_current, &search});
     }
     find_weak_set(list, threads, heap);
     struct python_items current = python_dict_items(heap, list->current_by_loop);

@@ -25,7 +25,7 @@ struct python_tasks {
     const struct python_threads *threads;
     struct python_heap heap;
     struct python_task_list list;
-    uint64_t coroutine_offset; // what a task waits for lies just before it, and its name just after
+    uint64_t coroutine_offset; // its neighbours are as in `task_fields`
     frame_rows frames, frames_again;
     struct python_stack stack; // of the task that is being visited
     struct text name, text;
@@ -54,13 +54,29 @@ static void close_tasks(void *state)
     free(all);
 }
 
+struct task_fields {
+    uint64_t waiter, coroutine, name;
+};
+
+// asyncio has a second class of task, written in Python, which nest_asyncio puts in use.
+static struct task_fields attributes_of(struct python_heap *heap, uint64_t task)
+{
+    if (!python_is_a(heap, task, "Task"))
+        return (struct task_fields){0};
+    struct python_items items = python_attributes(heap, task);
+    uint64_t waiter = python_find_item(heap, items, "_fut_waiter");
+    return (struct task_fields){python_is_a(heap, waiter, "NoneType") ? 0 : waiter,
+                                python_find_item(heap, items, "_coro"),
+                                python_find_item(heap, items, "_name")};
+}
+
 // The structure of a task is in no header. Its result, which may be a coroutine too, comes earlier.
-static uint64_t coroutine_of(struct python_tasks *all, uint64_t task)
+static struct task_fields fields_of(struct python_tasks *all, uint64_t task)
 {
     enum { FIRST = 80, LAST = 184 };
     struct python_heap *heap = &all->heap;
     if (!python_is_task(heap, task))
-        return 0;
+        return attributes_of(heap, task);
     for (uint64_t at = FIRST; !all->coroutine_offset && at <= LAST; at += WORD) {
         uint64_t name = peek_word(heap->memory, task + at + WORD);
         if (python_is_a(heap, peek_word(heap->memory, task + at), "coroutine") &&
@@ -68,7 +84,11 @@ static uint64_t coroutine_of(struct python_tasks *all, uint64_t task)
             all->coroutine_offset = at;
     }
     peek_take_failure(heap->memory);
-    return all->coroutine_offset ? peek_word(heap->memory, task + all->coroutine_offset) : 0;
+    struct task_fields fields;
+    bool is_read =
+        all->coroutine_offset &&
+        peek_bytes(heap->memory, task + all->coroutine_offset - WORD, &fields, sizeof(fields));
+    return is_read ? fields : (struct task_fields){0};
 }
 
 // Generators, with or without `async`, are laid out as coroutines are. 0 for anything else.
@@ -101,8 +121,9 @@ static struct chain read_chain(struct python_tasks *all, uint64_t task, frame_ro
 {
     struct python_heap *heap = &all->heap;
     const int64_t *at = heap->layout.at;
-    struct chain chain = {.first = frames->len};
-    for (uint64_t next = resumable(heap, coroutine_of(all, task)); next; chain.count++) {
+    struct task_fields fields = fields_of(all, task);
+    struct chain chain = {.waiter = fields.waiter, .name = fields.name, .first = frames->len};
+    for (uint64_t next = resumable(heap, fields.coroutine); next; chain.count++) {
         uint64_t addr = frame_of(heap, next);
         int state = addr ? state_of(heap, next, addr) : INT8_MAX;
         chain.is_cut = chain.count == all->visitor.max_depth;
@@ -115,8 +136,6 @@ static struct chain read_chain(struct python_tasks *all, uint64_t task, frame_ro
             at[FRAME_VALUES] ? (int64_t)vec_last(frames)->position < 0 : state == at[STATE_CREATED];
         next = executes || is_new ? 0 : resumable(heap, python_awaited(heap, vec_last(frames)));
     }
-    chain.waiter = peek_word(heap->memory, task + all->coroutine_offset - WORD);
-    chain.name = peek_word(heap->memory, task + all->coroutine_offset + WORD);
     peek_take_failure(heap->memory);
     return chain;
 }
@@ -148,8 +167,8 @@ static const char *name_of(struct python_tasks *all, uint64_t name, uint64_t cod
 }
 
 // By the innermost coroutine, if that is asyncio's own; before 3.11 its name lacks its class.
-static void explain_wait(struct python_tasks *all, struct chain chain, uint64_t code,
-                         struct task *task)
+static void explain_wait(struct python_tasks *all, struct chain chain,
+                         const struct python_frame *frames, struct task *task)
 {
     static const struct {
         const char *place, *reason, *aim;
@@ -167,17 +186,23 @@ static void explain_wait(struct python_tasks *all, struct chain chain, uint64_t 
         {"*", "future", "for a future", TASK_WAIT_PEER},
     };
     struct python_heap *heap = &all->heap;
-    text_clear(&all->text);
-    python_append_string(heap, python_word(heap, code, CODE_FILE), &all->text);
-    text_append(&all->text, ":", 1);
-    python_append_string(heap, python_word(heap, code, CODE_NAME), &all->text);
+    // A future that is written in Python has a frame of its own.
+    for (size_t i = chain.count; i-- > 0;) {
+        text_clear(&all->text);
+        python_append_string(heap, python_word(heap, frames[i].code, CODE_FILE), &all->text);
+        text_append(&all->text, ":", 1);
+        python_append_string(heap, python_word(heap, frames[i].code, CODE_NAME), &all->text);
+        if (!text_ends_with(all->text.data, "__await__") ||
+            !strstr(all->text.data, "/asyncio/futures.py:"))
+            break;
+    }
     size_t row = 0;
     while (row + 1 < ARRAY_LEN(rows) && !patterns_match(PATTERNS(rows[row].place), all->text.data))
         row++;
     task->reason = rows[row].reason;
     task->aim = rows[row].aim;
     task->wait = rows[row].wait;
-    if (python_is_task(heap, chain.waiter)) {
+    if (python_is_task(heap, chain.waiter) || python_is_a(heap, chain.waiter, "Task")) {
         task->reason = "task";
         task->aim = "for another task";
         task->awaited_id = chain.waiter;
@@ -207,7 +232,7 @@ static void visit(struct python_tasks *all, uint64_t addr, struct chain chain,
         task.reason = "runnable";
     }
     if (task.state == STATE_SLEEPING)
-        explain_wait(all, chain, frames[chain.count - 1].code, &task);
+        explain_wait(all, chain, frames, &task);
     all->stack.frames.len = 0;
     uint64_t key = 0;
     // A chain that is too deep has lost its inner end, so it would pass for another stack.
@@ -289,7 +314,7 @@ static void try_owner(void *context, uint64_t task)
 {
     struct owner_search *search = context;
     struct python_heap *heap = &search->all->heap;
-    uint64_t coroutine = task ? resumable(heap, coroutine_of(search->all, task)) : 0;
+    uint64_t coroutine = task ? resumable(heap, fields_of(search->all, task).coroutine) : 0;
     if (coroutine && frame_of(heap, coroutine) == search->frame)
         search->found = task;
 }
@@ -305,7 +330,7 @@ static void identify(void *state, struct peek *memory, struct task_clue clue,
     uint64_t addr = search.found;
     if (!addr)
         return;
-    uint64_t name = peek_word(memory, addr + all->coroutine_offset + WORD);
+    uint64_t name = fields_of(all, addr).name;
     struct task task = {
         addr, .name = name_of(all, name, python_frame_read(&all->heap, clue.record).code)};
     visitor.visit(visitor.context, &task);

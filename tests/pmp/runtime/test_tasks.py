@@ -82,8 +82,9 @@ def test_erlang_processes_are_as_process_info_says(runtime, processes):
 
 
 @each_runtime("python")
-def test_asyncio_tasks_are_those_of_all_tasks(runtime, processes):
-    target = start(runtime, processes, 30)
+@pytest.mark.parametrize("words", [[], ["pure"]], ids=["in-C", "in-Python"])
+def test_asyncio_tasks_are_those_of_all_tasks(runtime, processes, words):
+    target = start(runtime, processes, 30, *words)
     found = tasks_by_id(target)
     ask(target)
     told = {task["id"]: task for task in json.loads(target.stdout.readline())}
@@ -96,7 +97,7 @@ def test_asyncio_tasks_are_those_of_all_tasks(runtime, processes):
         assert frames[:1 if task["name"] == "consume" else None] == expected
     by_name = {task["name"]: task for task in found.values()}
     assert [short_name(frame["function"]) for frame in by_name["consume"]["frames"]] == [
-        "get", "numbers", "consume"]
+        *["__await__"] * len(words), "get", "numbers", "consume"]
     assert by_name["follower"]["awaits"] == by_name["diver"]["id"]
     assert {(task["name"], task["reason"]) for task in found.values()} == {
         ("main", "event"), ("diver", "sleep"), ("follower", "task"), ("take", "sleep"),
@@ -136,8 +137,9 @@ def test_no_stack_is_impossible_while_tasks_come_and_go(runtime, processes):
 
 
 @each_runtime("python-debian")
-def test_a_task_that_blocks_its_loop_is_shown_in_its_call(runtime, processes):
-    target = start(runtime, processes, 0, "blocking")
+@pytest.mark.parametrize("words", [[], ["pure"]], ids=["in-C", "in-Python"])
+def test_a_task_that_blocks_its_loop_is_shown_in_its_call(runtime, processes, words):
+    target = start(runtime, processes, 0, "blocking", *words)
     done = record("-p", target.pid, "--tasks", "-d", 0.3, "-t", "-s", "--thread", "^block$")
     stack = max(done.stacks, key=done.stacks.get)
     assert (stack[:2], stack[-1]) == (("block", "py::block"), "[sleeping]")
@@ -198,7 +200,8 @@ def test_a_program_without_tasks_is_told_so(processes):
 @pytest.mark.full
 @pytest.mark.runtimes
 @pytest.mark.parametrize("name, program, words", [
-    ("go-1.26", "swarm", []), ("erlang-29", "swarm", []), ("python-3.15", "swarm", []),
+    ("go-1.26", "swarm", []), ("go-1.26", "server", []),
+    ("erlang-29", "swarm", []), ("python-3.15", "swarm", []),
     ("python-debian", "locks", ["busy"]), ("java-25", "locks", ["busy"])])
 def test_no_false_alarm_in_200_dumps_of_a_busy_program(processes, name, program, words):
     target = start(named(name), processes, *words, program=program)

@@ -1,9 +1,14 @@
 """asyncio tasks in many kinds of wait. Its arguments are how many sleep, and optionally "busy",
-"blocking" or "cycle". On each line of input it prints what asyncio says of them, as JSON."""
-import asyncio
+"blocking", "cycle" or "pure". On each line of input it prints asyncio's view of them as JSON."""
+import importlib
 import json
 import sys
 import time
+
+if "pure" in sys.argv:
+    sys.argv.remove("pure")
+    sys.modules["_asyncio"] = None  # leaves the tasks that are written in Python
+asyncio = importlib.import_module("asyncio")
 
 
 async def nap():
@@ -59,6 +64,8 @@ def frames_of(awaited):
     while getattr(awaited, "cr_frame", None):
         yield awaited.cr_frame.f_code.co_name, awaited.cr_frame.f_lineno
         awaited = awaited.cr_await
+    if getattr(awaited, "gi_frame", None):
+        yield awaited.gi_frame.f_code.co_name, awaited.gi_frame.f_lineno
 
 
 def report():
