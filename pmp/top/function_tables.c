@@ -142,7 +142,10 @@ static void fill(struct section *section, const struct charges *charges, struct 
                  struct function_order order)
 {
     const struct profile *profile = charges->profile;
-    section->heading = order.by_total ? "  SELF  TOTAL*  THREADS  " : " SELF*   TOTAL  THREADS  ";
+    static const char *const headings[][2] = {
+        {" SELF*   TOTAL  THREADS  ", "  SELF  TOTAL*  THREADS  "},
+        {" SELF*   TOTAL    TASKS  ", "  SELF  TOTAL*    TASKS  "}};
+    section->heading = headings[profile_has_tasks(profile)][order.by_total];
     if (charges->parts[PART_CPU])
         section->parts_heading = order.by_queued ? "   CPU  QUEUED*  " : "  CPU*   QUEUED  ";
     section->name_heading = "FUNCTION";
@@ -160,11 +163,11 @@ static void fill(struct section *section, const struct charges *charges, struct 
 
     vec_each(ranked, &ranking) {
         const struct function_total *function = ranked->function;
+        weight_t average = average_threads(profile, sorted_weight(function, order));
         struct row row = {
             .cells =
-                mem_printf("%5.1Lf%%  %5.1Lf%%  %7.2Lf  ", 100 * function->self / charges->total,
-                           100 * function->total / charges->total,
-                           average_threads(profile, sorted_weight(function, order))),
+                mem_printf("%5.1Lf%%  %5.1Lf%%  %7.*Lf  ", 100 * function->self / charges->total,
+                           100 * function->total / charges->total, average < 9999 ? 2 : 0, average),
             .name = mem_strdup(function->name),
             .cpu = (double)average_threads(profile, cpu[function->name_id]),
             .queued = (double)average_threads(profile, queued[function->name_id]),

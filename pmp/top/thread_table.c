@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum { ID_COLUMNS = 7, NAME_COLUMNS = 15, TASK_ID_COLUMNS = 15, TASK_NAME_COLUMNS = 22 };
 
@@ -22,6 +23,7 @@ typedef VEC(struct sighting) sighting_list;
 static void gather(const struct profile *profile, sighting_list *sightings)
 {
     CLEANUP(int_map_deinit) struct int_map row_by_tid = {0};
+    int64_t tick_ns = profile->info.duration_ns / (int64_t)(profile->info.ticks ?: 1);
     vec_reserve(sightings, profile->threads.len + 1);
     vec_each(thread, &profile->threads) {
         if (!thread->runs.len)
@@ -36,8 +38,7 @@ static void gather(const struct profile *profile, sighting_list *sightings)
         for (const struct run *run = thread->runs.data; run <= last; run++) {
             // No clock counts a task's CPU time.
             bool is_estimate = thread->key.kind == THREAD_IS_TASK && run->part == PART_CPU;
-            seen->cpu_ns +=
-                is_estimate ? (int64_t)run->weight * profile->info.interval_ns : run->cpu_ns;
+            seen->cpu_ns += is_estimate ? (int64_t)run->weight * tick_ns : run->cpu_ns;
             seen->queued += run->part == PART_QUEUED ? run->weight : 0;
         }
         if (!seen->last || last->end_ns >= seen->last->end_ns)
@@ -58,10 +59,20 @@ static bool is_alive(struct thread_key key)
            proc_parse_stat(text, &stat) && !proc_stat_is_dead(&stat);
 }
 
-// A thread without a sample on the last tick has exited, or its stack is still to come.
-static void retire_if_stale(const struct profile *profile, bool all_exited, struct sighting *seen)
+// The ticks after the latest sample may all have been missed.
+static int64_t last_tick_end_ns(const struct profile_info *info, const sighting_list *sightings)
 {
-    int64_t age_ns = profile->info.duration_ns - seen->last->end_ns;
+    int64_t end_ns = info->duration_ns - (int64_t)info->missed_ticks * info->interval_ns;
+    vec_each(seen, sightings)
+        end_ns = MAX(end_ns, seen->last->end_ns);
+    return end_ns;
+}
+
+// A thread without a sample on the last tick has exited, or its stack is still to come.
+static void retire_if_stale(const struct profile *profile, int64_t end_ns, bool all_exited,
+                            struct sighting *seen)
+{
+    int64_t age_ns = end_ns - seen->last->end_ns;
     if (!all_exited && age_ns <= profile->info.interval_ns)
         return;
     bool lives = !all_exited && seen->key.kind != THREAD_IS_TASK && is_alive(seen->key);
@@ -132,9 +143,11 @@ struct sheet table_of_threads(const struct profile *profile, enum thread_order o
     gather(profile, &sightings);
     size_t by_state[STATE_COUNT] = {0};
     int id_columns = ID_COLUMNS;
+    int64_t end_ns =
+        has_tasks ? last_tick_end_ns(&profile->info, &sightings) : profile->info.duration_ns;
     vec_each(seen, &sightings) {
         id_columns = has_tasks && seen->key.tid >= 10000000 ? TASK_ID_COLUMNS : id_columns;
-        retire_if_stale(profile, all_exited, seen);
+        retire_if_stale(profile, end_ns, all_exited, seen);
         by_state[seen->last ? seen->last->state : STATE_UNKNOWN]++;
     }
     qsort_r(sightings.data, sightings.len, sizeof(*sightings.data), compare, &order);

@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -282,6 +283,20 @@ def test_mistakes_are_refused_before_sampling(target, tmp_path):
     assert "above 0" in pmp("top", "-p", target.pid, "-d", 0, status=2).stderr
     assert "only to files" in pmp("top", "-p", target.pid, "-o", "-", status=2).stderr
     assert "absent" in pmp("top", "-p", target.pid, "-o", tmp_path / "absent/x", status=1).stderr
+
+
+@pytest.mark.full
+@each_runtime("go-debian")
+def test_a_hundred_thousand_tasks_outlast_missed_ticks(terminal, processes, runtime):
+    start_top(terminal, runtime.start(processes, "tasks", arguments=[100_000]), "--tasks -F 99")
+    terminal.expect(r" 100000  main.leak")
+    terminal.press("t")
+    terminal.expect(r"Tasks: 0 running, 1000\d\d sleeping")
+    for _ in range(20):
+        assert "exited" not in terminal.text()
+        time.sleep(0.1)
+    terminal.press("q")
+    expect_restored(terminal)
 
 
 @each_runtime("erlang-debian")
