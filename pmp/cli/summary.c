@@ -266,8 +266,7 @@ static void explain_missed_ticks(const struct summary *summary, const struct opt
     double missed_ns = (double)summary->duration_ns * missed / 100;
     double longest_ms = (double)counts->longest_tick_ns / 1e6;
     bool has_few_ticks = counts->longest_tick_ns > summary->duration_ns / 4;
-    // At real-time priority, pmp rests for as long as a tick has taken.
-    if ((double)counts->overrun_ns > missed_ns / (options->tasks ? 5 : 2))
+    if ((double)counts->overrun_ns > missed_ns / 2)
         print_message("%.0f%% of the ticks were missed: reading every %s once took up to %.*f "
                       "ms; %s%s",
                       missed, options->tasks ? "task" : "thread", longest_ms < 10, longest_ms,

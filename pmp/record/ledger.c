@@ -5,6 +5,7 @@
 #include "pmp/record/unnamed_stacks.h"
 
 #include <pthread.h>
+#include <sys/param.h>
 
 enum { MOST_OWED = 256 };
 // A run is spread evenly over its span, and so may cover single missed ticks, but not a hole.
@@ -44,6 +45,7 @@ struct ledger {
     uint64_t period, ticks_taken, ticks_missed, earlier_samples, observations;
     int64_t tick_start_ns; // of the tick under way; between ticks, the same as the next
     int64_t last_end_ns;
+    int64_t last_cost_ns, earlier_cost_ns; // of the last two ticks, if they were long
 };
 
 static void unlock(struct ledger **ledger)
@@ -63,7 +65,8 @@ static void begin_chunk(struct ledger *ledger, int64_t start_ns)
     struct profile_info *info = &ledger->stacks.profile->info;
     info->interval_ns = ledger->config.interval_ns;
     info->has_times = ledger->config.keeps.times;
-    info->has_states = info->has_parts = info->has_cpu = info->has_waits = true;
+    info->has_states = info->has_parts = info->has_waits = true;
+    info->has_cpu = ledger->config.counted != THREAD_IS_TASK;
 }
 
 struct ledger *ledger_create(struct ledger_config config)
@@ -179,13 +182,23 @@ static void turn_page(struct ledger *ledger, struct account *account)
     open->start_ns = ledger->tick_start_ns;
 }
 
+// With very many tasks every tick is long, so the samples are even, though far apart.
+static int64_t usual_gap_ns(const struct ledger *ledger)
+{
+    return ledger->config.counted == THREAD_IS_TASK
+               ? MIN(ledger->last_cost_ns, 2 * ledger->earlier_cost_ns)
+               : 0;
+}
+
 void ledger_begin_tick(struct ledger *ledger, uint64_t index, int64_t late_ns)
 {
     LOCK(ledger);
     ledger->tick_start_ns = (int64_t)index * ledger->config.interval_ns;
-    if (ledger->tick_start_ns - ledger->last_end_ns > longest_covered_gap_ns)
+    if (ledger->tick_start_ns - ledger->last_end_ns > longest_covered_gap_ns + usual_gap_ns(ledger))
         vec_each(account, &ledger->accounts)
             turn_page(ledger, *account);
+    ledger->earlier_cost_ns = ledger->last_cost_ns;
+    ledger->last_cost_ns = 0;
     histogram_add(&ledger->current->counts.late, late_ns);
 }
 
@@ -206,11 +219,12 @@ void ledger_miss_until(struct ledger *ledger, uint64_t count)
     ledger->ticks_missed = count - ledger->ticks_taken;
 }
 
-void ledger_note_long_tick(struct ledger *ledger, int64_t tick_ns)
+void ledger_note_long_tick(struct ledger *ledger, int64_t tick_ns, int64_t with_rest_ns)
 {
     LOCK(ledger);
     struct counts *counts = &ledger->current->counts;
-    counts->overrun_ns += tick_ns - ledger->config.interval_ns;
+    ledger->last_cost_ns = with_rest_ns;
+    counts->overrun_ns += with_rest_ns - ledger->config.interval_ns;
     if (tick_ns > counts->longest_tick_ns)
         counts->longest_tick_ns = tick_ns;
 }

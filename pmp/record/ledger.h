@@ -34,8 +34,8 @@ void ledger_begin_tick(struct ledger *ledger, uint64_t index, int64_t late_ns);
 void ledger_end_tick(struct ledger *ledger);
 // Each of the first `count` ticks that has not been taken is missed.
 void ledger_miss_until(struct ledger *ledger, uint64_t count);
-// How long a tick took, if that was longer than its interval.
-void ledger_note_long_tick(struct ledger *ledger, int64_t tick_ns);
+// How long a tick took, if that and the rest that it earns are longer than its interval.
+void ledger_note_long_tick(struct ledger *ledger, int64_t tick_ns, int64_t with_rest_ns);
 void ledger_note_stuck(struct ledger *ledger);
 void ledger_note_hold(struct ledger *ledger, int64_t hold_ns);
 void ledger_note_event(struct ledger *ledger, enum sampling_event event);

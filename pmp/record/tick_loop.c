@@ -44,8 +44,10 @@ static void take_tick(struct tick_loop *loop, int64_t now_ns)
     ledger_end_tick(loop->ledger);
     loop->ticks++;
     int64_t end_ns = tick_loop_elapsed_ns(loop);
-    if (end_ns - now_ns > loop->ticker.interval_ns)
-        ledger_note_long_tick(loop->ledger, end_ns - now_ns);
+    int64_t busy_ns =
+        latest(end_ns, sampler_own_rest_until_ns(loop->sampler) - loop->start_ns) - now_ns;
+    if (busy_ns > loop->ticker.interval_ns)
+        ledger_note_long_tick(loop->ledger, end_ns - now_ns, busy_ns);
     ticker_advance(&loop->ticker);
 }
 

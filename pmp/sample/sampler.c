@@ -38,6 +38,7 @@ struct sampler {
     struct file_sweep sweep;
     VEC(struct sampled_process *) processes;
     struct int_map process_by_pid;
+    int64_t own_rest_until_ns;
     bool targets_are_gone;
 };
 
@@ -315,12 +316,9 @@ void sampler_tick(struct sampler *sampler)
     sampling->ticks++;
     sampler->targets_are_gone = !sampler->processes.len;
     // At real-time priority, pmp takes no more than half of a CPU.
-    if (sampler->punctuality.outranks) {
-        int64_t fair_ns =
+    if (sampler->punctuality.outranks)
+        sampler->own_rest_until_ns =
             sampling->now_ns + 2 * (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns);
-        if (fair_ns > sampling->pace.rest_until_ns)
-            sampling->pace.rest_until_ns = fair_ns;
-    }
     punctuality_review(&sampler->punctuality);
 }
 
@@ -344,7 +342,13 @@ bool sampler_makes_up_tick(struct sampler *sampler, int64_t due_ns)
 
 int64_t sampler_rest_until_ns(const struct sampler *sampler)
 {
-    return sampler->sampling.pace.rest_until_ns;
+    int64_t for_target_ns = sampler->sampling.pace.rest_until_ns;
+    return for_target_ns > sampler->own_rest_until_ns ? for_target_ns : sampler->own_rest_until_ns;
+}
+
+int64_t sampler_own_rest_until_ns(const struct sampler *sampler)
+{
+    return sampler->own_rest_until_ns;
 }
 
 static bool any_target_lives(const struct sampler *sampler)

@@ -62,6 +62,8 @@ void sampler_tick(struct sampler *sampler);
 bool sampler_makes_up_tick(struct sampler *sampler, int64_t due_ns);
 // Until when, on the monotonic clock, the targets must be left alone.
 int64_t sampler_rest_until_ns(const struct sampler *sampler);
+// The part of that which makes up for the CPU time of the last tick.
+int64_t sampler_own_rest_until_ns(const struct sampler *sampler);
 // Does the work between ticks. It returns at `until_ns` on the monotonic clock, or earlier.
 void sampler_wait(struct sampler *sampler, int64_t until_ns);
 // Whether a tick, or a long wait between two, has shown every process to have exited.

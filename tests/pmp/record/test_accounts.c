@@ -13,14 +13,20 @@ struct fixture {
     uint64_t tick;
 };
 
-static struct fixture start(void)
+static struct fixture start_with(enum thread_kind kind)
 {
-    struct ledger_config config = {10 * NS_PER_MS, &everything, .keeps.times = true};
+    struct ledger_config config = {10 * NS_PER_MS, &everything, .keeps.times = true,
+                                   .counted = kind};
     struct fixture fixture = {.ledger = ledger_create(config)};
     fixture.account = ledger_open(fixture.ledger);
     ledger_name(fixture.ledger, fixture.account,
-                (struct account_name){1, 1, THREAD_OF_KERNEL, "process", "thread"});
+                (struct account_name){1, 1, kind, "process", "thread"});
     return fixture;
+}
+
+static struct fixture start(void)
+{
+    return start_with(THREAD_OF_KERNEL);
 }
 
 // Says it on the first of `count` ticks.
@@ -63,6 +69,22 @@ TEST(an_hour_of_sleep_is_one_run_and_a_hole_is_not_filled)
     assert_true(thread->runs.data[0].weight == 360000 && thread->runs.data[1].weight == 10);
     assert_int_equal(thread->runs.data[0].end_ns, 3600 * NS_PER_S);
     assert_int_equal(thread->runs.data[1].start_ns, 3605 * NS_PER_S);
+}
+
+TEST(long_ticks_of_tasks_are_no_holes_unless_one_is_far_longer)
+{
+    struct fixture fixture = start_with(THREAD_IS_TASK);
+    for (int i = 0; i < 100; i++) {
+        int64_t cost_ns = (i == 60 ? 5000 : 300) * NS_PER_MS;
+        observe(&fixture, 1, (struct observation){STATE_SLEEPING, &whole, .syscall = -1});
+        ledger_note_long_tick(fixture.ledger, cost_ns, cost_ns);
+        fixture.tick += cost_ns / (10 * NS_PER_MS);
+    }
+    CLEANUP(chunk_destroy_at_exit) struct chunk *chunk = cut(&fixture, CUT_LAST);
+    const struct thread *task = &chunk->profile->threads.data[0];
+    assert_int_equal(task->runs.len, 3);
+    assert_true(task->runs.data[1].weight == 60 && task->runs.data[2].weight == 39);
+    assert_false(chunk->profile->info.has_cpu);
 }
 
 TEST(ticks_that_wait_for_a_stack_are_counted_once)
@@ -164,6 +186,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_hour_of_sleep_is_one_run_and_a_hole_is_not_filled),
+        cmocka_unit_test(long_ticks_of_tasks_are_no_holes_unless_one_is_far_longer),
         cmocka_unit_test(ticks_that_wait_for_a_stack_are_counted_once),
         cmocka_unit_test(a_part_that_comes_late_goes_only_to_the_ticks_that_wait_for_it),
         cmocka_unit_test(a_thread_out_of_sight_is_lost_and_then_goes_on_as_before),
