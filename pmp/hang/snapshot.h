@@ -60,7 +60,6 @@ struct snapshot_thread {
 // As `struct task` has it.
 struct snapshot_task {
     pid_t pid;
-    pid_t tid; // of the thread that runs it, if its stack is that one's
     uint64_t id, awaited_id;
     const struct task_reader *kind;
     string_id name, reason, aim;

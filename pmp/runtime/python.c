@@ -46,6 +46,7 @@ const struct runtime python_runtime = {
         {"PyEval_RestoreThread", USE_NAMED_LOCK, LAYER_LANGUAGE},
         {"PyThread_acquire_lock*", USE_NAMED_LOCK, LAYER_LANGUAGE},
         {"_PyMutex_Lock*", USE_NAMED_LOCK, LAYER_LANGUAGE}),
+    .waits.idle_functions = PATTERNS("py::_worker"),
     .waits.host_modules = PATTERNS("python*", "libpython*"),
     .waits.named_lock = {"python_lock", "Python lock"},
     .frames = &python_frame_reader,

@@ -100,6 +100,8 @@ struct runtime_waits {
     const char *hidden_tasks_note;
     // The threads that it starts for itself: by their names, or by a function in their stacks.
     const char *const *housekeeping_threads, *const *housekeeping_functions;
+    // A thread of one of its pools that waits right in such a function has no work.
+    const char *const *idle_functions;
 };
 
 struct runtime {

@@ -31,20 +31,18 @@ static struct relay relay_for(struct program *program, const struct target *targ
         {language->runtime->tasks, subject, language, tools->unwinder}, consumer, tools};
 }
 
-enum task_listing program_list_tasks(struct program *program, const struct target *target,
-                                     struct task_tools *tools, struct task_consumer consumer)
+bool program_list_tasks(struct program *program, const struct target *target,
+                        struct task_tools *tools, struct task_consumer consumer)
 {
-    enum task_listing listing = TASKS_ARE_NONE;
     vec_each(language, &program->languages.found) {
         if (!language->tasks)
             continue;
         struct relay relay = relay_for(program, target, tools, language, consumer);
         if (!relay.source.reader->list(language->tasks, &tools->memory,
                                        (struct task_visitor){pass_on, &relay, tools->max_depth}))
-            return TASKS_ARE_UNREADABLE;
-        listing = TASKS_ARE_LISTED;
+            return false;
     }
-    return listing;
+    return true;
 }
 
 void program_identify_task(struct program *program, const struct target *target,

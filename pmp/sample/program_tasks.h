@@ -26,11 +26,9 @@ struct task_tools {
     struct peek memory;
 };
 
-enum task_listing { TASKS_ARE_NONE, TASKS_ARE_LISTED, TASKS_ARE_UNREADABLE };
-
-// The program's maps and languages must be up to date.
-enum task_listing program_list_tasks(struct program *program, const struct target *target,
-                                     struct task_tools *tools, struct task_consumer consumer);
+// The program's maps and languages must be up to date. False if a list could not be read.
+bool program_list_tasks(struct program *program, const struct target *target,
+                        struct task_tools *tools, struct task_consumer consumer);
 // Visits the task that a thread's stack is of, if that can be shown.
 void program_identify_task(struct program *program, const struct target *target,
                            struct task_tools *tools, struct task_clue clue,

@@ -137,13 +137,13 @@ void task_accounts_sample(struct task_round round)
 {
     struct task_accounts *accounts = round.accounts;
     follow_exec(&round);
-    enum task_listing listing = program_list_tasks(round.program, round.target, round.tools,
-                                                   (struct task_consumer){sample_task, &round});
+    bool is_listed = program_list_tasks(round.program, round.target, round.tools,
+                                        (struct task_consumer){sample_task, &round});
     size_t kept = 0;
     vec_each(each, &accounts->all) {
         struct task_account *account = *each;
         bool is_found = account->next_tick > round.tick;
-        if (!is_found && listing != TASKS_ARE_UNREADABLE) {
+        if (!is_found && is_listed) {
             close_account(accounts, round.observer, account);
             continue;
         }

@@ -21,11 +21,12 @@ void futex_use_identify(struct snapshot *snapshot, struct snapshot_thread *threa
         [USE_ONCE] = WAITS_ONCE,
     };
     struct wait *wait = &thread->wait;
+    struct futex_reading reading = runtimes_read_futex(snapshot->profile, thread->stack);
     // Python makes conditions and joins out of locks that nobody holds.
     if (wait->futex.words) {
-        enum futex_use use = runtimes_read_futex(snapshot->profile, thread->stack).use;
         if (wait->holders.len || wait->futex.words->is_only_one ||
-            (use != USE_CONDITION && use != USE_JOIN) || wait->kind != WAITS_RUNTIME_LOCK)
+            (reading.use != USE_CONDITION && reading.use != USE_JOIN) ||
+            wait->kind != WAITS_RUNTIME_LOCK)
             return;
         wait->futex.words = NULL;
         wait->kind = WAITS_FUTEX;
@@ -34,7 +35,6 @@ void futex_use_identify(struct snapshot *snapshot, struct snapshot_thread *threa
     bool is_glibc = wait->kind != WAITS_FUTEX && may_be_glibc(snapshot->profile, thread->stack);
     if (is_glibc && wait->kind != WAITS_RWLOCK)
         return;
-    struct futex_reading reading = runtimes_read_futex(snapshot->profile, thread->stack);
     // So may a semaphore or a barrier, with its neighbours, look like an old glibc's rwlock.
     if (is_glibc && reading.use != USE_SEMAPHORE && reading.use != USE_BARRIER)
         return;

@@ -76,7 +76,7 @@ static void compare_with_example(const struct profile *profile, struct finding *
     const struct judged_thread *example = finding->example;
     CLEANUP(int_map_deinit) struct int_map objects = {0};
     bool changes_hands = false;
-    finding->has_one_place = true;
+    finding->has_one_place = finding->is_idle_pool = true;
     vec_each(at, &finding->threads) {
         const struct judged_thread *thread = *at;
         // A thread that waits for a language's lock may wake only to look at it again.
@@ -86,6 +86,7 @@ static void compare_with_example(const struct profile *profile, struct finding *
                          (thread->wait.is_over ||
                           (example->wait.holders.len && !threads_share_wait(example, thread)));
         finding->has_one_place &= head_name(profile, thread) == head_name(profile, example);
+        finding->is_idle_pool &= thread_awaits_work(profile, thread);
         int_map_set(&objects, wait_object_key(&thread->wait, thread->seen->blocked.call.number),
                     true);
     }

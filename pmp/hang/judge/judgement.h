@@ -94,6 +94,7 @@ struct finding {
     size_t objects;                      // how many different things they wait on
     bool has_one_place;                  // all of them wait in one function
     bool is_contention;                  // they wait for a lock that was seen to change hands
+    bool is_idle_pool;
 };
 
 typedef VEC(const struct snapshot_task *) task_pointers;

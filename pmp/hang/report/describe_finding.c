@@ -196,11 +196,22 @@ static void describe_without_holders(struct text *out, const struct snapshot *sn
         text_printf(out, "  they may hold each other's locks\n");
 }
 
+static void describe_idleness(struct text *out, const struct snapshot *snapshot,
+                              const struct finding *finding)
+{
+    text_printf(out, "%s idle in a pool, waiting for work in ",
+                finding->threads.len > 1 ? "are" : "is");
+    describe_place(out, snapshot->profile, finding->example->seen->stack);
+    text_printf(out, ".\n");
+}
+
 void describe_finding(struct text *out, const struct judgement *judgement,
                       const struct finding *finding)
 {
     describe_subject(out, judgement->snapshot, finding);
-    if (finding->chain.links.len)
+    if (finding->is_idle_pool)
+        describe_idleness(out, judgement->snapshot, finding);
+    else if (finding->chain.links.len)
         describe_chain(out, judgement, finding);
     else
         describe_without_holders(out, judgement->snapshot, finding);

@@ -64,6 +64,49 @@ static void describe_cycle(struct text *out, const struct snapshot *snapshot,
     }
 }
 
+static bool are_same_place(const struct profile *profile, stack_id a, stack_id b)
+{
+    const struct frame *left = profile_leaf(profile, a), *right = profile_leaf(profile, b);
+    return left->name == right->name && left->line == right->line;
+}
+
+// Of two groups that wait in one place: the nearest caller that tells the first from the second.
+static stack_id parting_caller(const struct profile *profile, const struct task_group *group,
+                               const struct task_group *other)
+{
+    stack_id own = stack_head(profile, group->tasks.data[0]->stack);
+    stack_id theirs = stack_head(profile, other->tasks.data[0]->stack);
+    if (!own || !theirs || !are_same_place(profile, own, theirs))
+        return 0;
+    for (; own && theirs && are_same_place(profile, own, theirs);
+         theirs = profile_parent(profile, theirs))
+        own = profile_parent(profile, own);
+    return own;
+}
+
+static void describe_found_group(struct text *out, const struct judgement *judgement,
+                                 const struct task_group *group)
+{
+    const struct snapshot *snapshot = judgement->snapshot;
+    pid_t pid = group->tasks.data[0]->pid;
+    bool has_other_process = false;
+    stack_id caller = 0;
+    vec_each(other, &judgement->task_groups) {
+        has_other_process |= other->tasks.data[0]->pid != pid;
+        if (!caller && other < judgement->task_groups.data + judgement->task_findings)
+            caller = parting_caller(snapshot->profile, group, other);
+    }
+    if (has_other_process)
+        text_printf(out, "In %s (pid %d), ", snapshot_process(snapshot, pid)->name, pid);
+    describe_task_group(out, snapshot, group);
+    text_printf(out, ".\n");
+    if (!caller)
+        return;
+    text_printf(out, "  by way of ");
+    describe_place(out, snapshot->profile, caller);
+    text_printf(out, "\n");
+}
+
 void describe_task_findings(struct text *out, const struct judgement *judgement)
 {
     const struct snapshot *snapshot = judgement->snapshot;
@@ -77,10 +120,8 @@ void describe_task_findings(struct text *out, const struct judgement *judgement)
         describe_whereabouts(out, snapshot, task);
         text_printf(out, ".\n");
     }
-    for (size_t i = 0; i < judgement->task_findings; i++) {
-        describe_task_group(out, snapshot, &judgement->task_groups.data[i]);
-        text_printf(out, ".\n");
-    }
+    for (size_t i = 0; i < judgement->task_findings; i++)
+        describe_found_group(out, judgement, &judgement->task_groups.data[i]);
 }
 
 void describe_task_totals(struct text *out, const struct snapshot *snapshot)

@@ -68,6 +68,8 @@ def test_an_idle_pool_waits_for_no_lock(runtime, processes):
     dump = Dump(start(runtime, processes, "idle").pid)
     assert {thread["wait"]["kind"] for thread in dump.threads} <= {"condition", "join"}
     assert "lock" not in dump.verdict.replace("locks.py", "")
+    assert re.match(r"[2-4] threads are idle in a pool, waiting for work in py::_worker",
+                    dump.verdict)
 
 
 @each_runtime("java")
