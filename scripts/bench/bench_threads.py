@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from common import SCRATCH, figure, finish, heading, target
-from sampling import CPUS, Target, last_stats, on_cpus, peers, pmp_command, run_quietly
+from sampling import (CPUS, Target, last_stats, on_cpus, peers, pmp_command, run_quietly,
+                      share_taken_since, ticks_so_far)
 
 WARM_UP_S = 2
 # For some 10 s after threads first wake unexpectedly, pmp reads every thread on every tick.
@@ -34,22 +35,16 @@ class Cost:
 
 
 def pmp_cost(subject: Target, seconds: float, warm_up_s: float = WARM_UP_S) -> Cost:
-    """After the warm-up, whose ticks are learnt from the summary that SIGUSR1 prints."""
+    """After the warm-up."""
     with subprocess.Popen(pmp_command(subject.pid), stdout=subprocess.DEVNULL,
                           stderr=subprocess.PIPE, text=True) as pmp:
-        assert pmp.stderr
         time.sleep(warm_up_s)
-        pmp.send_signal(signal.SIGUSR1)
-        while not (so_far := re.search(r"\((\d+) ticks at \S+ Hz, (\d+) missed",
-                                       pmp.stderr.readline())):
-            assert pmp.poll() is None
+        so_far = ticks_so_far(pmp)
         cpu = cpu_share(pmp.pid, seconds)
         resident = re.findall(r"VmRSS:\s+(\d+)", Path(f"/proc/{pmp.pid}/status").read_text())
         pmp.send_signal(signal.SIGINT)
         pmp.communicate()
-    ticks = last_stats()["ticks"] - int(so_far[1])
-    missed = last_stats()["missed_ticks"] - int(so_far[2])
-    return Cost(99 * ticks / (ticks + missed), cpu, int(resident[0]) / 1024)
+    return Cost(99 * share_taken_since(so_far), cpu, int(resident[0]) / 1024)
 
 
 def scan_share(subject: Target) -> float:

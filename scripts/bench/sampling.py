@@ -2,6 +2,8 @@
 import functools
 import json
 import os
+import re
+import signal
 import subprocess
 import time
 from pathlib import Path
@@ -49,6 +51,23 @@ def pmp_command(pid: int, *options: object) -> list[str]:
 
 def last_stats() -> Any:
     return json.loads(STATS.read_text())
+
+
+def ticks_so_far(pmp: subprocess.Popen[str]) -> tuple[int, int]:
+    """Taken and missed, by the summary that SIGUSR1 prints."""
+    assert pmp.stderr
+    pmp.send_signal(signal.SIGUSR1)
+    while not (found := re.search(r"\((\d+) ticks? at \S+ Hz, (\d+) missed",
+                                  pmp.stderr.readline())):
+        assert pmp.poll() is None
+    return int(found[1]), int(found[2])
+
+
+def share_taken_since(so_far: tuple[int, int]) -> float:
+    """Of the later ticks of the recording that has just ended."""
+    ticks: int = last_stats()["ticks"] - so_far[0]
+    missed: int = last_stats()["missed_ticks"] - so_far[1]
+    return ticks / (ticks + missed)
 
 
 def thread_named(pid: int, name: str) -> int:
