@@ -111,6 +111,12 @@ struct thread_key {
     string_id name;
 };
 
+// The same across a rename. Tasks of different processes can have the same id.
+static inline uint64_t thread_identity(struct thread_key key)
+{
+    return hash_u64(key.tid) + (key.kind == THREAD_IS_TASK ? key.pid : 0);
+}
+
 static inline const char *thread_id_noun(struct thread_key key)
 {
     return key.kind == THREAD_IS_TASK ? "id" : "tid";

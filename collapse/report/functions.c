@@ -75,7 +75,8 @@ static void print_heading(struct table *table, const struct profile *profile, we
     CLEANUP(int_map_deinit) struct int_map seen = {0};
     vec_each(thread, &profile->threads)
         if (thread->runs.len && (thread->key.tid || thread->key.name))
-            int_map_set(&seen, thread->key.tid ?: -(int64_t)thread->key.name, true);
+            int_map_set(&seen, thread->key.tid ? thread_identity(thread->key) : thread->key.name,
+                        true);
     size_t threads = seen.count;
     table_put_amount(table, INK_BOLD, weight);
     if (threads)

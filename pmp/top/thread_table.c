@@ -28,10 +28,10 @@ static void gather(const struct profile *profile, sighting_list *sightings)
     vec_each(thread, &profile->threads) {
         if (!thread->runs.len)
             continue;
-        size_t row = int_map_get(&row_by_tid, thread->key.tid);
+        size_t row = int_map_get(&row_by_tid, thread_identity(thread->key));
         if (!row) {
             sightings->data[sightings->len++] = (struct sighting){0};
-            int_map_set(&row_by_tid, thread->key.tid, row = sightings->len);
+            int_map_set(&row_by_tid, thread_identity(thread->key), row = sightings->len);
         }
         struct sighting *seen = &sightings->data[row - 1];
         const struct run *last = vec_last(&thread->runs);
