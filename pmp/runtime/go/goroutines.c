@@ -235,6 +235,24 @@ static void set_state(const struct goroutines *all, const uint8_t *record, struc
     }
 }
 
+// To 1.19 a mutex and a wait group have one word for their wait, so only the stack tells.
+static void refine_wait(const struct goroutines *all, struct task *task)
+{
+    enum { MOST_INNER = 4 };
+    struct go_frame frame;
+    for (size_t i = 0; i < MIN(task->depth, MOST_INNER) && !strcmp(task->reason, "semacquire");
+         i++) {
+        if (!go_table_frame(all->table, task->places[i] - all->bias, &frame))
+            return;
+        if (strcmp(frame.name, "sync.runtime_SemacquireMutex") == 0) {
+            task->wait = TASK_WAIT_LOCK;
+            task->aim = "to lock a mutex";
+        } else if (strcmp(frame.name, "sync.runtime_Semacquire") == 0) {
+            task->aim = "for a wait group";
+        }
+    }
+}
+
 static void visit(void *state, const struct parked_task *parked)
 {
     struct goroutines *all = state;
@@ -246,6 +264,7 @@ static void visit(void *state, const struct parked_task *parked)
                                                 : TASK_STACK_TORN;
     task.places = all->places.data;
     task.depth = all->places.len;
+    refine_wait(all, &task);
     task.stack_key = task_stack_key(&task, 0);
     all->visitor.visit(all->visitor.context, &task);
 }

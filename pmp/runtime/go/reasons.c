@@ -63,7 +63,7 @@ static void classify(struct go_reason *reason)
         {"sync.Mutex.Lock", TASK_WAIT_LOCK, "to lock a mutex"},
         {"sync.RWMutex.RLock", TASK_WAIT_LOCK, "to lock a mutex for reading"},
         {"sync.RWMutex.Lock", TASK_WAIT_LOCK, "to lock a mutex for writing"},
-        {"semacquire", TASK_WAIT_PEER, "for a mutex or a wait group"},
+        {"semacquire", TASK_WAIT_PEER, "for a semaphore"},
         {"sync.WaitGroup.Wait*", TASK_WAIT_PEER, "for a wait group"},
         {"sync.Cond.Wait*", TASK_WAIT_PEER, "on a condition variable"},
         {"IO wait", TASK_WAIT_REST, "for input or output"},
