@@ -215,6 +215,7 @@ static void put_values(void)
     OFFSET(CODE_HANDLERS, PyCodeObject, co_exceptiontable);
 #else
     OFFSET(FRAME_VALUES, PyFrameObject, f_valuestack);
+    OFFSET(FRAME_VARIABLES, PyFrameObject, f_localsplus);
     OFFSET(FRAME_BLOCK_COUNT, PyFrameObject, f_iblock);
     OFFSET(FRAME_BLOCKS, PyFrameObject, f_blockstack);
     VALUE(BLOCK_SIZE, sizeof(PyTryBlock));

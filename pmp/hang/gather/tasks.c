@@ -147,8 +147,10 @@ void census_add(struct census *census, struct snapshot *snapshot, struct recorde
         struct snapshot_task task = translated(to, *row);
         const struct snapshot_thread *thread = snapshot_thread(
             snapshot, (pid_t)int_map_get(&tid_by_task, hash_u64(task.id) + task.pid));
-        if (thread && !task.stack && task.state == STATE_RUNNING)
+        if (thread && !task.stack && task.state == STATE_RUNNING) {
             task.stack = thread->stack;
+            task.state = thread->state;
+        }
         if (snapshot_process(snapshot, task.pid))
             vec_push(&snapshot->tasks, task);
     }

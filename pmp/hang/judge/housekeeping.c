@@ -31,7 +31,8 @@ bool thread_keeps_house(const struct profile *profile, const struct snapshot_thr
 bool thread_awaits_work(const struct profile *profile, const struct judged_thread *thread)
 {
     stack_id head = stack_head(profile, thread->seen->stack);
-    if (thread->wait.kind != WAITS_CONDITION || !head || stack_is_programs(profile, head))
+    if (thread->wait.kind != WAITS_CONDITION || thread->activity != ACTIVITY_BLOCKED || !head ||
+        stack_is_programs(profile, head))
         return false;
     for (const struct runtime *const *each = runtimes; *each; each++)
         if (patterns_match((*each)->waits.idle_functions, stack_function(profile, head)))

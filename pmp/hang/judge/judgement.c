@@ -21,7 +21,9 @@ void judgement_destroy(struct judgement *judgement)
         vec_deinit(&group->tasks);
     vec_deinit(&judgement->task_groups);
     vec_deinit(&judgement->mailboxes);
-    vec_deinit(&judgement->task_cycle);
+    vec_each(cycle, &judgement->task_cycles)
+        vec_deinit(cycle);
+    vec_deinit(&judgement->task_cycles);
     free(judgement);
 }
 

@@ -140,8 +140,8 @@ struct judgement {
     VEC(struct finding) findings;       // in the order in which to tell them
     const struct runtime *hides_tasks;  // a runtime in use whose blocked tasks show in no thread
     VEC(struct task_group) task_groups; // the most unusual first
-    task_pointers task_cycle;           // each awaits the next
     size_t task_findings;               // so many of those are for the verdict
+    VEC(task_pointers) task_cycles;     // in which each awaits the next
     task_pointers mailboxes;            // the few longest, of which so many are long:
     size_t long_mailboxes;
     struct totals totals;

@@ -91,7 +91,7 @@ static uint64_t id_key(pid_t pid, uint64_t id)
 }
 
 // Tasks are read one after another, so this is no proof; and any of them can be cancelled.
-static void find_cycle(struct judgement *judgement)
+static void find_cycles(struct judgement *judgement)
 {
     CLEANUP(int_map_deinit) struct int_map waiters = {0};
     CLEANUP(int_map_deinit) struct int_map reached_from = {0};
@@ -105,11 +105,11 @@ static void find_cycle(struct judgement *judgement)
             int_map_set(&reached_from, (uintptr_t)at, (uintptr_t)start);
         if (!at || int_map_get(&reached_from, (uintptr_t)at) != (uintptr_t)start)
             continue;
-        task_pointers *cycle = &judgement->task_cycle;
+        vec_push(&judgement->task_cycles, (task_pointers){0});
+        task_pointers *cycle = vec_last(&judgement->task_cycles);
         for (; !cycle->len || at != cycle->data[0];
              at = (void *)int_map_get(&waiters, id_key(at->pid, at->awaited_id)))
             vec_push(cycle, at);
-        return;
     }
 }
 
@@ -132,5 +132,5 @@ void task_groups_make(struct judgement *judgement)
     }
     vec_sort(&judgement->task_groups, compare_groups);
     find_mailboxes(judgement);
-    find_cycle(judgement);
+    find_cycles(judgement);
 }

@@ -10,10 +10,19 @@ static void describe_count(struct text *out, size_t count, const struct task_rea
     text_printf(out, "%zu %s", count, count == 1 ? kind->singular : kind->plural);
 }
 
+// The tasks of one process lie together.
+static bool has_tasks_of_several(const struct snapshot *snapshot)
+{
+    return snapshot->tasks.data[0].pid != vec_last(&snapshot->tasks)->pid;
+}
+
 void describe_task(struct text *out, const struct snapshot *snapshot,
                    const struct snapshot_task *task)
 {
-    text_printf(out, "%s (id %" PRIu64 ")", snapshot_text(snapshot, task->name), task->id);
+    text_printf(out, "%s (id %" PRIu64, snapshot_text(snapshot, task->name), task->id);
+    if (has_tasks_of_several(snapshot))
+        text_printf(out, " of pid %d", task->pid);
+    text_printf(out, ")");
 }
 
 static void describe_whereabouts(struct text *out, const struct snapshot *snapshot,
@@ -31,6 +40,9 @@ void describe_task_group(struct text *out, const struct snapshot *snapshot,
     const struct snapshot_task *first = group->tasks.data[0];
     bool is_one = group->tasks.len == 1;
     describe_count(out, group->tasks.len, first->kind);
+    if (has_tasks_of_several(snapshot))
+        text_printf(out, " of %s (pid %d)", snapshot_process(snapshot, first->pid)->name,
+                    first->pid);
     if (first->aim)
         text_printf(out, " %s %s", is_one ? "waits" : "wait", snapshot_text(snapshot, first->aim));
     else if (first->wait)
@@ -74,9 +86,10 @@ static bool are_same_place(const struct profile *profile, stack_id a, stack_id b
 static stack_id parting_caller(const struct profile *profile, const struct task_group *group,
                                const struct task_group *other)
 {
-    stack_id own = stack_head(profile, group->tasks.data[0]->stack);
-    stack_id theirs = stack_head(profile, other->tasks.data[0]->stack);
-    if (!own || !theirs || !are_same_place(profile, own, theirs))
+    const struct snapshot_task *task = group->tasks.data[0], *twin = other->tasks.data[0];
+    stack_id own = stack_head(profile, task->stack), theirs = stack_head(profile, twin->stack);
+    if (!own || !theirs || !are_same_place(profile, own, theirs) || task->pid != twin->pid ||
+        profile_leaf(profile, task->creator)->name != profile_leaf(profile, twin->creator)->name)
         return 0;
     for (; own && theirs && are_same_place(profile, own, theirs);
          theirs = profile_parent(profile, theirs))
@@ -88,16 +101,14 @@ static void describe_found_group(struct text *out, const struct judgement *judge
                                  const struct task_group *group)
 {
     const struct snapshot *snapshot = judgement->snapshot;
-    pid_t pid = group->tasks.data[0]->pid;
-    bool has_other_process = false;
     stack_id caller = 0;
-    vec_each(other, &judgement->task_groups) {
-        has_other_process |= other->tasks.data[0]->pid != pid;
-        if (!caller && other < judgement->task_groups.data + judgement->task_findings)
-            caller = parting_caller(snapshot->profile, group, other);
+    for (size_t i = 0; i < judgement->task_findings; i++) {
+        stack_id parting =
+            parting_caller(snapshot->profile, group, &judgement->task_groups.data[i]);
+        // A stack is made after its parent, so the outermost has the lowest id.
+        if (parting && (!caller || parting < caller))
+            caller = parting;
     }
-    if (has_other_process)
-        text_printf(out, "In %s (pid %d), ", snapshot_process(snapshot, pid)->name, pid);
     describe_task_group(out, snapshot, group);
     text_printf(out, ".\n");
     if (!caller)
@@ -110,8 +121,12 @@ static void describe_found_group(struct text *out, const struct judgement *judge
 void describe_task_findings(struct text *out, const struct judgement *judgement)
 {
     const struct snapshot *snapshot = judgement->snapshot;
-    if (judgement->task_cycle.len)
-        describe_cycle(out, snapshot, &judgement->task_cycle);
+    size_t cycles = judgement->task_cycles.len;
+    for (size_t i = 0; i < cycles && i < VERDICT_ROOM; i++)
+        describe_cycle(out, snapshot, &judgement->task_cycles.data[i]);
+    if (cycles > VERDICT_ROOM)
+        text_printf(out, "And %zu more like these; --json lists them all.\n",
+                    cycles - VERDICT_ROOM);
     for (size_t i = 0; i < judgement->long_mailboxes; i++) {
         const struct snapshot_task *task = judgement->mailboxes.data[i];
         describe_task(out, snapshot, task);

@@ -174,6 +174,21 @@ static void put_verdict(struct json_writer *json, const struct judgement *judgem
     json_put_string(json, "verdict", text_str(&verdict));
 }
 
+static void put_task_cycles(struct json_writer *json, const struct judgement *judgement)
+{
+    json_begin_array(json, "task_cycles");
+    vec_each(cycle, &judgement->task_cycles) {
+        json_begin_object(json, NULL);
+        json_put_int(json, "pid", cycle->data[0]->pid);
+        json_begin_array(json, "ids");
+        vec_each(task, cycle)
+            json_put_number(json, NULL, (*task)->id);
+        json_end_array(json);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
 static void put_deadlocks(struct json_writer *json, const struct judgement *judgement,
                           const char *key, bool is_likely)
 {
@@ -196,10 +211,7 @@ void dump_write_json(const struct judgement *judgement, FILE *out)
     put_verdict(&json, judgement);
     put_deadlocks(&json, judgement, "deadlocks", false);
     put_deadlocks(&json, judgement, "likely_deadlocks", true);
-    json_begin_array(&json, "task_cycle");
-    vec_each(task, &judgement->task_cycle)
-        json_put_number(&json, NULL, (*task)->id);
-    json_end_array(&json);
+    put_task_cycles(&json, judgement);
 
     CLEANUP(int_map_deinit) struct int_map holds = {0};
     vec_each(thread, &judgement->threads)

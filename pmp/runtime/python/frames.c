@@ -34,6 +34,12 @@ struct python_frame python_frame_read(const struct python_heap *heap, uint64_t a
     return frame;
 }
 
+bool python_frame_is_marker(const struct python_heap *heap, uint64_t addr)
+{
+    const int64_t *at = heap->layout.at;
+    return at[OWNER_ENTRY] && python_byte(heap, addr, FRAME_OWNER) >= at[OWNER_ENTRY];
+}
+
 static void end_group(struct python_stack *stack, size_t *first, uint64_t anchor)
 {
     vec_push(&stack->groups, (struct python_group){*first, stack->frames.len - *first, anchor});
@@ -63,7 +69,7 @@ bool python_stack_follow(struct python_stack *stack, struct python_heap *heap, u
             return true;
         }
         previous = python_word(heap, addr, FRAME_PREVIOUS);
-        bool is_marker = at[OWNER_ENTRY] && python_byte(heap, addr, FRAME_OWNER) >= at[OWNER_ENTRY];
+        bool is_marker = python_frame_is_marker(heap, addr);
         if (!is_marker)
             vec_push(&stack->frames, python_frame_read(heap, addr));
         if (!is_marker && !has_frame_objects(heap) &&

@@ -73,26 +73,35 @@ struct holder_search {
     struct python_stack stack;
 };
 
-// One that waits on a condition has let go of that condition's lock meanwhile.
-static bool awaits_condition(struct python_heap *heap, const struct python_stack *stack)
+// The lock, if `object` is a plain one or a condition that is built on one; or 0.
+static uint64_t plain_lock_of(struct python_heap *heap, uint64_t object)
 {
-    CLEANUP(text_deinit) struct text name = {0};
-    return stack->frames.len &&
-           python_append_string(heap, python_word(heap, stack->frames.data[0].code, CODE_NAME),
-                                &name) &&
-           (!strcmp(text_str(&name), "Condition.wait") || !strcmp(text_str(&name), "wait"));
+    peek_take_failure(heap->memory);
+    if (python_is_a(heap, object, "Condition"))
+        object = python_find_item(heap, python_attributes(heap, object), "_lock");
+    return kind_of(heap, object) == &plain ? object : 0;
 }
 
-enum { HOLDER_IS_DOUBTFUL = 1, HOLDERS_ARE_SEVERAL = 2, HOLDER_FLAG_BITS = 2 };
+// A thread that waits on a condition has let go of that condition's lock, until `wait` returns.
+static uint64_t released_lock(struct python_heap *heap, const struct python_stack *stack)
+{
+    CLEANUP(text_deinit) struct text name = {0};
+    for (size_t i = 0; i < stack->frames.len && i < 2; i++) {
+        const struct python_frame *frame = &stack->frames.data[i];
+        text_clear(&name);
+        if (python_append_string(heap, python_word(heap, frame->code, CODE_NAME), &name) &&
+            (!strcmp(text_str(&name), "Condition.wait") || !strcmp(text_str(&name), "wait")))
+            return plain_lock_of(heap, python_first_argument(heap, frame));
+    }
+    return 0;
+}
 
-static void note_holder(struct python_locks *locks, uint64_t lock, pid_t tid, bool is_doubtful)
+static const uint64_t several_holders = UINT64_MAX;
+
+static void note_holder(struct python_locks *locks, uint64_t lock, uint64_t tid)
 {
     uint64_t known = int_map_get(&locks->holder_by_lock, lock);
-    uint64_t own = (uint64_t)tid << HOLDER_FLAG_BITS | is_doubtful;
-    if (known && known != own && (known & HOLDER_IS_DOUBTFUL) == is_doubtful)
-        int_map_set(&locks->holder_by_lock, lock, own | HOLDERS_ARE_SEVERAL);
-    else if (!known || !is_doubtful)
-        int_map_set(&locks->holder_by_lock, lock, own);
+    int_map_set(&locks->holder_by_lock, lock, known && known != tid ? several_holders : tid);
 }
 
 // Inside `with lock:` a frame keeps the lock, or its method __exit__, for as long as it holds it.
@@ -106,14 +115,17 @@ static void note_with_blocks(void *context, uint64_t state)
     peek_take_failure(heap->memory);
     if (!tid || !python_stack_follow(&search->stack, heap, state, MOST_FRAMES, false))
         return;
-    bool is_doubtful = awaits_condition(heap, &search->stack);
+    uint64_t released = released_lock(heap, &search->stack);
     vec_each(frame, &search->stack.frames) {
         for (size_t i = 0, count = python_kept_count(heap, frame); i < count; i++) {
             uint64_t value = python_value(heap, frame, i);
-            if (python_is_a(heap, value, "builtin_function_or_method"))
+            // Both kinds have their object in the same place.
+            if (python_is_a(heap, value, "builtin_function_or_method") ||
+                python_is_a(heap, value, "method"))
                 value = python_word(heap, value, METHOD_SELF);
-            if (kind_of(heap, value) == &plain)
-                note_holder(search->locks, value, tid, is_doubtful);
+            uint64_t lock = plain_lock_of(heap, value);
+            if (lock && lock != released)
+                note_holder(search->locks, lock, tid);
         }
     }
 }
@@ -130,7 +142,7 @@ static pid_t infer_holder(struct python_locks *locks, const struct python_thread
         locks->reading = reading;
     }
     uint64_t holder = int_map_get(&locks->holder_by_lock, lock);
-    return holder & HOLDERS_ARE_SEVERAL ? 0 : (pid_t)(holder >> HOLDER_FLAG_BITS);
+    return holder == several_holders ? 0 : (pid_t)holder;
 }
 
 struct language_lock python_locks_explain(struct python_locks *locks,

@@ -1,6 +1,7 @@
 #include "pmp/runtime/python/reader.h"
 
 #include "pmp/runtime/python/state.h"
+#include "pmp/runtime/python/tasks.h"
 
 #define EVALUATOR "_PyEval_EvalFrameDefault"
 
@@ -94,18 +95,6 @@ static bool must_have_frames(const struct python *python, const struct language_
     return calls > 1;
 }
 
-// A task's stack starts at the outermost coroutine.
-static void note_clue(const struct python *python, struct language_walk *walk)
-{
-    enum { FLAG_COROUTINE = 0x80 };
-    size_t shown = 0;
-    vec_each(frame, &python->stack.frames) {
-        shown += frame->shown.function != NULL;
-        if (python_int32(&python->heap, frame->code, CODE_FLAGS) & FLAG_COROUTINE)
-            walk->clue = (struct task_clue){frame->addr, .own_frames = shown};
-    }
-}
-
 static void after_walk(void *state, struct language_walk *walk)
 {
     struct python *python = state;
@@ -128,7 +117,8 @@ static void after_walk(void *state, struct language_walk *walk)
          read_from_starting_call(python, states, walk)) &&
         (states.count || !must_have_frames(python, walk))) {
         walk->gap = python->stack.is_cut ? GAP_TOO_DEEP : GAP_NONE;
-        note_clue(python, walk);
+        if (python->tasks)
+            walk->clue = python_tasks_find_clue(python->tasks, &walk->memory, &python->stack);
         return;
     }
     python_threads_doubt(&python->threads, walk->inner_tid);

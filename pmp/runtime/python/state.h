@@ -11,4 +11,5 @@ struct python {
     struct python_threads threads;
     struct python_stack stack;
     struct python_locks locks;
+    struct python_tasks *tasks; // NULL unless they are being read
 };

@@ -18,12 +18,14 @@ static void find_weak_set(struct python_task_list *list, const struct python_thr
     uint64_t module = python_find_item(heap, python_dict_items(heap, modules), "asyncio.tasks");
     list->weak_set = python_find_item(heap, python_attributes(heap, module),
                                       heap->layout.minor >= 12 ? "_scheduled_tasks" : "_all_tasks");
+    list->eager_set = python_find_item(heap, python_attributes(heap, module), "_eager_tasks");
     list->current_by_loop =
         python_find_item(heap, python_attributes(heap, module), "_current_tasks");
     list->modules_seen = module || heap->memory->failed ? 0 : count;
 }
 
-// Each entry is a weak reference and a hash. A set that grows moves to another table.
+// Each entry is a task, or a weak reference to one, and a hash. A set that grows moves to another
+// table.
 static bool read_set(struct python_task_list *list, struct python_heap *heap, uint64_t set)
 {
     const struct target *target = heap->memory->target;
@@ -39,7 +41,9 @@ static bool read_set(struct python_task_list *list, struct python_heap *heap, ui
         return false;
     for (uint64_t i = 0; i <= mask; i++)
         if (entries[2 * i] && entries[2 * i + 1] != UINT64_MAX)
-            vec_push(&list->tasks, python_word(heap, entries[2 * i], WEAK_TARGET));
+            vec_push(&list->tasks, set == list->eager_set
+                                       ? entries[2 * i]
+                                       : python_word(heap, entries[2 * i], WEAK_TARGET));
     return true;
 }
 
@@ -123,12 +127,14 @@ bool python_task_list_read(struct python_task_list *list, const struct python_th
     // Where there are rings, the set has only the tasks that are written in Python.
     if (heap->layout.at[THREAD_TASKS] && !read_rings(list, threads, heap))
         return false;
+    peek_take_failure(heap->memory);
     find_weak_set(list, threads, heap);
     if (!list->weak_set)
         return true;
     uint64_t set = python_find_item(heap, python_attributes(heap, list->weak_set), "data");
     for (int try = 0; try < TRIES; try++)
-        if (read_set(list, heap, set))
+        if ((!list->eager_set || read_set(list, heap, list->eager_set)) &&
+            read_set(list, heap, set))
             return true;
     return false;
 }

@@ -7,7 +7,7 @@
 // All zeros is a new one.
 struct python_task_list {
     VEC(uint64_t) tasks;
-    uint64_t weak_set, current_by_loop, modules_seen;
+    uint64_t weak_set, eager_set, current_by_loop, modules_seen;
     uint64_t link_offset; // in a task
 };
 

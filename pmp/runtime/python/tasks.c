@@ -1,31 +1,16 @@
 #include "pmp/runtime/python/tasks.h"
 
 #include "pmp/runtime/patterns.h"
+#include "pmp/runtime/python/chains.h"
 #include "pmp/runtime/python/state.h"
-#include "pmp/runtime/python/task_list.h"
-#include "pmp/runtime/python/values.h"
 
 #include <sys/param.h>
 
-enum { WORD = sizeof(uint64_t), LARGEST_GROUP = 48 };
-
-enum progress { TASK_ENDED, TASK_SUSPENDED, TASK_EXECUTING };
-
-// One reading of a task. Its frames are outermost first.
-struct chain {
-    enum progress progress;
-    bool is_cut;
-    uint64_t waiter, name;
-    size_t first, count;
-};
-
-typedef VEC(struct python_frame) frame_rows;
+enum { LARGEST_GROUP = 48, FLAG_COROUTINE = 0x80 };
 
 struct python_tasks {
-    const struct python_threads *threads;
-    struct python_heap heap;
-    struct python_task_list list;
-    uint64_t coroutine_offset; // its neighbours are as in `task_fields`
+    struct python *python;
+    struct python_chains chains;
     frame_rows frames, frames_again;
     struct python_stack stack; // of the task that is being visited
     struct text name, text;
@@ -36,108 +21,24 @@ static void *open_tasks(void *frames, const struct runtime_module *module, struc
                         struct text *trouble)
 {
     (void)module, (void)memory, (void)trouble;
-    const struct python *python = frames;
+    struct python *python = frames;
     struct python_tasks *all = mem_zeroed(1, sizeof(*all));
-    *all = (struct python_tasks){&python->threads, .heap.layout = python->heap.layout};
-    return all;
+    *all = (struct python_tasks){python,
+                                 .chains = {&python->threads, .heap.layout = python->heap.layout}};
+    return python->tasks = all;
 }
 
 static void close_tasks(void *state)
 {
     struct python_tasks *all = state;
-    python_task_list_deinit(&all->list);
+    all->python->tasks = NULL;
+    python_chains_deinit(&all->chains);
     vec_deinit(&all->frames);
     vec_deinit(&all->frames_again);
     python_stack_deinit(&all->stack);
     text_deinit(&all->name);
     text_deinit(&all->text);
     free(all);
-}
-
-struct task_fields {
-    uint64_t waiter, coroutine, name;
-};
-
-// asyncio has a second class of task, written in Python, which nest_asyncio puts in use.
-static struct task_fields attributes_of(struct python_heap *heap, uint64_t task)
-{
-    if (!python_is_a(heap, task, "Task"))
-        return (struct task_fields){0};
-    struct python_items items = python_attributes(heap, task);
-    uint64_t waiter = python_find_item(heap, items, "_fut_waiter");
-    return (struct task_fields){python_is_a(heap, waiter, "NoneType") ? 0 : waiter,
-                                python_find_item(heap, items, "_coro"),
-                                python_find_item(heap, items, "_name")};
-}
-
-// The structure of a task is in no header. Its result, which may be a coroutine too, comes earlier.
-static struct task_fields fields_of(struct python_tasks *all, uint64_t task)
-{
-    enum { FIRST = 80, LAST = 184 };
-    struct python_heap *heap = &all->heap;
-    if (!python_is_task(heap, task))
-        return attributes_of(heap, task);
-    for (uint64_t at = FIRST; !all->coroutine_offset && at <= LAST; at += WORD) {
-        uint64_t name = peek_word(heap->memory, task + at + WORD);
-        if (python_is_a(heap, peek_word(heap->memory, task + at), "coroutine") &&
-            (python_is(heap, name, PYTHON_STR) || python_is(heap, name, PYTHON_INT)))
-            all->coroutine_offset = at;
-    }
-    peek_take_failure(heap->memory);
-    struct task_fields fields;
-    bool is_read =
-        all->coroutine_offset &&
-        peek_bytes(heap->memory, task + all->coroutine_offset - WORD, &fields, sizeof(fields));
-    return is_read ? fields : (struct task_fields){0};
-}
-
-// Generators, with or without `async`, are laid out as coroutines are. 0 for anything else.
-static uint64_t resumable(struct python_heap *heap, uint64_t object)
-{
-    if (python_is_a(heap, object, "coroutine"))
-        return object;
-    if (python_is_a(heap, object, "async_generator_asend") ||
-        python_is_a(heap, object, "coroutine_wrapper"))
-        object = peek_word(heap->memory, object + heap->layout.at[OBJECT_TYPE] + WORD);
-    return python_is_a(heap, object, "coroutine") || python_is_a(heap, object, "generator") ||
-                   python_is_a(heap, object, "async_generator")
-               ? object
-               : 0;
-}
-
-static uint64_t frame_of(const struct python_heap *heap, uint64_t coroutine)
-{
-    return heap->layout.at[FRAME_VALUES] ? python_word(heap, coroutine, COROUTINE_FRAME)
-                                         : coroutine + heap->layout.at[COROUTINE_FRAME];
-}
-
-static int state_of(const struct python_heap *heap, uint64_t coroutine, uint64_t frame)
-{
-    return (int8_t)(heap->layout.at[FRAME_STATE] ? python_byte(heap, frame, FRAME_STATE)
-                                                 : python_byte(heap, coroutine, COROUTINE_STATE));
-}
-
-static struct chain read_chain(struct python_tasks *all, uint64_t task, frame_rows *frames)
-{
-    struct python_heap *heap = &all->heap;
-    const int64_t *at = heap->layout.at;
-    struct task_fields fields = fields_of(all, task);
-    struct chain chain = {.waiter = fields.waiter, .name = fields.name, .first = frames->len};
-    for (uint64_t next = resumable(heap, fields.coroutine); next; chain.count++) {
-        uint64_t addr = frame_of(heap, next);
-        int state = addr ? state_of(heap, next, addr) : INT8_MAX;
-        chain.is_cut = chain.count == all->visitor.max_depth;
-        if (state > at[STATE_EXECUTING] || chain.is_cut)
-            break;
-        vec_push(frames, python_frame_read(heap, addr));
-        bool executes = state == at[STATE_EXECUTING];
-        chain.progress = executes ? TASK_EXECUTING : TASK_SUSPENDED;
-        bool is_new =
-            at[FRAME_VALUES] ? (int64_t)vec_last(frames)->position < 0 : state == at[STATE_CREATED];
-        next = executes || is_new ? 0 : resumable(heap, python_awaited(heap, vec_last(frames)));
-    }
-    peek_take_failure(heap->memory);
-    return chain;
 }
 
 static bool is_same_chain(const struct python_tasks *all, struct chain first, struct chain second)
@@ -157,12 +58,13 @@ static const char *name_of(struct python_tasks *all, uint64_t name, uint64_t cod
 {
     text_clear(&all->name);
     const char *text =
-        python_append_string(&all->heap, name, &all->name) ? text_str(&all->name) : "";
+        python_append_string(&all->chains.heap, name, &all->name) ? text_str(&all->name) : "";
     if (*text && !(text_starts_with(text, "Task-") && !text[strspn(text + 5, "0123456789") + 5]))
         return text;
     text_clear(&all->name);
-    python_append_string(&all->heap, python_word(&all->heap, code, CODE_NAME), &all->name);
-    peek_take_failure(all->heap.memory);
+    python_append_string(&all->chains.heap, python_word(&all->chains.heap, code, CODE_NAME),
+                         &all->name);
+    peek_take_failure(all->chains.heap.memory);
     return all->name.len ? all->name.data : "task";
 }
 
@@ -185,7 +87,7 @@ static void explain_wait(struct python_tasks *all, struct chain chain,
         {"*/asyncio/streams.py:*", "stream", "for input or output", TASK_WAIT_REST},
         {"*", "future", "for a future", TASK_WAIT_PEER},
     };
-    struct python_heap *heap = &all->heap;
+    struct python_heap *heap = &all->chains.heap;
     // A future that is written in Python has a frame of its own.
     for (size_t i = chain.count; i-- > 0;) {
         text_clear(&all->text);
@@ -248,14 +150,14 @@ static void visit(struct python_tasks *all, uint64_t addr, struct chain chain,
 static size_t read_group(struct python_tasks *all, uint64_t *addrs, size_t count, bool is_last_try)
 {
     struct chain first[LARGEST_GROUP], second[LARGEST_GROUP];
-    struct peek *memory = all->heap.memory;
+    struct peek *memory = all->chains.heap.memory;
     all->frames.len = all->frames_again.len = 0;
     peek_start(memory, memory->target);
     for (size_t i = 0; i < count; i++)
-        first[i] = read_chain(all, addrs[i], &all->frames);
+        first[i] = python_chain_read(&all->chains, addrs[i], &all->frames);
     peek_start(memory, memory->target);
     for (size_t i = 0; i < count; i++)
-        second[i] = read_chain(all, addrs[i], &all->frames_again);
+        second[i] = python_chain_read(&all->chains, addrs[i], &all->frames_again);
     size_t left = 0;
     for (size_t i = 0; i < count; i++) {
         bool is_still = is_same_chain(all, first[i], second[i]);
@@ -276,15 +178,22 @@ static bool list(void *state, struct peek *memory, struct task_visitor visitor)
 {
     enum { TRIES = 6 };
     struct python_tasks *all = state;
-    all->heap.memory = memory;
+    all->chains.heap.memory = memory;
     all->visitor = visitor;
-    if (!python_task_list_read(&all->list, all->threads, &all->heap))
+    all->chains.max_depth = visitor.max_depth;
+    if (!python_task_list_read(&all->chains.list, all->chains.threads, &all->chains.heap))
         return false;
-    // Neighbours share pages.
-    vec_sort(&all->list.tasks, compare_addrs);
-    for (size_t done = 0; done < all->list.tasks.len; done += LARGEST_GROUP) {
-        uint64_t *group = all->list.tasks.data + done;
-        size_t left = read_group(all, group, MIN(LARGEST_GROUP, all->list.tasks.len - done), false);
+    // Neighbours share pages; and an eager task may be in two lists.
+    vec_sort(&all->chains.list.tasks, compare_addrs);
+    size_t kept = 0;
+    vec_each(task, &all->chains.list.tasks)
+        if (!kept || *task != all->chains.list.tasks.data[kept - 1])
+            all->chains.list.tasks.data[kept++] = *task;
+    all->chains.list.tasks.len = kept;
+    for (size_t done = 0; done < all->chains.list.tasks.len; done += LARGEST_GROUP) {
+        uint64_t *group = all->chains.list.tasks.data + done;
+        size_t left =
+            read_group(all, group, MIN(LARGEST_GROUP, all->chains.list.tasks.len - done), false);
         for (size_t i = 0; i < left; i++)
             for (int try = 1; read_group(all, group + i, 1, try == TRIES);)
                 try++;
@@ -296,8 +205,8 @@ static bool name_places(void *state, const struct task *task, struct language_wa
 {
     (void)task;
     struct python_tasks *all = state;
-    peek_take_failure(all->heap.memory);
-    if (!python_stack_name(&all->stack, &all->heap, walk))
+    peek_take_failure(all->chains.heap.memory);
+    if (!python_stack_name(&all->stack, &all->chains.heap, walk))
         return false;
     vec_each(frame, &all->stack.frames)
         if (frame->shown.function)
@@ -305,34 +214,46 @@ static bool name_places(void *state, const struct task *task, struct language_wa
     return true;
 }
 
-struct owner_search {
-    struct python_tasks *all;
-    uint64_t frame, found;
-};
-
-static void try_owner(void *context, uint64_t task)
+static struct task_clue find_clue(struct python_chains *chains, const struct python_stack *stack)
 {
-    struct owner_search *search = context;
-    struct python_heap *heap = &search->all->heap;
-    uint64_t coroutine = task ? resumable(heap, fields_of(search->all, task).coroutine) : 0;
-    if (coroutine && frame_of(heap, coroutine) == search->frame)
-        search->found = task;
+    bool has_coroutine = false;
+    vec_each(frame, &stack->frames)
+        has_coroutine |= python_int32(&chains->heap, frame->code, CODE_FLAGS) & FLAG_COROUTINE;
+    if (!has_coroutine)
+        return (struct task_clue){0};
+    python_chains_find_current(chains);
+    size_t shown = 0;
+    vec_each(frame, &stack->frames) {
+        shown += frame->shown.function != NULL;
+        if (python_chains_task_at(chains, frame->addr))
+            return (struct task_clue){frame->addr, .own_frames = shown};
+    }
+    return (struct task_clue){0};
+}
+
+// A thread may be walked between two visits of a listing.
+struct task_clue python_tasks_find_clue(struct python_tasks *all, struct peek *memory,
+                                        const struct python_stack *stack)
+{
+    struct peek *of_listing = all->chains.heap.memory;
+    all->chains.heap.memory = memory;
+    struct task_clue clue = find_clue(&all->chains, stack);
+    all->chains.heap.memory = of_listing;
+    return clue;
 }
 
 static void identify(void *state, struct peek *memory, struct task_clue clue,
                      struct task_visitor visitor)
 {
     struct python_tasks *all = state;
-    all->heap.memory = memory;
-    struct owner_search search = {all, .frame = clue.record};
-    python_task_list_each_current(&all->list, all->threads, &all->heap,
-                                  (struct python_visitor){try_owner, &search});
-    uint64_t addr = search.found;
+    all->chains.heap.memory = memory;
+    python_chains_find_current(&all->chains);
+    uint64_t addr = python_chains_task_at(&all->chains, clue.record);
     if (!addr)
         return;
-    uint64_t name = fields_of(all, addr).name;
+    uint64_t name = python_chains_name_of(&all->chains, addr);
     struct task task = {
-        addr, .name = name_of(all, name, python_frame_read(&all->heap, clue.record).code)};
+        addr, .name = name_of(all, name, python_frame_read(&all->chains.heap, clue.record).code)};
     visitor.visit(visitor.context, &task);
 }
 

@@ -25,6 +25,11 @@ uint64_t python_value(const struct python_heap *heap, const struct python_frame 
     return value_at(heap, bottom_of(heap, frame) + index * WORD);
 }
 
+uint64_t python_first_argument(const struct python_heap *heap, const struct python_frame *frame)
+{
+    return value_at(heap, frame->addr + heap->layout.at[FRAME_VARIABLES]);
+}
+
 // Six bits a byte, the highest first.
 static uint64_t next_number(struct peek *memory, uint64_t *addr, uint64_t end)
 {

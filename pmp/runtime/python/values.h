@@ -3,6 +3,7 @@
 
 #include "pmp/runtime/python/frames.h"
 
+uint64_t python_first_argument(const struct python_heap *heap, const struct python_frame *frame);
 // From the bottom.
 uint64_t python_value(const struct python_heap *heap, const struct python_frame *frame,
                       size_t index);

@@ -86,11 +86,14 @@ TEST(groups_in_one_place_are_told_apart_by_a_caller)
 {
     add_tasks(30, TASK_WAIT_PEER, "serve;upload;query;take");
     add_tasks(20, TASK_WAIT_PEER, "serve;search;query;take");
-    assert_verdict(0, "30 goroutines wait (parked) in take.\n"
+    add_tasks(40, TASK_WAIT_PEER, "serve;direct;take");
+    assert_verdict(0, "40 goroutines wait (parked) in take.\n"
+                      "  by way of direct\n"
+                      "30 goroutines wait (parked) in take.\n"
                       "  by way of upload\n"
                       "20 goroutines wait (parked) in take.\n"
                       "  by way of search\n" ONE_WORKING
-                      "Of 50 goroutines: 0 running or ready to, 50 waiting.\n" ONE_THREAD);
+                      "Of 90 goroutines: 0 running or ready to, 90 waiting.\n" ONE_THREAD);
 }
 
 TEST(among_several_processes_a_group_names_its_own)
@@ -98,7 +101,7 @@ TEST(among_several_processes_a_group_names_its_own)
     add_process(20, "other", "./other")->is_target = true;
     add_tasks(1, TASK_WAIT_REST, "read");
     add_tasks(1, TASK_WAIT_FOREVER, "lost")->pid = 20;
-    assert_verdict(0, "In other (pid 20), 1 goroutine waits (parked) in lost.\n" ONE_WORKING
+    assert_verdict(0, "1 goroutine of other (pid 20) waits (parked) in lost.\n" ONE_WORKING
                       "Of 2 goroutines: 0 running or ready to, 2 waiting.\n" ONE_THREAD);
 }
 

@@ -43,6 +43,24 @@ def test_only_a_with_block_shows_who_holds_a_lock(runtime, processes):
     assert dump.by_name["hopeless"]["wait"]["lock"] == "lock"
 
 
+@each_runtime("python")
+def test_a_wait_on_a_condition_lets_go_of_its_lock_and_of_no_other(runtime, processes):
+    target = start(runtime, processes, "conditions")
+    wait_until(lambda: len(holder_names(Dump(target.pid))) >= 2, "all are in their places")
+    dump = Dump(target.pid)
+    assert holder_names(dump) == dict(woken="notifier", wanter="waiter")
+    assert not dump.json["likely_deadlocks"]
+
+
+@each_runtime("python-debian")
+def test_a_pool_that_has_worked_is_not_called_idle(runtime, processes):
+    dump = Dump(start(runtime, processes, "bursts").pid, duration=0.6)
+    idle = re.search(r"(?:(\d+) threads are|is) idle", dump.verdict)
+    workers = [thread for thread in dump.threads if thread["name"].startswith("ThreadPool")]
+    assert len(workers) > 1
+    assert not idle or int(idle[1] or 1) <= [w["progress"] for w in workers].count("blocked")
+
+
 @each_runtime("python-debian")
 def test_a_timer_may_end_the_main_threads_wait(runtime, processes):
     dump = Dump(start(runtime, processes, "alarmed").pid)

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from hang_dumps import Dump, text_dump
-from harness import assert_unharmed, build, count_with, parse_folded, pmp
+from harness import assert_unharmed, build, count_with, parse_folded, pmp, wait_until
 from languages import assert_calls_can_be, churn_calls, each_runtime, named, short_name
 from recording import BOTH_WAYS, record
 
@@ -144,6 +144,55 @@ def test_a_task_that_blocks_its_loop_is_shown_in_its_call(runtime, processes, wo
     stack = max(done.stacks, key=done.stacks.get)
     assert (stack[:2], stack[-1]) == (("block", "py::block"), "[sleeping]")
     assert done.samples == done.ticks
+
+
+def await_sleep(target):
+    wait_until(lambda: Dump(target.pid).threads[0]["syscall"] in ("clock_nanosleep", "pselect6"),
+               "the loop is blocked")
+
+
+@each_runtime("python-3.12", "python-3.13", "python-3.14t", "python-3.15")
+@pytest.mark.parametrize("words", [[], ["pure"]], ids=["in-C", "in-Python"])
+def test_an_eager_task_and_the_one_that_starts_it_each_have_their_stack(runtime, processes, words):
+    target = start(runtime, processes, 0, "eager", *words)
+    await_sleep(target)
+    done = record("-p", target.pid, "--tasks", "-d", 0.3, "-t", "--thread", "^block|eager")
+    assert done.samples == 2 * done.ticks
+    assert done.count(lambda stack: stack[:2] == ("block", "py::block")) == done.ticks
+    assert done.count(lambda stack: stack[:3] == (
+        "start_eagerly", "py::start_eagerly", "py::start_eagerly.<locals>.hand_over")) == done.ticks
+    tasks = {task["name"]: task for task in tasks_by_id(target).values()}
+    assert tasks["start_eagerly"]["awaits"] == tasks["block"]["id"]
+
+
+@each_runtime("python")
+@pytest.mark.parametrize("words", [[], ["pure"]], ids=["in-C", "in-Python"])
+def test_a_task_whose_future_is_done_is_runnable(runtime, processes, words):
+    tasks = tasks_by_id(start(runtime, processes, 0, "woken", *words)).values()
+    assert [task["name"] for task in tasks if task["reason"] == "runnable"] == ["await_bell"]
+
+
+@each_runtime("go")
+def test_a_mutex_is_told_from_a_wait_group(runtime, processes):
+    verdict, _ = text_dump(start(runtime, processes, 0).pid, "-d", 0)
+    assert "1 goroutine waits to lock a mutex in main.lock" in "".join(verdict)
+
+
+@each_runtime("python-debian")
+def test_each_process_has_its_own_cycle(runtime, processes):
+    pids = [start(runtime, processes, 0, "cycle").pid for _ in range(2)]
+    dump = json.loads(pmp("dump", "-d", 0, "--json", "-p", f"{pids[0]},{pids[1]}").stdout)
+    assert [(cycle["pid"], len(cycle["ids"])) for cycle in dump["task_cycles"]] == [
+        (pid, 2) for pid in pids]
+    assert all(f"of pid {pid}) waits in" in dump["verdict"] for pid in pids)
+
+
+@each_runtime("go-debian")
+def test_tasks_of_two_processes_with_the_same_ids_are_counted_apart(runtime, processes, tmp_path):
+    pids = [start(runtime, processes, 100).pid for _ in range(2)]
+    done = record("-p", f"{pids[0]},{pids[1]}", "--tasks", "-d", 0.2, "-o", tmp_path / "two.json")
+    count = re.search(r"from 2\d\d tasks", done.stderr)[0]
+    assert count in pmp("report", tmp_path / "two.json").stdout
 
 
 @each_runtime("erlang-debian")

@@ -51,6 +51,41 @@ def held():
     return [start("wanter", want, lock), start("hopeless", want, bare)]
 
 
+def await_news(outer, inner, condition):
+    with outer, inner:
+        condition.wait()
+
+
+def notify(condition):
+    with condition:
+        condition.notify()
+        time.sleep(3600)
+
+
+def conditions():
+    """Two threads are inside `with` on a lock that their `wait` has let go of."""
+    lock, other = threading.Lock(), threading.Lock()
+    condition = threading.Condition(lock)
+    threads = []
+    for name, *call in (("woken", await_news, threading.Lock(), lock, condition),
+                        ("waiter", await_news, other, condition, condition),
+                        ("notifier", notify, condition), ("wanter", want, other)):
+        threads.append(start(name, *call))
+        while len(condition._waiters) < dict(woken=1, waiter=2).get(name, 0):
+            time.sleep(0.01)
+    return threads
+
+
+def bursts():
+    pool = concurrent.futures.ThreadPoolExecutor(4)
+
+    def feed():
+        while True:
+            list(pool.map(sum, [range(200_000)] * 4))
+            time.sleep(0.1)
+    return [start("feeder", feed)]
+
+
 def alarmed():
     """The main thread is of the cycle, and a timer could raise an exception in it."""
     signal.signal(signal.SIGALRM, lambda *_: sys.exit())
@@ -87,7 +122,8 @@ def announce():
 
 
 threads = dict(lock=lambda: cycle(threading.Lock), rlock=lambda: cycle(threading.RLock), gil=gil,
-               held=held, alarmed=alarmed, idle=idle, busy=busy)[sys.argv[1]]()
+               held=held, alarmed=alarmed, idle=idle, busy=busy, conditions=conditions,
+               bursts=bursts)[sys.argv[1]]()
 time.sleep(0.1)
 announce()
 threads[0].join()

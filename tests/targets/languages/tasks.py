@@ -1,5 +1,7 @@
 """asyncio tasks in many kinds of wait. Its arguments are how many sleep, and optionally "busy",
-"blocking", "cycle" or "pure". On each line of input it prints asyncio's view of them as JSON."""
+"blocking", "eager", "woken", "cycle" or "pure".
+
+On each line of input it prints asyncio's view of them as JSON."""
 import importlib
 import json
 import sys
@@ -59,6 +61,24 @@ async def block():
     time.sleep(3600)
 
 
+async def start_eagerly():
+    async def hand_over():
+        asyncio.Task(block(), loop=asyncio.get_running_loop(), eager_start=True)
+    await hand_over()
+
+
+async def await_bell(bell):
+    await bell.wait()
+
+
+async def wake_and_block():
+    bell = asyncio.Event()
+    wake_and_block.task = asyncio.create_task(await_bell(bell))
+    await asyncio.sleep(0)
+    bell.set()
+    await block()
+
+
 def frames_of(awaited):
     """Outermost first. Nothing public leads through an asynchronous generator."""
     while getattr(awaited, "cr_frame", None):
@@ -86,9 +106,10 @@ async def main(count, *words):
     ended = start(asyncio.sleep(0))
     await ended
     await asyncio.sleep(0.01)
-    tasks += [start(dict(busy=spin, blocking=block)[word]()) for word in words if word != "cycle"]
+    blockers = dict(blocking=block, eager=start_eagerly, woken=wake_and_block)
+    tasks += [start(dict(blockers, busy=spin)[word]()) for word in words if word != "cycle"]
     asyncio.get_running_loop().add_reader(sys.stdin, report)
-    if "blocking" not in words:
+    if not set(blockers) & set(words):
         asyncio.get_running_loop().call_soon(lambda: print("ready", flush=True))
     await asyncio.Event().wait()
 
