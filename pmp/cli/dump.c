@@ -15,6 +15,7 @@ static struct recorder_config watch_config(const struct options *options, struct
     struct recorder_config config = attach_config(options);
     config.keeps = LEDGER_KEEPS_ALL;
     config.sampler.walks_live = true;
+    config.sampler.is_single_look = options->duration_ns == 0;
     if (!options->selection.threads.len && !options->selection.tids.len)
         config.sampler.census = census_hooks(census, options->duration_ns != 0);
     config.schedule = (struct schedule){

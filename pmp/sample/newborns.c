@@ -48,6 +48,11 @@ void newborns_read(struct newborns *newborns, struct thread_files *files, uint64
     };
 }
 
+bool newborns_may_come(uint64_t children_faults, int64_t watched_ns)
+{
+    return children_faults && watched_ns < youth_ns / 10;
+}
+
 bool newborns_may_exit(const struct newborns *newborns, int64_t now_ns)
 {
     return newborns->changed_ns && now_ns - newborns->changed_ns < youth_ns;

@@ -22,6 +22,9 @@ struct newborns {
 void newborns_read(struct newborns *newborns, struct thread_files *files, uint64_t children_faults,
                    int64_t now_ns);
 
+// Whether a process has waited for children before pmp came. Nothing says how long ago, so this
+// holds until it has been watched for a moment.
+bool newborns_may_come(uint64_t children_faults, int64_t watched_ns);
 // Whether children come and go, so that one may exit at any moment.
 bool newborns_may_exit(const struct newborns *newborns, int64_t now_ns);
 bool newborns_may_trace(const struct newborns *newborns, int64_t now_ns);

@@ -107,6 +107,7 @@ struct sampler *sampler_create(struct sampler_config config, const pid_list *pid
         .has_schedstat_files = thread_files_are_complete(),
         .is_privileged = refusal_is_privileged(),
         .records_tasks = config.records_tasks,
+        .is_single_look = config.is_single_look,
         .task_tools = {sampler->unwinder, .max_depth = config.max_depth},
         .notes = notes,
         .observer = &sampler->observer,
@@ -295,6 +296,7 @@ void sampler_tick(struct sampler *sampler)
     int64_t cpu_before_ns =
         sampler->punctuality.outranks ? clock_read_ns(CLOCK_THREAD_CPUTIME_ID) : 0;
     sampling->now_ns = clock_now_ns();
+    sampling->first_tick_ns = sampling->first_tick_ns ?: sampling->now_ns;
     sampling->kernel_tick_ns = clock_read_ns(CLOCK_MONOTONIC_COARSE);
     own_turn_note_tick(&sampling->own_turn);
     int64_t due_ns = tick_processes(sampler);

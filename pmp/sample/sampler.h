@@ -34,6 +34,7 @@ struct sampler_config {
     bool wants_kernel_frames;
     bool is_native; // read no language's own frames or names
     bool records_tasks;
+    bool is_single_look;       // there will be no second tick
     struct task_census census; // for a recording of threads; all zeros for none
     size_t max_depth;
     const char *const *debug_dirs;

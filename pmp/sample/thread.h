@@ -23,7 +23,7 @@ struct sampling {
     enum stops stops;
     bool wants_kernel_frames;
     bool has_schedstat_files, is_privileged;
-    bool records_tasks;
+    bool records_tasks, is_single_look;
 
     struct notes *notes;
     const struct observer *observer;
@@ -38,6 +38,7 @@ struct sampling {
 
     uint64_t ticks;         // taken before this one
     int64_t now_ns;         // at the start of this one
+    int64_t first_tick_ns;  // and of the first
     int64_t kernel_tick_ns; // no later than the last before that; those bring run times up to date
     struct text kernel_frames;
     bool has_warned_of_shares, has_warned_of_turns;

@@ -177,6 +177,14 @@ def test_an_ignored_sigchld_wakes_no_sibling(processes, wait, mode):
     expect_clean_exit(target)
 
 
+def test_a_parent_is_spared_before_pmp_has_seen_a_child(processes):
+    target = processes.start(build("safety/forking_server.c"), "epoll_wait")
+    for _ in range(20):
+        done = record("-p", target.pid, "--tid", target.pid, "-d", 0.02, "-F", 5000, "--stop-all")
+        assert done.stats["stops"] == 0
+    expect_clean_exit(target)
+
+
 @BOTH_WAYS
 @pytest.mark.parametrize("runs", [10, pytest.param(400, marks=pytest.mark.full)])
 def test_a_leak_check_succeeds(way, runs):

@@ -17,19 +17,24 @@ FRAME void *event_loop(void *wait)
     return NULL;
 }
 
+FRAME void run_child(void)
+{
+    pid_t child = fork();
+    if (child == 0) {
+        spin_ns(300L * 1000);
+        _exit(0);
+    }
+    spin_ns(1000L * 1000);
+    CHECK(waitpid(child, NULL, 0) == child);
+}
+
 int main(int argc, char **argv)
 {
     CHECK(argc == 2);
     start_thread_with(event_loop, argv[1]);
+    run_child();
     announce_ready();
-    for (struct pollfd input = {STDIN_FILENO, 0, 0}; poll(&input, 1, 1) == 0;) {
-        pid_t child = fork();
-        if (child == 0) {
-            spin_ns(300L * 1000);
-            _exit(0);
-        }
-        spin_ns(1000L * 1000);
-        CHECK(waitpid(child, NULL, 0) == child);
-    }
+    for (struct pollfd input = {STDIN_FILENO, 0, 0}; poll(&input, 1, 1) == 0;)
+        run_child();
     _exit(0);
 }
