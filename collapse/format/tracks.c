@@ -18,6 +18,7 @@ static uint64_t least_count(const struct int_map *counts)
     if (counts->count <= MOST_TASK_TRACKS)
         return 0;
     CLEANUP(vec_deinit) VEC(uint64_t) sorted = {0};
+    vec_reserve(&sorted, counts->capacity);
     for (size_t i = 0; i < counts->capacity; i++)
         vec_push(&sorted, counts->entries[i].value);
     vec_sort(&sorted, compare_counts);
