@@ -11,7 +11,7 @@ MARKERS ?= not full
 WORKERS ?= $(shell cores=$$(nproc); echo $$((cores < 8 ? cores + 1 : 8)))
 IN_PARALLEL = PYTEST_ARGS='-n $(WORKERS) $(subst ','\'',$(PYTEST_ARGS))'
 
-.PHONY: test test-sanitized test-full test-runtimes unit e2e
+.PHONY: test test-sanitized test-full test-runtimes test-calm unit e2e
 
 test:
 	@scripts/install-deps build test
@@ -25,12 +25,17 @@ test-sanitized:
 # One at a time, since some of these need an idle machine.
 test-full:
 	@scripts/install-deps build test full
-	@+$(SUBMAKE) e2e MARKERS='full and not runtimes'
+	@+$(SUBMAKE) e2e MARKERS='full and not runtimes and not calm'
 
 # Every version of every language in tests/runtimes.txt.
 test-runtimes:
 	@scripts/install-deps build test full runtimes
-	@+$(SUBMAKE) e2e MARKERS=full PYTEST_ARGS='tests/pmp/runtime $(subst ','\'',$(PYTEST_ARGS))'
+	@+$(SUBMAKE) e2e MARKERS=full PYTEST_ARGS='tests/pmp/runtime tests/pmp/watch/test_planted_stalls.py $(subst ','\'',$(PYTEST_ARGS))'
+
+# Five minutes for each of five servers. CALM_SECONDS changes that.
+test-calm:
+	@scripts/install-deps build test full
+	@+$(SUBMAKE) e2e MARKERS=calm
 
 unit: $(UNIT_TESTS)
 	@set -e; for test in $^; do $$test; done

@@ -104,6 +104,40 @@ section_list sections_of_parts(const struct profile *profile)
     return sections;
 }
 
+section_list sections_of_holders(const struct profile *profile)
+{
+    section_list sections = {0};
+    if (!profile->info.has_holders)
+        return sections;
+    struct section section = {
+        .name = "holders", .title = "Made others wait", .is_of_holders = true};
+    CLEANUP(free_ptr) stack_id *outside = stacks_outside_plumbing(profile);
+    weight_t *weights = mem_zeroed(profile->stacks.len, sizeof(*weights));
+    struct call_weights locks = {0};
+    vec_each(thread, &profile->threads) {
+        vec_each(run, &thread->runs) {
+            const struct awaited *awaited = run_awaited(profile, run);
+            if (awaited->kind != AWAITS_LOCK || !awaited->holder_stack)
+                continue;
+            weights[outside[awaited->holder_stack]] += run->weight;
+            string_id function = profile_leaf(profile, outside[awaited->holder_stack])->name;
+            const struct awaited *most =
+                &profile->awaited.data[int_map_get(&section.waits_in, function)];
+            uint64_t key = (uint64_t)function << 32;
+            weight_t sum = *call_weight(&locks, key | (awaited->object ?: awaited->noun)) +=
+                run->weight;
+            if (sum > *call_weight(&locks, key | (most->object ?: most->noun)))
+                int_map_set(&section.waits_in, function, run->awaited);
+        }
+    }
+    int_map_deinit(&locks.rows);
+    vec_deinit(&locks.sums);
+    add_section(&sections, profile, section, weights, false);
+    if (!sections.len)
+        int_map_deinit(&section.waits_in);
+    return sections;
+}
+
 void sections_deinit(section_list *sections)
 {
     vec_each(section, sections) {

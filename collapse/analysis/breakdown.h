@@ -10,6 +10,7 @@ struct section {
     const char *name;
     const char *title; // the same for people
     bool has_parts;    // it is the running one, and sections_of_parts takes it apart
+    bool is_of_holders;
     struct totals totals;
     // Only for waiting and queued samples, each of which is charged to its first caller outside the
     // plumbing: by that caller's name id, the plumbing function in which most of its waits begin.
@@ -22,6 +23,10 @@ typedef VEC(struct section) section_list;
 section_list sections_of(const struct profile *profile);
 // The same for the parts of running: cpu, unknown and queued.
 section_list sections_of_parts(const struct profile *profile);
+// One section for the samples that wait for a lock whose holder has been joined, each charged to
+// the holder's stack; or none. Its `waits_in` gives the awaited id that a function is charged most
+// for.
+section_list sections_of_holders(const struct profile *profile);
 void sections_deinit(section_list *sections);
 
 // Threads that the labels of --show do not tell apart.

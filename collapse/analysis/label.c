@@ -8,9 +8,9 @@
 
 unsigned label_by_name(const char *name)
 {
-    static const char *const in_bit_order[] = {"process", "pid",    "thread", "tid",
-                                               "syscall", "kernel", "state",  "line",
-                                               "module",  "wait",   "none"};
+    static const char *const in_bit_order[] = {"process", "pid",     "thread", "tid",    "syscall",
+                                               "kernel",  "state",   "line",   "module", "wait",
+                                               "holder",  "command", "none"};
     for (size_t i = 0; i < ARRAY_LEN(in_bit_order); i++)
         if (strcmp(name, in_bit_order[i]) == 0)
             return 1u << i;
@@ -21,7 +21,11 @@ static unsigned possible_labels(const struct profile *profile)
 {
     unsigned possible = (profile->info.has_states ? LABEL_STATE : 0) |
                         (profile_tells_parts(profile) ? LABEL_WAIT : 0) |
-                        (profile->info.has_waits ? LABEL_SYSCALL | LABEL_KERNEL : 0);
+                        (profile->info.has_waits ? LABEL_SYSCALL | LABEL_KERNEL | LABEL_WAIT : 0) |
+                        (profile->info.has_holders ? LABEL_HOLDER : 0);
+    vec_each(thread, &profile->threads)
+        vec_each(run, &thread->runs)
+            possible |= run->command ? LABEL_COMMAND : 0;
     vec_each(thread, &profile->threads)
         possible |= (thread->key.process_name ? LABEL_PROCESS : 0) |
                     (thread->key.pid ? LABEL_PID : 0) | (thread->key.tid ? LABEL_TID : 0) |
@@ -36,11 +40,18 @@ static unsigned possible_labels(const struct profile *profile)
 struct error *labels_check(unsigned labels, const struct profile *profile)
 {
     static const char *const needs[] = {
-        "process needs process names", "pid needs process ids",
-        "thread needs threads",        "tid needs thread ids",
-        "syscall needs system calls",  "kernel needs kernel frames",
-        "state needs thread states",   "line needs source lines",
-        "module needs modules",        "wait needs the parts cpu and queued",
+        "process needs process names",
+        "pid needs process ids",
+        "thread needs threads",
+        "tid needs thread ids",
+        "syscall needs system calls",
+        "kernel needs kernel frames",
+        "state needs thread states",
+        "line needs source lines",
+        "module needs modules",
+        "wait needs waits, or the parts cpu and queued",
+        "holder needs the holders of locks",
+        "command needs command lines",
     };
     unsigned missing = labels && profile->threads.len ? labels & ~possible_labels(profile) : 0;
     for (size_t i = 0; i < ARRAY_LEN(needs); i++)
@@ -51,7 +62,7 @@ struct error *labels_check(unsigned labels, const struct profile *profile)
 
 unsigned labels_with_default(unsigned labels, const struct profile *profile)
 {
-    if (labels & LABEL_NO_DEFAULT)
+    if (labels & (LABEL_NO_DEFAULT | LABEL_COMMAND))
         return labels & ~LABEL_NO_DEFAULT;
     string_id first = 0;
     vec_each(thread, &profile->threads) {
@@ -69,7 +80,9 @@ struct labeller {
     unsigned labels;
     frame_id *frames;             // each source frame with its labels
     struct int_map stacks, waits; // (root labels, source stack) to labelled stack
-    frame_id states[STATE_COUNT], queued;
+    struct int_map roots;         // of the thread in hand, by command
+    frame_id *wait_frames;        // by source awaited id
+    frame_id states[STATE_COUNT], queued, held_by;
     VEC(stack_id) path;
 };
 
@@ -148,11 +161,14 @@ static stack_id append_owner(struct profile *to, stack_id parent, const char *na
     return profile_stack(to, parent, profile_named_frame(to, FRAME_LABEL, label));
 }
 
-static stack_id root_labels(struct labeller *labeller, struct thread_key key)
+static stack_id root_labels(struct labeller *labeller, struct thread_key key, string_id command)
 {
     const struct profile *from = labeller->copier.from;
     unsigned labels = labeller->labels;
     stack_id root = 0;
+    if (labels & LABEL_COMMAND)
+        root = append_owner(labeller->copier.to, root,
+                            profile_text(from, command ?: key.process_name), "pid", key.pid, false);
     if (labels & (LABEL_PROCESS | LABEL_PID))
         root = append_owner(labeller->copier.to, root, profile_text(from, key.process_name), "pid",
                             key.pid, labels & LABEL_PID);
@@ -160,6 +176,37 @@ static stack_id root_labels(struct labeller *labeller, struct thread_key key)
         root = append_owner(labeller->copier.to, root, profile_text(from, key.name),
                             thread_id_noun(key), key.tid, labels & LABEL_TID);
     return root;
+}
+
+static stack_id root_of(struct labeller *labeller, struct thread_key key, const struct run *run)
+{
+    string_id command = labeller->labels & LABEL_COMMAND ? run->command : 0;
+    if (!int_map_get(&labeller->roots, command))
+        int_map_set(&labeller->roots, command, root_labels(labeller, key, command) + 1);
+    return int_map_get(&labeller->roots, command) - 1;
+}
+
+static stack_id append_awaited(struct labeller *labeller, stack_id stack, awaited_id id)
+{
+    const struct profile *from = labeller->copier.from;
+    struct profile *to = labeller->copier.to;
+    const struct awaited *awaited = &from->awaited.data[id];
+    bool shows_holder = (labeller->labels & LABEL_HOLDER) && awaited->holder_stack;
+    if (!awaited->noun || profile_has_tasks(from) ||
+        !(shows_holder || (labeller->labels & LABEL_WAIT)))
+        return stack;
+    if (!labeller->wait_frames[id]) {
+        CLEANUP(free_ptr) char *name = awaited_name(from, awaited);
+        CLEANUP(free_ptr) char *label = mem_printf("[%s]", name);
+        labeller->wait_frames[id] = profile_named_frame(to, FRAME_LABEL, label);
+    }
+    stack = profile_stack(to, stack, labeller->wait_frames[id]);
+    if (!shows_holder)
+        return stack;
+    if (!labeller->held_by)
+        labeller->held_by = profile_named_frame(to, FRAME_LABEL, FRAME_NAME_HELD_BY);
+    return append_stack(labeller, profile_stack(to, stack, labeller->held_by),
+                        awaited->holder_stack, false);
 }
 
 static struct run label_run(struct labeller *labeller, stack_id root, struct run run)
@@ -171,6 +218,9 @@ static struct run label_run(struct labeller *labeller, stack_id root, struct run
         run.wait = 0;
     }
     run.wait = copier_stack(&labeller->copier, run.wait);
+    run.stack = append_awaited(labeller, run.stack, run.awaited);
+    run.awaited = copier_awaited(&labeller->copier, run.awaited);
+    run.command = copier_string(&labeller->copier, run.command);
     if ((labeller->labels & LABEL_WAIT) && run.part == PART_QUEUED) {
         if (!labeller->queued)
             labeller->queued = profile_named_frame(to, FRAME_LABEL, FRAME_NAME_QUEUED);
@@ -192,17 +242,20 @@ struct profile *profile_label(const struct profile *profile, unsigned labels)
     // What a task waits for stands where a thread's system call does.
     labels |= labels & LABEL_WAIT && profile_has_tasks(profile) ? LABEL_SYSCALL : 0;
     struct labeller labeller = {.labels = labels,
-                                .frames = mem_zeroed(profile->frames.len, sizeof(frame_id))};
+                                .frames = mem_zeroed(profile->frames.len, sizeof(frame_id)),
+                                .wait_frames = mem_zeroed(profile->awaited.len, sizeof(frame_id))};
     copier_init(&labeller.copier, profile, labelled);
     copier_info(&labeller.copier);
     vec_each(thread, &profile->threads) {
         thread_id copy = copier_thread(&labeller.copier, thread);
-        stack_id root = root_labels(&labeller, thread->key);
         vec_each(run, &thread->runs)
-            profile_add_run(labelled, copy, label_run(&labeller, root, *run));
+            profile_add_run(labelled, copy,
+                            label_run(&labeller, root_of(&labeller, thread->key, run), *run));
+        int_map_deinit(&labeller.roots);
     }
     copier_deinit(&labeller.copier);
     free(labeller.frames);
+    free(labeller.wait_frames);
     int_map_deinit(&labeller.stacks);
     int_map_deinit(&labeller.waits);
     vec_deinit(&labeller.path);

@@ -16,7 +16,9 @@ enum label {
     LABEL_LINE = 1 << 7,
     LABEL_MODULE = 1 << 8,
     LABEL_WAIT = 1 << 9,
-    LABEL_NO_DEFAULT = 1 << 10, // --show none
+    LABEL_HOLDER = 1 << 10, // it needs profile_join_holders
+    LABEL_COMMAND = 1 << 11,
+    LABEL_NO_DEFAULT = 1 << 12, // --show none
 };
 
 // The label that --show spells so, or 0.
@@ -31,5 +33,6 @@ unsigned labels_with_default(unsigned labels, const struct profile *profile);
 // Adds a frame's file and line to its name, as in "run (worker.py:12)".
 void label_append_line(struct text *name, const char *file, uint32_t line);
 
-// A copy whose stacks read: process, thread, the stack, system call, kernel frames, wait, state.
+// A copy whose stacks read: command, process, thread, the stack, system call, kernel frames, wait,
+// holder, state.
 struct profile *profile_label(const struct profile *profile, unsigned labels);

@@ -50,6 +50,7 @@ static void merge_traits(struct merger *merger, struct copier *copier, const cha
         sum->interval_ns = added.interval_ns;
         sum->has_times = added.has_times;
         sum->has_cpu = added.has_cpu;
+        sum->has_holders = added.has_holders;
         merger->first_name = name;
     }
     if (sum->interval_ns && added.interval_ns && sum->interval_ns != added.interval_ns &&
@@ -62,6 +63,7 @@ static void merge_traits(struct merger *merger, struct copier *copier, const cha
     sum->has_states |= added.has_states;
     sum->has_parts |= added.has_parts;
     sum->has_waits |= added.has_waits;
+    sum->has_holders &= added.has_holders;
 }
 
 // Returns where on the sum's timeline the added profile starts.

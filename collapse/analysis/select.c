@@ -1,8 +1,9 @@
 #include "collapse/analysis/select.h"
 
+#include "collapse/base/text.h"
 #include "collapse/profile/copier.h"
 
-#include <math.h>
+#include <string.h>
 
 enum {
     MATCHES_FOCUS = 1,
@@ -54,7 +55,8 @@ bool selection_keeps_all(const struct selection *selection)
 {
     return !selection_chooses_states(selection) && !selection->threads.len &&
            !selection->tids.len && !selection->has_time && !selection->focus.len &&
-           !selection->ignore.len && !selection->hide.len && !selection->only_language;
+           !selection->ignore.len && !selection->hide.len && !selection->only_language &&
+           !selection->drops_commands;
 }
 
 bool selection_keeps_state(const struct selection *selection, enum thread_state state)
@@ -93,6 +95,10 @@ struct error *selection_check(const struct selection *selection, const struct pr
         return error_new("this profile does not tell cpu from queued; --state running gives both");
     if (selection->has_time && !profile->info.has_times)
         return error_new("--time needs a timeline, and this profile records no times");
+    if (selection->has_time && !profile->info.start_unix_ns &&
+        (selection->from.base != FROM_START || selection->to.base != FROM_START))
+        return error_new("this profile does not say when it began, so --time cannot take a time of "
+                         "day; count from its start, as in 2s..5s");
     if (selection->threads.len && !has_names)
         return error_new("--thread needs thread names, and this profile records none");
     if (selection->tids.len && !has_tids)
@@ -135,27 +141,11 @@ static stack_id drop_native(struct copier *copier, stack_id parent, frame_id fra
                                                             : parent;
 }
 
-// How much of the run's weight lies before `time_ns`.
-static weight_t weight_before(const struct run *run, int64_t time_ns, bool whole_samples)
+static string_id program_name(struct profile *profile, string_id command)
 {
-    if (time_ns <= run->start_ns)
-        return 0;
-    if (time_ns >= run->end_ns)
-        return run->weight;
-    weight_t part = run->weight * (time_ns - run->start_ns) / (run->end_ns - run->start_ns);
-    return whole_samples ? fminl(ceill(part), run->weight) : part;
-}
-
-static struct run slice_run(struct run run, const struct selection *selection, bool whole_samples)
-{
-    weight_t skipped = weight_before(&run, selection->from_ns, whole_samples);
-    weight_t until = weight_before(&run, selection->to_ns, whole_samples);
-    weight_t span_ns = run.end_ns - run.start_ns;
-    run.end_ns = run.start_ns + llroundl(span_ns * until / run.weight);
-    run.start_ns += llroundl(span_ns * skipped / run.weight);
-    run.cpu_ns = llroundl(run.cpu_ns * ((until - skipped) / run.weight));
-    run.weight = until - skipped;
-    return run;
+    const char *text = profile_text(profile, command);
+    CLEANUP(free_ptr) char *program = mem_copy(text, strcspn(text, " "));
+    return profile_string(profile, path_basename(program));
 }
 
 struct profile *profile_select(const struct profile *profile, const struct selection *selection)
@@ -174,6 +164,11 @@ struct profile *profile_select(const struct profile *profile, const struct selec
     language.rewrite = drop_native;
     language.context = by_name;
     bool whole_samples = profile_counts_samples(profile);
+    const struct profile_info *info = &profile->info;
+    int64_t from_ns = moment_since(selection->from, info->start_unix_ns, info->duration_ns);
+    int64_t to_ns = moment_since(selection->to, info->start_unix_ns, info->duration_ns);
+    if (selection->drops_commands)
+        chosen->info.command = program_name(chosen, chosen->info.command);
 
     vec_each(thread, &profile->threads) {
         const char *name = profile_text(profile, thread->key.name);
@@ -183,7 +178,7 @@ struct profile *profile_select(const struct profile *profile, const struct selec
             struct run run = *whole;
             uint8_t matches = by_stack[run.stack] | by_stack[run.wait];
             if (selection->has_time)
-                run = slice_run(run, selection, whole_samples);
+                run = run_slice(run, from_ns, to_ns, whole_samples);
             if (!(run.weight > 0) || !selection_keeps_part(selection, run.state, run.part) ||
                 (selection->focus.len && !(matches & MATCHES_FOCUS)) || (matches & MATCHES_IGNORE))
                 continue;
@@ -191,6 +186,10 @@ struct profile *profile_select(const struct profile *profile, const struct selec
                 selection->only_language && (matches & HAS_LANGUAGE) ? &language : &copier,
                 run.stack);
             run.wait = copier_stack(&copier, run.wait);
+            bool has_language = by_stack[run_awaited(profile, &run)->holder_stack] & HAS_LANGUAGE;
+            run.awaited = copier_awaited(
+                selection->only_language && has_language ? &language : &copier, run.awaited);
+            run.command = copier_string(&copier, selection->drops_commands ? 0 : run.command);
             if (whole->stack && !run.stack)
                 run.stack =
                     profile_stack(chosen, 0, profile_named_frame(chosen, FRAME_LABEL, "[hidden]"));

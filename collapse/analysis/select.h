@@ -1,6 +1,8 @@
-// Choosing samples: --state, --thread, --tid, --time, --focus, --ignore, --hide and --frames.
+// Choosing samples: --state, --thread, --tid, --time, --focus, --ignore, --hide, --frames and
+// --no-commands.
 #pragma once
 
+#include "collapse/base/clock.h"
 #include "collapse/base/error.h"
 #include "collapse/profile/profile.h"
 
@@ -16,8 +18,9 @@ struct selection {
     pattern_list threads, focus, ignore, hide;
     VEC(int64_t) tids;
     bool only_language; // hide the native frames of each stack that has others
+    bool drops_commands;
     bool has_time;
-    int64_t from_ns, to_ns; // from <= time < to
+    struct moment from, to; // from <= time < to
 };
 
 void selection_deinit(struct selection *selection);

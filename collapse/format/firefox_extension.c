@@ -34,10 +34,32 @@ static void write_info(struct json_writer *json, const struct profile_info *info
         json_put_bool(json, "hasParts", true);
     json_put_bool(json, "hasCpu", info->has_cpu);
     json_put_bool(json, "hasWaits", info->has_waits);
+    if (info->has_holders)
+        json_put_bool(json, "hasHolders", true);
+    if (info->over_ns)
+        json_put_int(json, "overNs", info->over_ns);
     json_put_number(json, "ticks", info->ticks);
     json_put_number(json, "missedTicks", info->missed_ticks);
     json_put_number(json, "lost", info->lost);
     put_weight(json, "filtered", info->filtered);
+}
+
+static void write_awaited(struct json_writer *json, const struct profile *profile)
+{
+    const struct awaited *rows = profile->awaited.data + 1;
+    size_t count = profile->awaited.len - 1;
+    if (!count)
+        return;
+    json_begin_object(json, "awaited");
+    FIREFOX_COLUMN(json, "kind", count, json_put_int, rows[row].kind);
+    FIREFOX_COLUMN(json, "noun", count, json_put_int, rows[row].noun);
+    FIREFOX_COLUMN(json, "object", count, json_put_int, rows[row].object);
+    FIREFOX_COLUMN(json, "address", count, json_put_number, rows[row].address);
+    FIREFOX_COLUMN(json, "holderPid", count, json_put_int, rows[row].holder_pid);
+    FIREFOX_COLUMN(json, "holderTid", count, json_put_int, rows[row].holder_tid);
+    FIREFOX_COLUMN(json, "holderName", count, json_put_int, rows[row].holder_name);
+    FIREFOX_COLUMN(json, "inferred", count, json_put_int, rows[row].is_inferred);
+    json_end_object(json);
 }
 
 void firefox_write_extension(struct json_writer *json, const struct profile *profile, int version)
@@ -73,6 +95,7 @@ void firefox_write_extension(struct json_writer *json, const struct profile *pro
     FIREFOX_COLUMN(json, "frame", count, json_put_int, stacks[row].frame);
     FIREFOX_COLUMN(json, "parent", count, json_put_int, stacks[row].parent);
     json_end_object(json);
+    write_awaited(json, profile);
     json_end_object(json);
 }
 
@@ -84,6 +107,8 @@ static void write_thread(struct json_writer *json, const char *key, const struct
     json_put_int(json, "tid", thread->key.tid);
     if (thread->key.kind == THREAD_IS_TASK)
         json_put_int(json, "task", 1);
+    if (thread->parent)
+        json_put_int(json, "ppid", thread->parent);
     json_put_int(json, "processName", thread->key.process_name);
     json_put_int(json, "name", thread->key.name);
 
@@ -101,6 +126,15 @@ static void write_thread(struct json_writer *json, const char *key, const struct
                    runs[row].start_ns - (row ? runs[row - 1].end_ns : 0));
     FIREFOX_COLUMN(json, "lengthNs", count, json_put_int, runs[row].end_ns - runs[row].start_ns);
     FIREFOX_COLUMN(json, "cpuNs", count, json_put_int, runs[row].cpu_ns);
+    bool has_commands = false;
+    vec_each(run, &thread->runs)
+        has_commands |= run->command;
+    if (profile->awaited.len > 1)
+        FIREFOX_COLUMN(json, "awaited", count, json_put_int, runs[row].awaited);
+    if (profile->info.has_holders)
+        FIREFOX_COLUMN(json, "wakes", count, json_put_int, runs[row].wakes);
+    if (has_commands)
+        FIREFOX_COLUMN(json, "command", count, json_put_int, runs[row].command);
     json_end_object(json);
     json_end_object(json);
 }
@@ -118,7 +152,7 @@ void firefox_write_thread_extension(struct json_writer *json, const struct profi
 
 struct extension {
     struct reader *reader;
-    id_list strings, modules, frames, stacks;
+    id_list strings, modules, frames, stacks, awaited;
 };
 
 static void extension_deinit(struct extension *extension)
@@ -127,6 +161,7 @@ static void extension_deinit(struct extension *extension)
     vec_deinit(&extension->modules);
     vec_deinit(&extension->frames);
     vec_deinit(&extension->stacks);
+    vec_deinit(&extension->awaited);
 }
 
 static string_id get_string(const struct extension *extension, struct json object, const char *key)
@@ -154,6 +189,8 @@ static void read_info(struct extension *extension, struct json pmp)
         .has_parts = json_is_true(json_get(pmp, "hasParts")),
         .has_cpu = json_is_true(json_get(pmp, "hasCpu")),
         .has_waits = json_is_true(json_get(pmp, "hasWaits")),
+        .has_holders = json_is_true(json_get(pmp, "hasHolders")),
+        .over_ns = get_amount(pmp, "overNs", READER_MAX_NS),
         .ticks = get_amount(pmp, "ticks", UINT64_MAX),
         .missed_ticks = get_amount(pmp, "missedTicks", UINT64_MAX),
         .lost = get_amount(pmp, "lost", UINT64_MAX),
@@ -215,6 +252,37 @@ static struct error *read_stacks(struct extension *extension, struct json pmp)
     return json_table_finish(&table);
 }
 
+static struct error *read_awaited(struct extension *extension, struct json pmp)
+{
+    enum { KIND, NOUN, OBJECT, ADDRESS, PID, TID, NAME, INFERRED };
+    static const char *const columns[] = {"kind",       "noun",      "object",
+                                          "address",    "holderPid", "holderTid",
+                                          "holderName", "inferred",  NULL};
+    struct reader *reader = extension->reader;
+    vec_push(&extension->awaited, 0);
+    if (!json_get(pmp, "awaited").at)
+        return NULL;
+    struct json_table table = json_table_open(pmp, "awaited", columns);
+    bool has_holder = false;
+    while (json_table_next(&table)) {
+        struct awaited awaited = {
+            .kind = json_table_amount(&table, KIND, 0, AWAITED_KIND_COUNT - 1),
+            .noun = json_table_id(&table, NOUN, &extension->strings),
+            .object = json_table_id(&table, OBJECT, &extension->strings),
+            .address = json_table_amount(&table, ADDRESS, 0, UINT64_MAX),
+            .holder_pid = json_table_amount(&table, PID, 0, INT32_MAX),
+            .holder_tid = json_table_amount(&table, TID, 0, INT32_MAX),
+            .holder_name = json_table_id(&table, NAME, &extension->strings),
+            .is_inferred = json_table_amount(&table, INFERRED, 0, 1),
+        };
+        has_holder |= awaited.holder_pid;
+        vec_push(&extension->awaited, profile_awaited(reader->profile, awaited));
+    }
+    if (has_holder && reader->options.wants_holders)
+        reader->profile->info.has_times = json_is_true(json_get(pmp, "hasTimes"));
+    return json_table_finish(&table);
+}
+
 static struct error *read_thread(struct extension *extension, struct json pmp)
 {
     struct profile *profile = extension->reader->profile;
@@ -227,10 +295,12 @@ static struct error *read_thread(struct extension *extension, struct json pmp)
         .name = get_string(extension, pmp, "name"),
     };
     thread_id thread = profile_thread(profile, key);
+    profile->threads.data[thread].parent = get_amount(pmp, "ppid", INT32_MAX);
 
-    enum { STACK, WAIT, STATE, WEIGHT, GAP, LENGTH, CPU, PART };
-    static const char *const columns[] = {"stack",    "wait",  "state", "weight", "gapNs",
-                                          "lengthNs", "cpuNs", "part",  NULL};
+    enum { STACK, WAIT, STATE, WEIGHT, GAP, LENGTH, CPU, PART, AWAITED, WAKES, COMMAND };
+    static const char *const columns[] = {"stack",   "wait",     "state",   "weight",
+                                          "gapNs",   "lengthNs", "cpuNs",   "part",
+                                          "awaited", "wakes",    "command", NULL};
     struct json_table table = json_table_open(pmp, "runs", columns);
     for (struct run run = {0}; json_table_next(&table);) {
         run.stack = json_table_id(&table, STACK, &extension->stacks);
@@ -243,6 +313,9 @@ static struct error *read_thread(struct extension *extension, struct json pmp)
         run.start_ns = reader_ns(run.end_ns + json_number(table.cells[GAP], 0));
         run.end_ns = reader_ns(run.start_ns + json_table_amount(&table, LENGTH, 0, INT64_MAX));
         run.cpu_ns = json_table_amount(&table, CPU, 0, INT64_MAX);
+        run.awaited = json_table_id(&table, AWAITED, &extension->awaited);
+        run.wakes = json_table_amount(&table, WAKES, 0, UINT32_MAX);
+        run.command = json_table_id(&table, COMMAND, &extension->strings);
         if (run.start_ns < 0)
             json_table_refuse(&table, GAP, "leads to a time before the start");
         profile_add_run(profile, thread, run);
@@ -260,6 +333,7 @@ struct error *firefox_read_extension(struct reader *reader, struct json root)
     TRY(read_modules(&extension, pmp));
     TRY(read_frames(&extension, pmp));
     TRY(read_stacks(&extension, pmp));
+    TRY(read_awaited(&extension, pmp));
     json_each(thread, json_get(root, "threads")) {
         struct json own = json_get(thread, "pmp");
         if (json_is_array(own) && json_first(own).at) {

@@ -137,7 +137,7 @@ static struct error *apply(struct reader *reader, const char *path)
         vec_push(&sidecar.strings, string);
     index_libraries(&sidecar, json_root(&document));
     CLEANUP(profile_destroy_at_exit) struct profile *unnamed = reader->profile;
-    reader->profile = profile_resolve(unnamed, (struct resolver){resolve, &sidecar});
+    reader->profile = profile_resolve(unnamed, (struct resolver){resolve, .context = &sidecar});
     return NULL;
 }
 

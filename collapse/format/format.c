@@ -25,6 +25,7 @@ const struct format formats[] = {
         .keeps_threads = true,
         .keeps_parts = true,
         .keeps_times = true,
+        .keeps_holders = true,
         .keeps_everything = true,
         .write = firefox_write,
         .read = firefox_read,
@@ -69,7 +70,9 @@ const struct format formats[] = {
         .viewer = "any browser",
         .keeps_threads = true,
         .keeps_times = true,
+        .keeps_holders = true,
         .write = html_write,
+        .write_labelling = html_write_labelling,
         .write_diff = html_write_diff,
     },
     {

@@ -15,6 +15,7 @@ struct read_options {
     const char *choice;          // which of several measures to read, or NULL
     // Without times, memory follows the distinct stacks and not the samples.
     bool wants_times;
+    bool wants_holders; // and so times too, if the file has any holder
     // If not NULL, gets the file's format; or NULL if the file holds more than pmp has read.
     const struct format **whole_format;
 };
@@ -35,10 +36,13 @@ struct format {
     bool keeps_threads; // it tells threads and processes apart without labels
     bool keeps_times;
     bool keeps_parts;      // it tells cpu from queued without labels
+    bool keeps_holders;    // and commands, and all else that stalls are found by
     bool keeps_everything; // labels can be added when it is read, so none are written into it
     bool has_choice;       // a file may hold several measures, and --from NAME:MEASURE picks one
     bool is_dump;          // a person may have pasted it, so any line may bear a log's prefix
     format_writer *write;
+    // If not NULL, it is used instead, and adds the enum label bits itself.
+    struct error *(*write_labelling)(const struct profile *profile, unsigned labels, FILE *out);
     format_diff_writer *write_diff;
 
     format_reader *read;

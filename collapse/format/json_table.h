@@ -6,7 +6,7 @@
 #include "collapse/base/json_reader.h"
 #include "collapse/base/vec.h"
 
-enum { JSON_TABLE_MAX_COLUMNS = 10 };
+enum { JSON_TABLE_MAX_COLUMNS = 11 };
 
 // What each row of a table became.
 typedef VEC(uint32_t) id_list;

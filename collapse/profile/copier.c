@@ -9,6 +9,7 @@ void copier_init(struct copier *copier, const struct profile *from, struct profi
         .strings = mem_zeroed(strings_count(&from->strings), sizeof(uint32_t)),
         .frames = mem_zeroed(from->frames.len, sizeof(uint32_t)),
         .stacks = mem_zeroed(from->stacks.len, sizeof(uint32_t)),
+        .awaited = mem_zeroed(from->awaited.len, sizeof(uint32_t)),
     };
     copier_redirect(copier, to);
 }
@@ -20,10 +21,11 @@ void copier_redirect(struct copier *copier, struct profile *to)
         memset(copier->strings, 0, strings_count(&from->strings) * sizeof(uint32_t));
         memset(copier->frames, 0, from->frames.len * sizeof(uint32_t));
         memset(copier->stacks, 0, from->stacks.len * sizeof(uint32_t));
+        memset(copier->awaited, 0, from->awaited.len * sizeof(uint32_t));
         copier->highest = 0;
     }
     copier->to = to;
-    copier->stacks[0] = copier->base = ++copier->highest;
+    copier->stacks[0] = copier->awaited[0] = copier->base = ++copier->highest;
 }
 
 static void remember(struct copier *copier, uint32_t *entry, uint32_t id)
@@ -38,6 +40,7 @@ void copier_deinit(struct copier *copier)
     free(copier->strings);
     free(copier->frames);
     free(copier->stacks);
+    free(copier->awaited);
     vec_deinit(&copier->path);
 }
 
@@ -59,16 +62,21 @@ string_id copier_string(struct copier *copier, string_id id)
     return copier->strings[id] - copier->base;
 }
 
+static module_id copy_module(struct copier *copier, module_id id)
+{
+    struct module module = copier->from->modules.data[id];
+    module.name = copier_string(copier, module.name);
+    module.path = copier_string(copier, module.path);
+    module.build_id = copier_string(copier, module.build_id);
+    module.handle = copier->drops_handles ? 0 : module.handle;
+    return profile_module(copier->to, module);
+}
+
 frame_id copier_frame(struct copier *copier, frame_id id)
 {
     if (copier->frames[id] < copier->base) {
         struct frame frame = copier->from->frames.data[id];
-        struct module module = copier->from->modules.data[frame.module];
-        module.name = copier_string(copier, module.name);
-        module.path = copier_string(copier, module.path);
-        module.build_id = copier_string(copier, module.build_id);
-        module.handle = copier->drops_handles ? 0 : module.handle;
-        frame.module = profile_module(copier->to, module);
+        frame.module = copy_module(copier, frame.module);
         frame.name = copier_string(copier, frame.name);
         frame.file = copier_string(copier, frame.file);
         remember(copier, &copier->frames[id], profile_frame(copier->to, frame));
@@ -91,18 +99,40 @@ stack_id copier_stack(struct copier *copier, stack_id id)
     return copy;
 }
 
+awaited_id copier_awaited(struct copier *copier, awaited_id id)
+{
+    if (copier->awaited[id] < copier->base) {
+        struct awaited copy = copier->from->awaited.data[id];
+        copy.module = copy_module(copier, copy.module);
+        copy.noun = copier_string(copier, copy.noun);
+        copy.object = copier_string(copier, copy.object);
+        copy.holder_name = copier_string(copier, copy.holder_name);
+        copy.holder_stack = copier_stack(copier, copy.holder_stack);
+        if (copier->amend)
+            copier->amend(copier, &copier->from->awaited.data[id], &copy);
+        remember(copier, &copier->awaited[id], profile_awaited(copier->to, copy));
+    }
+    return copier->awaited[id] - copier->base;
+}
+
 thread_id copier_thread(struct copier *copier, const struct thread *thread)
 {
     struct thread_key key = thread->key;
     key.process_name = copier_string(copier, key.process_name);
     key.name = copier_string(copier, key.name);
-    return profile_thread(copier->to, key);
+    thread_id id = profile_thread(copier->to, key);
+    struct thread *copy = &copier->to->threads.data[id];
+    copy->parent = copy->parent ?: thread->parent;
+    copy->keeps_house |= thread->keeps_house;
+    return id;
 }
 
 struct run copier_run(struct copier *copier, struct run run)
 {
     run.stack = copier_stack(copier, run.stack);
     run.wait = copier_stack(copier, run.wait);
+    run.awaited = copier_awaited(copier, run.awaited);
+    run.command = run.command ? copier_string(copier, run.command) : 0;
     return run;
 }
 

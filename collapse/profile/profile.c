@@ -2,6 +2,7 @@
 
 #include "collapse/base/text.h"
 
+#include <math.h>
 #include <string.h>
 
 // Rows are hashed and compared as bytes.
@@ -13,6 +14,7 @@ struct profile *profile_create(void)
     vec_push(&profile->modules, (struct module){0});
     vec_push(&profile->frames, (struct frame){0});
     vec_push(&profile->stacks, (struct stack_node){0});
+    vec_push(&profile->awaited, (struct awaited){0});
     profile->info.unit = profile_string(profile, "samples");
     return profile;
 }
@@ -29,10 +31,12 @@ void profile_destroy(struct profile *profile)
     vec_deinit(&profile->modules);
     vec_deinit(&profile->frames);
     vec_deinit(&profile->stacks);
+    vec_deinit(&profile->awaited);
     vec_deinit(&profile->threads);
     hash_index_deinit(&profile->module_index);
     hash_index_deinit(&profile->frame_index);
     hash_index_deinit(&profile->stack_index);
+    hash_index_deinit(&profile->awaited_index);
     hash_index_deinit(&profile->thread_index);
     free(profile);
 }
@@ -104,6 +108,19 @@ stack_id profile_stack(struct profile *profile, stack_id parent, frame_id frame)
                     hash_u64((uint64_t)parent << 32 | frame));
 }
 
+awaited_id profile_awaited(struct profile *profile, struct awaited awaited)
+{
+    const size_t compared = offsetof(struct awaited, is_inferred) + sizeof(awaited.is_inferred);
+    RETURN_INTERNED(&profile->awaited, &profile->awaited_index, awaited, compared,
+                    hash_bytes(&awaited, compared));
+}
+
+char *awaited_name(const struct profile *profile, const struct awaited *awaited)
+{
+    return mem_printf("%s%s%s", profile_text(profile, awaited->noun), awaited->object ? " " : "",
+                      profile_text(profile, awaited->object));
+}
+
 static bool thread_matches(const void *key, uint32_t row)
 {
     const struct wanted_row *wanted = key;
@@ -125,7 +142,8 @@ thread_id profile_thread(struct profile *profile, struct thread_key key)
 
 static bool runs_equal(const struct run *a, const struct run *b)
 {
-    return a->stack == b->stack && a->wait == b->wait && a->state == b->state && a->part == b->part;
+    return a->stack == b->stack && a->wait == b->wait && a->state == b->state &&
+           a->part == b->part && a->awaited == b->awaited && a->command == b->command;
 }
 
 static bool run_matches(const void *key, uint32_t row)
@@ -137,7 +155,8 @@ static bool run_matches(const void *key, uint32_t row)
 static struct run *find_equal_run(struct thread *thread, const struct run *run)
 {
     uint64_t stacks = (uint64_t)run->stack << 32 | run->wait;
-    uint64_t hash = hash_u64((stacks * STATE_COUNT + run->state) * PART_COUNT + run->part);
+    uint64_t hash = hash_u64((stacks * STATE_COUNT + run->state) * PART_COUNT + run->part) +
+                    hash_u64((uint64_t)run->command << 32 | run->awaited);
     struct wanted_row wanted = {.rows = thread->runs.data, .row = run};
     uint32_t row = hash_index_find(&thread->run_index, hash, run_matches, &wanted);
     if (row)
@@ -173,6 +192,32 @@ void profile_add_run(struct profile *profile, thread_id id, struct run run)
     joined->end_ns = run.end_ns;
     if (__builtin_add_overflow(joined->cpu_ns, run.cpu_ns, &joined->cpu_ns))
         joined->cpu_ns = INT64_MAX;
+    if (__builtin_add_overflow(joined->wakes, run.wakes, &joined->wakes))
+        joined->wakes = UINT32_MAX;
+}
+
+// How much of the run's weight lies before `time_ns`.
+static weight_t weight_before(const struct run *run, int64_t time_ns, bool whole_samples)
+{
+    if (time_ns <= run->start_ns)
+        return 0;
+    if (time_ns >= run->end_ns)
+        return run->weight;
+    weight_t part = run->weight * (time_ns - run->start_ns) / (run->end_ns - run->start_ns);
+    return whole_samples ? fminl(ceill(part), run->weight) : part;
+}
+
+struct run run_slice(struct run run, int64_t from_ns, int64_t to_ns, bool whole_samples)
+{
+    weight_t skipped = weight_before(&run, from_ns, whole_samples);
+    weight_t until = weight_before(&run, to_ns, whole_samples);
+    weight_t span_ns = run.end_ns - run.start_ns;
+    run.end_ns = run.start_ns + llroundl(span_ns * until / run.weight);
+    run.start_ns += llroundl(span_ns * skipped / run.weight);
+    run.cpu_ns = llroundl(run.cpu_ns * ((until - skipped) / run.weight));
+    run.wakes = llroundl(run.wakes * ((until - skipped) / run.weight));
+    run.weight = until - skipped;
+    return run;
 }
 
 static int compare_starts(const void *left, const void *right)

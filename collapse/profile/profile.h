@@ -1,6 +1,6 @@
 // The one model of a profile, whoever made it.
 //
-// Strings, modules, frames and stacks are interned: equal values have one id, and id 0 means none.
+// Its tables are interned: equal values have one id, and id 0 means none.
 // A stack is a (parent, frame) node, and a parent's id is below its children's. Each thread holds
 // runs of equal samples. Every string is clean UTF-8 without control codes (see text.h).
 // Read the tables directly, and change them through the functions here.
@@ -11,6 +11,7 @@
 typedef uint32_t module_id;
 typedef uint32_t frame_id;
 typedef uint32_t stack_id;
+typedef uint32_t awaited_id;
 typedef uint32_t thread_id; // an index into `threads`, from 0
 
 // Exact for every 64-bit count, and able to hold the fractions that some tools write.
@@ -36,6 +37,8 @@ enum frame_kind {
 #define FRAME_NAME_NOT_STOPPED "[not stopped]"
 // The leaf that --show wait gives to PART_QUEUED.
 #define FRAME_NAME_QUEUED "[queued]"
+// What --show holder puts between a wait and its holder's stack.
+#define FRAME_NAME_HELD_BY "[held by]"
 
 struct frame {
     // From the module's lowest load address; for a caller, inside its call instruction.
@@ -76,6 +79,34 @@ enum running_part {
     PART_COUNT,
 };
 
+// Whether a wait can be a thread's rest, or is trouble. Saved profiles hold these numbers.
+enum awaited_kind {
+    AWAITS_UNCHECKED, // only while recording: the stack's names have yet to say what it is
+    AWAITS_OTHER,
+    AWAITS_LOCK,
+    AWAITS_EVENTS, // from any of several sources, as an event loop does
+    AWAITS_INPUT,  // from one: a condition, a socket, a pipe
+    AWAITS_TIME,
+    AWAITS_THAW, // its cgroup is frozen
+    AWAITED_KIND_COUNT,
+};
+
+// What a waiting thread waits for, and who can end that. It is hashed and compared as bytes.
+struct awaited {
+    uint64_t address; // of a lock, where that is known
+    // Only while recording: where the lock lies, if that is in a module's variables.
+    uint64_t module_offset;
+    module_id module;
+    string_id noun;   // "mutex"
+    string_id object; // "table_lock", a path, or 0
+    // The first is 0 if no holder is known, and the second if that is a whole process.
+    int32_t holder_pid, holder_tid;
+    string_id holder_name; // of one that may have no samples
+    stack_id holder_stack; // at the same tick; 0 until profile_join_holders
+    uint8_t kind;          // enum awaited_kind
+    bool is_inferred;      // the lock does not record its holder
+};
+
 // Samples of one thread that are equal but for their time.
 struct run {
     weight_t weight; // in the profile's unit
@@ -90,6 +121,9 @@ struct run {
     stack_id wait;
     enum thread_state state;
     enum running_part part;
+    awaited_id awaited;
+    string_id command; // its process's command line
+    uint32_t wakes;    // on how many of its ticks the thread had used a CPU since the tick before
 };
 
 // What gave a thread's samples.
@@ -124,7 +158,9 @@ static inline const char *thread_id_noun(struct thread_key key)
 
 struct thread {
     struct thread_key key;
-    // With times: in order of time. Without: one for each (stack, wait, state, part).
+    int32_t parent;   // of its process, when that was first seen; or 0
+    bool keeps_house; // a runtime has started it for itself; as a frame's marks, it is not saved
+    // With times: in order of time. Without: no two are equal.
     VEC(struct run) runs;
     struct hash_index run_index;
 };
@@ -141,6 +177,8 @@ struct profile_info {
     bool has_parts; // of STATE_RUNNING; even so, some running samples may have none
     bool has_cpu;
     bool has_waits;
+    bool has_holders; // and the runs' wakes
+    int64_t over_ns;  // the shortest stall, if that was chosen for it; or 0
     // The accounts of a pmp recording; `ticks` is 0 in other profiles.
     uint64_t ticks;
     uint64_t missed_ticks;
@@ -151,11 +189,12 @@ struct profile_info {
 struct profile {
     struct profile_info info;
     struct strings strings;
-    VEC(struct module) modules; // row 0 of these three is all zeros
+    VEC(struct module) modules; // row 0 of these four is all zeros
     VEC(struct frame) frames;
     VEC(struct stack_node) stacks;
+    VEC(struct awaited) awaited;
     VEC(struct thread) threads;
-    struct hash_index module_index, frame_index, stack_index, thread_index;
+    struct hash_index module_index, frame_index, stack_index, awaited_index, thread_index;
 };
 
 // An empty profile whose unit is "samples".
@@ -178,6 +217,7 @@ frame_id profile_frame(struct profile *profile, struct frame frame);
 frame_id profile_named_frame(struct profile *profile, enum frame_kind kind, const char *name);
 // The stack in which `parent` called `frame`.
 stack_id profile_stack(struct profile *profile, stack_id parent, frame_id frame);
+awaited_id profile_awaited(struct profile *profile, struct awaited awaited);
 thread_id profile_thread(struct profile *profile, struct thread_key key);
 
 // Adds samples. With times, a run joins an equal one that ends where it starts; without, it joins
@@ -195,6 +235,18 @@ static inline stack_id profile_parent(const struct profile *profile, stack_id st
 {
     return profile->stacks.data[stack].parent;
 }
+
+static inline const struct awaited *run_awaited(const struct profile *profile,
+                                                const struct run *run)
+{
+    return &profile->awaited.data[run->awaited];
+}
+
+// "mutex table_lock". The caller frees it.
+char *awaited_name(const struct profile *profile, const struct awaited *awaited);
+
+// The part of a run that lies in from <= time < to. It may have no weight.
+struct run run_slice(struct run run, int64_t from_ns, int64_t to_ns, bool whole_samples);
 
 typedef VEC(frame_id) frame_list;
 // Replaces the content of `frames` with the stack's frames, root first.

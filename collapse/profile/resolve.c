@@ -10,7 +10,16 @@ struct replacements {
         uint32_t first, count;
     } * spans;
     frame_list frames;
+    struct resolver resolver;
 };
+
+struct module_ref profile_module_ref(const struct profile *profile, module_id id)
+{
+    struct module module = profile->modules.data[id];
+    return (struct module_ref){profile_text(profile, module.name),
+                               profile_text(profile, module.path),
+                               profile_text(profile, module.build_id), module.handle};
+}
 
 static bool can_resolve(const struct frame *frame)
 {
@@ -77,13 +86,32 @@ static stack_id replace_frame(struct copier *copier, stack_id parent, frame_id f
     return parent;
 }
 
+static void name_variable(struct copier *copier, const struct awaited *original,
+                          struct awaited *copy)
+{
+    struct resolver resolver = ((const struct replacements *)copier->context)->resolver;
+    copy->module_offset = copy->module = 0;
+    if (!original->module || !resolver.resolve_variable)
+        return;
+    struct resolution found = resolver.resolve_variable(
+        resolver.context, profile_module_ref(copier->from, original->module),
+        original->module_offset);
+    if (!found.count)
+        return;
+    uint64_t offset = original->module_offset - found.start;
+    CLEANUP(free_ptr)
+    char *name = mem_printf(offset ? "%s+0x%" PRIx64 : "%s", found.frames->function, offset);
+    copy->object = profile_string(copier->to, name);
+}
+
 struct profile *profile_resolve(const struct profile *profile, struct resolver resolver)
 {
-    struct replacements replacements = {.spans =
-                                            mem_zeroed(profile->frames.len, sizeof(struct span))};
+    struct replacements replacements = {
+        .spans = mem_zeroed(profile->frames.len, sizeof(struct span)), .resolver = resolver};
     CLEANUP(copier_deinit) struct copier copier;
     copier_init(&copier, profile, profile_create());
     copier.rewrite = replace_frame;
+    copier.amend = name_variable;
     copier.context = &replacements;
     copier.drops_handles = true;
     copier_info(&copier);

@@ -28,8 +28,12 @@ struct resolver {
     // Called once for each distinct address, module by module and in rising order.
     struct resolution (*resolve)(void *context, struct module_ref module, uint64_t address);
     void *context;
+    // For the variable that a lock lies in. It may be NULL.
+    struct resolution (*resolve_variable)(void *context, struct module_ref module,
+                                          uint64_t address);
 };
 
+struct module_ref profile_module_ref(const struct profile *profile, module_id id);
 bool profile_has_unnamed_frames(const struct profile *profile);
 
 // A copy with every name that the resolver knows. Frames that stay FRAME_UNNAMED keep the name

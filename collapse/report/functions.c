@@ -3,6 +3,16 @@
 #include "collapse/analysis/label.h"
 #include "collapse/report/table.h"
 
+static char *remark_on(const struct profile *profile, const struct section *section,
+                       string_id function)
+{
+    uint32_t id = int_map_get(&section->waits_in, function);
+    if (!id || !section->is_of_holders)
+        return id ? mem_printf("(in %s)", profile_text(profile, id)) : NULL;
+    CLEANUP(free_ptr) char *lock = awaited_name(profile, &profile->awaited.data[id]);
+    return mem_printf("(holding %s)", lock);
+}
+
 static void print_rows(struct table *table, const struct profile *profile,
                        const struct section *section, const char *order, size_t count)
 {
@@ -15,9 +25,7 @@ static void print_rows(struct table *table, const struct profile *profile,
     size_t shown = report_row_count(table->style, count);
     for (size_t i = 0; i < shown; i++) {
         const struct function_total *function = &section->totals.functions.data[i];
-        string_id call = int_map_get(&section->waits_in, function->name_id);
-        CLEANUP(free_ptr)
-        char *remark = call ? mem_printf("(in %s)", profile_text(profile, call)) : NULL;
+        CLEANUP(free_ptr) char *remark = remark_on(profile, section, function->name_id);
         table_put_weight(table, function->self, section->totals.weight);
         table_put_weight(table, function->total, section->totals.weight);
         table_put_id(table, function->name);
@@ -56,8 +64,23 @@ static void print_parts(struct table *table, const struct profile *profile, weig
     }
 }
 
+static void print_holders(struct table *table, const struct profile *profile, weight_t weight)
+{
+    CLEANUP(sections_deinit) section_list sections = sections_of_holders(profile);
+    vec_each(section, &sections) {
+        table_end_line(table);
+        table_put(table, INK_BOLD, "%s: ", section->title);
+        table_put_amount(table, INK_BOLD, section->totals.weight);
+        table_put(table, INK_PLAIN, " (%.1Lf%%) in locks, charged to what the holder did",
+                  100 * section->totals.weight / weight);
+        table_end_line(table);
+        print_tables(table, profile, section);
+    }
+}
+
 static void print_sections(struct table *table, const struct profile *profile, weight_t weight)
 {
+    print_holders(table, profile, weight);
     CLEANUP(sections_deinit) section_list sections = sections_of(profile);
     vec_each(section, &sections) {
         if (section->title)
@@ -144,6 +167,13 @@ static void put_functions(struct json_writer *json, const struct profile *profil
     CLEANUP(totals_deinit) struct totals totals = totals_compute(profile, weights);
     report_json_functions(json, "functions", &totals,
                           report_row_count(style, totals.functions.len));
+    CLEANUP(sections_deinit) section_list holders = sections_of_holders(profile);
+    vec_each(section, &holders) {
+        begin_section(json, section, style);
+        json_end_object(json);
+    }
+    if (!holders.len)
+        json_put_null(json, "holders");
     if (!profile->info.has_states) {
         json_put_null(json, "states");
         return;

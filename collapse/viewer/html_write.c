@@ -46,13 +46,24 @@ static bool needs_process_roots(const struct profile *profile)
     return (labels_with_default(0, profile) & LABEL_PROCESS) && !shows_processes(profile);
 }
 
+struct error *html_write_labelling(const struct profile *profile, unsigned labels, FILE *out)
+{
+    CLEANUP(profile_destroy_at_exit)
+    struct profile *labelled = labels ? profile_label(profile, labels) : NULL;
+    const struct profile *shown = labelled ?: profile;
+    CLEANUP(profile_destroy_at_exit)
+    struct profile *rooted = !(labels & LABEL_COMMAND) && needs_process_roots(shown)
+                                 ? profile_label(shown, LABEL_PROCESS)
+                                 : NULL;
+    return write_page(
+        (struct page_subject){rooted ?: shown, .process_roots = rooted, .unlabelled = profile},
+        out);
+}
+
 struct error *html_write(const struct profile *profile, FILE *out, struct notes *notes)
 {
     (void)notes;
-    CLEANUP(profile_destroy_at_exit)
-    struct profile *rooted =
-        needs_process_roots(profile) ? profile_label(profile, LABEL_PROCESS) : NULL;
-    return write_page((struct page_subject){rooted ?: profile, .process_roots = rooted}, out);
+    return html_write_labelling(profile, 0, out);
 }
 
 // Stacks match only if both sides have process roots or neither has, and a profile read from folded

@@ -2,9 +2,11 @@
 // variable-length numbers, deflated and in base64.
 #include "collapse/viewer/page_data.h"
 
+#include "collapse/analysis/holders.h"
 #include "collapse/analysis/plumbing.h"
 #include "collapse/base/json_writer.h"
 #include "collapse/base/text.h"
+#include "collapse/report/stall_words.h"
 
 #include <math.h>
 #include <zlib.h>
@@ -56,18 +58,20 @@ static struct error *put_column(struct json_writer *json, const char *key,
     return NULL;
 }
 
-// On the page, each part is a state of its own, after the others.
-static unsigned page_state(const struct run *run)
+// On the page, each part is a state of its own, after the others; and so is a wait for a lock.
+static unsigned page_state(const struct profile *profile, const struct run *run)
 {
+    if (run->state == STATE_SLEEPING && run_awaited(profile, run)->kind == AWAITS_LOCK)
+        return STATE_COUNT + PART_COUNT - PART_CPU;
     return run->part == PART_UNKNOWN ? run->state : STATE_COUNT + run->part - PART_CPU;
 }
 
-enum column { PARENT, FRAME, STACK, WAIT, STATE, WEIGHT, GAP, LENGTH, CPU, COLUMN_COUNT };
+enum column { PARENT, FRAME, STACK, WAIT, STATE, WEIGHT, GAP, LENGTH, CPU, AWAITED, COLUMN_COUNT };
 
 static struct error *put_columns(struct json_writer *json, const struct profile *profile)
 {
     static const char *const keys[COLUMN_COUNT] = {"parent", "frame", "stack",  "wait", "state",
-                                                   "weight", "gap",   "length", "cpu"};
+                                                   "weight", "gap",   "length", "cpu",  "awaited"};
     struct text columns[COLUMN_COUNT] = {0};
     for (stack_id id = 0; id < profile->stacks.len; id++) {
         pack(&columns[PARENT], id - profile_parent(profile, id));
@@ -82,7 +86,8 @@ static struct error *put_columns(struct json_writer *json, const struct profile 
         vec_each(run, &thread->runs) {
             pack(&columns[STACK], run->stack ?: no_stack);
             pack(&columns[WAIT], run->wait);
-            pack(&columns[STATE], page_state(run));
+            pack(&columns[STATE], page_state(profile, run));
+            pack(&columns[AWAITED], run->awaited);
             pack(&columns[WEIGHT], (double)run->weight);
             pack(&columns[GAP], (double)run->start_ns - previous_end_ns);
             pack(&columns[LENGTH], (double)run->end_ns - (double)run->start_ns);
@@ -163,8 +168,57 @@ static void put_frames(struct json_writer *json, const struct profile *profile)
     vec_deinit(&list.ids);
 }
 
+static void put_awaited(struct json_writer *json, const struct profile *profile)
+{
+    CLEANUP(holder_index_deinit) struct holder_index index = {.profile = profile};
+    json_begin_array(json, "awaited");
+    vec_each(awaited, &profile->awaited) {
+        CLEANUP(free_ptr) char *name = awaited_name(profile, awaited);
+        json_begin_object(json, NULL);
+        json_put_string(json, "name", name);
+        if (awaited->holder_pid) {
+            json_begin_object(json, "holder");
+            json_put_int(json, "pid", awaited->holder_pid);
+            json_put_int(json, "tid", awaited->holder_tid);
+            json_put_string(json, "name", holder_index_name(&index, awaited));
+            json_put_bool(json, "inferred", awaited->is_inferred);
+            json_end_object(json);
+        }
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+static void put_stalls(struct json_writer *json, const struct profile *profile)
+{
+    CLEANUP(stalls_deinit) stall_list stalls = profile ? stalls_find(profile, 0) : (stall_list){0};
+    json_begin_array(json, "stalls");
+    vec_each(stall, &stalls) {
+        json_begin_object(json, NULL);
+        stall_put_members(json, profile, stall, 0);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+// The one that it had for longest.
+static string_id usual_command(const struct thread *thread)
+{
+    CLEANUP(int_map_deinit) struct int_map weights = {0};
+    string_id usual = 0;
+    vec_each(run, &thread->runs) {
+        if (!run->command)
+            continue;
+        uint64_t weight = int_map_get(&weights, run->command) + (uint64_t)fminl(run->weight, 1e12L);
+        int_map_set(&weights, run->command, weight ?: 1);
+        usual = weight >= int_map_get(&weights, usual) ? run->command : usual;
+    }
+    return usual;
+}
+
 static void put_threads(struct json_writer *json, const struct profile *profile)
 {
+    string_id last_command = 0;
     json_begin_array(json, "threads");
     vec_each(thread, &profile->threads) {
         json_begin_object(json, NULL);
@@ -174,6 +228,11 @@ static void put_threads(struct json_writer *json, const struct profile *profile)
             json_put_bool(json, "isTask", true);
         json_put_string(json, "process", profile_text(profile, thread->key.process_name));
         json_put_string(json, "name", profile_text(profile, thread->key.name));
+        // It is left out where it is that of the thread before.
+        string_id command = usual_command(thread);
+        if (command != last_command)
+            json_put_string(json, "command", profile_text(profile, command));
+        last_command = command;
         json_put_number(json, "runs", thread->runs.len);
         json_end_object(json);
     }
@@ -187,6 +246,8 @@ struct error *page_data_write(struct page_subject subject, FILE *out)
     put_info(&json, subject);
     put_frames(&json, subject.profile);
     put_threads(&json, subject.profile);
+    put_awaited(&json, subject.profile);
+    put_stalls(&json, subject.unlabelled);
     TRY(put_columns(&json, subject.profile));
     json_end_object(&json);
     return NULL;

@@ -10,6 +10,8 @@
 #include <stdio.h>
 
 struct error *html_write(const struct profile *profile, FILE *out, struct notes *notes);
+// The same for a profile that has no labels yet, as it takes to find its stalls.
+struct error *html_write_labelling(const struct profile *profile, unsigned labels, FILE *out);
 struct error *html_write_diff(const struct profile *before, const struct profile *after, FILE *out,
                               struct notes *notes);
 struct error *svg_write(const struct profile *profile, FILE *out, struct notes *notes);

@@ -1,6 +1,7 @@
 #include "pmp/cli/attach.h"
 
 #include "collapse/base/clock.h"
+#include "pmp/hang/gather/outside_holders.h"
 #include "pmp/proc/find.h"
 #include "pmp/trace/refusal.h"
 
@@ -28,9 +29,23 @@ struct recorder_config attach_config(const struct options *options)
         .sampler.is_native = options->is_native,
         .sampler.records_tasks = options->tasks,
         .sampler.children = options->children,
+        .sampler.find_outside_holders = outside_holders_find,
         .sampler.max_depth = options->max_depth,
         .sampler.debug_dirs = options->debug_dirs.data,
         .sampler.debug_dir_count = options->debug_dirs.len,
         .schedule.duration_ns = options->duration_ns,
     };
+}
+
+void attach_keep_everything(struct recorder_config *config, const struct options *options)
+{
+    config->keeps = LEDGER_KEEPS_ALL;
+    config->sampler.waits = WAITS_WITH_HOLDERS;
+    config->sampler.reads_commands = !options->selection.drops_commands;
+}
+
+void attach_filter_later(struct recorder_config *config)
+{
+    static const struct selection everything;
+    config->sampler.selection = &everything;
 }

@@ -9,3 +9,7 @@ MUST_USE struct error *attach_find_targets(const struct options *options, struct
                                            pid_list *pids);
 // A recorder's settings from the options that all those commands have. It keeps no times or ids.
 struct recorder_config attach_config(const struct options *options);
+// Has it keep times, ids, holders and commands.
+void attach_keep_everything(struct recorder_config *config, const struct options *options);
+// Has it read the threads and states that the filters leave out too.
+void attach_filter_later(struct recorder_config *config);

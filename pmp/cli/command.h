@@ -16,8 +16,8 @@ struct command {
     struct error *(*run)(const struct options *options, struct notes *notes, int *status);
 };
 
-extern const struct command record_command, dump_command, top_command, report_command,
-    lookup_command, collapse_command, diff_command, view_command;
+extern const struct command record_command, dump_command, top_command, watch_command,
+    report_command, lookup_command, collapse_command, diff_command, view_command;
 
 // Fills `options` from argv[1] onwards.
 MUST_USE struct error *command_parse(const struct command *command, int argc, char **argv,

@@ -117,6 +117,8 @@ static struct error *write_job(FILE *out, const void *context)
     const struct job *job = context;
     unsigned labels = labels_to_write(job);
     const struct profile *first = job->profiles[0], *second = job->profiles[1];
+    if (!second && job->format->write_labelling)
+        return job->format->write_labelling(first, labels, out);
     CLEANUP(profile_destroy_at_exit)
     struct profile *first_copy = labels ? profile_label(first, labels) : NULL;
     CLEANUP(profile_destroy_at_exit)
@@ -147,6 +149,7 @@ static struct error *write_everywhere(const destination_list *list, const struct
     vec_each(destination, list) {
         job.format = destination->format;
         struct error *err = output_write(destination->output, destination->gzip, write_job, &job);
+        destination->is_written = !err;
         if (!err) {
             announce(destination, options, &job);
         } else if (!first) {

@@ -8,7 +8,8 @@ struct destination {
     struct output *output;
     const struct format *format;
     bool gzip;
-    bool opens; // in the browser, once written
+    bool opens;      // in the browser, once written
+    bool is_written; // by the last try
 };
 
 typedef VEC(struct destination) destination_list;

@@ -4,18 +4,22 @@
 #include "pmp/cli/print.h"
 #include "pmp/hang/gather/gather.h"
 #include "pmp/hang/judge/judge.h"
+#include "pmp/hang/program_frames.h"
 #include "pmp/hang/report/write_json.h"
 #include "pmp/hang/report/write_text.h"
 #include "pmp/record/supervise.h"
+#include "pmp/symbol/advice.h"
 
 #include <unistd.h>
 
 static struct recorder_config watch_config(const struct options *options, struct census *census)
 {
     struct recorder_config config = attach_config(options);
-    config.keeps = LEDGER_KEEPS_ALL;
+    attach_keep_everything(&config, options);
+    config.sampler.reads_commands = false;
+    // A single look has no stall to find.
+    config.sampler.waits = options->duration_ns ? WAITS_WITH_HOLDERS : WAITS_UNREAD;
     config.sampler.walks_live = true;
-    config.sampler.is_single_look = options->duration_ns == 0;
     if (!options->selection.threads.len && !options->selection.tids.len)
         config.sampler.census = census_hooks(census, options->duration_ns != 0);
     config.schedule = (struct schedule){
@@ -68,10 +72,17 @@ static struct error *run(const struct options *options, struct notes *notes, int
     struct snapshot *snapshot =
         gather_snapshot(recorder, census, &pids, &options->selection, notes);
     snapshot->only_language = options->selection.only_language;
+    snapshot->profile->info.over_ns = options->over_ns;
+    vec_each(process, &snapshot->processes)
+        process->command = options->selection.drops_commands ? 0 : process->command;
     recorder_close_files(recorder);
     CLEANUP(judgement_destroy_at_exit) struct judgement *judgement = judge_snapshot(snapshot);
     if (!judgement->groups.len)
         return explain_emptiness(snapshot);
+    vec_each(finding, &judgement->findings) {
+        stack_id head = stack_head(snapshot->profile, finding->example->seen->stack);
+        symbol_advise_on(snapshot->profile, profile_leaf(snapshot->profile, head), notes);
+    }
     print_notes(notes);
     if (options->json)
         dump_write_json(judgement, stdout);

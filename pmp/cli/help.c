@@ -8,12 +8,13 @@ enum { MOST_LINES = 23, MOST_COLUMNS = 80 };
 // When a command's help is too long, these are folded into bare lists, the last one first.
 static const struct group {
     const char *title;
-    const char *names[9];
+    const char *names[14];
 } groups[] = {
     {"Filters:", {"state", "thread", "tid", "time", "focus", "ignore", "hide", "frames"}},
     {"Labels:", {"show", "show-thread", "show-state"}},
     {"Also:",
-     {"no-children", "max-depth", "stats", "from", "debug-dir", "quiet", "help", "version"}},
+     {"interval", "stop-all", "over", "no-children", "max-depth", "stats", "from", "debug-dir",
+      "no-commands", "quiet", "help", "version"}},
 };
 
 void help_overview(const struct command *const *commands)
@@ -21,6 +22,7 @@ void help_overview(const struct command *const *commands)
     fputs("  pmp -p PID -d 30 > out.folded        record for flamegraph.pl or speedscope\n"
           "  pmp -o run.html -- ./server --flag   start a command; get a page to explore\n"
           "  pmp dump -p PID                      find out why a process hangs\n"
+          "  pmp watch -p PID                     catch a stall that comes and goes\n"
           "  pmp top -p PID                       watch its hottest functions live\n"
           "\n"
           "pmp samples the stacks of every thread of a live process, running or blocked.\n"

@@ -1,5 +1,6 @@
 #include "pmp/cli/inputs.h"
 
+#include "collapse/analysis/holders.h"
 #include "collapse/analysis/label.h"
 #include "collapse/analysis/merge.h"
 #include "collapse/base/text.h"
@@ -7,6 +8,7 @@
 #include "collapse/profile/resolve.h"
 #include "pmp/cli/print.h"
 #include "pmp/runtime/plumbing.h"
+#include "pmp/runtime/wait_names.h"
 #include "pmp/symbol/advice.h"
 #include "pmp/symbol/symbolizer.h"
 
@@ -65,6 +67,10 @@ static struct error *add_file(struct merger *merger, const char *path,
     if (profile_total(profile) > 0)
         err =
             selection_check(&options->selection, profile) ?: labels_check(options->labels, profile);
+    struct profile *joined =
+        !err && how.wants_holders ? profile_join_holders(profile, how.wants_times) : NULL;
+    if (joined)
+        replace(&profile, joined);
     if (!err)
         return merger_add(merger, profile, name, notes);
     profile_destroy(profile);
@@ -123,11 +129,22 @@ static struct error *check_is_native(const struct profile *profile)
     return NULL;
 }
 
+// A profile of the first release has only system calls, from which most waits can still be told.
+static bool needs_waits(const struct options *options, const destination_list *destinations)
+{
+    bool needs = options->stalls || (options->labels & LABEL_WAIT);
+    for (size_t i = 0; destinations && i < destinations->len; i++)
+        needs |= destinations->data[i].format->write_labelling != NULL;
+    return needs;
+}
+
 struct error *inputs_read(const char *const *paths, size_t count, const struct options *options,
                           const destination_list *destinations, struct notes *notes,
                           struct profile **out)
 {
-    struct read_options how = {.wants_times = options->selection.has_time};
+    struct read_options how = {
+        .wants_times = options->selection.has_time || options->stalls || options->processes,
+        .wants_holders = options->joins_holders || (options->labels & LABEL_HOLDER)};
     for (size_t i = 0; destinations && i < destinations->len; i++)
         how.wants_times |= destinations->data[i].format->keeps_times;
     if (options->from)
@@ -144,6 +161,9 @@ struct error *inputs_read(const char *const *paths, size_t count, const struct o
     if (needs_names)
         name_frames(out, options, notes);
     plumbing_mark(*out);
+    if (needs_waits(options, destinations))
+        profile_name_waits(*out);
+    (*out)->info.over_ns = options->over_ns ?: (*out)->info.over_ns;
     if (options->is_native)
         TRY(check_is_native(*out));
     select_samples(out, options, notes);

@@ -9,9 +9,8 @@
 #include <string.h>
 
 static const struct command *const commands[] = {
-    &record_command, &dump_command,   &top_command,
-    &report_command, &lookup_command, &collapse_command,
-    &diff_command,   &view_command,   NULL,
+    &record_command, &dump_command,     &top_command,  &watch_command, &report_command,
+    &lookup_command, &collapse_command, &diff_command, &view_command,  NULL,
 };
 
 static struct error *find_command(const char *word, const struct command **command)

@@ -68,6 +68,31 @@ static struct error *set_every(struct options *options, const char *value)
     return NULL;
 }
 
+static struct error *set_over(struct options *options, const char *value)
+{
+    TRY(duration_parse(value, false, &options->over_ns));
+    if (options->over_ns < NS_PER_MS || options->over_ns > 3600 * NS_PER_S)
+        return error_usage("'%s' is not from 1ms to 1h", value);
+    return NULL;
+}
+
+static struct error *set_keep(struct options *options, const char *value)
+{
+    return parse_whole(value, 1, 1000000, &options->kept_events);
+}
+
+static struct error *set_exec(struct options *options, const char *value)
+{
+    options->on_file = value;
+    return *value ? NULL : error_usage("the command is empty");
+}
+
+static struct error *set_when(struct options *options, const char *value)
+{
+    options->health_check = value;
+    return *value ? NULL : error_usage("the command is empty");
+}
+
 static struct error *set_stops(struct options *options, const char *value)
 {
     static const char *const names[] = {[STOPS_AUTO] = "auto",
@@ -191,13 +216,17 @@ static struct error *set_time(struct options *options, const char *value)
         return error_usage("'%s' is not a range; write it like 2s..5s, 10s.. or ..500ms", value);
     CLEANUP(free_ptr) char *from = mem_copy(value, dots - value);
     selection->has_time = true;
-    selection->from_ns = 0;
-    selection->to_ns = INT64_MAX;
-    if (*from)
-        TRY(duration_parse(from, false, &selection->from_ns));
+    selection->from = (struct moment){0};
+    selection->to = (struct moment){.ns = INT64_MAX};
+    // An offset at the end holds for both.
+    long offset_s = 0;
     if (dots[2])
-        TRY(duration_parse(dots + 2, false, &selection->to_ns));
-    if (selection->to_ns <= selection->from_ns)
+        TRY(moment_parse(dots + 2, &offset_s, &selection->to));
+    if (*from)
+        TRY(moment_parse(from, &offset_s, &selection->from));
+    if (dots[2])
+        TRY(moment_parse(dots + 2, &offset_s, &selection->to));
+    if (!moment_may_follow(selection->to, selection->from))
         return error_usage("'%s' does not end after it starts", value);
     return NULL;
 }
@@ -217,7 +246,7 @@ static struct error *add_label(struct options *options, const char *name)
     unsigned label = label_by_name(name);
     if (!label)
         return error_usage("no label '%s'; choose from process, pid, thread, tid, syscall, kernel, "
-                           "wait, state, line, module, none",
+                           "wait, holder, command, state, line, module, none",
                            name);
     options->labels |= label;
     return NULL;
@@ -243,9 +272,10 @@ static struct error *show_state(struct options *options, const char *value)
 #define FLAG(field) NULL, offsetof(struct options, field)
 
 enum {
-    LIVE = FOR_RECORD | FOR_DUMP | FOR_TOP,
+    RECORDERS = FOR_RECORD | FOR_WATCH,
+    LIVE = RECORDERS | FOR_DUMP | FOR_TOP,
     READERS = FOR_REPORT | FOR_LOOKUP | FOR_COLLAPSE | FOR_DIFF | FOR_VIEW,
-    PROFILES = FOR_RECORD | READERS,
+    PROFILES = RECORDERS | READERS,
     WRITERS = FOR_RECORD | FOR_COLLAPSE | FOR_DIFF,
     EVERY = LIVE | READERS,
 };
@@ -254,28 +284,35 @@ enum {
 const struct option_row option_rows[] = {
     {"pid", 'p', "PID", LIVE, "process id or name; repeat it, or give a comma list", set_pid, 0},
     {"duration", 'd', "TIME", LIVE, "how long to watch: 30, 500ms, 2m", set_duration, 0},
-    {"rate", 'F', "HZ", LIVE, "ticks a second (default 99; 19 for tasks)", set_rate, 0},
+    {"rate", 'F', "HZ", LIVE, "ticks a second (default 99; 19 for tasks and watch)", set_rate, 0},
     {"interval", 'i', "TIME", LIVE, "the rate as a period: 10ms", set_interval, 0},
-    {"output", 'o', "FILE", WRITERS | FOR_TOP | FOR_VIEW,
+    {"output", 'o', "FILE", WRITERS | FOR_TOP | FOR_VIEW | FOR_WATCH,
      "write here; the name chooses the format", set_output, 0},
-    {"format", 'f', "NAME", WRITERS,
+    {"format", 'f', "NAME", WRITERS | FOR_WATCH,
      "folded, html, svg, firefox, speedscope or pprof", set_format, 0},
     {"open", 0, NULL, WRITERS, "save a page and open it in the browser", FLAG(open)},
     {"children", 0, NULL, LIVE, "also sample descendants", FLAG(children)},
-    {"no-children", 0, NULL, FOR_RECORD,
+    {"no-children", 0, NULL, RECORDERS,
      "leave out a started command's descendants", FLAG(no_children)},
-    {"tasks", 0, NULL, FOR_RECORD | FOR_TOP,
+    {"tasks", 0, NULL, RECORDERS | FOR_TOP,
      "sample goroutines, Erlang processes or asyncio tasks", FLAG(tasks)},
     {"stops", 0, "WHEN", LIVE, "stop threads: auto (default), running, never, all", set_stops, 0},
     {"stop-all", 0, NULL, FOR_RECORD, "stop all threads together on each tick", set_stop_all, 0},
     {"every", 0, "TIME", FOR_RECORD, "one profile per period; put %t in -o", set_every, 0},
+    {"over", 0, "TIME", RECORDERS | FOR_DUMP | FOR_REPORT | FOR_COLLAPSE | FOR_VIEW,
+     "the shortest stall (default 500ms)", set_over, 0},
+    {"when", 0, "COMMAND", FOR_WATCH, "a health check; failing or overrunning is an event", set_when, 0},
+    {"keep", 0, "N", FOR_WATCH, "events whose files are kept (default 20)", set_keep, 0},
+    {"exec", 0, "COMMAND", RECORDERS, "run it for each file, with $PMP_FILE and $PMP_EVENT", set_exec, 0},
     {"max-depth", 0, "N", LIVE, "frames to keep per stack (default 1024)", set_max_depth, 0},
     {"stats", 0, "FILE", FOR_RECORD, "write the summary as JSON", set_stats, 0},
     {"limit", 'n', "N", FOR_REPORT | FOR_LOOKUP | FOR_DIFF | FOR_TOP,
      "rows to show; 0 for all", set_limit, 0},
     {"tree", 0, NULL, FOR_REPORT, "show a call tree", FLAG(tree)},
     {"invert", 0, NULL, FOR_REPORT, "show a tree of callers", FLAG(invert)},
-    {"json", 0, NULL, FOR_DUMP | FOR_REPORT | FOR_LOOKUP | FOR_DIFF,
+    {"stalls", 0, NULL, FOR_REPORT, "show the stalls, and who caused each", FLAG(stalls)},
+    {"processes", 0, NULL, FOR_REPORT, "show which command line took the time", FLAG(processes)},
+    {"json", 0, NULL, FOR_WATCH | FOR_DUMP | FOR_REPORT | FOR_LOOKUP | FOR_DIFF,
      "write JSON for scripts", FLAG(json)},
     {"from", 0, "NAME", READERS, "the input's format, if its content misleads", set_from, 0},
     {"debug-dir", 0, "DIR", EVERY, "also look for debug files here", set_debug_dir, 0},
@@ -283,13 +320,16 @@ const struct option_row option_rows[] = {
      "keep running (cpu, queued), sleeping, disk, stopped", set_state, 0},
     {"thread", 0, "REGEX", EVERY, "keep threads with a matching name", set_threads, 0},
     {"tid", 0, "LIST", EVERY, "keep these threads", set_tid, 0},
-    {"time", 0, "FROM..TO", PROFILES, "keep a slice of the timeline: 2s..5s", set_time, 0},
+    {"time", 0, "FROM..TO", PROFILES & ~FOR_WATCH,
+     "keep a slice: 2s..5s, or 09:08:17..09:08:19 in UTC", set_time, 0},
     {"focus", 0, "REGEX", PROFILES | FOR_TOP, "keep samples with a matching frame", set_focus, 0},
     {"ignore", 0, "REGEX", PROFILES | FOR_TOP, "drop samples with a matching frame", set_ignore, 0},
     {"hide", 0, "REGEX", PROFILES | FOR_TOP, "remove matching frames", set_hide, 0},
     {"frames", 0, "WHICH", EVERY, "mixed (default), language or native", set_frames, 0},
+    {"no-commands", 0, NULL, LIVE | FOR_REPORT | FOR_COLLAPSE | FOR_VIEW,
+     "leave out command lines, which may hold secrets", FLAG(selection.drops_commands)},
     {"show", 0, "LIST", PROFILES,
-     "add labels, such as thread, syscall or line", set_show, 0},
+     "add labels, such as thread, wait, holder or line", set_show, 0},
     {"show-thread", 't', NULL, PROFILES, "the same as --show thread", show_thread, 0},
     {"show-state", 's', NULL, PROFILES, "the same as --show state", show_state, 0},
     {"quiet", 'q', NULL, EVERY, "no progress and no summary", FLAG(quiet)},
@@ -315,7 +355,9 @@ void option_choices(const struct option_row *row, struct text *choices)
     if (row->set == set_state)
         text_printf(choices, "running,cpu,queued,sleeping,disk,stopped");
     if (row->set == set_show)
-        text_printf(choices, "process,pid,thread,tid,syscall,kernel,wait,state,line,module,none");
+        text_printf(
+            choices,
+            "process,pid,thread,tid,syscall,kernel,wait,holder,command,state,line,module,none");
 }
 
 void options_init(struct options *options)

@@ -15,6 +15,7 @@ enum command_bit {
     FOR_COLLAPSE = 1 << 5,
     FOR_DIFF = 1 << 6,
     FOR_VIEW = 1 << 7,
+    FOR_WATCH = 1 << 8,
 };
 
 typedef VEC(const char *) word_list;
@@ -33,6 +34,9 @@ struct options {
     bool is_native; // --frames native
     long max_depth;
     const char *stats_path;
+    int64_t over_ns;                    // 0 if not given
+    long kept_events;                   // the same
+    const char *on_file, *health_check; // --exec and --when
 
     word_list outputs;
     const struct format *format;
@@ -44,7 +48,8 @@ struct options {
     unsigned labels; // enum label
 
     long limit; // -n; -1 if not given
-    bool json, tree, invert;
+    bool json, tree, invert, stalls, processes;
+    bool joins_holders; // no option: a command sets it if it needs that without --show holder
 };
 
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order in which a row reads

@@ -51,7 +51,7 @@ struct error *command_parse(const struct command *command, int argc, char **argv
     CLEANUP(vec_deinit) VEC(struct option) longs = {0};
     CLEANUP(text_deinit) struct text letters = {0};
     // A started command's options are its own; elsewhere options may follow file names.
-    text_printf(&letters, "%s", command->bit == FOR_RECORD ? "+" : "-");
+    text_printf(&letters, "%s", command->bit & (FOR_RECORD | FOR_WATCH) ? "+" : "-");
     for (const struct option_row *row = option_rows; row->name; row++) {
         vec_push(&longs, (struct option){row->name, row->argument != NULL, NULL, row_code(row)});
         if (row->letter)

@@ -1,7 +1,9 @@
 #include "pmp/cli/recording_files.h"
 
+#include "collapse/analysis/holders.h"
 #include "collapse/analysis/label.h"
 #include "collapse/base/clock.h"
+#include "pmp/cli/attach.h"
 #include "pmp/cli/print.h"
 #include "pmp/cli/rescue.h"
 #include "pmp/symbol/advice.h"
@@ -12,11 +14,11 @@ static struct error *open_destinations(struct recording_files *files, int64_t un
     return destinations_init(&files->destinations, files->options, files->page_path, unix_ns);
 }
 
-struct error *recording_files_init(struct recording_files *files, const struct options *options,
-                                   struct notes *notes, const char *name, pid_t pid)
+struct error *recording_files_init(struct recording_files *files, const struct session *session)
 {
-    *files = (struct recording_files){.options = options, .notes = notes};
-    files->page_path = destinations_default_name(name, pid, ".html");
+    const struct options *options = session->options;
+    *files = (struct recording_files){session, options, .notes = session->notes};
+    files->page_path = destinations_default_name(session->name, session->pid, ".html");
     TRY(open_destinations(files, clock_read_ns(CLOCK_REALTIME)));
     if (!options->stats_path)
         return NULL;
@@ -30,7 +32,6 @@ void recording_files_deinit(struct recording_files *files)
     destinations_deinit(&files->destinations);
     output_destroy(files->stats);
     free(files->page_path);
-    text_deinit(&files->command);
     *files = (struct recording_files){0};
 }
 
@@ -42,8 +43,17 @@ void recording_files_configure(const struct recording_files *files, struct recor
     keeps->tids = (options->labels & LABEL_TID) || options->selection.tids.len;
     keeps->pids = options->labels & LABEL_PID;
     config->sampler.wants_kernel_frames = options->labels & LABEL_KERNEL;
+    config->sampler.waits = options->labels & LABEL_WAIT ? WAITS_WITH_OBJECTS : WAITS_UNREAD;
+    config->sampler.reads_commands =
+        (options->labels & LABEL_COMMAND) && !options->selection.drops_commands;
+    if (options->labels & LABEL_HOLDER) {
+        attach_keep_everything(config, options);
+        attach_filter_later(config);
+    }
     vec_each(destination, &files->destinations) {
         const struct format *format = destination->format;
+        if (format->keeps_holders)
+            attach_keep_everything(config, options);
         keeps->times |= format->keeps_times;
         keeps->tids |= format->keeps_threads;
         keeps->pids |= format->keeps_threads;
@@ -62,17 +72,43 @@ bool recording_files_use_stdout(const struct recording_files *files)
     return files->stats && output_is_stdout(files->stats);
 }
 
+struct profile *recording_choose(const struct session *session, struct profile *all)
+{
+    const struct options *options = session->options;
+    all->info.command = profile_string(all, session->command.data);
+    all->info.over_ns = options->over_ns;
+    struct profile *joined =
+        options->labels & LABEL_HOLDER ? profile_join_holders(all, true) : NULL;
+    if (selection_keeps_all(&options->selection))
+        return joined;
+    struct profile *chosen = profile_select(joined ?: all, &options->selection);
+    profile_destroy(joined);
+    return chosen;
+}
+
 // The samples that the filters keep, which are left in the chunk.
 static const struct profile *chosen_profile(const struct recording_files *files,
                                             struct chunk *chunk)
 {
-    struct profile *all = chunk->profile;
-    all->info.command = profile_string(all, files->command.data);
-    if (!selection_keeps_all(&files->options->selection)) {
-        chunk->profile = profile_select(all, &files->options->selection);
-        profile_destroy(all);
+    struct profile *chosen = recording_choose(files->session, chunk->profile);
+    if (chosen) {
+        profile_destroy(chunk->profile);
+        chunk->profile = chosen;
     }
     return chunk->profile;
+}
+
+static void hand_over(const struct recording_files *files, const destination_list *written,
+                      const struct profile *profile)
+{
+    CLEANUP(free_ptr)
+    char *event = mem_printf(
+        "%s  %.1f s  a recording of %s", time_of_day(profile->info.start_unix_ns).text,
+        (double)profile->info.duration_ns / NS_PER_S, profile_text(profile, profile->info.command));
+    vec_each(file, written)
+        if (file->is_written && output_is_file(file->output))
+            runner_hand_over(files->session->runner, output_name(file->output), event,
+                             files->notes);
 }
 
 static void report_failure(struct recording_files *files, struct error *err)
@@ -95,7 +131,9 @@ static struct error *write_profile(struct recording_files *files, const struct p
         vec_push(&chosen, *destination);
         vec_last(&chosen)->opens &= !only_files;
     }
-    return destinations_write(&chosen, files->options, profile, files->notes);
+    struct error *err = destinations_write(&chosen, files->options, profile, files->notes);
+    hand_over(files, &chosen, profile);
+    return err;
 }
 
 void recording_files_write_period(struct recording_files *files, struct chunk *period)

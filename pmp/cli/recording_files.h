@@ -3,25 +3,28 @@
 #pragma once
 
 #include "pmp/cli/destinations.h"
+#include "pmp/cli/session.h"
 #include "pmp/cli/summary.h"
-#include "pmp/record/recorder.h"
 
 struct recording_files {
+    const struct session *session;
     const struct options *options;
     struct notes *notes;
     destination_list destinations; // with --every, those of the period in hand
     struct output *stats;
     bool gzips_stats;
     char *page_path;
-    struct text command;    // what is recorded, for titles; the owner fills it
     struct summary summary; // of the finished periods
     bool has_failed;
 };
 
-// Checks every destination. `name` and `pid` go into the name of --open's page.
+// Gives a recorded profile its title. Returns the copy that the filters and --show holder need, or
+// NULL if it needs none.
+struct profile *recording_choose(const struct session *session, struct profile *all);
+
+// Checks every destination.
 MUST_USE struct error *recording_files_init(struct recording_files *files,
-                                            const struct options *options, struct notes *notes,
-                                            const char *name, pid_t pid);
+                                            const struct session *session);
 void recording_files_deinit(struct recording_files *files);
 
 // Says what the recording must keep for these destinations, filters and labels.

@@ -51,6 +51,7 @@ static struct error *run(const struct options *options, struct notes *notes, int
         .print = print,
         .save = save,
     };
+    attach_keep_everything(&config.recorder, options);
     return top_run(config, notes);
 }
 

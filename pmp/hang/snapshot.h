@@ -21,6 +21,7 @@ struct snapshot_process {
     bool catches_any_signal, catches_child;
     bool catches_timer; // SIGALRM, or the signal of a timer that it has created
     pid_t tracer;
+    size_t other_children; // of a target, that have no row
     // Its CPU time before its threads were read, and after the last look at anything.
     int64_t cpu_before_ns, cpu_after_ns;
 };
@@ -32,6 +33,7 @@ struct watch {
     int64_t cpu_ns;
     uint64_t times_scheduled; // pmp's own stops included
     uint64_t stops;
+    double share; // of its samples that are in the function in which it is shown to run; or 0
 };
 
 // Threads are read one after another, so a cycle of waits among them may never have existed.

@@ -123,3 +123,11 @@ bool holder_lists_equal(const holder_list *a, const holder_list *b)
     return a->len == b->len &&
            (!a->len || memcmp(a->data, b->data, a->len * sizeof(*a->data)) == 0);
 }
+
+const char *tcp_state_name(unsigned state)
+{
+    static const char *const names[] = {NULL,         "established", "SYN-SENT",  "SYN-RECEIVED",
+                                        "FIN-WAIT-1", "FIN-WAIT-2",  "TIME-WAIT", "closed",
+                                        "CLOSE-WAIT", "LAST-ACK",    "listening", "CLOSING"};
+    return state < ARRAY_LEN(names) ? names[state] : NULL;
+}

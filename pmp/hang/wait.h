@@ -70,6 +70,13 @@ struct wait_file {
     string_id name;
     string_id peer; // the address at the other end of TCP or UDP
     uint64_t inode; // of a socket
+    struct {
+        uint8_t state; // of TCP, as the kernel numbers it; or 0
+        // In bytes; but a listener's `unread` counts connections.
+        uint32_t unread, unsent, unread_by_peer;
+        bool is_unaccepted; // the peer has yet to accept it
+        pid_t peer_pid;     // if that is local
+    } socket;
 };
 
 struct lock_words;
@@ -121,11 +128,17 @@ struct wait {
     bool has_other_child;   // for a file lock or a child: its process has one that is no holder
     bool owner_is_gone;     // the lock is held, by no live thread
     pid_t gone_owner;       // as the lock records it, or 0
-    bool has_no_partner;    // nobody has the other end of the FIFO open
+    bool is_inherited;      // if the waiter holds the file lock too, another process took it
+    bool has_lock_fd;       // the first holder of a file lock has it by this descriptor:
+    int lock_fd;
+    bool has_no_partner; // nobody has the other end of the FIFO open
 
     bool is_from_memory; // the object is what a pointer among the call's arguments led to
     bool is_over;        // the thread had moved on by the time it was examined
 };
+
+// "established", "SYN-SENT" and so on; NULL for a number that is none.
+const char *tcp_state_name(unsigned state);
 
 void wait_deinit(struct wait *wait);
 

@@ -149,6 +149,7 @@ bool proc_parse_stat(const char *text, struct proc_stat *stat)
         .children_faults = fields[CHILDREN_FAULTS],
         .initial_sp = fields[STACK],
         .cpu = (int)fields[CPU],
+        .exit_status = close[2] == 'Z' ? (int)strtol(strrchr(close, ' ') ?: "", NULL, 10) : 0,
         .is_thread = (int)fields[EXIT_SIGNAL] < 0,
         .ends_silently = !fields[EXIT_SIGNAL],
         .is_kernel_thread = fields[FLAGS] & KERNEL_THREAD,
@@ -295,4 +296,10 @@ void proc_read_kernel_stack(pid_t pid, pid_t tid, struct text *names)
         text_append(names, text, strcspn(text, ".\n"));
         text_append(names, "", 1);
     }
+}
+
+bool proc_status_is_nested(const char *status)
+{
+    const char *ids = proc_field(status, "NSpid");
+    return ids[strcspn(ids, "\t\n")] == '\t';
 }

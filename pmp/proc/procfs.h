@@ -40,6 +40,7 @@ struct proc_stat {
     uint64_t children_faults; // it grows whenever the process has waited for a child
     uint64_t initial_sp;      // of the process; 0 without permission
     int cpu;
+    int exit_status;    // of a zombie, as waitpid gives it; 0 without permission
     bool is_thread;     // not the leader of its process
     bool ends_silently; // a process whose parent will get no signal
     bool is_kernel_thread;
@@ -112,6 +113,8 @@ static inline uint64_t signal_bit(int signal)
 struct proc_signals proc_parse_signals(const char *status);
 // The id that a thread has in its own pid namespace, from its status file; or 0.
 pid_t proc_inner_id(const char *status);
+// Whether that namespace is one below pmp's.
+bool proc_status_is_nested(const char *status);
 
 // Replaces `command` with the arguments, joined by spaces.
 bool proc_read_command(pid_t pid, struct text *command);

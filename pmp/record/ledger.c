@@ -19,6 +19,10 @@ struct entry {
     enum running_part part;
     stack_id stack;
     stack_id wait, in_kernel; // the kernel's part while it waits, and while it runs
+    awaited_id awaited;
+    string_id command;
+    pid_t parent;
+    uint32_t wakes;
     enum stack_end end;
     uint64_t claim;
     uint64_t first_tick, ticks; // among those taken
@@ -66,6 +70,7 @@ static void begin_chunk(struct ledger *ledger, int64_t start_ns)
     info->interval_ns = ledger->config.interval_ns;
     info->has_times = ledger->config.keeps.times;
     info->has_states = info->has_parts = info->has_waits = true;
+    info->has_holders = ledger->config.has_holders;
     info->has_cpu = ledger->config.counted != THREAD_IS_TASK;
 }
 
@@ -125,12 +130,22 @@ static void book(struct ledger *ledger, struct account *account, const struct en
     counts->new_threads += !account->counted_in_period;
     counts->threads += account->counted_in_period != ledger->period;
     account->counted_in_period = ledger->period;
-    struct run run = {entry->ticks,  entry->start_ns,
-                      entry->end_ns, entry->cpu_ns,
-                      entry->stack,  entry->state == STATE_RUNNING ? entry->in_kernel : entry->wait,
-                      entry->state,  known_part(entry)};
-    profile_add_run(ledger->stacks.profile, profile_thread(ledger->stacks.profile, entry->key),
-                    run);
+    bool waits = entry->state == STATE_SLEEPING || entry->state == STATE_DISK;
+    struct run run = {entry->ticks,
+                      entry->start_ns,
+                      entry->end_ns,
+                      entry->cpu_ns,
+                      entry->stack,
+                      entry->state == STATE_RUNNING ? entry->in_kernel : entry->wait,
+                      entry->state,
+                      known_part(entry),
+                      waits ? entry->awaited : 0,
+                      entry->command,
+                      entry->wakes};
+    struct profile *profile = ledger->stacks.profile;
+    thread_id thread = profile_thread(profile, entry->key);
+    profile->threads.data[thread].parent = entry->parent;
+    profile_add_run(profile, thread, run);
 }
 
 static void book_owed(struct ledger *ledger, struct account *account, size_t count)
@@ -173,7 +188,7 @@ static void turn_page(struct ledger *ledger, struct account *account)
             vec_push(&account->owed, *open);
         else
             book(ledger, account, open);
-        open->cpu_ns = 0;
+        open->cpu_ns = open->wakes = 0;
     }
     // The oldest claim is given up, and its ticks keep the stack that they came with.
     if (account->owed.len > MOST_OWED)
@@ -303,7 +318,7 @@ void ledger_observe(struct ledger *ledger, struct account *account, struct obser
     open->part = seen.part;
     open->stack = stack;
     open->wait = wait;
-    open->in_kernel = 0;
+    open->in_kernel = open->awaited = 0;
     open->end = seen.stack ? seen.stack->end : STACK_MISSED;
     open->claim = seen.claim;
 }
@@ -383,14 +398,33 @@ void ledger_add_cpu(struct ledger *ledger, struct account *account, int64_t cpu_
 {
     LOCK(ledger);
     account->open.cpu_ns += cpu_ns;
+    account->open.wakes += ledger->config.has_holders && account->open.state != STATE_RUNNING;
+}
+
+void ledger_await(struct ledger *ledger, struct account *account, const struct wait_facts *facts)
+{
+    LOCK(ledger);
+    awaited_id awaited = unnamed_stacks_add_awaited(&ledger->stacks, facts);
+    if (account->open.awaited != awaited)
+        turn_page(ledger, account);
+    account->open.awaited = awaited;
+}
+
+void ledger_set_command(struct ledger *ledger, struct account *account, const char *command,
+                        pid_t parent)
+{
+    LOCK(ledger);
+    turn_page(ledger, account);
+    account->open.command = profile_string(ledger->stacks.profile, command);
+    account->open.parent = ledger->config.keeps.pids ? parent : 0;
 }
 
 struct observer ledger_observer(struct ledger *ledger)
 {
     return (struct observer){
-        ledger,         ledger_open,      ledger_close,      ledger_name,        ledger_observe,
-        ledger_restate, ledger_settle,    ledger_pass_claim, ledger_settle_part, ledger_set_sight,
-        ledger_add_cpu, ledger_note_hold, ledger_note_event};
+        ledger,         ledger_open,   ledger_close,       ledger_name,        ledger_observe,
+        ledger_restate, ledger_settle, ledger_pass_claim,  ledger_settle_part, ledger_set_sight,
+        ledger_add_cpu, ledger_await,  ledger_set_command, ledger_note_hold,   ledger_note_event};
 }
 
 static void carry_over(struct copier *copier, struct entry *entry)
@@ -400,6 +434,8 @@ static void carry_over(struct copier *copier, struct entry *entry)
     entry->stack = copier_stack(copier, entry->stack);
     entry->wait = copier_stack(copier, entry->wait);
     entry->in_kernel = copier_stack(copier, entry->in_kernel);
+    entry->awaited = copier_awaited(copier, entry->awaited);
+    entry->command = copier_string(copier, entry->command);
 }
 
 void ledger_cut(struct ledger *ledger, enum cut kind, int64_t now_ns)

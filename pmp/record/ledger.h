@@ -23,11 +23,13 @@ struct ledger_config {
     const struct selection *selection; // its states and threads count here
     struct ledger_keeps keeps;
     enum thread_kind counted; // the accounts of the other kind are kept, and count for nothing
+    bool has_holders;
 };
 
 struct ledger *ledger_create(struct ledger_config config);
 void ledger_destroy(struct ledger *ledger);
-// For the sampler, which reaches the functions from ledger_note_hold to ledger_add_cpu through it.
+// For the sampler, which reaches the functions from ledger_note_hold to ledger_set_command through
+// it.
 struct observer ledger_observer(struct ledger *ledger);
 
 void ledger_begin_tick(struct ledger *ledger, uint64_t index, int64_t late_ns);
@@ -62,6 +64,10 @@ void ledger_settle_part(struct ledger *ledger, struct account *account, enum run
 // What was said of the thread is kept meanwhile, and counts again with SIGHT_WHOLE.
 void ledger_set_sight(struct ledger *ledger, struct account *account, enum sight sight);
 void ledger_add_cpu(struct ledger *ledger, struct account *account, int64_t cpu_ns);
+// It counts on the ticks on which the thread waits, until the thread is observed somewhere else.
+void ledger_await(struct ledger *ledger, struct account *account, const struct wait_facts *facts);
+void ledger_set_command(struct ledger *ledger, struct account *account, const char *command,
+                        pid_t parent);
 
 enum cut { CUT_SO_FAR, CUT_PERIOD, CUT_LAST };
 

@@ -4,6 +4,7 @@
 #include "pmp/record/sampler_thread.h"
 #include "pmp/runtime/mixed.h"
 #include "pmp/runtime/plumbing.h"
+#include "pmp/runtime/wait_names.h"
 #include "pmp/symbol/kernel_symbols.h"
 #include "pmp/trace/reaper.h"
 
@@ -92,7 +93,8 @@ struct recorder *recorder_create(struct recorder_config config, const pid_list *
     recorder->notes = notes;
     recorder->ledger = ledger_create(
         (struct ledger_config){sampling->interval_ns, sampling->selection, config.keeps,
-                               sampling->records_tasks ? THREAD_IS_TASK : THREAD_OF_KERNEL});
+                               sampling->records_tasks ? THREAD_IS_TASK : THREAD_OF_KERNEL,
+                               sampling->waits == WAITS_WITH_HOLDERS});
     recorder->sampler = sampler_create(*sampling, pids, ledger_observer(recorder->ledger), notes);
     tick_loop_init(&recorder->loop, config.schedule, sampling->interval_ns, recorder->sampler,
                    recorder->ledger);
@@ -221,8 +223,12 @@ struct collected recorder_collect(struct recorder *recorder)
         // A tick that waited for its stack was booked after later ones.
         profile_sort_runs(chunk->profile);
         window_add(&recorder->window, chunk);
-        if (recorder->config.window_ns)
-            forget_unused_names(recorder);
+        if (!recorder->config.window_ns)
+            continue;
+        forget_unused_names(recorder);
+        // Over weeks the time of day is set, and the machine may be suspended.
+        recorder->window.start_unix_ns =
+            clock_read_ns(CLOCK_REALTIME) - recorder_elapsed_ns(recorder);
     }
     return collected;
 }
@@ -232,6 +238,7 @@ static struct profile *mix(struct profile *named)
     struct profile *mixed = profile_mix(named);
     if (mixed)
         profile_destroy(named);
+    profile_name_waits(mixed ?: named);
     return mixed ?: named;
 }
 

@@ -69,7 +69,8 @@ static struct caught_signal wait_for_anything(const struct supervision *how)
 {
     enum { TIMEOUT_MS = 100 };
     struct pollfd sources[] = {{how->signal_fd, POLLIN, 0},
-                               {recorder_event_fd(how->recorder), POLLIN, 0}};
+                               {recorder_event_fd(how->recorder), POLLIN, 0},
+                               {how->wake_fd ?: -1, POLLIN, 0}};
     poll(sources, ARRAY_LEN(sources), TIMEOUT_MS);
     return signals_next(how->signal_fd, 0);
 }
@@ -86,6 +87,8 @@ struct error *supervise(const struct supervision *how, struct caught_signal *end
         }
         if (signal.meaning == SIGNAL_SAVES && how->on_save)
             save_so_far(how);
+        if (signal.meaning == SIGNAL_SAVES && how->on_request)
+            how->on_request(how->context);
         if ((must_suspend(how->job, signal) && !suspend(how, signal)) ||
             recorder_is_over(how->recorder) ||
             (how->give_up_ns && recorder_elapsed_ns(how->recorder) > how->give_up_ns))

@@ -12,10 +12,12 @@ struct supervision {
     struct notes *notes;
     int signal_fd;      // from signals_catch
     int64_t give_up_ns; // 0, or how long to wait for a recording that has no deadline
+    int wake_fd;        // unless 0, on_progress is called as soon as it is readable
     struct job *job;    // NULL unless pmp has started a command
     void *context;
     void (*on_period)(void *context, struct chunk *period);
     void (*on_save)(void *context, struct chunk *so_far); // the period in hand, on SIGUSR1
+    void (*on_request)(void *context);                    // on SIGUSR1 too
     void (*on_progress)(void *context);                   // at least ten times a second
     void (*before_suspending)(void);
 };

@@ -121,3 +121,23 @@ stack_id unnamed_stacks_add_kernel(struct unnamed_stacks *stacks, const struct s
     }
     return id;
 }
+
+awaited_id unnamed_stacks_add_awaited(struct unnamed_stacks *stacks, const struct wait_facts *facts)
+{
+    struct profile *profile = stacks->profile;
+    if (!facts->noun && !facts->address && !facts->holder_pid)
+        return 0;
+    struct awaited awaited = {
+        .address = facts->address,
+        .module_offset = facts->module_offset,
+        .module = facts->module ? module_of(stacks, facts->module) : 0,
+        .noun = profile_string(profile, facts->noun),
+        .object = profile_string(profile, facts->object),
+        .holder_pid = facts->holder_pid,
+        .holder_tid = facts->holder_tid,
+        .holder_name = profile_string(profile, facts->holder_name),
+        .kind = facts->kind,
+        .is_inferred = facts->is_inferred,
+    };
+    return profile_awaited(profile, awaited);
+}

@@ -4,7 +4,7 @@
 
 #include "collapse/base/text.h"
 #include "collapse/profile/profile.h"
-#include "pmp/unwind/unwinder.h"
+#include "pmp/sample/observer.h"
 
 struct unnamed_stacks {
     struct profile *profile;
@@ -25,6 +25,9 @@ stack_id unnamed_stacks_add_wait(struct unnamed_stacks *stacks, long syscall,
 stack_id unnamed_stacks_add_reason(struct unnamed_stacks *stacks, const char *reason);
 // The kernel frames of a running thread's stack, as addresses; 0 if it has none.
 stack_id unnamed_stacks_add_kernel(struct unnamed_stacks *stacks, const struct stack *stack);
+// 0 if the facts say nothing.
+awaited_id unnamed_stacks_add_awaited(struct unnamed_stacks *stacks,
+                                      const struct wait_facts *facts);
 
 // Where the frames that were added for some objects begin. Their handles are the keys of `handles`.
 frame_id unnamed_stacks_first_frame(const struct unnamed_stacks *stacks,

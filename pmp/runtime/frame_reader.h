@@ -154,13 +154,18 @@ struct thread_name_visitor {
 struct lock_question {
     pid_t inner_tid;
     uint64_t futex, sp;
-    uint64_t reading; // not 0; questions with the same one may share what has been read
+    uint64_t reading; // the time; questions with the same one may share what has been read
+    bool is_quick;    // it is asked on every tick, so nothing may be searched for
+    // What an earlier answer about the same wait has said, or 0.
+    uint64_t known_addr;
+    pid_t likely_owner;
 };
 
 struct lock_words {
-    const char *key;  // in JSON
-    const char *noun; // in a sentence
-    bool is_only_one; // so that it needs no address, and the noun has its article
+    const char *key;   // in JSON
+    const char *noun;  // in a sentence
+    const char *label; // in a recording
+    bool is_only_one;  // so that it needs no address, and the noun has its article
 };
 
 struct language_lock {
@@ -168,6 +173,7 @@ struct language_lock {
     uint64_t addr;
     pid_t inner_owner;    // 0 if unknown
     bool is_inferred;     // the lock does not record that, and any thread may release it
+    bool needs_search;    // a question that is not quick may find more
     bool ignores_timeout; // the thread only wakes to look again
     bool ends_on_signal;  // in the main thread, a handler may end the wait
 };

@@ -38,7 +38,10 @@ const struct runtime java_runtime = {
         "InterpreterRuntime::monitorenter*", "SharedRuntime::*monitor_*", "Runtime1::monitorenter",
         "Java_java_*", "Java_sun_*", "java.*", "jdk.internal.*", "sun.*"),
     .plumbing.modules = PATTERNS("libnio.so", "libnet.so", "libjava.so"),
-    .waits.signs = FUTEX_SIGNS({"ObjectMonitor::[Ee]nter*", USE_LOCK, LAYER_LANGUAGE}),
+    .waits.signs =
+        FUTEX_SIGNS({"ObjectMonitor::[Ee]nter*", USE_LOCK, LAYER_LANGUAGE},
+                    {"ObjectMonitor::[Rr]eenter*", USE_LOCK, LAYER_LANGUAGE},
+                    {"java.util.concurrent.locks.Reentrant*Lock.lock*", USE_LOCK, LAYER_LANGUAGE}),
     .waits.housekeeping_threads =
         PATTERNS("VM *", "GC Thread#*", "G1 *", "Z[A-Z]*", "Shenandoah*", "RuntimeWorker#*",
                  "C[12] CompilerThre*", "Reference Handl*", "Finalizer", "Common-Cleaner",

@@ -210,18 +210,26 @@ void languages_list_thread_names(const struct languages *languages, const struct
             language->runtime->frames->list_thread_names(language->state, &memory, visitor);
 }
 
-struct language_lock languages_explain_lock(const struct languages *languages,
-                                            const struct target *target,
+bool languages_explain_locks(const struct languages *languages)
+{
+    vec_each(language, &languages->found)
+        if (language->state && language->runtime->frames->explain_lock)
+            return true;
+    return false;
+}
+
+struct language_lock languages_explain_lock(const struct languages *languages, struct peek *memory,
                                             struct lock_question question,
                                             const struct runtime **runtime)
 {
-    CLEANUP(peek_deinit) struct peek memory = {0};
     struct language_lock lock = {0};
     vec_each(language, &languages->found) {
         if (lock.words || !language->state || !language->runtime->frames->explain_lock)
             continue;
-        peek_start(&memory, target);
-        lock = language->runtime->frames->explain_lock(language->state, &memory, question);
+        bool needs_search = lock.needs_search;
+        peek_take_failure(memory);
+        lock = language->runtime->frames->explain_lock(language->state, memory, question);
+        lock.needs_search |= needs_search && !lock.words;
         *runtime = language->runtime;
     }
     return lock;

@@ -36,11 +36,11 @@ void languages_open_tasks(struct languages *languages, struct address_space *spa
 bool languages_are_any(const struct languages *languages);
 bool languages_need_stillness(const struct languages *languages);
 bool languages_have_tasks(const struct languages *languages);
+bool languages_explain_locks(const struct languages *languages);
 bool languages_name_threads(const struct languages *languages);
 void languages_list_thread_names(const struct languages *languages, const struct target *target,
                                  struct thread_name_visitor visitor);
-// Sets `runtime` too, if there is a lock.
-struct language_lock languages_explain_lock(const struct languages *languages,
-                                            const struct target *target,
+// Sets `runtime` too, if there is a lock. `memory` has been started.
+struct language_lock languages_explain_lock(const struct languages *languages, struct peek *memory,
                                             struct lock_question question,
                                             const struct runtime **runtime);

@@ -12,8 +12,19 @@ struct futex_reading {
 // What the futex stands for that a thread with this stack waits on.
 struct futex_reading runtimes_read_futex(const struct profile *profile, stack_id stack);
 
-// Whether a futex call that this frame makes could be glibc's, for one of its own locks.
-bool runtimes_allow_glibc_lock(const struct profile *profile, const struct frame *frame);
+// Whether a futex whose memory looks like that lock of glibc's is one, given the stack and its
+// reading.
+bool runtimes_believe_layout(const struct profile *profile, stack_id stack,
+                             enum futex_use by_layout, struct futex_reading reading);
+// Whether that function of the language is one in which a thread waits for a condition or a thread.
+bool runtime_waits_for_no_lock_in(const struct runtime *runtime, const char *function);
+// Whether a thread with that stack and name is one that a runtime has started for itself.
+bool runtimes_keep_house(const struct profile *profile, stack_id stack, const char *thread_name);
+
+const char *futex_use_noun(enum futex_use use);
+// USE_UNKNOWN if it is none of those.
+enum futex_use futex_use_by_noun(const char *noun);
+bool futex_use_is_lock(enum futex_use use);
 
 // Whether the module of this file name is one of a runtime's `host_modules`.
 bool runtimes_have_host_module(const char *name);

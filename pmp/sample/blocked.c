@@ -30,11 +30,15 @@ static struct registers known_registers(const struct blocked_thread *thread)
     return registers_of_blocked(&wait->call, wait->sp, wait->pc);
 }
 
-static bool waits_at_same_place(const struct blocked_thread *thread)
+// It may be there for another lock by now.
+static bool waits_at_same_place(const struct blocked_thread *thread, struct syscall *call)
 {
     struct proc_syscall now;
-    return thread_files_read_call(thread->files, &now) && now.pc == thread->wait->pc &&
-           now.sp == thread->wait->sp;
+    if (!thread_files_read_call(thread->files, &now) || now.pc != thread->wait->pc ||
+        now.sp != thread->wait->sp)
+        return false;
+    memcpy(call->arguments, now.call.arguments, sizeof(call->arguments));
+    return true;
 }
 
 // NULL if the thread ran meanwhile.
@@ -82,16 +86,18 @@ struct blocked_result blocked_read(struct stack_walker *walker, struct blocked_t
     // In the middle of an exec, the registers are the old program's and the memory the new one's.
     if (!thread.stack->program->space.start.random_addr &&
         syscall_is_exec(thread.wait->call.number))
-        return (struct blocked_result){BLOCKED_IN_EXEC, *MISSED_STACK,
+        return (struct blocked_result){BLOCKED_IN_EXEC, *MISSED_STACK, .wait = *thread.wait,
                                        .schedstat = thread.schedstat};
 
     const struct stack *walked = NULL;
+    struct proc_syscall wait = *thread.wait;
     for (int attempt = 0; !walked && attempt < ATTEMPTS; attempt++)
-        if ((thread.wait_is_newer && !attempt) || waits_at_same_place(&thread))
+        if ((thread.wait_is_newer && !attempt) || waits_at_same_place(&thread, &wait.call))
             walked = read_confirmed(walker, &thread);
 
     struct blocked_result result = {.outcome = walked ? BLOCKED_CONFIRMED : BLOCKED_MOVED_ON,
                                     .registers = known_registers(&thread),
+                                    .wait = wait,
                                     .schedstat = thread.schedstat};
     result.stack = walked ? *walked : read_leaf(walker, thread.stack, &result.registers);
     result.stop_would_help = result.stack.end == STACK_NEEDS_REGISTERS &&

@@ -29,6 +29,7 @@ struct blocked_result {
     } outcome;
     struct stack stack;         // its frames last until the next walk
     struct registers registers; // from which it was walked
+    struct proc_syscall wait;   // with the arguments that it had then
     bool stop_would_help;       // only a stop can complete it, and that would do no harm
     bool has_kernel_frames;
     struct proc_schedstat schedstat;

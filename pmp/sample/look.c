@@ -6,6 +6,7 @@
 #include "pmp/sample/parts.h"
 #include "pmp/sample/snapshot_ask.h"
 #include "pmp/sample/stop_risks.h"
+#include "pmp/sample/waits.h"
 
 #include <errno.h>
 
@@ -219,6 +220,7 @@ static bool sample_blocked(struct sampled_thread *thread, bool wait_is_newer, bo
         observation_of(thread, &read.stack, awaits_better ? claim_on_place(wait->pc, wait->sp) : 0);
     seen.kernel = read.has_kernel_frames ? kernel : NULL;
     thread_observe(thread, seen);
+    waits_note_look(thread, &read.wait, &read.stack);
     if (is_confirmed && !needs_stop)
         stack_walker_settle(sampling->walker, &thread->stack, &read.registers, &read.stack,
                             thread->request.is_open && !thread->known.awaits_user_mode);
@@ -348,6 +350,9 @@ struct look_result look_at(struct sampled_thread *thread, bool may_be_queued)
     if (!thread->known.has_schedstat)
         thread->first_schedstat = decision.next.schedstat;
     act(thread, &decision, &seen);
+    if (decision.action != ACTION_REPEAT && decision.action != ACTION_READ_BLOCKED)
+        waits_note_look(thread, &thread->known.call, NULL);
+    thread->group->waits.has_run |= ran || thread->known.state == STATE_RUNNING;
     if (thread->known.state == STATE_RUNNING)
         lockout_note_runner(&thread->group->runners, thread->files.tid);
     siblings_note_look(&thread->group->siblings, &thread->sibling);

@@ -1,7 +1,6 @@
 #include "pmp/sample/newborns.h"
 
 #include "collapse/base/clock.h"
-#include "collapse/base/hash.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -48,9 +47,25 @@ void newborns_read(struct newborns *newborns, struct thread_files *files, uint64
     };
 }
 
-bool newborns_may_come(uint64_t children_faults, int64_t watched_ns)
+void newborns_find_parents(const pid_list *pids, struct int_map *parents)
 {
-    return children_faults && watched_ns < youth_ns / 10;
+    const struct timespec moment = timespec_from_ns(30 * NS_PER_MS);
+    CLEANUP(int_map_deinit) struct int_map before = {0};
+    struct proc_stat stat;
+    vec_each(pid, pids)
+        if (proc_read_stat(*pid, &stat) && stat.thread_count > 1 && stat.children_faults)
+            int_map_set(&before, *pid, stat.children_faults);
+    if (before.count)
+        nanosleep(&moment, NULL);
+    vec_each(pid, pids)
+        if (int_map_get(&before, *pid) && proc_read_stat(*pid, &stat) &&
+            stat.children_faults != int_map_get(&before, *pid))
+            int_map_set(parents, *pid, true);
+}
+
+bool newborns_may_come(int64_t found_ns, int64_t now_ns)
+{
+    return found_ns && now_ns - found_ns < youth_ns;
 }
 
 bool newborns_may_exit(const struct newborns *newborns, int64_t now_ns)

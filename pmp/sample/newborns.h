@@ -6,6 +6,7 @@
 // that traces the process itself, and gives up if pmp is in its way.
 #pragma once
 
+#include "collapse/base/hash.h"
 #include "pmp/sample/thread_files.h"
 
 // All zeros is a thread whose children have not been read.
@@ -22,9 +23,12 @@ struct newborns {
 void newborns_read(struct newborns *newborns, struct thread_files *files, uint64_t children_faults,
                    int64_t now_ns);
 
-// Whether a process has waited for children before pmp came. Nothing says how long ago, so this
-// holds until it has been watched for a moment.
-bool newborns_may_come(uint64_t children_faults, int64_t watched_ns);
+// A process may be between two children when pmp comes. Nothing says how long ago it had its last,
+// so those that have had one, and have several threads, are watched for a moment. This adds the
+// ones that then have another to `parents`.
+void newborns_find_parents(const pid_list *pids, struct int_map *parents);
+// Whether such a parent, found at that time, is still taken to be one.
+bool newborns_may_come(int64_t found_ns, int64_t now_ns);
 // Whether children come and go, so that one may exit at any moment.
 bool newborns_may_exit(const struct newborns *newborns, int64_t now_ns);
 bool newborns_may_trace(const struct newborns *newborns, int64_t now_ns);

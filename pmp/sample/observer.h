@@ -24,6 +24,18 @@ struct observation {
     const char *reason;     // a task's, in place of the system call
 };
 
+// What a waiting thread waits for, as in `struct awaited`. Any text may be NULL.
+struct wait_facts {
+    const char *noun, *object;
+    enum awaited_kind kind;
+    uint64_t address;
+    const struct object *module;
+    uint64_t module_offset;
+    pid_t holder_pid, holder_tid;
+    const char *holder_name;
+    bool is_inferred;
+};
+
 struct account_name {
     pid_t pid;
     int64_t id;
@@ -86,6 +98,8 @@ struct observer {
     void (*settle_part)(struct ledger *, struct account *, enum running_part part);
     void (*set_sight)(struct ledger *, struct account *, enum sight sight);
     void (*add_cpu)(struct ledger *, struct account *, int64_t cpu_ns);
+    void (*await)(struct ledger *, struct account *, const struct wait_facts *facts);
+    void (*set_command)(struct ledger *, struct account *, const char *command, pid_t parent);
     void (*note_hold)(struct ledger *, int64_t hold_ns);
     void (*note_event)(struct ledger *, enum sampling_event event);
 };

@@ -3,6 +3,7 @@
 #include "collapse/base/clock.h"
 #include "pmp/sample/lockout.h"
 #include "pmp/sample/look.h"
+#include "pmp/sample/waits.h"
 
 #include <sys/stat.h>
 
@@ -75,6 +76,8 @@ struct sampled_process *process_create(struct process_surroundings surroundings,
         .folder = {.fd = folder_fd, .budget = surroundings.budget},
     };
     memcpy(process->group.name, stat.name, PROC_NAME_SIZE);
+    process->group.program.parent = stat.parent;
+    TAILQ_INIT(&process->group.waits.followed);
     address_space_init(&process->group.program.space, surroundings.store,
                        live_target(pid, pid).target.page_size);
     process->punctuality = surroundings.punctuality;
@@ -102,6 +105,7 @@ void process_destroy(struct sampled_process *process)
     int_map_deinit(&process->thread_by_tid);
     idle_threads_deinit(&process->idle);
     task_accounts_deinit(&process->group.tasks, process->group.sampling->observer);
+    process_waits_deinit(&process->group.waits);
     program_deinit(&process->group.program);
     given_names_deinit(&process->group.given_names);
     close_fd(&process->group.folder.fd);
@@ -209,12 +213,47 @@ static void look_at_likely_locker(struct sampled_process *process)
         idle_threads_look_at(&process->idle, &chosen->idle, group->sampling->now_ns);
 }
 
+// Only a thread that runs can change it. It is empty during an exec and an exit.
+static void follow_command(struct sampled_process *process)
+{
+    struct thread_group *group = &process->group;
+    struct text *known = &group->program.command;
+    CLEANUP(text_deinit) struct text command = {0};
+    int64_t now_ns = group->sampling->now_ns;
+    process->has_fresh_command &= !group->waits.has_run;
+    // The read would wait for a long fork too.
+    if (!group->sampling->reads_commands || process->has_fresh_command ||
+        (lockout_is_likely(group) && now_ns - process->command_read_ns < NS_PER_S))
+        return;
+    process->has_fresh_command = true;
+    process->command_read_ns = now_ns;
+    if (!proc_read_command(group->pid, &command) || strcmp(command.data, text_str(known)) == 0)
+        return;
+    text_clear(known);
+    text_append(known, command.data, command.len);
+    group->program.command_changes++;
+    vec_each(member, &process->threads)
+        thread_book_command(&(*member)->thread);
+}
+
+static void follow_waits(struct sampled_process *process)
+{
+    waits_end_tick(&process->group);
+    if (!waits_follow_freezer(&process->group))
+        return;
+    vec_each(member, &process->threads) {
+        (*member)->thread.wait.is_told = false;
+        waits_tell(&(*member)->thread);
+    }
+}
+
 bool process_tick(struct sampled_process *process)
 {
     const struct sampling *sampling = process->group.sampling;
     process->next_tick = sampling->ticks + 1;
     process->group.runners_before = process->group.runners;
     process->group.runners = (struct runners){0};
+    waits_begin_tick(&process->group);
     if (process->threads.len > 1 && lockout_is_likely(&process->group))
         look_at_likely_locker(process);
     idle_threads_tick(&process->idle, sampling->now_ns);
@@ -224,5 +263,7 @@ bool process_tick(struct sampled_process *process)
     sampling->reader->finish_process(sampling->reader);
     drop_gone_threads(process);
     spread_new_name(process);
+    follow_waits(process);
+    follow_command(process);
     return !has_exited(process);
 }

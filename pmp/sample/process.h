@@ -25,6 +25,8 @@ struct sampled_process {
     bool has_cpu_clock;
     clockid_t cpu_clock;
     size_t next_to_reread;
+    int64_t command_read_ns;
+    bool has_fresh_command;       // no thread has run since then
     uint64_t next_tick;           // the first that it has not had
     bool is_in_lockout, is_cause; // made_up_ticks.c keeps these three
     int64_t unexplained_ns;

@@ -9,6 +9,7 @@ static const int64_t trusted_ns = 100 * NS_PER_US;
 
 void program_deinit(struct program *program)
 {
+    text_deinit(&program->command);
     languages_deinit(&program->languages);
     address_space_deinit(&program->space);
 }

@@ -17,6 +17,10 @@ struct program {
     bool hides_calls; // its threads' syscall files are forbidden; whoever finds that sets it
     int64_t checked_ns, tables_read_for_ns, swept_ns;
     struct slow_check slow_check; // the last
+    // As last read, if that is wanted; process.c keeps these three.
+    struct text command;
+    pid_t parent;
+    uint64_t command_changes;
 };
 
 void program_deinit(struct program *program);

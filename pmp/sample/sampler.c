@@ -98,6 +98,7 @@ struct sampler *sampler_create(struct sampler_config config, const pid_list *pid
     struct debug_search search = {.debug_dirs = config.debug_dirs,
                                   .debug_dir_count = config.debug_dir_count};
     sampler->unwinder = unwinder_create(search, config.max_depth);
+    bool reads_holders = config.waits == WAITS_WITH_HOLDERS && !config.records_tasks;
     bool stops_all = config.stops == STOPS_ALL;
     sampler->sampling = (struct sampling){
         .selection = config.selection,
@@ -107,8 +108,12 @@ struct sampler *sampler_create(struct sampler_config config, const pid_list *pid
         .has_schedstat_files = thread_files_are_complete(),
         .is_privileged = refusal_is_privileged(),
         .records_tasks = config.records_tasks,
-        .is_single_look = config.is_single_look,
         .task_tools = {sampler->unwinder, .max_depth = config.max_depth},
+        .reads_commands = config.reads_commands,
+        .wait_tools = {config.waits && !config.records_tasks, reads_holders,
+                       .search = reads_holders && config.find_outside_holders
+                                     ? holder_search_create(config.find_outside_holders)
+                                     : NULL},
         .notes = notes,
         .observer = &sampler->observer,
         .walker = stack_walker_create((struct stack_walker_config){
@@ -129,6 +134,12 @@ struct sampler *sampler_create(struct sampler_config config, const pid_list *pid
     children_init(&sampler->children, config.inherited_children);
     vec_each(pid, pids)
         add_process(sampler, *pid);
+    CLEANUP(int_map_deinit) struct int_map parents = {0};
+    if (config.stops != STOPS_NEVER && !config.inherited_children)
+        newborns_find_parents(pids, &parents);
+    vec_each(process, &sampler->processes)
+        if (int_map_get(&parents, (*process)->group.pid))
+            (*process)->group.parent_ns = clock_now_ns();
     return sampler;
 }
 
@@ -138,6 +149,8 @@ void sampler_destroy(struct sampler *sampler)
         process_destroy(*process);
     vec_deinit(&sampler->processes);
     int_map_deinit(&sampler->process_by_pid);
+    holder_search_destroy(sampler->sampling.wait_tools.search);
+    peek_deinit(&sampler->sampling.wait_tools.memory);
     children_deinit(&sampler->children);
     sampler->sampling.reader->destroy(sampler->sampling.reader);
     snapshots_destroy(sampler->sampling.snapshots);
@@ -296,7 +309,6 @@ void sampler_tick(struct sampler *sampler)
     int64_t cpu_before_ns =
         sampler->punctuality.outranks ? clock_read_ns(CLOCK_THREAD_CPUTIME_ID) : 0;
     sampling->now_ns = clock_now_ns();
-    sampling->first_tick_ns = sampling->first_tick_ns ?: sampling->now_ns;
     sampling->kernel_tick_ns = clock_read_ns(CLOCK_MONOTONIC_COARSE);
     own_turn_note_tick(&sampling->own_turn);
     int64_t due_ns = tick_processes(sampler);

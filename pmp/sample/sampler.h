@@ -7,6 +7,7 @@
 
 #include "collapse/analysis/select.h"
 #include "pmp/proc/procfs.h"
+#include "pmp/sample/holder_search.h"
 #include "pmp/sample/observer.h"
 #include "pmp/sample/program_tasks.h"
 #include "pmp/sample/stops.h"
@@ -19,6 +20,9 @@ struct task_census {
     struct task_consumer consumer;
     bool wants_first;
 };
+
+// How much is read of a wait besides its stack and its call.
+enum waits_read { WAITS_UNREAD, WAITS_WITH_OBJECTS, WAITS_WITH_HOLDERS };
 
 struct sampler_config {
     int64_t interval_ns;
@@ -34,8 +38,10 @@ struct sampler_config {
     bool wants_kernel_frames;
     bool is_native; // read no language's own frames or names
     bool records_tasks;
-    bool is_single_look;       // there will be no second tick
     struct task_census census; // for a recording of threads; all zeros for none
+    enum waits_read waits;
+    holder_finder *find_outside_holders; // or NULL
+    bool reads_commands;
     size_t max_depth;
     const char *const *debug_dirs;
     size_t debug_dir_count;

@@ -24,10 +24,7 @@ static bool has_newborn(struct sampled_thread *thread)
     newborns_read(&thread->newborns, &thread->files, thread->stat.children_faults, now_ns);
     if (newborns_may_trace(own, now_ns))
         return true;
-    int64_t watched_ns = now_ns - group->sampling->first_tick_ns;
-    bool may_exit = newborns_may_exit(own, now_ns) ||
-                    (!group->sampling->is_single_look &&
-                     newborns_may_come(thread->stat.children_faults, watched_ns));
+    bool may_exit = newborns_may_exit(own, now_ns) || newborns_may_come(group->parent_ns, now_ns);
     if (thread->stat.thread_count < 2 || (!may_exit && !own->has_child) || !drops_sigchld(thread))
         return false;
     if (may_exit &&

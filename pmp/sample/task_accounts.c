@@ -48,7 +48,10 @@ static struct task_account *account_of(const struct task_round *round, const str
         vec_push(&accounts->all, account);
         int_map_set(&accounts->by_id, task->id, (uintptr_t)account);
     }
-    uint64_t name_key = hash_text(task->name) | 1;
+    uint64_t name_key = (hash_text(task->name) + 2 * round->program->command_changes) | 1;
+    if (name_key != account->name_key && round->program->command_changes)
+        OBSERVER_CALL(round->observer, set_command, account->account, round->program->command.data,
+                      round->program->parent);
     if (name_key != account->name_key)
         OBSERVER_CALL(round->observer, name, account->account,
                       (struct account_name){round->pid, (int64_t)task->id, THREAD_IS_TASK,
@@ -131,6 +134,9 @@ static void sample_task(void *context, const struct task_source *source, const s
     }
     account->has_claim = seen.claim;
     OBSERVER_CALL(round->observer, observe, account->account, seen);
+    if (task->wait == TASK_WAIT_LOCK)
+        OBSERVER_CALL(round->observer, await, account->account,
+                      &(struct wait_facts){task->reason, .kind = AWAITS_LOCK});
 }
 
 void task_accounts_sample(struct task_round round)

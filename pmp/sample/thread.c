@@ -6,6 +6,19 @@
 
 #include <unistd.h>
 
+// Locks name their owners by the ids of their own pid namespace, which is mostly pmp's.
+static pid_t inner_id_of(struct sampled_thread *thread)
+{
+    struct process_waits *waits = &thread->group->waits;
+    char status[PROC_STATUS_SIZE];
+    if (waits->ids == IDS_UNKNOWN &&
+        proc_read(status, sizeof(status), "/proc/%d/status", thread->group->pid))
+        waits->ids = proc_status_is_nested(status) ? IDS_ARE_NESTED : IDS_ARE_PMPS;
+    if (waits->ids == IDS_ARE_PMPS)
+        thread->stack.inner_tid = thread->files.tid;
+    return thread_stack_inner_tid(&thread->stack);
+}
+
 void thread_init(struct sampled_thread *thread, struct thread_group *group, pid_t tid)
 {
     *thread = (struct sampled_thread){
@@ -23,6 +36,10 @@ void thread_init(struct sampled_thread *thread, struct thread_group *group, pid_
     // Of those that were there at the start, most may never run.
     thread_files_keep_all(&thread->files, group->sampling->ticks > 0);
     thread_book_name(thread);
+    if (group->sampling->reads_commands)
+        thread_book_command(thread);
+    if (group->sampling->wait_tools.reads_holders)
+        int_map_set(&group->waits.tid_by_inner, inner_id_of(thread), tid);
 }
 
 void thread_deinit(struct sampled_thread *thread)
@@ -36,6 +53,10 @@ void thread_deinit(struct sampled_thread *thread)
         stack_walker_finish_copies(sampling->walker);
     if (thread->request.is_open)
         sampling->reader->withdraw(sampling->reader, &thread->request, NO_ANSWER_ENDED);
+    if (thread->wait.thread)
+        TAILQ_REMOVE(&thread->group->waits.followed, &thread->wait, link);
+    thread_wait_deinit(&thread->wait);
+    int_map_remove(&thread->group->waits.tid_by_inner, thread->stack.inner_tid);
     siblings_forget(&thread->group->siblings, &thread->sibling);
     if (thread->group->leader == thread)
         thread->group->leader = NULL;
@@ -58,6 +79,13 @@ void thread_book_name(struct sampled_thread *thread)
         thread->wanted_states |=
             (unsigned)(sampling->records_tasks || selection_keeps_state(sampling->selection, state))
             << state;
+}
+
+void thread_book_command(struct sampled_thread *thread)
+{
+    const struct program *program = &thread->group->program;
+    OBSERVER_CALL(thread->group->sampling->observer, set_command, thread->stack.account,
+                  program->command.data, program->parent);
 }
 
 bool thread_has_program(struct sampled_thread *thread, int64_t program_seen_ns)

@@ -15,6 +15,7 @@
 #include "pmp/sample/snapshots.h"
 #include "pmp/sample/task_accounts.h"
 #include "pmp/sample/thread_state.h"
+#include "pmp/sample/thread_wait.h"
 
 // What the threads of all processes share. The sampler owns it.
 struct sampling {
@@ -23,7 +24,7 @@ struct sampling {
     enum stops stops;
     bool wants_kernel_frames;
     bool has_schedstat_files, is_privileged;
-    bool records_tasks, is_single_look;
+    bool records_tasks, reads_commands;
 
     struct notes *notes;
     const struct observer *observer;
@@ -32,13 +33,13 @@ struct sampling {
     struct snapshots *snapshots; // NULL if there are none
     struct own_turn own_turn;
     struct task_tools task_tools;
+    struct wait_tools wait_tools;
     int64_t tasks_listed_ns;
     bool is_listing_tasks;      // so no stack can be walked, and no maps read
     struct int_map tick_by_cpu; // parts.c keeps it
 
     uint64_t ticks;         // taken before this one
     int64_t now_ns;         // at the start of this one
-    int64_t first_tick_ns;  // and of the first
     int64_t kernel_tick_ns; // no later than the last before that; those bring run times up to date
     struct text kernel_frames;
     bool has_warned_of_shares, has_warned_of_turns;
@@ -65,6 +66,7 @@ struct thread_group {
     int64_t named_program_ns; // the program_seen_ns for which `name` was last checked
     bool is_refused;          // a note says why
     bool has_told_of_filter;
+    int64_t parent_ns;     // when newborns_find_parents named it, or 0
     int64_t locked_out_ns; // when it last kept pmp out, as in lockout.h
     pid_t locker_tid;      // the thread that did, if that is known
     struct runners runners, runners_before;
@@ -76,6 +78,7 @@ struct thread_group {
     struct sampled_thread *leader; // NULL once it has gone
     struct siblings siblings;
     struct task_accounts tasks;
+    struct process_waits waits;
 };
 
 // When a thread was last asked for its registers; lockout.c keeps it.
@@ -130,6 +133,7 @@ struct sampled_thread {
     struct filter_risk filter_risk;
     struct user_stop user_stop;
     struct share_check shares;
+    struct thread_wait wait;
 };
 
 void thread_init(struct sampled_thread *thread, struct thread_group *group, pid_t tid);
@@ -149,6 +153,8 @@ void thread_follow_exec(struct sampled_thread *thread);
 void thread_follow_given_name(struct sampled_thread *thread);
 // Tells the observer its name and its process's.
 void thread_book_name(struct sampled_thread *thread);
+// The same for its process's command line.
+void thread_book_command(struct sampled_thread *thread);
 // Tells the observer the CPU time that `known` has gained.
 void thread_book_cpu(struct sampled_thread *thread);
 

@@ -18,21 +18,34 @@ static int compare_tallies(const void *left, const void *right)
     return COMPARE(b->unnamed_frames, a->unnamed_frames) ?: COMPARE(a->id, b->id);
 }
 
-static void note_unnamed(const struct profile *profile, module_id id, double share,
-                         const char *of_what, struct notes *notes)
+static void note_module(const struct profile *profile, module_id id, const char *subject,
+                        struct notes *notes)
 {
     const struct module *module = &profile->modules.data[id];
     const char *name = profile_text(profile, module->name);
     if (module->build_id)
         notes_add(notes,
-                  "%.0f%% of %s are unnamed code in %s (build id %s); install its debug symbols, "
-                  "or use --debug-dir or DEBUGINFOD_URLS",
-                  100 * share, of_what, name, profile_text(profile, module->build_id));
+                  "%s unnamed code in %s (build id %s); install its debug symbols, or use "
+                  "--debug-dir or DEBUGINFOD_URLS",
+                  subject, name, profile_text(profile, module->build_id));
     else
         notes_add(notes,
-                  "%.0f%% of %s are unnamed code in %s, which has no build id; run a copy that "
-                  "is not stripped",
-                  100 * share, of_what, name);
+                  "%s unnamed code in %s, which has no build id; run a copy that is not stripped",
+                  subject, name);
+}
+
+static void note_unnamed(const struct profile *profile, module_id id, double share,
+                         const char *of_what, struct notes *notes)
+{
+    CLEANUP(free_ptr) char *subject = mem_printf("%.0f%% of %s are", 100 * share, of_what);
+    note_module(profile, id, subject, notes);
+}
+
+void symbol_advise_on(const struct profile *named, const struct frame *frame, struct notes *notes)
+{
+    if (frame->kind == FRAME_UNNAMED && frame->module &&
+        profile_text(named, named->modules.data[frame->module].name)[0] != '[')
+        note_module(named, frame->module, "the verdict speaks of", notes);
 }
 
 // Sorts `modules`.

@@ -19,6 +19,10 @@ struct symbolizer {
     struct notes *notes;
     struct known_modules modules;
     module_list wanting; // those with wanted addresses
+    VEC(struct wanted_variable {
+        struct known_module *module;
+        uint64_t address;
+    }) wanted_variables;
     size_t kept_processes;
     int64_t download_limit_ns;
 
@@ -46,16 +50,14 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
         return;
     known_modules_deinit(&symbolizer->modules);
     vec_deinit(&symbolizer->wanting);
+    vec_deinit(&symbolizer->wanted_variables);
     free(symbolizer);
 }
 
 static struct known_module *module_in(struct symbolizer *symbolizer, const struct profile *profile,
                                       module_id id)
 {
-    struct module module = profile->modules.data[id];
-    struct module_ref ref = {profile_text(profile, module.name), profile_text(profile, module.path),
-                             profile_text(profile, module.build_id), module.handle};
-    return known_modules_get(&symbolizer->modules, ref);
+    return known_modules_get(&symbolizer->modules, profile_module_ref(profile, id));
 }
 
 static void want(struct symbolizer *symbolizer, struct known_module *module, uint64_t address)
@@ -257,7 +259,7 @@ static void name_wanted(struct symbolizer *symbolizer, enum symbol_kind kind, in
     naming_jobs_run(jobs.data, jobs.len,
                     limit_ns && width < DOWNLOAD_WIDTH ? DOWNLOAD_WIDTH : width, symbolizer->notes);
     vec_each(job, &jobs) {
-        if (!limit_ns && symbolizer->download_limit_ns)
+        if (!limit_ns && symbolizer->download_limit_ns && kind == SYMBOL_CODE)
             put_off_download(job->owner, job);
         close_job(symbolizer, job);
     }
@@ -298,6 +300,37 @@ static struct resolution resolve(void *context, struct module_ref ref, uint64_t 
     return address_names_get(&symbolizer->last->code, address);
 }
 
+static struct resolution resolve_variable(void *context, struct module_ref ref, uint64_t address)
+{
+    struct symbolizer *symbolizer = context;
+    return address_names_get(&known_modules_get(&symbolizer->modules, ref)->data, address);
+}
+
+// With `handles`, only those in its modules.
+static void want_variables(struct symbolizer *symbolizer, const struct profile *profile,
+                           const struct int_map *handles)
+{
+    vec_each(awaited, &profile->awaited) {
+        if (!awaited->module ||
+            (handles && !int_map_get(handles, profile->modules.data[awaited->module].handle)))
+            continue;
+        struct known_module *module = module_in(symbolizer, profile, awaited->module);
+        if (!address_names_has(&module->data, awaited->module_offset))
+            vec_push(&symbolizer->wanted_variables,
+                     (struct wanted_variable){module, awaited->module_offset});
+    }
+}
+
+static void name_variables(struct symbolizer *symbolizer, int64_t limit_ns)
+{
+    vec_each(variable, &symbolizer->wanted_variables)
+        if (!variable->module->is_retired)
+            want(symbolizer, variable->module, variable->address);
+    symbolizer->wanted_variables.len = 0;
+    if (symbolizer->wanting.len)
+        name_wanted(symbolizer, SYMBOL_DATA, limit_ns);
+}
+
 static bool needs_name(const struct frame *frame)
 {
     return frame->kind == FRAME_UNNAMED && frame->has_address && frame->module;
@@ -315,9 +348,11 @@ struct profile *symbolizer_name(struct symbolizer *symbolizer, const struct prof
         want(symbolizer, modules[frame->module], frame->address);
     }
     name_wanted(symbolizer, SYMBOL_CODE, symbolizer->download_limit_ns);
+    want_variables(symbolizer, profile, NULL);
+    name_variables(symbolizer, symbolizer->download_limit_ns);
     end_harmful_processes(symbolizer);
     symbolizer->last_ref = (struct module_ref){0};
-    return profile_resolve(profile, (struct resolver){resolve, symbolizer});
+    return profile_resolve(profile, (struct resolver){resolve, symbolizer, resolve_variable});
 }
 
 void symbolizer_want(struct symbolizer *symbolizer, const struct int_map *handles,
@@ -328,6 +363,7 @@ void symbolizer_want(struct symbolizer *symbolizer, const struct int_map *handle
         if (needs_name(frame) && int_map_get(handles, profile->modules.data[frame->module].handle))
             want(symbolizer, module_in(symbolizer, profile, frame->module), frame->address);
     }
+    want_variables(symbolizer, profile, handles);
 }
 
 void symbolizer_retire(struct symbolizer *symbolizer, const struct int_map *handles)
@@ -335,6 +371,7 @@ void symbolizer_retire(struct symbolizer *symbolizer, const struct int_map *hand
     vec_each(module, &symbolizer->wanting)
         (*module)->is_retiring = true;
     name_wanted(symbolizer, SYMBOL_CODE, 0);
+    name_variables(symbolizer, 0);
     for (size_t i = 0; i < handles->capacity; i++) {
         struct int_entry entry = handles->entries[i];
         struct known_module *module =

@@ -1,5 +1,6 @@
 // Prints a Firefox profile of a million samples over 200 threads. No two neighbours are equal, so
-// nothing is saved by joining runs.
+// nothing is saved by joining runs. With an argument, each thread is an event loop that also waits
+// for a lock, and there is a stall every ten seconds.
 #include "collapse/format/format.h"
 
 enum {
@@ -33,6 +34,23 @@ static void make_stacks(struct profile *profile, stack_id *stacks)
     }
 }
 
+static awaited_id awaited_at(struct profile *profile, int64_t tick, stack_id *stack)
+{
+    enum { PERIOD = 1000, STALL = 100 };
+    if (tick % PERIOD < STALL || random_below(10) == 0) {
+        *stack = profile_stack(profile, 1, profile_named_frame(profile, FRAME_CODE, "lock"));
+        return profile_awaited(profile, (struct awaited){.address = 1,
+                                                         .noun = profile_string(profile, "mutex"),
+                                                         .holder_pid = 100,
+                                                         .holder_tid = 100 + random_below(THREADS),
+                                                         .kind = AWAITS_LOCK});
+    }
+    *stack = tick % 2 ? *stack : 1;
+    return profile_awaited(profile,
+                           (struct awaited){.noun = profile_string(profile, "events"),
+                                            .kind = tick % 2 ? AWAITS_OTHER : AWAITS_EVENTS});
+}
+
 static void add_thread(struct profile *profile, const stack_id *stacks, int32_t number)
 {
     CLEANUP(free_ptr) char *name = mem_printf("%c-pool-%d", 'a' + number % 10, number / 10);
@@ -44,17 +62,20 @@ static void add_thread(struct profile *profile, const stack_id *stacks, int32_t 
         for (stack_id last = stack; stack == last;)
             stack = stacks[random_below(1 + random_below(STACKS))];
         bool runs = random_below(TICKS) < tick;
+        awaited_id awaited = profile->info.has_waits ? awaited_at(profile, tick, &stack) : 0;
+        runs &= !awaited || profile->awaited.data[awaited].kind == AWAITS_OTHER;
         profile_add_run(profile, thread,
                         (struct run){.weight = 1,
                                      .start_ns = tick * INTERVAL_NS,
                                      .end_ns = (tick + 1) * INTERVAL_NS,
                                      .cpu_ns = runs ? random_below(INTERVAL_NS) : 0,
                                      .stack = stack,
-                                     .state = runs ? STATE_RUNNING : STATE_SLEEPING});
+                                     .state = runs ? STATE_RUNNING : STATE_SLEEPING,
+                                     .awaited = runs ? 0 : awaited});
     }
 }
 
-int main(void)
+int main(int argc, __attribute__((unused)) char **argv)
 {
     CLEANUP(profile_destroy_at_exit) struct profile *profile = profile_create();
     struct profile_info *info = &profile->info;
@@ -62,6 +83,7 @@ int main(void)
     info->interval_ns = INTERVAL_NS;
     info->duration_ns = (int64_t)TICKS * INTERVAL_NS;
     info->has_times = info->has_states = info->has_cpu = true;
+    info->has_waits = argc > 1;
     static stack_id stacks[STACKS];
     make_stacks(profile, stacks);
     for (int32_t number = 0; number < THREADS; number++)

@@ -5,7 +5,7 @@
 #include <string.h>
 
 static const struct command *const commands[] = {
-    &record_command, &dump_command,     &top_command,  &report_command,
+    &record_command, &dump_command,     &top_command,  &watch_command, &report_command,
     &lookup_command, &collapse_command, &diff_command, &view_command,
 };
 

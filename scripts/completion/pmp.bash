@@ -47,7 +47,7 @@ _pmp() {
         return
     fi
     [[ ${words[1]} == -* ]] || command=${words[1]} first=2
-    [[ $command == record ]] && _pmp_find_command $first
+    [[ $command == @(record|watch) ]] && _pmp_find_command $first
     value=$(_pmp_value_of "$prev")
 
     if [[ $start ]]; then

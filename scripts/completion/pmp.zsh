@@ -40,7 +40,7 @@ _pmp() {
     fi
     _pmp_tables $command
     case $command in
-    record) _arguments -s -S $specs '(-)1:command:_command_names -e' '*::argument:_normal' ;;
+    record | watch) _arguments -s -S $specs '(-)1:command:_command_names -e' '*::argument:_normal' ;;
     dump | top) _arguments -s $specs ;;
     lookup) _arguments -s -S $specs '1:function:' '*:profile:_files' ;;
     *) _arguments -s -S $specs '*:profile:_files' ;;

@@ -65,17 +65,23 @@ static inline size_t still_process_read_waits(struct still_process *process)
     languages_open_tasks(&program->languages, &program->space, process->target, NULL);
     program_list_tasks(program, process->target, &tools,
                        (struct task_consumer){count_task, &total});
-    peek_deinit(&tools.memory);
     static uint64_t reading;
     reading++;
     vec_each(thread, &process->threads) {
         const uint64_t *value = thread->registers.value;
         struct lock_question question = {thread->tid, value[FIRST_ARGUMENT], value[REGISTER_SP],
-                                         reading};
+                                         .reading = reading};
         const struct runtime *runtime;
-        total += languages_explain_lock(&program->languages, process->target, question, &runtime)
-                     .inner_owner != 0;
+        peek_start(&tools.memory, process->target);
+        struct language_lock lock =
+            languages_explain_lock(&program->languages, &tools.memory, question, &runtime);
+        total += lock.inner_owner != 0;
+        question.is_quick = true;
+        question.known_addr = lock.addr;
+        question.likely_owner = lock.inner_owner;
+        languages_explain_lock(&program->languages, &tools.memory, question, &runtime);
     }
+    peek_deinit(&tools.memory);
     return total;
 }
 

@@ -83,6 +83,16 @@ export function formatInstant(ns) {
 }
 
 /**
+ * In UTC, as --time takes it; or "" if the profile does not say when it began.
+ * @param {{startUnixMs: number}} info
+ * @param {number} ns
+ */
+export function formatTimeOfDay({ startUnixMs }, ns) {
+  const date = new Date(startUnixMs + ns / 1e6);
+  return startUnixMs > 0 && date.getTime() > 0 ? date.toISOString().slice(-13, -5) : "";
+}
+
+/**
  * As --time takes it.
  * @param {Span} slice
  */

@@ -2,7 +2,8 @@
 import { definitions, make } from "./dom.js";
 import { KIND, LISTED_STATES, RUNNING_STATES, STATE, STATE_NAMES } from "./profile.js";
 import { runAt, stackFrames } from "./profile.js";
-import { counted, formatChange, formatInstant, formatLine } from "./amounts.js";
+import { holderOfRun, threadsOf } from "./holders.js";
+import { counted, formatChange, formatInstant, formatLine, formatTimeOfDay } from "./amounts.js";
 import { formatShare, formatWeight } from "./amounts.js";
 /** @import { Info, Profile, Thread } from "./profile.js" */
 /** @import { Box, FlameGraph } from "./flame_graph.js" */
@@ -43,6 +44,7 @@ function describeColour(store, box) {
   return [
     ["Running", hasStates && store.view.state === "all" ? share(box.shade) : ""],
     ["Queued for a CPU", box.queued ? share(box.queued) : ""],
+    ["Waiting for a lock", box.locked ? share(box.locked) : ""],
   ];
 }
 
@@ -103,6 +105,7 @@ export function stateColour({ hasParts }, state) {
  */
 export function stateWords({ hasParts }, state) {
   if (hasParts && state === STATE.running) return "on a CPU or queued";
+  if (state === STATE.lock) return "waiting for a lock";
   return state === STATE.cpu ? "on a CPU" : STATE_NAMES[state];
 }
 
@@ -116,12 +119,27 @@ export function stateKey(info, state) {
 
 /**
  * @param {Profile} profile
+ * @param {number} run
+ */
+function describeAwaited(profile, run) {
+  const { name } = profile.awaited[profile.runs.awaited[run]] ?? {};
+  const holder = holderOfRun(profile, run);
+  const isLock = profile.runs.state[run] === STATE.lock;
+  if (!holder) return name && isLock ? [make("div", "", name)] : [];
+  const relation = !isLock ? "for" : holder.inferred ? "seemingly held by" : "held by";
+  const hint = threadsOf(profile, [holder]).length ? "; a click shows what that does" : "";
+  return [make("div", "", `${name}, ${relation} `, make("b", "", holder.name),
+    make("small", "", ` ${holder.tid || holder.pid}${hint}`))];
+}
+
+/**
+ * @param {Profile} profile
  * @param {number} thread
  * @param {number} run
  */
 function describeRun(profile, thread, run) {
   const { runs, frames, info } = profile;
-  const { tid } = profile.threads[thread];
+  const { tid, pid, command } = profile.threads[thread];
   const state = runs.state[run];
   const call = stackFrames(profile, runs.wait[run]).find((id) => frames[id].kind === KIND.syscall);
   const doing = info.hasStates
@@ -135,7 +153,8 @@ function describeRun(profile, thread, run) {
   }
   return [
     make("h2", "", threadName(profile.threads[thread]), make("small", "", tid ? ` ${tid}` : "")),
-    make("div", "", ...doing), make("hr", ""), ...lines,
+    make("div", "command", profile.threads.some((other) => other.pid !== pid) ? command : ""),
+    make("div", "", ...doing), ...describeAwaited(profile, run), make("hr", ""), ...lines,
   ];
 }
 
@@ -145,20 +164,24 @@ function describeRun(profile, thread, run) {
  * @param {number[]} threads
  * @param {number} time
  * @param {string} [remark]
+ * @param {boolean} [prefersWaiter] for a lock, even to that
  */
-export function describeInstant(profile, threads, time, remark = "") {
+export function describeInstant(profile, threads, time, remark = "", prefersWaiter = false) {
   const { state } = profile.runs;
   const present = threads
     .map((thread) => ({ thread, run: runAt(profile, thread, time) }))
     .filter(({ run }) => run >= 0);
-  const summary = make("div", "quiet", `at ${formatInstant(time)}${remark}`);
+  const clock = formatTimeOfDay(profile.info, time);
+  const summary =
+    make("div", "quiet", `at ${formatInstant(time)}${remark}${clock && ` · ${clock} UTC`}`);
   if (!present.length) return [summary, make("div", "", "no sample")];
   for (const id of LISTED_STATES) {
     const count = present.filter(({ run }) => state[run] === id).length;
     const name = id ? stateWords(profile.info, id) : "sampled";
     if (count && present.length > 1) summary.append(` · ${count} ${name}`);
   }
-  const running = RUNNING_STATES.map((id) => present.find((at) => state[at.run] === id));
+  const running = [STATE.lock, ...RUNNING_STATES].slice(prefersWaiter ? 0 : 1)
+    .map((id) => present.find((at) => state[at.run] === id));
   const { thread, run } = running.find(Boolean) ?? present[0];
   return [summary, ...describeRun(profile, thread, run)];
 }

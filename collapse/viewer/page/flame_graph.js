@@ -14,6 +14,7 @@ import { withDescendants } from "./tally.js";
  * @property {number} total
  * @property {number} shade its weight in the tally that colours it
  * @property {number} queued how much of its total is queued, where that is mixed with others
+ * @property {number} locked the same for waiting for a lock
  * @property {number[]} calls what it stands for: one call, or when inverted one for each leaf
  * @property {number[]} leaves when inverted, the calls in which its samples end
  * @property {Box[] | null} children
@@ -33,7 +34,7 @@ const BOXES_BEYOND_SIGHT = 4000;
 function emptyBox(parent, func) {
   const depth = parent ? parent.depth + 1 : 0;
   return {
-    parent, func, depth, left: 0, total: 0, shade: 0, queued: 0,
+    parent, func, depth, left: 0, total: 0, shade: 0, queued: 0, locked: 0,
     calls: [], leaves: [], children: null,
   };
 }
@@ -58,18 +59,21 @@ export class FlameGraph {
    * @param {Tally} tally
    * @param {Tally} shade
    * @param {Tally | null} queued
+   * @param {Tally | null} locked
    * @param {boolean} inverted
    */
-  constructor(profile, tree, tally, shade, queued, inverted) {
+  constructor(profile, tree, tally, shade, queued, locked, inverted) {
     this.profile = profile;
     this.tree = tree;
     this.tally = tally;
     this.shade = shade;
     this.queued = queued;
+    this.locked = locked;
     this.inverted = inverted;
     this.root = {
       ...emptyBox(null, 0),
-      total: tally.sum, shade: shade.sum, queued: queued?.sum ?? 0, calls: [0],
+      total: tally.sum, shade: shade.sum, queued: queued?.sum ?? 0, locked: locked?.sum ?? 0,
+      calls: [0],
     };
     for (let call = 1; inverted && call < tally.self.length; call++) {
       if (tally.self[call] || shade.self[call]) this.root.leaves.push(call);
@@ -86,6 +90,7 @@ export class FlameGraph {
       child.total = this.tally.total[call];
       child.shade = this.shade.total[call];
       child.queued = this.queued?.total[call] ?? 0;
+      child.locked = this.locked?.total[call] ?? 0;
       child.calls.push(call);
       children.push(child);
     }
@@ -106,6 +111,7 @@ export class FlameGraph {
       child.total += this.tally.self[leaf];
       child.shade += this.shade.self[leaf];
       child.queued += this.queued?.self[leaf] ?? 0;
+      child.locked += this.locked?.self[leaf] ?? 0;
       child.calls.push(call);
       child.leaves.push(leaf);
     }

@@ -28,15 +28,20 @@ function shortened(name, room) {
 /**
  * What a box's time is made of, in the order of its strips.
  * @param {Box} box
+ * @param {boolean} waitsOnly no running sample is chosen
  * @returns {[Hue, number][]}
  */
-function mixOf({ total, shade: running, queued }) {
-  return [["running", running - queued], ["queued", queued], ["waiting", total - running]];
+function mixOf({ total, shade, queued, locked }, waitsOnly) {
+  const running = waitsOnly ? 0 : shade;
+  return [
+    ["running", running - queued], ["queued", queued], ["lock", locked],
+    ["waiting", total - running - locked],
+  ];
 }
 
-/** @param {Box} box */
-function mainHue(box) {
-  return mixOf(box).reduce((most, share) => (share[1] > most[1] ? share : most))[0];
+/** @param {[Hue, number][]} mix */
+function mainHue(mix) {
+  return mix.reduce((most, share) => (share[1] > most[1] ? share : most))[0];
 }
 
 /**
@@ -44,12 +49,13 @@ function mainHue(box) {
  * @param {CanvasRenderingContext2D} context
  * @param {Palette} palette
  * @param {Box} box
+ * @param {[Hue, number][]} mix
  * @param {number[]} place
  */
-function drawLesserStates(context, palette, box, [left, top, width]) {
-  const main = mainHue(box);
+function drawLesserStates(context, palette, box, mix, [left, top, width]) {
+  const main = mainHue(mix);
   let before = 0;
-  for (const [hue, weight] of mixOf(box)) {
+  for (const [hue, weight] of mix) {
     const start = Math.round((width * before) / box.total);
     before += weight;
     const length = Math.round((width * before) / box.total) - start;
@@ -90,8 +96,8 @@ export class FlameView {
   }
 
   get #graph() {
-    const { profile, tree, tally, shade, queued, view } = this.store;
-    return this.#graphOf(profile, tree, tally, shade, queued, view.invert);
+    const { profile, tree, tally, shade, queued, locked, view } = this.store;
+    return this.#graphOf(profile, tree, tally, shade, queued, locked, view.invert);
   }
 
   get #focus() {
@@ -143,15 +149,20 @@ export class FlameView {
     const { profile, view } = this.store;
     if (profile.info.compares) return palette.ofChange(this.store.change(box.total, box.shade));
     const func = profile.funcs[box.func];
-    if (this.#showsMix) return palette.ofFunction(func, mainHue(box));
+    if (this.#showsMix) return palette.ofFunction(func, mainHue(this.#mixOf(box)));
     const { state } = view;
     return palette.ofFunction(func, state === "waiting" || state === "queued" ? state : "running");
   }
 
   /** @returns {boolean} whether the chosen samples can be in states of several colours */
   get #showsMix() {
-    const { profile: { info }, view, queued } = this.store;
-    return Boolean(queued) || (info.hasStates && !info.compares && view.state === "all");
+    const { profile: { info }, view, queued, locked } = this.store;
+    return Boolean(queued ?? locked) || (info.hasStates && !info.compares && view.state === "all");
+  }
+
+  /** @param {Box} box */
+  #mixOf(box) {
+    return mixOf(box, this.store.view.state === "waiting");
   }
 
   #draw() {
@@ -196,7 +207,7 @@ export class FlameView {
       context.globalAlpha = faded ? 0.4 : 1;
       context.fillStyle = matches?.[box.func] ? palette.css("match") : this.#colour(box, palette);
       context.fillRect(left, top, width, BOX_HEIGHT - 1);
-      if (showsMix) drawLesserStates(context, palette, box, [left, top, width]);
+      if (showsMix) drawLesserStates(context, palette, box, this.#mixOf(box), [left, top, width]);
       context.globalAlpha = faded ? 0.7 : 1;
       context.fillStyle = context.strokeStyle = ink;
       if (box === this.#pointed) context.strokeRect(left + 0.5, top + 0.5, width, BOX_HEIGHT - 2);

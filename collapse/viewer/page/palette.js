@@ -4,13 +4,15 @@ import { KIND } from "./profile.js";
 /** @import { Change } from "./share_change.js" */
 
 /** @typedef {number[]} Rgb */
-/** @typedef {"running" | "queued" | "waiting"} Hue */
+/** @typedef {"running" | "queued" | "lock" | "waiting"} Hue */
 
 const SHADES_OF_HUE = {
   running: ["warm", "yellow"], queued: ["crimson", "rose"], waiting: ["cool", "pale"],
+  lock: ["violet", "lilac"],
 };
 const SHADES_OF_LANGUAGE = {
   running: ["leaf", "lime"], queued: ["plum", "orchid"], waiting: ["teal", "mist"],
+  lock: ["violet", "lilac"],
 };
 
 /**

@@ -1,16 +1,16 @@
 // Unpacks what page_data.c wrote. Times are nanoseconds from the start of the profile.
 
-/** The values of enum thread_state, then the parts. `running` is left for an unknown part. */
+/** The values of enum thread_state, then the parts, then sleeping in a lock. */
 export const STATE = {
-  unknown: 0, running: 1, sleeping: 2, disk: 3, stopped: 4, cpu: 5, queued: 6,
+  unknown: 0, running: 1, sleeping: 2, disk: 3, stopped: 4, cpu: 5, queued: 6, lock: 7,
 };
 export const STATE_NAMES = /** @type {const} */ (
-  ["unknown", "running", "sleeping", "disk", "stopped", "cpu", "queued"]);
-/** The states of a thread that is running, from the surest to be on a CPU. */
+  ["unknown", "running", "sleeping", "disk", "stopped", "cpu", "queued", "lock"]);
+/** The states of a thread that is running: on a CPU, in an unknown part, and queued. */
 export const RUNNING_STATES = [STATE.cpu, STATE.running, STATE.queued];
 /** The states in the order in which they are listed. */
 export const LISTED_STATES = [
-  STATE.unknown, ...RUNNING_STATES, STATE.sleeping, STATE.disk, STATE.stopped,
+  STATE.unknown, ...RUNNING_STATES, STATE.lock, STATE.sleeping, STATE.disk, STATE.stopped,
 ];
 /** The values of enum frame_kind. */
 export const KIND = { code: 0, unnamed: 1, label: 2, syscall: 3, kernel: 4 };
@@ -52,6 +52,7 @@ export const KIND = { code: 0, unnamed: 1, label: 2, syscall: 3, kernel: 4 };
  * @property {boolean} [isTask] it is a goroutine or the like
  * @property {string} process
  * @property {string} name
+ * @property {string} command the one that its process had for longest
  * @property {number} firstRun
  * @property {number} endRun
  *
@@ -59,6 +60,7 @@ export const KIND = { code: 0, unnamed: 1, label: 2, syscall: 3, kernel: 4 };
  * @property {Int32Array} stack
  * @property {Int32Array} wait
  * @property {Int32Array} state
+ * @property {Int32Array} awaited
  * @property {Float64Array} weight
  * @property {Float64Array} start
  * @property {Float64Array} end
@@ -67,7 +69,20 @@ export const KIND = { code: 0, unnamed: 1, label: 2, syscall: 3, kernel: 4 };
  *
  * @typedef {{parent: Int32Array, frame: Int32Array}} Stacks parents come first; 0 is no stack
  *
+ * @typedef {{pid: number | null, tid: number | null, name: string}} Identity
+ * @typedef {{name: string, holder?: Identity & {inferred: boolean}}} Awaited
+ *
+ * @typedef {object} Stall as `pmp report --stalls --json` has it
+ * @property {number} start_s
+ * @property {number} duration_s
+ * @property {boolean} ongoing
+ * @property {string} sentence
+ * @property {Identity[]} threads
+ * @property {Identity | null} holder
+ *
  * @typedef {object} Profile
+ * @property {Awaited[]} awaited
+ * @property {Stall[]} stalls
  * @property {Info} info
  * @property {Frame[]} frames
  * @property {Frame[]} funcs each function's first frame
@@ -80,7 +95,10 @@ export const KIND = { code: 0, unnamed: 1, label: 2, syscall: 3, kernel: 4 };
  * @property {Info} info
  * @property {number[][]} frames
  * @property {string[]} strings
- * @property {{pid: number, tid: number, process: string, name: string, runs: number}[]} threads
+ * @property {(Pick<Thread, "pid" | "tid" | "process" | "name"> &
+ *   {runs: number, command?: string})[]} threads
+ * @property {Awaited[]} awaited
+ * @property {Stall[]} stalls
  * @property {Record<string, string>} columns
  */
 
@@ -192,12 +210,13 @@ function widenInstants(threads, runs, span) {
 export async function unpackProfile(packed) {
   const column = async (/** @type {string} */ key) =>
     unpackNumbers(await inflate(packed.columns[key]));
-  const [parent, frame, stack, wait, state, weight, start, end, cpuMicroseconds] =
-    await Promise.all(
-      ["parent", "frame", "stack", "wait", "state", "weight", "gap", "length", "cpu"].map(column));
+  const [parent, frame, stack, wait, state, weight, start, end, cpuMicroseconds, awaited] =
+    await Promise.all([
+      "parent", "frame", "stack", "wait", "state", "weight", "gap", "length", "cpu", "awaited",
+    ].map(column));
   const runs = {
     stack: new Int32Array(stack), wait: new Int32Array(wait), state: new Int32Array(state),
-    weight, start, end, drawnEnd: end, cpuMicroseconds,
+    awaited: new Int32Array(awaited), weight, start, end, drawnEnd: end, cpuMicroseconds,
   };
   const { frames, funcs } = unpackFrames(packed);
   const stacks = {
@@ -205,12 +224,15 @@ export async function unpackProfile(packed) {
     frame: new Int32Array(frame),
   };
   let endRun = 0;
+  let command = "";
   const threads = packed.threads
+    .map((thread) => ({ ...thread, command: (command = thread.command ?? command) }))
     .filter((thread) => thread.runs || packed.info.compares)
     .map((thread) => ({ ...thread, firstRun: endRun, endRun: (endRun += thread.runs) }));
   const span = placeRuns(threads, runs);
   if (packed.info.hasTimes) widenInstants(threads, runs, span);
-  return { info: packed.info, frames, funcs, stacks, threads, runs, span };
+  const { info, stalls } = packed;
+  return { info, frames, funcs, stacks, threads, runs, span, awaited: packed.awaited, stalls };
 }
 
 /**

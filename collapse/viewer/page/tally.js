@@ -39,17 +39,17 @@ function weightBefore(runs, run, time, wholeSamples) {
  * @property {number} cpuMicroseconds
  */
 
-const SUM = { unknown: 0, running: 1, waiting: 2, cpu: 3, queued: 4 };
-const SUM_COUNT = 5;
+const SUM = { unknown: 0, running: 1, waiting: 2, cpu: 3, queued: 4, lock: 5 };
+const SUM_COUNT = 6;
 const SUM_OF_STATE = Uint8Array.of(
-  SUM.unknown, SUM.running, SUM.waiting, SUM.waiting, SUM.waiting, SUM.cpu, SUM.queued);
+  SUM.unknown, SUM.running, SUM.waiting, SUM.waiting, SUM.waiting, SUM.cpu, SUM.queued, SUM.lock);
 /** @type {[StateChoice, number[]][]} */
 const STATES_OF_CHOICE = [
   ["all", Object.values(STATE)],
   ["running", RUNNING_STATES],
   ["cpu", [STATE.cpu]],
   ["queued", [STATE.queued]],
-  ["waiting", [STATE.sleeping, STATE.disk, STATE.stopped]],
+  ["waiting", [STATE.sleeping, STATE.lock, STATE.disk, STATE.stopped]],
 ];
 
 /**
@@ -113,6 +113,7 @@ function addThread({ runs, threads, info }, stackOfRun, thread, [from, to], sums
 export function weighStacks(profile, { stacks, stackOfRun }, threads, time) {
   const [all, running, cpu, queued, waiting] =
     STATES_OF_CHOICE.map(() => new Float64Array(stacks.parent.length));
+  const lock = new Float64Array(all.length);
   const sums = { weights: new Float64Array(SUM_COUNT * all.length), states: 0, cpuMicroseconds: 0 };
   /** @type {Record<StateChoice, number[]>} the threads that have samples of each kind */
   const seen = { all: [], running: [], cpu: [], queued: [], waiting: [] };
@@ -128,10 +129,12 @@ export function weighStacks(profile, { stacks, stackOfRun }, threads, time) {
     cpu[stack] = sums.weights[first + SUM.cpu];
     queued[stack] = sums.weights[first + SUM.queued];
     running[stack] = sums.weights[first + SUM.running] + cpu[stack] + queued[stack];
-    waiting[stack] = sums.weights[first + SUM.waiting];
+    lock[stack] = sums.weights[first + SUM.lock];
+    waiting[stack] = sums.weights[first + SUM.waiting] + lock[stack];
     all[stack] = sums.weights[first + SUM.unknown] + running[stack] + waiting[stack];
   }
-  return { all, running, cpu, queued, waiting, seen, cpuTime: 1000 * sums.cpuMicroseconds };
+  const cpuTime = 1000 * sums.cpuMicroseconds;
+  return { all, running, cpu, queued, waiting, lock, seen, cpuTime };
 }
 
 /** @param {Float64Array} weights */

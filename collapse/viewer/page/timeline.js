@@ -1,7 +1,9 @@
 // The timeline: choosing a slice of time, and looking at an instant.
 import { describeInstant } from "./descriptions.js";
 import { byId, clamp, followPointer } from "./dom.js";
+import { viewOfHolder } from "./holders.js";
 import { Palette } from "./palette.js";
+import { StallList } from "./stall_list.js";
 import { remembered } from "./view_store.js";
 import { hideTooltip, showTooltip } from "./tooltip.js";
 import { TrackList } from "./track_list.js";
@@ -37,6 +39,7 @@ export class Timeline {
     byId("cpu-name").textContent = hasCpu ? "CPU" : hasStates ? "Running" : "Threads sampled";
     this.#element.hidden = byId("divider").hidden = false;
     this.tracks = new TrackList(store, () => this.#scene);
+    this.stalls = new StallList(store);
     store.onChange(() => this.#draw());
     addEventListener("resize", () => this.#draw());
     this.#element.addEventListener("pointerdown", (event) => this.#press(event));
@@ -103,6 +106,7 @@ export class Timeline {
     const scene = this.#scene;
     this.#paint(scene, threads);
     this.tracks.draw();
+    this.stalls.draw((at) => this.#xOf(at), scene.width);
     const { info, span } = this.store.profile;
     const [from, to] = (time ?? span).map((end) => clamp(end, ...span));
     const mean = this.#formatLoad(this.store.weights.cpuTime / (to - from));
@@ -169,7 +173,11 @@ export class Timeline {
   #click(event, target) {
     const index = this.tracks.list.indexAt(event);
     const adds = event.ctrlKey || event.metaKey;
-    if (index < 0) this.store.update({ time: null });
+    const isPlain = !adds && !event.shiftKey;
+    const holder = index >= 0 && isPlain && target instanceof HTMLCanvasElement &&
+      viewOfHolder(this.store.profile, this.tracks.rows[index].threads, this.#timeAt(event));
+    if (holder) this.store.update(holder);
+    else if (index < 0) this.store.update({ time: null });
     else if (target.matches(".fold")) this.tracks.fold(index);
     else this.tracks.choose(index, event.shiftKey ? "through" : adds ? "also" : "only");
   }
@@ -191,7 +199,8 @@ export class Timeline {
     this.#element.classList.toggle("on-edge", this.#oppositeEdge(event) !== undefined);
     byId("instant").hidden = false;
     byId("instant").style.left = `${this.#xAt(event)}px`;
-    showTooltip(event.clientX, event.clientY, describeInstant(profile, threads, time, remark));
+    const content = describeInstant(profile, threads, time, remark, Boolean(track));
+    showTooltip(event.clientX, event.clientY, content);
   }
 
   #endHover() {

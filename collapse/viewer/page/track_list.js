@@ -67,7 +67,7 @@ export class TrackList {
     if (hasParts) busy.title += ", less the time queued for a CPU";
     const name = make("div", "lane-name",
       make("span", "clip", track.name), make("small", "", track.note), busy);
-    name.title = `${track.name} ${track.note}`;
+    name.title = `${track.name} ${track.note}\n${track.command}`.trim();
     if (track.members.length) {
       name.prepend(make("span", this.#isUnfolded(track) ? "fold open" : "fold"));
     }

@@ -14,6 +14,7 @@ const LAYERS = [
   { state: STATE.running, height: 1 },
   { state: STATE.queued, height: 0.55 },
   { state: STATE.unknown, height: 1 },
+  { state: STATE.lock, height: 0.85 },
   { state: STATE.disk, height: 0.7 },
   { state: STATE.stopped, height: 0.15 },
   { state: STATE.sleeping, height: 0.4 },

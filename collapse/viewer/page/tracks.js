@@ -6,6 +6,8 @@ import { STATE } from "./profile.js";
 /**
  * @typedef {object} Track
  * @property {string} name
+ * @property {string} pool its name, but for what tells it from others of its kind
+ * @property {string} command
  * @property {string} note its thread id, or how many members it has
  * @property {number[]} threads the first also stands for the track in a View
  * @property {number} busy how long its threads were running and not queued, in all
@@ -50,6 +52,28 @@ function busyTime({ threads: all, runs, info }, threads) {
 }
 
 /**
+ * For each command line, the words that not all processes of the same name have.
+ * @param {Profile} profile
+ */
+function tellingWords({ threads }) {
+  /** @type {Map<string, string>} */
+  const telling = new Map();
+  const leaders = threads.filter(({ pid, tid, command }) => command && pid === tid);
+  for (const namesakes of gather(leaders, ({ process }) => process)) {
+    const commands = [...new Set(namesakes.map(({ command }) => command))];
+    const uses = new Map();
+    for (const command of commands) {
+      for (const word of new Set(command.split(" "))) uses.set(word, (uses.get(word) ?? 0) + 1);
+    }
+    for (const command of commands) {
+      const words = command.split(" ").filter((word) => uses.get(word) < commands.length);
+      telling.set(`${namesakes[0].process} ${command}`, [...new Set(words)].join(" "));
+    }
+  }
+  return telling;
+}
+
+/**
  * A thread that took a new name keeps one track, under its last. One that ran a new program does
  * not, so that it can join that program's group.
  * @param {Profile} profile
@@ -63,12 +87,17 @@ function threadTracks(profile) {
   });
   const startOf = (/** @type {number} */ thread) => runs.start[threads[thread].firstRun];
   const severalPrograms = threads.some(({ process }) => process !== threads[0].process);
+  const telling = tellingWords(profile);
   return lives.map((life) => {
     const last = threads[life.reduce((a, b) => (startOf(b) >= startOf(a) ? b : a))];
     const name = threadName(last);
     const qualified = severalPrograms && last.process && last.process !== name;
+    const pool = qualified ? `${last.process} › ${name}` : name;
+    const words = last.pid === last.tid && telling.get(`${last.process} ${last.command}`);
     return {
-      name: qualified ? `${last.process} › ${name}` : name,
+      name: words ? `${pool} ${words}` : pool,
+      pool,
+      command: last.command,
       note: last.tid ? `${last.tid}` : "",
       threads: life,
       busy: busyTime(profile, life),
@@ -78,8 +107,8 @@ function threadTracks(profile) {
 }
 
 /** @param {Track} track */
-function poolName({ name }) {
-  return name.replace(/\d+/g, "*");
+function poolName({ pool }) {
+  return pool.replace(/\d+/g, "*");
 }
 
 /** @type {(a: Track, b: Track) => number} */
@@ -90,9 +119,12 @@ const busiestFirst = (a, b) => b.busy - a.busy;
  * @returns {Track}
  */
 function groupTrack(members) {
-  const alike = members.every(({ name }) => name === members[0].name);
+  const alike = members.every(({ pool }) => pool === members[0].pool);
+  const name = alike ? members[0].pool : poolName(members[0]);
   return {
-    name: alike ? members[0].name : poolName(members[0]),
+    name,
+    pool: name,
+    command: "",
     note: `×${members.length}`,
     threads: members.flatMap((member) => member.threads),
     busy: members.reduce((sum, member) => sum + member.busy, 0),

@@ -1,6 +1,7 @@
 // The profile, the view of it, and the sums that follow from the two. The parts of the page change
 // the view here, and draw themselves when told that it changed.
 import { buildCallTree } from "./call_tree.js";
+import { STATE } from "./profile.js";
 import { shareChange } from "./share_change.js";
 import { tallyCalls, weighStacks } from "./tally.js";
 import { formatView, parseView } from "./view.js";
@@ -51,15 +52,18 @@ export class ViewStore {
   #tally = remembered(tallyCalls);
   #shade = remembered(tallyCalls);
   #queued = remembered(tallyCalls);
+  #locked = remembered(tallyCalls);
   #matches = remembered(matchFunctions);
   /** @type {(() => void)[]} */
   #listeners = [];
   #addressTimer = 0;
+  #hasLocks;
 
   /** @param {Profile} profile */
   constructor(profile) {
     this.profile = profile;
     this.allThreads = profile.threads.map((_, thread) => thread);
+    this.#hasLocks = !profile.info.compares && profile.runs.state.includes(STATE.lock);
     this.view = parseView(location.hash, profile);
     addEventListener("hashchange", () => {
       clearTimeout(this.#addressTimer);
@@ -142,6 +146,12 @@ export class ViewStore {
     const { hasParts, compares } = this.profile.info;
     const mixes = hasParts && !compares && ["all", "running"].includes(this.view.state);
     return mixes ? this.#queued(this.tree, this.weights.queued) : null;
+  }
+
+  /** The same for the samples that wait for a lock. */
+  get locked() {
+    const mixes = this.#hasLocks && ["all", "waiting"].includes(this.view.state);
+    return mixes ? this.#locked(this.tree, this.weights.lock) : null;
   }
 
   get matches() {

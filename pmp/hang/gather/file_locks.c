@@ -100,11 +100,17 @@ void file_locks_find_holders(struct snapshot *snapshot, struct proc_cache *cache
     open_files_read(&cache->files, &cache->processes);
     bool is_sure = request.is_exact && !cache->files.is_cut_short;
     // Only if no file of that name has it is every other one tried: it may be a hard link.
-    for (int tries_all = 0; tries_all <= 1 && !wait->holders.len; tries_all++)
-        vec_each(file, &cache->files.rows)
-            if ((tries_all || strcmp(path_basename(file->link), path_basename(link)) == 0) &&
-                is_in_the_way(thread, file, &request, &is_sure))
-                process_add_as_holder(snapshot, file->pid, &wait->holders);
+    for (int tries_all = 0; tries_all <= 1 && !wait->holders.len; tries_all++) {
+        vec_each(file, &cache->files.rows) {
+            if ((!tries_all && strcmp(path_basename(file->link), path_basename(link)) != 0) ||
+                !is_in_the_way(thread, file, &request, &is_sure))
+                continue;
+            wait->lock_fd = wait->holders.len ? wait->lock_fd : file->fd;
+            process_add_as_holder(snapshot, file->pid, &wait->holders);
+        }
+    }
+    wait->has_lock_fd = wait->holders.len;
+    wait->is_inherited = request.taker > 0 && request.taker != thread->pid;
     wait->is_certain = wait->holders.len && is_sure;
     if (!wait->holders.len && request.taker > 0 &&
         (cache->files.has_forbidden || cache->files.is_cut_short))

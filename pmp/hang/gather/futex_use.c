@@ -1,25 +1,32 @@
 #include "pmp/hang/gather/futex_use.h"
 
 #include "pmp/hang/gather/refused_mutex.h"
-#include "pmp/hang/program_frames.h"
 #include "pmp/runtime/waits.h"
 
-static bool may_be_glibc(const struct profile *profile, stack_id stack)
+static const enum wait_kind kinds[] = {
+    [USE_UNKNOWN] = WAITS_FUTEX,       [USE_MUTEX] = WAITS_MUTEX,
+    [USE_RWLOCK] = WAITS_RWLOCK,       [USE_STDIO_LOCK] = WAITS_STDIO_LOCK,
+    [USE_LOCK] = WAITS_LOCK,           [USE_NAMED_LOCK] = WAITS_RUNTIME_LOCK,
+    [USE_JOIN] = WAITS_JOIN,           [USE_CONDITION] = WAITS_CONDITION,
+    [USE_SEMAPHORE] = WAITS_SEMAPHORE, [USE_BARRIER] = WAITS_BARRIER,
+    [USE_ONCE] = WAITS_ONCE,
+};
+
+enum wait_kind futex_use_kind(enum futex_use use)
 {
-    return !stack || runtimes_allow_glibc_lock(
-                         profile, profile_leaf(profile, stack_real_frame(profile, stack)));
+    return kinds[use];
+}
+
+static enum futex_use use_of(enum wait_kind kind)
+{
+    for (enum futex_use use = 0; use < ARRAY_LEN(kinds); use++)
+        if (kinds[use] == kind)
+            return use;
+    return USE_UNKNOWN;
 }
 
 void futex_use_identify(struct snapshot *snapshot, struct snapshot_thread *thread)
 {
-    static const enum wait_kind kinds[] = {
-        [USE_UNKNOWN] = WAITS_FUTEX,       [USE_MUTEX] = WAITS_MUTEX,
-        [USE_RWLOCK] = WAITS_RWLOCK,       [USE_STDIO_LOCK] = WAITS_STDIO_LOCK,
-        [USE_LOCK] = WAITS_LOCK,           [USE_NAMED_LOCK] = WAITS_RUNTIME_LOCK,
-        [USE_JOIN] = WAITS_JOIN,           [USE_CONDITION] = WAITS_CONDITION,
-        [USE_SEMAPHORE] = WAITS_SEMAPHORE, [USE_BARRIER] = WAITS_BARRIER,
-        [USE_ONCE] = WAITS_ONCE,
-    };
     struct wait *wait = &thread->wait;
     struct futex_reading reading = runtimes_read_futex(snapshot->profile, thread->stack);
     // Python makes conditions and joins out of locks that nobody holds.
@@ -31,12 +38,7 @@ void futex_use_identify(struct snapshot *snapshot, struct snapshot_thread *threa
         wait->futex.words = NULL;
         wait->kind = WAITS_FUTEX;
     }
-    // Any lock that glibc did not wait for only happens to look like one of its own.
-    bool is_glibc = wait->kind != WAITS_FUTEX && may_be_glibc(snapshot->profile, thread->stack);
-    if (is_glibc && wait->kind != WAITS_RWLOCK)
-        return;
-    // So may a semaphore or a barrier, with its neighbours, look like an old glibc's rwlock.
-    if (is_glibc && reading.use != USE_SEMAPHORE && reading.use != USE_BARRIER)
+    if (runtimes_believe_layout(snapshot->profile, thread->stack, use_of(wait->kind), reading))
         return;
     wait->kind = kinds[reading.use];
     if (reading.use == USE_NAMED_LOCK)

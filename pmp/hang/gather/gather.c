@@ -6,6 +6,7 @@
 #include "pmp/hang/gather/read_wait.h"
 #include "pmp/hang/gather/recording.h"
 #include "pmp/hang/gather/second_look.h"
+#include "pmp/hang/gather/socket_peers.h"
 
 #include <unistd.h>
 
@@ -102,6 +103,8 @@ static void follow(struct gathering *gathering, pid_t tid, pid_list *queue)
         read_wait(gathering, thread, NULL);
     if (!thread->is_followed)
         wait_find_holders(snapshot, &gathering->cache, thread, &thread->wait);
+    if (!thread->is_followed && !thread->wait.is_over)
+        socket_peers_find(snapshot, &gathering->cache, thread, &thread->wait);
     thread->is_followed = true;
     // A new row may move this one.
     const holder_list holders = thread->wait.holders;
@@ -126,11 +129,25 @@ static void follow_chains(struct gathering *gathering)
     }
 }
 
+static void count_other_children(struct snapshot *snapshot, struct process_list *processes)
+{
+    process_list_read(processes);
+    vec_each(process, &snapshot->processes)
+        process->other_children = 0;
+    vec_each(child, &processes->rows) {
+        struct snapshot_process *parent = snapshot_process(snapshot, child->parent);
+        if (parent && parent->is_target && child->pid != getpid() &&
+            !snapshot_process(snapshot, child->pid))
+            parent->other_children++;
+    }
+}
+
 static void read_beyond_targets(void *context)
 {
     struct gathering *gathering = context;
     struct snapshot *snapshot = gathering->snapshot;
     follow_chains(gathering);
+    count_other_children(snapshot, &gathering->cache.processes);
     for (size_t i = 0, count = snapshot->processes.len; i < count; i++)
         process_read(snapshot, snapshot->processes.data[i].tracer);
     second_look_take(snapshot, gathering->cache.recorder);

@@ -137,7 +137,7 @@ static bool await_job(pthread_t thread)
     }
 }
 
-void guard_run(void (*job)(void *context), void *context, struct notes *notes)
+static void run_alone(void (*job)(void *context), void *context, struct notes *notes)
 {
     guard.job = job;
     guard.context = context;
@@ -154,4 +154,12 @@ void guard_run(void (*job)(void *context), void *context, struct notes *notes)
                   guard.pid);
     }
     job(context);
+}
+
+void guard_run(void (*job)(void *context), void *context, struct notes *notes)
+{
+    static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&turn);
+    run_alone(job, context, notes);
+    pthread_mutex_unlock(&turn);
 }

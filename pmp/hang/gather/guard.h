@@ -12,7 +12,7 @@
 
 #include <sys/stat.h>
 
-// The job must be able to start again after any guarded read. One job at a time.
+// The job must be able to start again after any guarded read. Jobs take turns.
 void guard_run(void (*job)(void *context), void *context, struct notes *notes);
 
 // The rest is for use inside a job.

@@ -7,17 +7,20 @@
 bool language_lock_read(struct snapshot *snapshot, struct proc_cache *cache,
                         const struct snapshot_thread *thread, struct wait *wait)
 {
-    const struct languages *languages = recorder_languages(cache->recorder, thread->pid);
+    const struct languages *languages =
+        cache->recorder ? recorder_languages(cache->recorder, thread->pid) : NULL;
     char status[PROC_STATUS_SIZE];
-    if (!languages || !languages_are_any(languages) ||
+    if (!languages || !languages_explain_locks(languages) ||
         !proc_read(status, sizeof(status), "/proc/%d/task/%d/status", thread->pid, thread->tid))
         return false;
     cache->reading = cache->reading ?: (uint64_t)clock_now_ns();
     struct live_target live = guarded_target(thread->pid, thread->tid);
     struct lock_question question = {proc_inner_id(status), thread->blocked.call.arguments[0],
-                                     thread->blocked.sp, cache->reading};
+                                     thread->blocked.sp, .reading = cache->reading};
     const struct runtime *runtime;
-    struct language_lock lock = languages_explain_lock(languages, &live.target, question, &runtime);
+    CLEANUP(peek_deinit) struct peek memory = {0};
+    peek_start(&memory, &live.target);
+    struct language_lock lock = languages_explain_lock(languages, &memory, question, &runtime);
     if (!lock.words)
         return false;
     wait->kind = runtime->waits.named_lock.key ? WAITS_RUNTIME_LOCK : WAITS_LOCK;

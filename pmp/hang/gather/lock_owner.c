@@ -94,7 +94,7 @@ static holder_list find_namesakes(struct proc_cache *cache, pid_t inner_tid)
     char status[PROC_STATUS_SIZE];
     struct holder holder = {0};
     if (proc_read(status, sizeof(status), "/proc/%d/status", inner_tid) &&
-        !status_is_nested(status))
+        !proc_status_is_nested(status))
         holder =
             find_in(cache, (pid_t)strtol(proc_field(status, "Tgid"), NULL, 10), false, inner_tid);
     if (holder.tid)
@@ -181,7 +181,7 @@ void lock_owner_find(struct snapshot *snapshot, struct proc_cache *cache,
     if (wait->holders.len)
         return;
     // A join ends when its thread exits.
-    wait->is_certain &= lock->kind != WAITS_JOIN;
-    wait->owner_is_gone = lock->kind != WAITS_JOIN;
+    wait->is_certain &= lock->kind != USE_JOIN;
+    wait->owner_is_gone = lock->kind != USE_JOIN;
     wait->gone_owner = lock->inner_tid;
 }

@@ -1,8 +1,8 @@
 // Finds the thread that a lock names as its owner, by an id of the lock's own pid namespace.
 #pragma once
 
-#include "pmp/hang/gather/glibc_lock.h"
 #include "pmp/hang/gather/proc_cache.h"
+#include "pmp/runtime/glibc_lock.h"
 
 // Sets the wait's holder, or says that the owner is gone. Call it inside guard_run; it may add
 // processes to the snapshot.

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 static const int64_t longest_scan_ns = 2 * NS_PER_S;
@@ -42,6 +43,9 @@ static void read_files_of(struct open_files *files, pid_t pid, int64_t deadline_
         ssize_t len = readlinkat(dirfd(dir), entry->d_name, link, sizeof(link) - 1);
         files->has_forbidden |= len < 0 && errno == EACCES;
         link[len > 0 ? len : 0] = '\0';
+        if (text_starts_with(link, "socket:["))
+            int_map_set(&files->owner_by_socket, strtoull(link + strlen("socket:["), NULL, 10),
+                        pid);
         if (link[0] == '/' || text_starts_with(link, "pipe:"))
             vec_push(&files->rows, (struct open_file){pid, (int)strtol(entry->d_name, NULL, 10),
                                                       mem_strdup(link)});
@@ -68,5 +72,6 @@ void open_files_deinit(struct open_files *files)
     vec_each(file, &files->rows)
         free(file->link);
     vec_deinit(&files->rows);
+    int_map_deinit(&files->owner_by_socket);
     *files = (struct open_files){0};
 }

@@ -1,6 +1,7 @@
 // The pipes and files that other processes have open, from /proc. None of them is opened.
 #pragma once
 
+#include "collapse/base/hash.h"
 #include "pmp/hang/gather/process_list.h"
 
 struct open_file {
@@ -12,6 +13,7 @@ struct open_file {
 // All zeros is a list that has not been read.
 struct open_files {
     VEC(struct open_file) rows;
+    struct int_map owner_by_socket; // by inode: the last process that has it, mostly a child
     bool is_read;
     bool has_forbidden; // some process's could not be read
     bool is_cut_short;  // there were too many

@@ -14,7 +14,7 @@ struct cached_maps {
 
 // Set the first member, and leave the rest zero.
 struct proc_cache {
-    const struct recorder *recorder; // it knows the targets' languages
+    const struct recorder *recorder; // it knows the targets' languages; or NULL
     uint64_t reading;                // as in a lock_question
     struct process_list processes;
     struct open_files files;

@@ -2,12 +2,6 @@
 
 #include <string.h>
 
-bool status_is_nested(const char *status)
-{
-    const char *ids = proc_field(status, "NSpid");
-    return ids[strcspn(ids, "\t\n")] == '\t';
-}
-
 void process_list_read(struct process_list *list)
 {
     if (list->is_read)
@@ -22,7 +16,7 @@ void process_list_read(struct process_list *list)
         if (proc_read_stat(*pid, &stat) && !stat.is_kernel_thread &&
             proc_read(status, sizeof(status), "/proc/%d/status", *pid))
             vec_push(&list->rows, (struct listed_process){*pid, stat.parent, stat.has_not_execed,
-                                                          status_is_nested(status)});
+                                                          proc_status_is_nested(status)});
 }
 
 void process_list_deinit(struct process_list *list)

@@ -15,9 +15,6 @@ struct process_list {
     bool is_read;
 };
 
-// Whether the status file is that of a thread in a pid namespace below pmp's.
-bool status_is_nested(const char *status);
-
 // Reads /proc, unless the list has been read already.
 void process_list_read(struct process_list *list);
 void process_list_deinit(struct process_list *list);

@@ -3,38 +3,10 @@
 #include "collapse/base/clock.h"
 #include "pmp/hang/gather/guard.h"
 #include "pmp/hang/gather/process_list.h"
+#include "pmp/proc/freezer.h"
 
-#include <fcntl.h>
 #include <signal.h>
 #include <string.h>
-
-// Looks where systemd and container runtimes mount the two versions of cgroups.
-static bool is_frozen(pid_t pid)
-{
-    CLEANUP(text_deinit) struct text groups = {0};
-    proc_read_all(&groups, PROC_STATUS_SIZE, "/proc/%d/cgroup", pid);
-    static const struct {
-        const char *controller, *mount, *file, *sign;
-    } places[] = {
-        {":freezer:", "/freezer", "freezer.state", "FROZEN"},
-        {"0::", "", "cgroup.events", "frozen 1"},
-        {"0::", "/unified", "cgroup.events", "frozen 1"},
-    };
-    for (size_t i = 0; i < ARRAY_LEN(places); i++) {
-        const char *group = strstr(text_str(&groups), places[i].controller);
-        if (!group)
-            continue;
-        group += strlen(places[i].controller);
-        CLEANUP(free_ptr)
-        char *path = mem_printf("/sys/fs/cgroup%s%.*s/%s", places[i].mount,
-                                (int)strcspn(group, "\n"), group, places[i].file);
-        CLEANUP(close_fd) int fd = open(path, O_RDONLY | O_CLOEXEC);
-        char state[256];
-        if (proc_reread(fd, state, sizeof(state)) && strstr(state, places[i].sign))
-            return true;
-    }
-    return false;
-}
 
 int64_t process_cpu_ns(pid_t pid)
 {
@@ -69,8 +41,8 @@ void process_refresh(struct snapshot_process *process)
     process->thread_count = stat.thread_count;
     process->is_zombie = proc_stat_has_exited(&stat);
     process->has_dead_leader = proc_stat_is_dead(&stat);
-    process->is_frozen = is_frozen(process->pid);
-    process->is_nested = status_is_nested(status);
+    process->is_frozen = freezer_holds(process->pid);
+    process->is_nested = proc_status_is_nested(status);
     process->catches_any_signal = caught;
     process->catches_child = caught & signal_bit(SIGCHLD);
     process->catches_timer = caught & timer_signals(process->pid);

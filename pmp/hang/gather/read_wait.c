@@ -5,6 +5,7 @@
 #include "pmp/hang/gather/children.h"
 #include "pmp/hang/gather/descriptors.h"
 #include "pmp/hang/gather/file_locks.h"
+#include "pmp/hang/gather/futex_use.h"
 #include "pmp/hang/gather/guard.h"
 #include "pmp/hang/gather/language_lock.h"
 #include "pmp/hang/gather/lock_owner.h"
@@ -77,7 +78,7 @@ void wait_read(struct snapshot *snapshot, struct proc_cache *cache,
         if (language_lock_read(snapshot, cache, thread, wait))
             return;
         struct glibc_lock lock = glibc_lock_read(&live.target, call);
-        set_kind(wait, lock.kind, ON_FUTEX);
+        set_kind(wait, futex_use_kind(lock.kind), ON_FUTEX);
         wait->futex.address = lock.address;
         wait->futex.readers = lock.readers;
         if (lock.has_owner)

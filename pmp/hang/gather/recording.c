@@ -20,6 +20,10 @@ static void add_watches(struct snapshot *snapshot, struct recorder *recorder,
 {
     CLEANUP(int_map_deinit) struct int_map row_by_tid = {0};
     find_samples(snapshot, &row_by_tid);
+    CLEANUP(int_map_deinit) struct int_map holders = {0};
+    vec_each(thread, &snapshot->threads)
+        if (wait_is_for_lock(&thread->wait) && thread->wait.holders.len)
+            int_map_set(&holders, thread->wait.holders.data[0].tid, true);
     vec_each(view, views) {
         struct snapshot_thread *thread = snapshot_thread(snapshot, view->tid);
         if (!thread)
@@ -34,7 +38,8 @@ static void add_watches(struct snapshot *snapshot, struct recorder *recorder,
         uint64_t leaf_offset = 0;
         if (!thread->blocked.is_running && view->times_scheduled)
             recorder_locate(recorder, view->pid, thread->blocked.pc, &module, &leaf_offset);
-        shown_stack_choose(snapshot->profile, thread, leaf_offset, view->state == STATE_RUNNING);
+        shown_stack_choose(snapshot->profile, thread, leaf_offset, view->state == STATE_RUNNING,
+                           int_map_get(&holders, view->tid));
     }
 }
 

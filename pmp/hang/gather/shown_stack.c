@@ -1,5 +1,6 @@
 #include "pmp/hang/gather/shown_stack.h"
 
+#include "collapse/analysis/usual_stack.h"
 #include "pmp/arch/machine.h"
 #include "pmp/hang/program_frames.h"
 
@@ -27,8 +28,27 @@ static const struct run *run_to_show(const struct profile *profile, const struct
     return there >= total * 0.8 ? usual : last;
 }
 
+static void choose_usual(const struct profile *profile, const struct thread *samples,
+                         struct snapshot_thread *thread)
+{
+    CLEANUP(stack_tally_deinit) struct stack_tally running = {0};
+    weight_t all = 0;
+    vec_each(run, &samples->runs) {
+        if (stack_is_truncated(profile, run->stack) && !stack_is_truncated(profile, thread->stack))
+            continue;
+        all += run->weight;
+        if (run->state == STATE_RUNNING)
+            stack_tally_add(&running, run->stack, run->weight);
+    }
+    if (running.total < 2)
+        return;
+    thread->stack = stack_tally_usual(&running, profile).whole;
+    thread->watch.share =
+        (double)(stack_tally_within(&running, profile, stack_head(profile, thread->stack)) / all);
+}
+
 void shown_stack_choose(const struct profile *profile, struct snapshot_thread *thread,
-                        uint64_t leaf_offset, bool was_running)
+                        uint64_t leaf_offset, bool was_running, bool is_holder)
 {
     if (!thread->watch.has_samples)
         return;
@@ -41,5 +61,7 @@ void shown_stack_choose(const struct profile *profile, struct snapshot_thread *t
         thread->state = STATE_RUNNING;
         thread->blocked = NOT_BLOCKED;
         wait_deinit(&thread->wait);
+        if (!is_holder)
+            choose_usual(profile, samples, thread);
     }
 }

@@ -1,6 +1,7 @@
 #include "pmp/hang/gather/sockets.h"
 
 #include <arpa/inet.h>
+#include <netinet/tcp.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -43,12 +44,16 @@ static string_id parse_address(struct socket_table *table, const char *field)
 
 static void parse_inet(struct socket_table *table, char *line, struct wait_file *socket)
 {
-    enum { LOCAL = 1, REMOTE = 2, INODE = 9 };
+    enum { LOCAL = 1, REMOTE = 2, STATE = 3, QUEUES = 4, INODE = 9 };
     char *fields[MOST_FIELDS];
     if (!split(line, fields, INODE + 1))
         return;
     socket->inode = strtoull(fields[INODE], NULL, 10);
     socket->name = parse_address(table, fields[LOCAL]);
+    char *unread;
+    socket->socket.state = socket->type == FILE_TCP ? strtoul(fields[STATE], NULL, 16) : 0;
+    socket->socket.unsent = strtoul(fields[QUEUES], &unread, 16);
+    socket->socket.unread = strtoul(unread + (*unread == ':'), NULL, 16);
     if (!text_ends_with(fields[REMOTE], ":0000"))
         socket->peer = parse_address(table, fields[REMOTE]);
 }
@@ -64,7 +69,36 @@ static void parse_unix(struct socket_table *table, char *line, struct wait_file 
     socket->name = strings_intern(&table->addresses, path, strlen(path));
 }
 
-static void read_namespace(struct socket_table *table, pid_t tid)
+// A listener of IPv6 shows the addresses of IPv4 as mapped ones.
+static uint64_t address_key(const char *address)
+{
+    const char *mapped = "[::ffff:";
+    address += text_starts_with(address, mapped) ? strlen(mapped) : 0;
+    uint64_t key = 0;
+    for (; *address; address++)
+        key = *address == ']' ? key : hash_u64(key + *address);
+    return key;
+}
+
+static uint64_t ends_key(uint64_t namespace, const char *own, const char *peer)
+{
+    return hash_u64(hash_u64(namespace + address_key(own)) + address_key(peer));
+}
+
+static void add_row(struct socket_table *table, uint64_t namespace, struct wait_file socket)
+{
+    vec_push(&table->rows, socket);
+    vec_push(&table->namespaces, namespace);
+    if (socket.inode)
+        int_map_set(&table->row_by_inode, socket.inode, table->rows.len);
+    if (socket.type == FILE_TCP)
+        int_map_set(&table->row_by_ends,
+                    ends_key(namespace, strings_text(&table->addresses, socket.name),
+                             strings_text(&table->addresses, socket.peer)),
+                    table->rows.len);
+}
+
+static void read_namespace(struct socket_table *table, pid_t tid, uint64_t namespace)
 {
     static const struct {
         const char *name;
@@ -82,10 +116,8 @@ static void read_namespace(struct socket_table *table, pid_t tid)
         for (char *line; (line = strsep(&rest, "\n"));) {
             struct wait_file socket = {.type = files[i].type};
             files[i].parse(table, line, &socket);
-            if (!socket.inode)
-                continue;
-            vec_push(&table->rows, socket);
-            int_map_set(&table->row_by_inode, socket.inode, table->rows.len);
+            if (socket.inode || socket.socket.state == TCP_ESTABLISHED)
+                add_row(table, namespace, socket);
         }
     }
 }
@@ -99,19 +131,67 @@ void socket_table_describe(struct socket_table *table, struct snapshot *snapshot
                        ? hash_bytes(network, sizeof(network))
                        : (uint64_t)tid;
     if (!int_map_get(&table->is_namespace_read, key))
-        read_namespace(table, tid);
+        read_namespace(table, tid, key);
     int_map_set(&table->is_namespace_read, key, true);
     uint64_t row = int_map_get(&table->row_by_inode, file->inode);
     if (!row)
         return;
     const struct wait_file *socket = &table->rows.data[row - 1];
     file->type = socket->type;
+    file->socket = socket->socket;
     file->name = snapshot_string(snapshot, strings_text(&table->addresses, socket->name));
     file->peer = snapshot_string(snapshot, strings_text(&table->addresses, socket->peer));
 }
 
+static const struct wait_file *find_by_ends(const struct socket_table *table, uint64_t namespace,
+                                            const char *own, const char *peer)
+{
+    uint64_t row = int_map_get(&table->row_by_ends, ends_key(namespace, own, peer));
+    return row ? &table->rows.data[row - 1] : NULL;
+}
+
+// One that listens on any address is the peer only if the address is known to be this machine's.
+static uint64_t find_listener(const struct socket_table *table, uint64_t namespace,
+                              const char *address, bool is_local)
+{
+    const char *port = strrchr(address, ':') ?: "";
+    CLEANUP(free_ptr) char *any = mem_printf("0.0.0.0%s", port);
+    CLEANUP(free_ptr) char *any_six = mem_printf("[::]%s", port);
+    const char *names[] = {address, any, any_six};
+    for (size_t i = 0; i < (is_local ? ARRAY_LEN(names) : 1); i++) {
+        const struct wait_file *listener = find_by_ends(table, namespace, names[i], "");
+        if (listener && listener->socket.state == TCP_LISTEN)
+            return listener->inode;
+    }
+    return 0;
+}
+
+uint64_t socket_table_find_peer(const struct socket_table *table, struct wait_file *file)
+{
+    uint64_t row = int_map_get(&table->row_by_inode, file->inode);
+    if (!row || !table->rows.data[row - 1].peer)
+        return 0;
+    uint64_t namespace = table->namespaces.data[row - 1];
+    const char *own = strings_text(&table->addresses, table->rows.data[row - 1].name),
+               *peer = strings_text(&table->addresses, table->rows.data[row - 1].peer);
+    const struct wait_file *other = find_by_ends(table, namespace, peer, own);
+    if (other)
+        file->socket.unread_by_peer = other->socket.unread;
+    if (other && other->inode)
+        return other->inode;
+    if (!other && file->socket.state != TCP_SYN_SENT)
+        return 0;
+    bool is_local = other || text_starts_with(peer, "127.") ||
+                    strncmp(own, peer, strrchr(own, ':') - own + 1) == 0;
+    uint64_t listener = find_listener(table, namespace, peer, is_local);
+    file->socket.is_unaccepted = listener;
+    return listener;
+}
+
 void socket_table_deinit(struct socket_table *table)
 {
+    int_map_deinit(&table->row_by_ends);
+    vec_deinit(&table->namespaces);
     vec_deinit(&table->rows);
     strings_deinit(&table->addresses);
     int_map_deinit(&table->row_by_inode);

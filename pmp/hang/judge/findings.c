@@ -4,6 +4,8 @@
 #include "pmp/hang/judge/housekeeping.h"
 #include "pmp/hang/program_frames.h"
 
+enum { FAR_FOR_INPUT = 8 };
+
 struct chooser {
     struct judgement *judgement;
     struct int_map covered; // by tid
@@ -50,6 +52,20 @@ static bool wait_alike(const struct profile *profile, const struct judged_thread
            (!may_be_idle || caller_name(profile, lead) == caller_name(profile, other));
 }
 
+// Idle threads and stuck ones may even share their callers, but are not as far from rest.
+static bool are_as_far(const struct chooser *chooser, const struct judged_thread *lead,
+                       const struct thread_group *other)
+{
+    if (!wait_traits[lead->wait.kind].is_restful || lead->wait.holders.len)
+        return true;
+    vec_each(group, &chooser->judgement->groups)
+        vec_each(thread, &group->threads)
+            if (*thread == lead)
+                return group->distance <= 2 * other->distance + 1 &&
+                       other->distance <= 2 * group->distance + 1;
+    return true;
+}
+
 // One of the largest group among them comes first.
 static judged_list collect_alike(const struct chooser *chooser, const struct judged_thread *lead)
 {
@@ -57,8 +73,9 @@ static judged_list collect_alike(const struct chooser *chooser, const struct jud
     size_t largest = 0;
     vec_each(group, &chooser->judgement->groups) {
         size_t start = alike.len;
+        bool is_as_far = are_as_far(chooser, lead, group);
         vec_each(thread, &group->threads)
-            if (!is_covered(chooser, *thread) &&
+            if (is_as_far && !is_covered(chooser, *thread) &&
                 wait_alike(chooser->judgement->snapshot->profile, lead, *thread))
                 vec_push(&alike, *thread);
         if (alike.len > start + largest) {
@@ -126,7 +143,7 @@ static void add_groups(struct chooser *chooser, enum evidence least, enum eviden
 // Trouble or work elsewhere must not hide the threads that are deepest in a wait.
 static void add_deep_waits(struct chooser *chooser, const struct thread_group *deepest)
 {
-    if (deepest->is_in_work)
+    if (deepest->is_in_work || (deepest->has_rest && deepest->distance >= FAR_FOR_INPUT))
         add_finding(chooser, deepest->threads.data[0]);
     const struct judgement *judgement = chooser->judgement;
     for (const struct thread_group *next = deepest; next <= vec_last(&judgement->groups); next++)
@@ -144,7 +161,7 @@ static void add_when_nothing_stands_out(struct chooser *chooser, const struct th
             thread->wait.kind != WAITS_JOIN &&
             !thread_keeps_house(chooser->judgement->snapshot->profile, thread->seen))
             main_thread = thread;
-    if (!main_thread || deepest->threads.len > 1)
+    if (!main_thread || deepest->threads.len > 1 || deepest->has_rest)
         add_finding(chooser, deepest->threads.data[0]);
     if (main_thread)
         add_finding(chooser, main_thread);

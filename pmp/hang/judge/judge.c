@@ -64,6 +64,7 @@ struct judgement *judge_snapshot(const struct snapshot *snapshot)
         vec_push(&judgement->threads, judged);
     }
     find_halts(judgement);
+    judgement->stalls = stalls_find(snapshot->profile, 0);
     end_waits_of_new_owners(judgement);
     deadlocks_prove(judgement);
     vec_each(thread, &judgement->threads)

@@ -13,6 +13,7 @@ void judgement_destroy(struct judgement *judgement)
         vec_deinit(&finding->chain.links);
     }
     vec_deinit(&judgement->threads);
+    stalls_deinit(&judgement->stalls);
     vec_deinit(&judgement->halts);
     vec_deinit(&judgement->deadlocks);
     vec_deinit(&judgement->groups);

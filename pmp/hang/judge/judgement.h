@@ -1,6 +1,7 @@
 // What follows from a snapshot. It points into the snapshot, which must outlive it unchanged.
 #pragma once
 
+#include "collapse/analysis/stalls.h"
 #include "pmp/hang/snapshot.h"
 
 struct runtime;
@@ -72,8 +73,10 @@ struct thread_group {
     judged_list threads;
     enum activity activity; // of its most active thread
     enum evidence evidence;
-    size_t score;     // among groups of equal evidence: how deep in its work it is
-    bool is_in_work;  // well below where its siblings rest
+    size_t distance;  // in calls, from its resting place
+    size_t score;     // that, for ranking groups of equal evidence; waits for input count half
+    bool has_rest;    // another group shows where it would rest
+    bool is_in_work;  // it is far from there, and waits for something other than input
     bool keeps_house; // for a runtime, and is in no trouble
 };
 
@@ -135,6 +138,7 @@ struct judgement {
     VEC(struct judged_thread) threads; // row for row with the snapshot's
     VEC(struct halt) halts;
     VEC(struct deadlock) deadlocks;
+    stall_list stalls;                  // in the watch
     size_t stuck_behind;                // threads that wait behind those
     VEC(struct thread_group) groups;    // the most suspect first; none if no thread is shown
     VEC(struct finding) findings;       // in the order in which to tell them

@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-enum { MOST_CALLERS = 4, MOST_LINKS = 8 };
+enum { MOST_CALLERS = 4, MOST_LINKS = 8, MOST_TITLES = 4 };
 
 static const char *const doubt_words[DOUBT_COUNT] = {
     [DOUBT_OTHER_THREAD] = "another thread can still run, and any thread can unlock such a lock",
@@ -205,6 +205,26 @@ static void describe_idleness(struct text *out, const struct snapshot *snapshot,
     text_printf(out, ".\n");
 }
 
+// A server may say in a process's title what that is doing.
+static void describe_titles(struct text *out, const struct snapshot *snapshot,
+                            const judged_list *threads)
+{
+    CLEANUP(int_map_deinit) struct int_map told = {0};
+    vec_each(thread, threads) {
+        const struct snapshot_process *process = (*thread)->process;
+        if (!process_has_own_title(snapshot, process) || int_map_get(&told, process->pid))
+            continue;
+        int_map_set(&told, process->pid, true);
+        if (told.count > MOST_TITLES)
+            continue;
+        text_printf(out, "  pid %d is ", process->pid);
+        describe_command(out, snapshot, process);
+        text_printf(out, "\n");
+    }
+    if (told.count > MOST_TITLES)
+        text_printf(out, "  and %zu more processes\n", told.count - MOST_TITLES);
+}
+
 void describe_finding(struct text *out, const struct judgement *judgement,
                       const struct finding *finding)
 {
@@ -215,6 +235,7 @@ void describe_finding(struct text *out, const struct judgement *judgement,
         describe_chain(out, judgement, finding);
     else
         describe_without_holders(out, judgement->snapshot, finding);
+    describe_titles(out, judgement->snapshot, &finding->threads);
     if (finding->is_contention)
         text_printf(out, "  the lock changes hands, so this is contention\n");
     if (finding->chain.doubt)

@@ -1,8 +1,11 @@
 #include "pmp/hang/report/describe_object.h"
 
+#include "pmp/hang/report/describe_thread.h"
 #include "pmp/runtime/waits.h"
 
 #include <inttypes.h>
+#include <netinet/tcp.h>
+#include <string.h>
 
 const struct named_lock *wait_named_lock(const struct snapshot *snapshot, const struct wait *wait)
 {
@@ -52,6 +55,36 @@ static void describe_futex(struct text *out, const struct snapshot *snapshot,
         text_printf(out, " held by %u reader%s", wait->futex.readers, plural(wait->futex.readers));
 }
 
+// Only what is out of the ordinary is told of a listener.
+static void describe_socket(struct text *out, const struct snapshot *snapshot,
+                            const struct wait_file *file)
+{
+    CLEANUP(text_deinit) struct text facts = {0};
+    const char *state = tcp_state_name(file->socket.state);
+    uint32_t unread = file->socket.unread, by_peer = file->socket.unread_by_peer;
+    if (file->type == FILE_TCP && !file->peer) {
+        if (unread)
+            text_printf(out, " (%u connection%s not accepted)", unread, plural(unread));
+        return;
+    }
+    if (state)
+        text_printf(&facts, "; %s", state);
+    if (unread)
+        text_printf(&facts, "; %u byte%s unread", unread, plural(unread));
+    if (file->socket.unsent && file->socket.state != TCP_SYN_SENT)
+        text_printf(&facts, "; %u byte%s not yet delivered", file->socket.unsent,
+                    plural(file->socket.unsent));
+    if (file->socket.peer_pid) {
+        text_printf(&facts, "; the other end is ");
+        describe_holder(&facts, snapshot, (struct holder){file->socket.peer_pid, 0}, false);
+        text_printf(&facts, "%s", file->socket.is_unaccepted ? ", which has not accepted it" : "");
+    }
+    if (by_peer)
+        text_printf(&facts, "; %u byte%s unread at the other end", by_peer, plural(by_peer));
+    if (facts.len)
+        text_printf(out, " (%s)", facts.data + strlen("; "));
+}
+
 static void describe_file(struct text *out, const struct snapshot *snapshot,
                           const struct wait_file *file)
 {
@@ -63,12 +96,15 @@ static void describe_file(struct text *out, const struct snapshot *snapshot,
         return text_printf(out, "FIFO %s", name);
     case FILE_TCP:
     case FILE_UDP:
-        return text_printf(out, "%s %s%s%s", file->type == FILE_TCP ? "TCP" : "UDP", name,
-                           file->peer ? " -> " : "", snapshot_text(snapshot, file->peer));
+        text_printf(out, "%s %s%s%s", file->type == FILE_TCP ? "TCP" : "UDP", name,
+                    file->peer ? " -> " : "", snapshot_text(snapshot, file->peer));
+        return describe_socket(out, snapshot, file);
     case FILE_UNIX_SOCKET:
         if (file->name)
-            return text_printf(out, "Unix socket %s", name);
-        return text_printf(out, "Unix socket:[%" PRIu64 "]", file->inode);
+            text_printf(out, "Unix socket %s", name);
+        else
+            text_printf(out, "Unix socket:[%" PRIu64 "]", file->inode);
+        return describe_socket(out, snapshot, file);
     case FILE_PIPE:
     case FILE_OTHER_SOCKET:
     case FILE_OTHER:

@@ -17,6 +17,13 @@ void describe_command(struct text *out, const struct snapshot *snapshot,
     text_printf(out, "%.*s%s", (int)len, command, command[len] ? "..." : "");
 }
 
+bool process_has_own_title(const struct snapshot *snapshot, const struct snapshot_process *process)
+{
+    const struct snapshot_process *first = snapshot->processes.data;
+    return process->is_target && process->command && process->command != first->command &&
+           strcmp(snapshot_text(snapshot, process->command), process->name) != 0;
+}
+
 void describe_holder(struct text *out, const struct snapshot *snapshot, struct holder holder,
                      bool introduces)
 {

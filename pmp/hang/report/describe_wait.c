@@ -43,7 +43,8 @@ void describe_wait(struct text *out, const struct snapshot *snapshot,
                     : i + 1 < count ? ","
                                     : " and");
         if (wait->holders.data[i].tid == thread->seen->tid)
-            text_printf(out, "itself");
+            text_printf(out,
+                        wait->is_inherited ? "itself (it has inherited the descriptor)" : "itself");
         else
             describe_holder(out, snapshot, wait->holders.data[i], introduces);
     }
@@ -93,6 +94,9 @@ void describe_doing(struct text *out, const struct snapshot *snapshot,
                     : thread->activity == ACTIVITY_SPINNING ? "spinning"
                                                             : "running");
         append_place(out, " in ", snapshot, stack);
+        double share = thread->seen->watch.share;
+        if (stack && share && share < 0.95 && !manner.is_plural)
+            text_printf(out, " for %.0f%% of the watch", 100 * share);
         return;
     }
     if (halted)

@@ -1,5 +1,7 @@
 #include "pmp/hang/report/verdict.h"
 
+#include "collapse/base/clock.h"
+#include "collapse/report/stall_words.h"
 #include "pmp/hang/report/describe_finding.h"
 #include "pmp/hang/report/describe_tasks.h"
 #include "pmp/hang/report/describe_thread.h"
@@ -68,6 +70,40 @@ static void describe_deadlocks(struct text *out, const struct judgement *judgeme
                     behind == 1 ? " is" : "s are");
 }
 
+// A wait that goes on is among the findings; but they do not know where a thread should be.
+static void describe_stalls(struct text *out, const struct judgement *judgement)
+{
+    const struct profile *profile = judgement->snapshot->profile;
+    size_t told = 0;
+    vec_each(stall, &judgement->stalls) {
+        if ((stall->is_ongoing && stall->kind != STALL_AWAY) || ++told > VERDICT_ROOM)
+            continue;
+        text_printf(out, "Stall of ");
+        stall_describe_length(out, stall);
+        text_printf(
+            out, " at %s UTC: ", time_of_day(profile->info.start_unix_ns + stall->start_ns).text);
+        stall_describe(out, profile, stall);
+        text_printf(out, ".\n");
+    }
+    if (told > VERDICT_ROOM)
+        text_printf(out, "And %zu more stalls; --json lists them all.\n", told - VERDICT_ROOM);
+}
+
+static void describe_children(struct text *out, const struct snapshot *snapshot)
+{
+    size_t children = 0, parents = 0;
+    const char *name = NULL;
+    vec_each(process, &snapshot->processes) {
+        children += process->other_children;
+        parents += process->other_children > 0;
+        name = process->other_children ? process->name : name;
+    }
+    if (children)
+        text_printf(out, "%s %s %zu child process%s; --children shows %s too.\n",
+                    parents > 1 ? "They" : name, parents > 1 ? "have" : "has", children,
+                    children > 1 ? "es" : "", children > 1 ? "them" : "it");
+}
+
 static void describe_totals(struct text *out, const struct totals *totals)
 {
     static const char *const words[] = {"blocked", "waking only to wait again", "spinning"};
@@ -92,11 +128,13 @@ void verdict_describe(struct text *out, const struct judgement *judgement)
     vec_each(halt, &judgement->halts)
         describe_halt(out, judgement->snapshot, halt);
     describe_deadlocks(out, judgement);
+    describe_stalls(out, judgement);
     describe_task_findings(out, judgement);
     vec_each(finding, &judgement->findings)
         describe_finding(out, judgement, finding);
     if (judgement->hides_tasks)
         text_printf(out, "%s\n", judgement->hides_tasks->waits.hidden_tasks_note);
+    describe_children(out, judgement->snapshot);
     describe_task_totals(out, judgement->snapshot);
     describe_totals(out, &judgement->totals);
 }

@@ -1,6 +1,7 @@
 #include "pmp/hang/report/write_json.h"
 
 #include "collapse/base/json_writer.h"
+#include "collapse/report/stall_words.h"
 #include "pmp/hang/program_frames.h"
 #include "pmp/hang/report/describe_object.h"
 #include "pmp/hang/report/describe_wait.h"
@@ -52,6 +53,36 @@ static void put_frames(struct json_writer *json, const struct snapshot *snapshot
     json_end_array(json);
 }
 
+static void put_holder(struct json_writer *json, struct holder holder)
+{
+    json_begin_object(json, NULL);
+    json_put_int(json, "pid", holder.pid);
+    put_known(json, "tid", holder.tid, holder.tid);
+    json_end_object(json);
+}
+
+static void put_sockets(struct json_writer *json, const struct snapshot *snapshot,
+                        const struct wait *wait)
+{
+    json_begin_array(json, "sockets");
+    for (size_t i = 0; i < wait->file_count && i < DESCRIBED_FILES; i++) {
+        const struct wait_file *file = &wait->files[i];
+        if (file->type != FILE_TCP && file->type != FILE_UDP && file->type != FILE_UNIX_SOCKET)
+            continue;
+        json_begin_object(json, NULL);
+        put_text(json, "address", snapshot_text(snapshot, file->name));
+        put_text(json, "peer", snapshot_text(snapshot, file->peer));
+        json_put_string(json, "state", tcp_state_name(file->socket.state));
+        bool is_unix = file->type == FILE_UNIX_SOCKET;
+        put_known(json, "unread", !is_unix || file->socket.peer_pid, file->socket.unread);
+        put_known(json, "unsent", !is_unix, file->socket.unsent);
+        put_known(json, "peer_pid", file->socket.peer_pid, file->socket.peer_pid);
+        put_known(json, "unread_by_peer", file->socket.peer_pid, file->socket.unread_by_peer);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
 static void put_wait(struct json_writer *json, const struct snapshot *snapshot,
                      const struct judged_thread *thread)
 {
@@ -82,15 +113,12 @@ static void put_wait(struct json_writer *json, const struct snapshot *snapshot,
               roundl(wait->timeout_s * 1e6L) / 1e6L);
     json_put_string(json, "doubt", doubts[thread->doubt]);
     json_begin_array(json, "holders");
-    vec_each(holder, &wait->holders) {
-        json_begin_object(json, NULL);
-        json_put_int(json, "pid", holder->pid);
-        put_known(json, "tid", holder->tid, holder->tid);
-        json_end_object(json);
-    }
+    vec_each(holder, &wait->holders)
+        put_holder(json, *holder);
     json_end_array(json);
     json_put_string(json, "lock", wait->futex.words ? wait->futex.words->key : NULL);
     json_put_bool(json, "inferred", wait->is_inferred);
+    put_sockets(json, snapshot, wait);
     json_end_object(json);
 }
 
@@ -104,6 +132,8 @@ static void put_thread(struct json_writer *json, const struct snapshot *snapshot
     json_put_string(json, "name", thread->seen->name);
     json_put_string(json, "state", thread_state_name(thread->seen->state));
     json_put_string(json, "progress", thread->seen->is_shown ? activities[thread->activity] : NULL);
+    put_known(json, "share", thread->seen->watch.share,
+              roundl(thread->seen->watch.share * 1e3L) / 1e3L);
     json_put_string(json, "syscall", syscall_name(thread->seen->blocked.call.number));
     json_put_bool(json, "truncated", stack_is_truncated(snapshot->profile, thread->seen->stack));
     put_wait(json, snapshot, thread);
@@ -212,6 +242,13 @@ void dump_write_json(const struct judgement *judgement, FILE *out)
     put_deadlocks(&json, judgement, "deadlocks", false);
     put_deadlocks(&json, judgement, "likely_deadlocks", true);
     put_task_cycles(&json, judgement);
+    json_begin_array(&json, "stalls");
+    vec_each(stall, &judgement->stalls) {
+        json_begin_object(&json, NULL);
+        stall_put_members(&json, judgement->snapshot->profile, stall, 0);
+        json_end_object(&json);
+    }
+    json_end_array(&json);
 
     CLEANUP(int_map_deinit) struct int_map holds = {0};
     vec_each(thread, &judgement->threads)

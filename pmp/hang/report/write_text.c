@@ -96,26 +96,52 @@ static void write_targets(struct page *page)
     end_line(page, page->faint);
 }
 
+static void write_activities(struct page *page, const judged_list *threads)
+{
+    static const char *const words[ACTIVITY_COUNT] = {
+        "blocked", "waking only to return to the same wait", "spinning in one place", "working"};
+    size_t counts[ACTIVITY_COUNT] = {0};
+    vec_each(thread, threads)
+        counts[(*thread)->activity]++;
+    const char *before = ":";
+    for (int i = ACTIVITY_COUNT - 1; i >= 0; i--) {
+        if (counts[i] == threads->len)
+            text_printf(&page->line, ": %s", words[i]);
+        else if (counts[i])
+            text_printf(&page->line, "%s %zu %s", before, counts[i], words[i]);
+        before = counts[i] ? "," : before;
+    }
+}
+
 static void write_heading(struct page *page, const struct thread_group *group)
 {
     const struct judged_thread *first = group->threads.data[0];
     text_printf(&page->line, "%zu thread%s", group->threads.len, plural(group->threads.len));
-    if (count_targets(page->snapshot) > 1)
+    if (process_has_own_title(page->snapshot, first->process)) {
+        bool is_shared = true;
+        vec_each(thread, &group->threads)
+            is_shared &= (*thread)->process->command == first->process->command;
+        text_printf(&page->line, is_shared ? " of \"" : " of the like of \"");
+        describe_command(&page->line, page->snapshot, first->process);
+        text_printf(&page->line, "\"");
+    } else if (count_targets(page->snapshot) > 1) {
         text_printf(&page->line, " of %s", first->process->name);
+    }
     if (first->seen->stack) {
         text_printf(&page->line, " in ");
         describe_place(&page->line, page->snapshot->profile, first->seen->stack);
     }
-    static const char *const words[ACTIVITY_COUNT] = {
-        "blocked", "waking only to return to the same wait", "spinning in one place", "working"};
-    text_printf(&page->line, ": %s%s",
-                first->process->is_frozen             ? "frozen"
-                : first->seen->state == STATE_STOPPED ? "stopped"
-                : first->is_only_likely               ? "likely deadlocked"
-                : first->is_deadlocked                ? "deadlocked"
-                                                      : words[group->activity],
-                first->seen->state == STATE_DISK && !first->process->is_frozen ? ", in D state"
-                                                                               : "");
+    const char *plight = first->process->is_frozen             ? "frozen"
+                         : first->seen->state == STATE_STOPPED ? "stopped"
+                         : first->is_only_likely               ? "likely deadlocked"
+                         : first->is_deadlocked                ? "deadlocked"
+                                                               : NULL;
+    if (plight)
+        text_printf(&page->line, ": %s", plight);
+    else
+        write_activities(page, &group->threads);
+    if (first->seen->state == STATE_DISK && !first->process->is_frozen)
+        text_printf(&page->line, ", in D state");
     if (first->lock_waiters && !first->is_deadlocked)
         text_printf(&page->line, ", holding a lock that is waited for");
     end_line(page, page->bold);

@@ -1,13 +1,23 @@
 #include "pmp/runtime/hotspot/monitors.h"
 
+#include "collapse/base/clock.h"
+
 enum { WORD = sizeof(uint64_t), MOST_THREADS = 1 << 16 };
 
-void java_monitors_deinit(struct java_monitors *monitors)
+static void forget_threads(struct java_monitors *monitors)
 {
     vec_deinit(&monitors->threads);
     int_map_deinit(&monitors->thread_by_tid);
+    if (monitors->strangers.count > MOST_THREADS)
+        int_map_deinit(&monitors->strangers);
+}
+
+void java_monitors_deinit(struct java_monitors *monitors)
+{
+    forget_threads(monitors);
+    int_map_deinit(&monitors->strangers);
     int_map_deinit(&monitors->owner_by_monitor);
-    monitors->reading = 0;
+    monitors->listing = monitors->reading = 0;
 }
 
 static pid_t tid_of(const struct java_structs *structs, uint64_t thread)
@@ -73,10 +83,13 @@ static bool owns(const struct java_structs *structs, uint64_t thread, uint64_t m
 
 // 0 if there is none.
 static uint64_t find_owner(struct java_monitors *monitors, const struct java_structs *structs,
-                           uint64_t monitor)
+                           uint64_t monitor, pid_t likely_tid)
 {
     const uint64_t none = 1;
     uint64_t owner = int_map_get(&monitors->owner_by_monitor, monitor);
+    uint64_t likely = likely_tid ? int_map_get(&monitors->thread_by_tid, likely_tid) : 0;
+    if (!owner && likely && owns(structs, likely, monitor) && !structs->memory->failed)
+        owner = likely;
     for (size_t i = 0; !owner && i < monitors->threads.len; i++) {
         peek_take_failure(structs->memory);
         if (owns(structs, monitors->threads.data[i], monitor) && !structs->memory->failed)
@@ -86,23 +99,41 @@ static uint64_t find_owner(struct java_monitors *monitors, const struct java_str
     return owner == none ? 0 : owner;
 }
 
+// Threads seldom come and go, and what is taken from the list is checked. Some are never in it.
+static bool list_serves(const struct java_monitors *monitors, const struct java_structs *structs,
+                        struct lock_question question)
+{
+    uint64_t age_ns = question.reading - monitors->listing;
+    if (!question.is_quick || age_ns < 50 * NS_PER_MS)
+        return question.is_quick || !age_ns;
+    uint64_t thread = int_map_get(&monitors->thread_by_tid, question.inner_tid);
+    bool has_stranger = thread ? tid_of(structs, thread) != question.inner_tid
+                               : !int_map_get(&monitors->strangers, question.inner_tid);
+    return !has_stranger && !(question.known_addr && !question.likely_owner);
+}
+
 struct language_lock java_monitors_explain(struct java_monitors *monitors,
                                            const struct java_structs *structs,
                                            struct lock_question question)
 {
-    static const struct lock_words words = {"monitor", .noun = "Java monitor"};
-    if (monitors->reading != question.reading) {
-        java_monitors_deinit(monitors);
+    static const struct lock_words words = {"monitor", "Java monitor", .label = "Java monitor"};
+    if (!monitors->listing || !list_serves(monitors, structs, question)) {
+        forget_threads(monitors);
         list_threads(monitors, structs);
-        monitors->reading = question.reading;
-        peek_take_failure(structs->memory);
+        monitors->listing = question.reading;
     }
+    if (monitors->reading != question.reading)
+        int_map_deinit(&monitors->owner_by_monitor);
+    monitors->reading = question.reading;
+    peek_take_failure(structs->memory);
     uint64_t thread = int_map_get(&monitors->thread_by_tid, question.inner_tid);
+    if (!thread && monitors->listing == question.reading)
+        int_map_set(&monitors->strangers, question.inner_tid, true);
     uint64_t monitor = thread ? java_get(structs, thread, JAVA_THREAD_MONITOR) : 0;
     if (!monitor || structs->memory->failed || tid_of(structs, thread) != question.inner_tid)
         return (struct language_lock){0};
     // It says that it waits for a little longer than it does.
-    uint64_t owner = find_owner(monitors, structs, monitor);
+    uint64_t owner = find_owner(monitors, structs, monitor, question.likely_owner);
     pid_t tid = owner && owner != thread ? tid_of(structs, owner) : 0;
     return (struct language_lock){&words, monitor, tid, .ignores_timeout = true};
 }

@@ -7,9 +7,10 @@
 
 // All zeros is a new one.
 struct java_monitors {
-    uint64_t reading; // the rest is of that
+    uint64_t listing, reading; // as in a question: when the threads, and the owners, were read
     VEC(uint64_t) threads;
     struct int_map thread_by_tid, owner_by_monitor;
+    struct int_map strangers; // the ids of waiting threads that a fresh list has lacked
 };
 
 void java_monitors_deinit(struct java_monitors *monitors);

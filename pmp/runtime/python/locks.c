@@ -5,9 +5,9 @@
 enum { WORD = sizeof(uint64_t) };
 
 // The kinds of lock.
-static const struct lock_words gil = {"gil", "the GIL", .is_only_one = true},
-                               plain = {"lock", .noun = "Python lock"},
-                               recursive = {"rlock", .noun = "Python RLock"};
+static const struct lock_words gil = {"gil", "the GIL", "GIL", .is_only_one = true},
+                               plain = {"lock", "Python lock", .label = "Python lock"},
+                               recursive = {"rlock", "Python RLock", .label = "Python RLock"};
 
 void python_locks_deinit(struct python_locks *locks)
 {
@@ -145,9 +145,33 @@ static pid_t infer_holder(struct python_locks *locks, const struct python_thread
     return holder == several_holders ? 0 : (pid_t)holder;
 }
 
+static bool is_inside_with(struct python_threads *threads, struct python_heap *heap, pid_t tid,
+                           uint64_t lock)
+{
+    struct python_locks own = {0};
+    struct holder_search search = {&own, .heap = heap};
+    struct python_states states = python_threads_find(threads, heap, tid, false);
+    for (size_t i = 0; i < states.count; i++)
+        note_with_blocks(&search, states.addrs[i]);
+    bool is_inside = int_map_get(&own.holder_by_lock, lock);
+    python_stack_deinit(&search.stack);
+    python_locks_deinit(&own);
+    return is_inside;
+}
+
+static pid_t find_holder(struct python_locks *locks, struct python_threads *threads,
+                         struct python_heap *heap, uint64_t lock, struct lock_question question)
+{
+    if (!question.is_quick)
+        return infer_holder(locks, threads, heap, lock, question.reading);
+    return question.likely_owner && is_inside_with(threads, heap, question.likely_owner, lock)
+               ? question.likely_owner
+               : 0;
+}
+
 struct language_lock python_locks_explain(struct python_locks *locks,
-                                          const struct python_threads *threads,
-                                          struct python_heap *heap, struct lock_question question)
+                                          struct python_threads *threads, struct python_heap *heap,
+                                          struct lock_question question)
 {
     struct gil_search search = {heap, threads, .futex = question.futex};
     python_each_interpreter(threads, heap, (struct python_visitor){try_gil, &search});
@@ -157,15 +181,16 @@ struct language_lock python_locks_explain(struct python_locks *locks,
     if (search.found.words)
         return search.found;
 
-    uint64_t object = find_lock(heap, question);
+    uint64_t object = question.known_addr ?: question.is_quick ? 0 : find_lock(heap, question);
     struct language_lock lock = {object ? kind_of(heap, object) : NULL, object,
                                  .ends_on_signal = true};
     if (lock.words == &recursive)
         lock.inner_owner =
             python_tid_of_id(heap, peek_word(heap->memory, first_field(heap, object) + WORD));
     if (lock.words == &plain) {
-        lock.inner_owner = infer_holder(locks, threads, heap, object, question.reading);
+        lock.inner_owner = find_holder(locks, threads, heap, object, question);
         lock.is_inferred = true;
     }
+    lock.needs_search = question.is_quick && !lock.inner_owner && lock.words != &recursive;
     return lock;
 }

@@ -12,5 +12,5 @@ struct python_locks {
 
 void python_locks_deinit(struct python_locks *locks);
 struct language_lock python_locks_explain(struct python_locks *locks,
-                                          const struct python_threads *threads,
-                                          struct python_heap *heap, struct lock_question question);
+                                          struct python_threads *threads, struct python_heap *heap,
+                                          struct lock_question question);

@@ -83,8 +83,9 @@ def test_merging_with_profiles_that_have_no_parts(crowded, tmp_path):
     old = Timeline().thread("main", 1, (7, "running", ["main"])).save(tmp_path / "old.json")
     assert "parts" not in report(old)["states"]["running"]
     assert parts(old, crowded) == parts(crowded, old) == {**ALL, "unknown": 10}
-    for option in "--state=cpu", "--show=wait":
-        assert "old.json" in pmp("report", crowded, old, option, status=1).stderr
+    assert "old.json" in pmp("report", crowded, old, "--state=cpu", status=1).stderr
+    assert "--show wait" in pmp("report", crowded, "-", "--show=wait", status=1,
+                                input="main;[running] 5\n").stderr
     assert report(crowded, "-", "--state", "cpu", input="poll;[sleeping] 5\n")["samples"] == 42
     for before, has_parts in (crowded, "true"), (old, "false"):
         assert f'"hasParts":{has_parts}' in pmp("diff", before, crowded, "-f", "html").stdout

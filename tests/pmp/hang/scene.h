@@ -137,7 +137,7 @@ static inline struct wait *waits_on_file(struct snapshot_thread *thread, const c
                       : use == SYSCALL_WRITES ? TO_WRITE
                                               : TO_NEITHER;
     wait->files[wait->file_count++] =
-        (struct wait_file){type, 3, snapshot_string(scene, name), 0, 0};
+        (struct wait_file){type, 3, .name = snapshot_string(scene, name)};
     return wait;
 }
 

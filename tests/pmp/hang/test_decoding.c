@@ -2,7 +2,7 @@
 //
 // The locks are real ones of the libc that this test runs on, taken by the test itself.
 #include "pmp/hang/gather/arguments.h"
-#include "pmp/hang/gather/glibc_lock.h"
+#include "pmp/runtime/glibc_lock.h"
 #include "pmp/target/fake.h"
 #include "tests/support/unit.h"
 
@@ -72,12 +72,12 @@ TEST(each_type_of_mutex_gives_its_owner)
         pthread_mutex_t mutex;
         take_mutex(&mutex, types[i], PTHREAD_PROCESS_PRIVATE, PTHREAD_MUTEX_STALLED);
         struct glibc_lock lock = read_lock(SHARE(mutex), FUTEX_WAIT_PRIVATE, CONTENDED);
-        assert_int_equal(lock.kind, WAITS_MUTEX);
+        assert_int_equal(lock.kind, USE_MUTEX);
         assert_int_equal(lock.inner_tid, gettid());
         assert_true(lock.has_owner && !lock.is_shared && !lock.inherits_priority);
         assert_int_equal(lock.is_unchecked, types[i] == PTHREAD_MUTEX_NORMAL);
         pthread_mutex_unlock(&mutex);
-        assert_int_equal(read_lock(SHARE(mutex), FUTEX_WAIT_PRIVATE, CONTENDED).kind, WAITS_FUTEX);
+        assert_int_equal(read_lock(SHARE(mutex), FUTEX_WAIT_PRIVATE, CONTENDED).kind, USE_UNKNOWN);
     }
 }
 
@@ -92,10 +92,10 @@ TEST(a_mutex_that_is_changing_hands_is_no_other_lock)
     SHARE(memory);
     uint64_t addr = (uintptr_t)&memory.mutex;
     memory.mutex.__data.__lock = CONTENDED;
-    assert_int_equal(read_lock(addr, FUTEX_WAIT_PRIVATE, CONTENDED).kind, WAITS_MUTEX);
+    assert_int_equal(read_lock(addr, FUTEX_WAIT_PRIVATE, CONTENDED).kind, USE_MUTEX);
     // Its new owner has written its id, and has yet to count itself.
     memory.mutex.__data.__nusers = 0;
-    assert_int_equal(read_lock(addr, FUTEX_WAIT_PRIVATE, CONTENDED).kind, WAITS_FUTEX);
+    assert_int_equal(read_lock(addr, FUTEX_WAIT_PRIVATE, CONTENDED).kind, USE_UNKNOWN);
 }
 
 TEST(a_robust_mutex_can_be_unlocked_only_by_its_owner)
@@ -104,7 +104,7 @@ TEST(a_robust_mutex_can_be_unlocked_only_by_its_owner)
     take_mutex(&mutex, PTHREAD_MUTEX_NORMAL, PTHREAD_PROCESS_SHARED, PTHREAD_MUTEX_ROBUST);
     struct glibc_lock lock = read_lock(SHARE(mutex), FUTEX_WAIT, gettid() | FUTEX_WAITERS);
     pthread_mutex_unlock(&mutex);
-    assert_int_equal(lock.kind, WAITS_MUTEX);
+    assert_int_equal(lock.kind, USE_MUTEX);
     assert_int_equal(lock.inner_tid, gettid());
     assert_true(lock.is_shared && !lock.is_unchecked);
 }
@@ -114,10 +114,10 @@ TEST(a_call_that_glibc_would_not_make_is_for_no_mutex)
     pthread_mutex_t mutex;
     take_mutex(&mutex, PTHREAD_MUTEX_NORMAL, PTHREAD_PROCESS_PRIVATE, PTHREAD_MUTEX_STALLED);
     uint64_t addr = SHARE(mutex);
-    assert_int_equal(read_lock(addr, FUTEX_WAIT_BITSET_PRIVATE, CONTENDED).kind, WAITS_FUTEX);
-    assert_int_equal(read_lock(addr, FUTEX_WAIT, CONTENDED).kind, WAITS_FUTEX);
-    assert_int_equal(read_lock(addr, FUTEX_WAIT_PRIVATE, 1).kind, WAITS_FUTEX);
-    assert_int_equal(read_lock(UNMAPPED, FUTEX_WAIT_PRIVATE, CONTENDED).kind, WAITS_FUTEX);
+    assert_int_equal(read_lock(addr, FUTEX_WAIT_BITSET_PRIVATE, CONTENDED).kind, USE_UNKNOWN);
+    assert_int_equal(read_lock(addr, FUTEX_WAIT, CONTENDED).kind, USE_UNKNOWN);
+    assert_int_equal(read_lock(addr, FUTEX_WAIT_PRIVATE, 1).kind, USE_UNKNOWN);
+    assert_int_equal(read_lock(UNMAPPED, FUTEX_WAIT_PRIVATE, CONTENDED).kind, USE_UNKNOWN);
     pthread_mutex_unlock(&mutex);
 }
 
@@ -129,7 +129,7 @@ TEST(an_rwlock_gives_its_writer_from_either_futex)
     const unsigned *futexes[] = {&rwlock.__data.__wrphase_futex, &rwlock.__data.__writers_futex};
     for (size_t i = 0; i < ARRAY_LEN(futexes); i++) {
         struct glibc_lock lock = read_lock((uintptr_t)futexes[i], FUTEX_WAIT_BITSET_PRIVATE, 3);
-        assert_int_equal(lock.kind, WAITS_RWLOCK);
+        assert_int_equal(lock.kind, USE_RWLOCK);
         assert_int_equal(lock.address, addr);
         assert_int_equal(lock.inner_tid, gettid());
     }
@@ -145,7 +145,7 @@ TEST(an_rwlock_counts_its_readers)
     rwlock.__data.__writers_futex = 1;
     uint64_t futex = SHARE(rwlock) + offsetof(pthread_rwlock_t, __data.__wrphase_futex);
     struct glibc_lock lock = read_lock(futex, FUTEX_WAIT_BITSET_PRIVATE, 2);
-    assert_int_equal(lock.kind, WAITS_RWLOCK);
+    assert_int_equal(lock.kind, USE_RWLOCK);
     assert_int_equal(lock.readers, 2);
     assert_false(lock.has_owner);
 }
@@ -177,17 +177,17 @@ TEST(an_old_glibcs_rwlock_gives_its_writer)
         glibc_lock_read(target, CALL("futex", readers, FUTEX_WAIT_BITSET_PRIVATE, 0, UNMAPPED)),
     };
     for (size_t i = 0; i < ARRAY_LEN(locks); i++) {
-        assert_int_equal(locks[i].kind, WAITS_RWLOCK);
+        assert_int_equal(locks[i].kind, USE_RWLOCK);
         assert_int_equal(locks[i].address, addr);
         assert_int_equal(locks[i].inner_tid, 4711);
         assert_true(locks[i].has_owner && locks[i].is_unchecked && !locks[i].is_shared);
     }
-    assert_int_equal(read_lock(writers, FUTEX_WAIT_PRIVATE, 6).kind, WAITS_FUTEX);
-    assert_int_equal(read_lock(writers, FUTEX_WAIT, 7).kind, WAITS_FUTEX);
+    assert_int_equal(read_lock(writers, FUTEX_WAIT_PRIVATE, 6).kind, USE_UNKNOWN);
+    assert_int_equal(read_lock(writers, FUTEX_WAIT, 7).kind, USE_UNKNOWN);
     ints[OLD_SHARING] = FUTEX_PRIVATE_FLAG;
     assert_true(read_lock(writers, FUTEX_WAIT, 7).is_shared);
     ints[OLD_QUEUED_WRITERS] = 0;
-    assert_int_equal(read_lock(writers, FUTEX_WAIT, 7).kind, WAITS_FUTEX);
+    assert_int_equal(read_lock(writers, FUTEX_WAIT, 7).kind, USE_UNKNOWN);
 }
 
 TEST(an_old_glibcs_rwlock_counts_its_readers)
@@ -195,21 +195,21 @@ TEST(an_old_glibcs_rwlock_counts_its_readers)
     _Alignas(8) uint32_t ints[OLD_INTS] = {[OLD_READERS] = 3, [OLD_QUEUED_WRITERS] = 1};
     uint64_t futex = SHARE(ints) + OLD_WRITERS_FUTEX * sizeof(*ints);
     struct glibc_lock lock = read_lock(futex, FUTEX_WAIT_PRIVATE, 0);
-    assert_true(lock.kind == WAITS_RWLOCK && lock.readers == 3 && !lock.has_owner);
+    assert_true(lock.kind == USE_RWLOCK && lock.readers == 3 && !lock.has_owner);
     ints[OLD_WRITER] = 4711;
-    assert_int_equal(read_lock(futex, FUTEX_WAIT_PRIVATE, 0).kind, WAITS_FUTEX);
+    assert_int_equal(read_lock(futex, FUTEX_WAIT_PRIVATE, 0).kind, USE_UNKNOWN);
 }
 
 TEST(a_stdio_lock_gives_its_owner_through_the_thread_record)
 {
     flockfile(stdin);
     uint64_t addr = share(stdin->_lock, 16);
-    enum wait_kind without_record = read_lock(addr, FUTEX_WAIT_PRIVATE, CONTENDED).kind;
+    enum futex_use without_record = read_lock(addr, FUTEX_WAIT_PRIVATE, CONTENDED).kind;
     share((void *)pthread_self(), THREAD_RECORD_SIZE);
     struct glibc_lock lock = read_lock(addr, FUTEX_WAIT_PRIVATE, CONTENDED);
     funlockfile(stdin);
-    assert_int_equal(without_record, WAITS_FUTEX);
-    assert_int_equal(lock.kind, WAITS_STDIO_LOCK);
+    assert_int_equal(without_record, USE_UNKNOWN);
+    assert_int_equal(lock.kind, USE_STDIO_LOCK);
     assert_int_equal(lock.inner_tid, gettid());
 }
 
@@ -221,7 +221,7 @@ TEST(a_join_gives_the_thread_that_is_waited_for)
         skip();
     share((void *)pthread_self(), THREAD_RECORD_SIZE);
     struct glibc_lock lock = read_lock((uintptr_t)futex, FUTEX_WAIT_BITSET, gettid());
-    assert_int_equal(lock.kind, WAITS_JOIN);
+    assert_int_equal(lock.kind, USE_JOIN);
     assert_int_equal(lock.inner_tid, gettid());
 }
 

@@ -21,7 +21,8 @@ WAITS = {
     "select": ("poll", "pselect6", 500, r"for events on pipe:\[\d+\].*"),
     "epoll": ("poll", "epoll_wait", None, "for events on Unix socket epolled"),
     "accept": ("accept", "accept", None, r"for a connection to TCP 127\.0\.0\.1:\d+"),
-    "recv": ("socket", "recvfrom", None, r"to read from TCP 127.0.0.1:\d+ -> 127.0.0.1:{port}"),
+    "recv": ("socket", "recvfrom", None, r"to read from TCP 127.0.0.1:\d+ -> 127.0.0.1:{port} "
+             r"\(established; the other end is .*, which has not accepted it\)"),
     "connect": ("connect", "connect", None, "to connect to Unix socket full"),
     "fifo": ("fifo_open", "openat", None,
              r"to open FIFO {folder}/odd  \[31mfifo for reading: nobody has it open for writing"),

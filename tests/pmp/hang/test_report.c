@@ -135,9 +135,10 @@ TEST(the_json_has_a_runtimes_own_name_for_its_lock)
     waits_on_futex(app_thread(APP, "app", ""), WAITS_RUNTIME_LOCK, "gil")->futex.runtime =
         snapshot_string(scene, "Python");
     CLEANUP(free_ptr) char *json = written(true, 0);
-    assert_non_null(strstr(json, "\"wait\":{\"kind\":\"python_lock\",\"detail\":\"waits for Python "
-                                 "lock gil\",\"timed\":false,\"timeout_s\":null,\"doubt\":null,"
-                                 "\"holders\":[],\"lock\":null,\"inferred\":false}"));
+    assert_non_null(strstr(json,
+                           "\"wait\":{\"kind\":\"python_lock\",\"detail\":\"waits for Python "
+                           "lock gil\",\"timed\":false,\"timeout_s\":null,\"doubt\":null,"
+                           "\"holders\":[],\"lock\":null,\"inferred\":false,\"sockets\":[]}"));
 }
 
 TEST(the_json_leaves_out_holders_that_a_second_look_did_not_find)

@@ -18,7 +18,7 @@ static struct snapshot_thread *caught_awake(void)
 TEST(a_thread_that_is_back_in_its_usual_wait_is_shown_there)
 {
     struct snapshot_thread *thread = caught_awake();
-    shown_stack_choose(scene->profile, thread, CALL_OFFSET + 1, true);
+    shown_stack_choose(scene->profile, thread, CALL_OFFSET + 1, true, false);
     assert_int_equal(thread->stack, stack_at("main;nanosleep", CALL_OFFSET));
     assert_int_equal(thread->wait.kind, WAITS_SLEEP);
 }
@@ -26,7 +26,7 @@ TEST(a_thread_that_is_back_in_its_usual_wait_is_shown_there)
 TEST(a_thread_that_now_waits_elsewhere_is_shown_as_it_ran)
 {
     struct snapshot_thread *thread = caught_awake();
-    shown_stack_choose(scene->profile, thread, CALL_OFFSET + 0x100, true);
+    shown_stack_choose(scene->profile, thread, CALL_OFFSET + 0x100, true, false);
     assert_int_equal(thread->stack, stack_at("main;tick", 0));
     assert_int_equal(thread->state, STATE_RUNNING);
     assert_int_equal(thread->wait.kind, WAITS_NOT);
@@ -36,7 +36,7 @@ TEST(a_running_thread_does_not_get_the_stack_of_an_earlier_wait)
 {
     struct snapshot_thread *thread = app_thread(APP, "app", "");
     add_samples(thread, 5, STATE_SLEEPING, stack_at("main;read", 0));
-    shown_stack_choose(scene->profile, thread, 0, true);
+    shown_stack_choose(scene->profile, thread, 0, true, false);
     assert_int_equal(thread->stack, 0);
 }
 

@@ -12,7 +12,7 @@ import pytest
 from address_names import record
 from harness import (CONDA_BIN, PMP, TARGETS, assert_unharmed, count_with, parse_folded, run,
                      wait_until)
-from servers import QUIET, MariaDB, succeeds
+from servers import MariaDB, Nginx, PostgreSQL, children_of
 
 pytestmark = pytest.mark.full
 # With these, a runtime's code is named only by its perf map.
@@ -51,19 +51,6 @@ def check_native(name, server, options=(), pids=None):
     return stacks
 
 
-def children_of(pid):
-    return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
-
-
-@pytest.fixture
-def open_folder():
-    """A folder for servers that refuse to run as root, and the options to start them with."""
-    with tempfile.TemporaryDirectory() as folder:
-        if os.geteuid() == 0:
-            shutil.chown(folder, "nobody")
-        yield Path(folder), dict(cwd=folder, **({"user": "nobody"} if os.geteuid() == 0 else {}))
-
-
 def test_mariadb(processes, tmp_path):
     server = MariaDB(processes, tmp_path)
     server.start_hot_query()
@@ -71,44 +58,22 @@ def test_mariadb(processes, tmp_path):
     assert count_with(stacks, "Item_func_benchmark::val_int") > 100
 
 
-def test_postgresql(open_folder, processes):
-    folder, as_owner = open_folder
-    tools = max(Path("/usr/lib/postgresql").glob("*/bin"))
-    run(tools / "initdb", "--no-sync", "-U", "test", "-D", "data", **as_owner)
-    server = processes.start(tools / "postgres", "-D", "data", "-k", folder, "-c",
-                             "listen_addresses=", "-c", "fsync=off", "-c", "autovacuum=off",
-                             **as_owner, **QUIET)
-    connection = ["-h", folder, "-U", "test", "postgres"]
-    try:
-        wait_until(lambda: succeeds(tools / "pgbench", "-i", *connection), "PostgreSQL answers")
-        load = processes.start(tools / "pgbench", "-n", "-c", 2, "-T", 600, *connection, **QUIET)
-        wait_until(lambda: int(run(tools / "psql", "-XAtc", "select count(*) from pgbench_history",
-                                   *connection)), "the load arrives")
-        backends = run(tools / "psql", "-XAtc", "select pid from pg_stat_activity "
-                       "where application_name = 'pgbench' or backend_type = 'checkpointer'",
-                       *connection).split()
-        stacks = check_native("PostgreSQL", server, ["--children"], [server.pid, *backends])
+def test_postgresql(processes):
+    with PostgreSQL(processes, "fsync=off", "autovacuum=off") as server:
+        load = server.load()
+        backends = server.query("select pid from pg_stat_activity where application_name = "
+                                "'pgbench' or backend_type = 'checkpointer'").split()
+        stacks = check_native("PostgreSQL", server.process, ["--children"],
+                              [server.process.pid, *backends])
         assert count_with(stacks, "PostgresMain") > 100 and count_with(stacks, "CheckpointerMain")
         load.kill()
-    finally:
-        # Its children have sessions of their own, and it has shared memory to remove.
-        run(tools / "pg_ctl", "stop", "-m", "immediate", "-D", "data", "-W", **as_owner)
-        server.wait(30)
 
 
-def test_nginx(open_folder, processes):
-    folder, as_owner = open_folder
-    paths = "".join(f"{kind}_temp_path {folder};"
-                    for kind in ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"])
-    (folder / "nginx.conf").write_text(
-        f"daemon off; worker_processes 2; pid pid; events {{}} http {{ access_log off; {paths}"
-        f"server {{ listen unix:{folder}/socket; gzip on; gzip_types *; root {folder}; }} }}")
-    shutil.copy(__file__, folder / "page")
-    server = processes.start("/usr/sbin/nginx", "-p", folder, "-c", "nginx.conf", "-e", "stderr",
-                             **as_owner, **QUIET)
-    wait_until(lambda: len(children_of(server.pid)) == 2, "nginx has its workers")
-    processes.start("/usr/bin/python3", TARGETS / "http_load.py", folder / "socket", "/page")
-    stacks = check_native("nginx", server, ["--children"], [server.pid, *children_of(server.pid)])
+def test_nginx(processes):
+    with Nginx(processes) as server:
+        server.load()
+        pid = server.process.pid
+        stacks = check_native("nginx", server.process, ["--children"], [pid, *children_of(pid)])
     assert count_with(stacks, "ngx_process_events_and_timers") > 100
     assert count_with(stacks, "deflate")
 

@@ -1,5 +1,5 @@
 // Many waits share a futex operation and value, so every field that glibc fixes is checked.
-#include "pmp/hang/gather/glibc_lock.h"
+#include "pmp/runtime/glibc_lock.h"
 
 #include "pmp/arch/libc_thread.h"
 
@@ -86,9 +86,12 @@ static bool read_mutex(const struct target *target, const struct futex_wait *fut
                        struct glibc_lock *found)
 {
     struct glibc_mutex mutex;
-    if (!read_mutex_shape(target, futex, &mutex) || !has_settled_owner(&mutex))
+    if (!read_mutex_shape(target, futex, &mutex))
         return false;
-    found->kind = WAITS_MUTEX;
+    found->is_changing_hands = !has_settled_owner(&mutex);
+    if (found->is_changing_hands)
+        return false;
+    found->kind = USE_MUTEX;
     found->has_owner = true;
     found->inner_tid = (pid_t)mutex.owner;
     found->is_shared = mutex.kind & MUTEX_SHARED;
@@ -112,7 +115,7 @@ static bool read_rwlock(const struct target *target, const struct futex_wait *fu
         !(lock.readers & RWLOCK_WRITE_LOCKED) || lock.phase_futex > 3 ||
         !(lock.writers_futex & 1) || lock.writers_futex > 3)
         return false;
-    found->kind = WAITS_RWLOCK;
+    found->kind = USE_RWLOCK;
     found->address = address;
     found->is_shared = lock.is_shared;
     if (lock.readers & RWLOCK_WRITE_PHASE)
@@ -151,7 +154,7 @@ static bool read_old_rwlock(const struct target *target, const struct futex_wait
     struct glibc_mutex mutex;
     if (read_mutex_shape(target, futex, &mutex))
         return false;
-    found->kind = WAITS_RWLOCK;
+    found->kind = USE_RWLOCK;
     found->address = address;
     found->is_shared = lock.sharing;
     found->is_unchecked = true;
@@ -172,7 +175,7 @@ static bool read_stdio_lock(const struct target *target, const struct futex_wait
         !target_read_all(target, futex->address, &lock, sizeof(lock)) || !lock.word ||
         lock.word > 2 || !glibc_thread_at(target_code(target), lock.owner, &found->inner_tid))
         return false;
-    found->kind = WAITS_STDIO_LOCK;
+    found->kind = USE_STDIO_LOCK;
     found->has_owner = true;
     return true;
 }
@@ -184,7 +187,7 @@ static bool read_join(const struct target *target, const struct futex_wait *fute
     if (!is_wait || futex->is_private || !futex->value || futex->value > HIGHEST_TID ||
         !glibc_thread_joined_at(target_code(target), futex->address, &found->inner_tid))
         return false;
-    found->kind = WAITS_JOIN;
+    found->kind = USE_JOIN;
     found->has_owner = true;
     return true;
 }
@@ -195,7 +198,7 @@ struct glibc_lock glibc_lock_read(const struct target *target, const struct sysc
     struct futex_wait futex = {arguments[0], (int)arguments[1] & FUTEX_CMD_MASK,
                                (uint32_t)arguments[2], arguments[1] & FUTEX_PRIVATE_FLAG,
                                arguments[3]};
-    struct glibc_lock found = {.kind = WAITS_FUTEX, .address = futex.address};
+    struct glibc_lock found = {.kind = USE_UNKNOWN, .address = futex.address};
     // Most threads of a large pool wait like this, and it is no lock of today's glibc.
     if (futex.operation == FUTEX_WAIT_BITSET && !futex.value) {
         read_old_rwlock(target, &futex, &found);
