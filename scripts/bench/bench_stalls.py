@@ -11,6 +11,7 @@ from typing import Sequence
 
 from common import BUILD, PMP, SCRATCH, build, figure, finish, heading, target, test_module
 from common import wall_seconds
+from sampling import Target
 
 harness, servers = test_module("harness"), test_module("servers")
 
@@ -58,8 +59,7 @@ def measure_holders() -> None:
 
 def measure_watch() -> None:
     heading("pmp watch: 100 threads, of which one is busy and the others wake once a second")
-    with tempfile.TemporaryDirectory() as folder, harness.Processes() as processes:
-        program = processes.start(harness.build("steady.c"), 1, 98, 1000)
+    with tempfile.TemporaryDirectory() as folder, Target(1, 98, 1000) as program:
         # The minute that it keeps must be full before the first reading.
         first_s = int(os.environ.get("WATCH_SECONDS", 65))
         with subprocess.Popen([PMP, "watch", "-q", "-p", str(program.pid)], cwd=folder) as watch:
