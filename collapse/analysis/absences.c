@@ -76,7 +76,8 @@ static void close_calls(struct scan *scan, size_t depth, size_t end)
         stretch.rest = scan->rest->stack;
         stretch.cause = hash_u64(call.place);
         struct chance chance = stretch_chance(&stretch, is_alike, scan);
-        stretch.is_stall = chance_is_negligible(chance);
+        stretch.is_stall =
+            chance_is_negligible(chance) || stretch_is_one_sleep(scan->search->profile, &stretch);
         stretch.log_chance = chance.log;
         vec_push(&scan->candidates, stretch);
     }
@@ -85,6 +86,7 @@ static void close_calls(struct scan *scan, size_t depth, size_t end)
 static void follow_calls(struct scan *scan)
 {
     const struct place *all = scan->search->places.all.data;
+    vec_reserve(&scan->open, 1);
     for (size_t i = 0; i < scan->thread->runs.len; i++) {
         if (i && !run_follows_on(scan->search->profile, &scan->thread->runs.data[i]))
             close_calls(scan, 0, i);
@@ -125,7 +127,7 @@ static bool interrupts_rest(const struct scan *scan, const struct stretch *stret
 static int compare_chances(const void *left, const void *right)
 {
     const struct stretch *a = left, *b = right;
-    return COMPARE(a->log_chance, b->log_chance) ?: COMPARE(a->first, b->first);
+    return COMPARE(b->is_stall, a->is_stall) ?: COMPARE(a->log_chance, b->log_chance) ?: COMPARE(a->first, b->first);
 }
 
 // Calls lie within one another, and the stall is the one that chance explains least. Returns how

@@ -67,7 +67,7 @@ static bool is_alike(const void *context, size_t run)
 
 struct evidence {
     const struct run *example; // the run that knows most of its lock
-    weight_t samples, wakes, running;
+    weight_t samples;
     bool has_many_holders;
 };
 
@@ -79,8 +79,6 @@ static struct evidence weigh(const struct profile *profile, const struct stretch
         const struct awaited *own = run_awaited(profile, run),
                              *best = run_awaited(profile, seen.example);
         seen.samples += run->weight;
-        seen.wakes += run->wakes;
-        seen.running += run->state == STATE_RUNNING ? run->weight : 0;
         seen.has_many_holders |=
             own->holder_pid && best->holder_pid &&
             (own->holder_pid != best->holder_pid || own->holder_tid != best->holder_tid);
@@ -89,14 +87,6 @@ static struct evidence weigh(const struct profile *profile, const struct stretch
             seen.example = run;
     }
     return seen;
-}
-
-// A wait takes CPU time on the tick on which it begins, and that can show on the next as well.
-static bool is_one_sleep(const struct profile *profile, struct evidence seen)
-{
-    enum { MOST_WAKES = 3 };
-    return profile->info.has_holders && profile->info.has_cpu && !seen.running &&
-           seen.wakes <= MOST_WAKES && 2 * seen.wakes < seen.samples;
 }
 
 static uint64_t cause_of(const struct scan *scan, enum stall_kind kind)
@@ -130,7 +120,7 @@ static void judge(struct scan *scan, size_t first, size_t end, stretch_list *fou
     scan->example = seen.example;
     stretch.cause = cause_of(scan, stretch.kind);
     stretch.is_stall = is_long && (stretch.kind == STALL_STOPPED || stretch.kind == STALL_FROZEN ||
-                                   is_one_sleep(profile, seen));
+                                   stretch_is_one_sleep(profile, &stretch));
     if (is_long && !stretch.is_stall) {
         struct chance chance = stretch_chance(&stretch, is_alike, scan);
         bool has_one_holder =

@@ -41,6 +41,7 @@ process_totals process_totals_of(const struct profile *profile)
     process_totals totals = {0};
     CLEANUP(int_map_deinit) struct int_map rows = {0};
     CLEANUP(vec_deinit) span_list spans = {0};
+    vec_reserve(&totals, 1);
     vec_each(thread, &profile->threads) {
         vec_each(run, &thread->runs) {
             // Names and command lines are strings of one table.

@@ -186,12 +186,17 @@ static void group(const struct stretch *all, size_t count, struct holder_index *
     }
 }
 
-bool stall_has_thread(const struct stall *stall, int32_t pid, int64_t tid)
+bool stall_holds_up(const struct stall *stall, int32_t pid, int64_t tid)
 {
     const struct thread *thread = &(struct thread){.key = {tid, .pid = pid}};
-    return (stall->holder.pid == pid && stall->holder.tid == tid) ||
-           bsearch(&thread, stall->threads.data, stall->threads.len, sizeof(thread),
+    return bsearch(&thread, stall->threads.data, stall->threads.len, sizeof(thread),
                    compare_threads);
+}
+
+static bool stall_has_thread(const struct stall *stall, int32_t pid, int64_t tid)
+{
+    return (stall->holder.pid == pid && stall->holder.tid == tid) ||
+           stall_holds_up(stall, pid, tid);
 }
 
 // A thread that waits in a stall, or is its holder, has no second one for the same time.

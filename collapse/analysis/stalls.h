@@ -41,8 +41,8 @@ int64_t stalls_over_ns(const struct profile *profile, int64_t chosen_ns);
 stall_list stalls_find(const struct profile *profile, int64_t chosen_over_ns);
 void stalls_deinit(stall_list *stalls);
 
-// Whether that thread is among its threads, or is its holder.
-bool stall_has_thread(const struct stall *stall, int32_t pid, int64_t tid);
-// Keeps those that have such a thread with a sample that the selection keeps.
+// Whether that thread is among its threads.
+bool stall_holds_up(const struct stall *stall, int32_t pid, int64_t tid);
+// Keeps those where the selection keeps a sample of one of their threads, or of their holder.
 void stalls_keep_chosen(stall_list *stalls, const struct profile *profile,
                         const struct selection *selection);

@@ -23,6 +23,22 @@ bool run_follows_on(const struct profile *profile, const struct run *run)
     return gap_ns <= (profile->info.filtered ? 0 : longest_gap_ns);
 }
 
+// A wait takes CPU time on the tick on which it begins, and that can show on the next as well.
+bool stretch_is_one_sleep(const struct profile *profile, const struct stretch *stretch)
+{
+    enum { MOST_WAKES = 3 };
+    weight_t samples = 0, wakes = 0;
+    for (size_t i = stretch->first; i < stretch->end; i++) {
+        const struct run *run = &stretch->thread->runs.data[i];
+        if (run->state == STATE_RUNNING)
+            return false;
+        samples += run->weight;
+        wakes += run->wakes;
+    }
+    return profile->info.has_holders && profile->info.has_cpu && wakes <= MOST_WAKES &&
+           2 * wakes < samples;
+}
+
 struct side {
     double samples, alike;
 };

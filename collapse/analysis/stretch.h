@@ -35,6 +35,9 @@ struct stretch stretch_of(const struct thread *thread, size_t first, size_t end,
 // Whether nothing but a few missed ticks lies between that run and the one before.
 bool run_follows_on(const struct profile *profile, const struct run *run);
 
+// Whether the kernel shows that the thread slept right through it, so that chance has no part.
+bool stretch_is_one_sleep(const struct profile *profile, const struct stretch *stretch);
+
 struct chance {
     double log;      // natural
     bool is_unknown; // next to no samples lie beside the stretch

@@ -60,13 +60,13 @@ static weight_t keep_commonest(const struct profile *profile, contender_list *le
 
 struct usual_stack stack_tally_usual(const struct stack_tally *tally, const struct profile *profile)
 {
-    if (!tally->rows.len)
-        return (struct usual_stack){0};
     CLEANUP(vec_deinit) contender_list all = {0};
     vec_each(row, &tally->rows) {
         vec_push(&all, (struct contender){.sample = *row});
         profile_stack_frames(profile, row->stack, &vec_last(&all)->frames);
     }
+    if (!all.len)
+        return (struct usual_stack){0};
     contender_list left = all;
     size_t depth = 0, sure_depth = 0;
     for (;; depth++) {

@@ -25,6 +25,11 @@ void *mem_resize(void *old, size_t count, size_t size)
     return checked(reallocarray(old, count ? count : 1, size ? size : 1));
 }
 
+FILE *mem_stream(char **text, size_t *size)
+{
+    return checked(open_memstream(text, size));
+}
+
 void *mem_copy(const void *bytes, size_t size)
 {
     char *copy = mem_resize(NULL, size + 1, 1);

@@ -6,6 +6,7 @@
 
 #include <stdarg.h>
 #include <stddef.h>
+#include <stdio.h>
 
 #define PRINTF_LIKE(fmt, first) __attribute__((format(printf, fmt, first)))
 #define MUST_USE __attribute__((warn_unused_result))
@@ -28,6 +29,8 @@ __attribute__((returns_nonnull)) void *mem_copy(const void *bytes, size_t size);
 __attribute__((returns_nonnull)) char *mem_strdup(const char *text);
 __attribute__((returns_nonnull)) char *mem_printf(const char *fmt, ...) PRINTF_LIKE(1, 2);
 __attribute__((returns_nonnull)) char *mem_vprintf(const char *fmt, va_list args) PRINTF_LIKE(1, 0);
+// As open_memstream.
+__attribute__((returns_nonnull)) FILE *mem_stream(char **text, size_t *size);
 
 // For CLEANUP: frees any pointer variable.
 void free_ptr(void *address_of_pointer);

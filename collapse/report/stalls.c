@@ -57,6 +57,8 @@ static void choose_longest(const stall_list *stalls, size_t count, stall_list *c
     CLEANUP(vec_deinit) VEC(int64_t) lengths = {0};
     vec_each(stall, stalls)
         vec_push(&lengths, stall->end_ns - stall->start_ns);
+    if (!lengths.len || !count)
+        return;
     vec_sort(&lengths, compare_lengths);
     size_t ties = 0;
     while (ties < count && lengths.data[count - 1 - ties] == lengths.data[count - 1])

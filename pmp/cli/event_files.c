@@ -70,15 +70,27 @@ static void delete_if_same(const struct written_file *file)
         unlink(file->path);
 }
 
-static void delete_oldest(struct event_files *files)
+static bool is_in_use(const struct event_files *files, const written_files *set)
 {
-    size_t kept = files->options.kept_events ?: DEFAULT_KEPT;
-    while (files->sets.len > kept) {
-        vec_each(file, &files->sets.data[0])
+    vec_each(file, set)
+        if (runner_needs_file(files->session->runner, file->path))
+            return true;
+    return false;
+}
+
+void event_files_delete_oldest(struct event_files *files)
+{
+    size_t newest = files->options.kept_events ?: DEFAULT_KEPT, kept = 0;
+    vec_each(set, &files->sets) {
+        if (set - files->sets.data + newest >= files->sets.len || is_in_use(files, set)) {
+            files->sets.data[kept++] = *set;
+            continue;
+        }
+        vec_each(file, set)
             delete_if_same(file);
-        forget(&files->sets.data[0]);
-        memmove(files->sets.data, files->sets.data + 1, --files->sets.len * sizeof(written_files));
+        forget(set);
     }
+    files->sets.len = kept;
 }
 
 static bool replaces_a_file(const destination_list *list)
@@ -124,6 +136,6 @@ const written_files *event_files_write(struct event_files *files, struct profile
     if (!set.len)
         return &none;
     vec_push(&files->sets, set);
-    delete_oldest(files);
+    event_files_delete_oldest(files);
     return vec_last(&files->sets);
 }

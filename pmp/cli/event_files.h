@@ -28,3 +28,5 @@ void event_files_deinit(struct event_files *files);
 // were written, until the next call; a failure is printed. It may change the profile's title.
 const written_files *event_files_write(struct event_files *files, struct profile *profile,
                                        int64_t unix_ns);
+// Those beyond --keep, once --exec is done with them.
+void event_files_delete_oldest(struct event_files *files);

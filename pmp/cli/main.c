@@ -64,8 +64,10 @@ static int run(int argc, char **argv)
     CLEANUP(notes_destroy_at_exit) struct notes *notes = notes_create();
     int status = 0;
     CLEANUP(error_destroy_at_exit) struct error *err = dispatch(argc, argv, notes, &status);
-    if (!err && (fflush(stdout) != 0 || ferror(stdout)))
+    if (!err && fflush(stdout) != 0)
         err = error_errno("cannot write standard output");
+    else if (!err && ferror(stdout))
+        err = error_new("cannot write standard output");
     print_notes(notes);
     if (!err)
         return status;

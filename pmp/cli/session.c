@@ -94,7 +94,7 @@ static struct error *record_processes(struct session *session, struct session_cl
 
 static void say_why_pmp_waits(void *pid)
 {
-    print_message("the profile is written; waiting for the command (pid %d)", *(pid_t *)pid);
+    print_message("the recording is over; waiting for the command (pid %d)", *(pid_t *)pid);
 }
 
 // The shell sees only pmp, so pmp says what the shell would have said of the command.

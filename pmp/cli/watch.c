@@ -3,15 +3,19 @@
 #include "pmp/cli/attach.h"
 #include "pmp/cli/command.h"
 #include "pmp/cli/event_files.h"
+#include "pmp/cli/line_queue.h"
 #include "pmp/cli/print.h"
 #include "pmp/watch/watcher.h"
 
+#include <errno.h>
 #include <string.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 struct watching {
     struct event_files files;
     struct watcher watcher;
+    struct line_queue lines;
     size_t events;
 };
 
@@ -54,10 +58,10 @@ static void put_other_members(struct json_writer *json, const struct event_batch
     json_put_null(json, "holder");
 }
 
-static void put_event(const struct event_batch *batch, const struct event *event,
+static void put_event(FILE *out, const struct event_batch *batch, const struct event *event,
                       const written_files *files)
 {
-    struct json_writer json = {.out = stdout};
+    struct json_writer json = {.out = out};
     json_begin_object(&json, NULL);
     if (event->stall)
         stall_put_members(&json, batch->profile, event->stall, batch->origin_ns);
@@ -68,15 +72,15 @@ static void put_event(const struct event_batch *batch, const struct event *event
         json_put_string(&json, NULL, file->path);
     json_end_array(&json);
     json_end_object(&json);
-    putchar('\n');
+    fputc('\n', out);
 }
 
-static void print_event(const char *sentence, const written_files *files)
+static void print_event(FILE *out, const char *sentence, const written_files *files)
 {
     CLEANUP(text_deinit) struct text path = {0};
     if (files->len)
         text_append_clean(&path, files->data[0].path, strlen(files->data[0].path));
-    printf("%s%s%s\n", sentence, path.len ? "   " : "", text_str(&path));
+    fprintf(out, "%s%s%s\n", sentence, path.len ? "   " : "", text_str(&path));
 }
 
 static void tell(void *context, const struct event_batch *batch)
@@ -92,12 +96,16 @@ static void tell(void *context, const struct event_batch *batch)
         text_printf(&all, "%s", all.len ? "\n" : "");
         size_t start = all.len;
         describe(&all, batch, event);
+        CLEANUP(free_ptr) char *line = NULL;
+        size_t size;
+        FILE *out = mem_stream(&line, &size);
         if (session->options->json)
-            put_event(batch, event, files);
+            put_event(out, batch, event, files);
         else
-            print_event(all.data + start, files);
+            print_event(out, all.data + start, files);
+        fclose(out);
+        line_queue_add(&watching->lines, line);
     }
-    fflush(stdout);
     watching->events += batch->events.len;
     vec_each(file, files)
         runner_hand_over(session->runner, file->path, all.data, session->notes);
@@ -107,7 +115,15 @@ static void attend(void *context)
 {
     struct watching *watching = context;
     watcher_attend(&watching->watcher);
+    event_files_delete_oldest(&watching->files);
+    line_queue_send(&watching->lines);
     print_notes(watching->watcher.notes);
+}
+
+// As in `pmp watch | head -1`.
+static bool has_lost_its_reader(void *context)
+{
+    return ((struct watching *)context)->lines.error == EPIPE;
 }
 
 static void save(void *context)
@@ -154,7 +170,8 @@ static struct error *watch(void *context, struct session *session, const pid_lis
     struct supervision how = {.context = watching,
                               .wake_fd = watcher->deaths.wake_fd,
                               .on_request = save,
-                              .on_progress = attend};
+                              .on_progress = attend,
+                              .is_done = has_lost_its_reader};
     struct error *err = session_supervise(session, &how);
     if (!err)
         watcher_finish(watcher);
@@ -164,7 +181,11 @@ static struct error *watch(void *context, struct session *session, const pid_lis
     if (!err && !options->quiet)
         print_message("%zu event%s in %.0f s", watching->events, plural(watching->events),
                       (double)recorder_elapsed_ns(session->recorder) / NS_PER_S);
-    *status = watching->files.has_failed ? EXIT_FAILED : 0;
+    CLEANUP(error_destroy_at_exit)
+    struct error *lost = line_queue_close(&watching->lines, "standard output");
+    if (lost)
+        print_message("%s", lost->message);
+    *status = watching->files.has_failed || lost ? EXIT_FAILED : 0;
     return err;
 }
 
@@ -175,7 +196,7 @@ static void close_files(void *context)
 
 static struct error *run(const struct options *options, struct notes *notes, int *status)
 {
-    struct watching watching = {0};
+    struct watching watching = {.lines.fd = STDOUT_FILENO};
     return session_run(options, notes,
                        (struct session_client){&watching, prepare, watch, close_files}, status);
 }

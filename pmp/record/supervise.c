@@ -90,7 +90,7 @@ struct error *supervise(const struct supervision *how, struct caught_signal *end
         if (signal.meaning == SIGNAL_SAVES && how->on_request)
             how->on_request(how->context);
         if ((must_suspend(how->job, signal) && !suspend(how, signal)) ||
-            recorder_is_over(how->recorder) ||
+            recorder_is_over(how->recorder) || (how->is_done && how->is_done(how->context)) ||
             (how->give_up_ns && recorder_elapsed_ns(how->recorder) > how->give_up_ns))
             return NULL;
         supervise_periods(how);

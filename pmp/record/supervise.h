@@ -19,6 +19,7 @@ struct supervision {
     void (*on_save)(void *context, struct chunk *so_far); // the period in hand, on SIGUSR1
     void (*on_request)(void *context);                    // on SIGUSR1 too
     void (*on_progress)(void *context);                   // at least ten times a second
+    bool (*is_done)(void *context);                       // as often
     void (*before_suspending)(void);
 };
 

@@ -1,5 +1,8 @@
 #include "pmp/sample/children.h"
 
+#include "pmp/symbol/naming_child.h"
+
+#include <string.h>
 #include <unistd.h>
 
 enum kinship { STRANGER, DESCENDANT, UNDECIDED };
@@ -39,7 +42,9 @@ static enum kinship kinship_of(const struct children *children, const struct int
     *parent = stat.parent;
     if (int_map_get(known, stat.parent))
         return DESCENDANT;
-    if (!children->inherited || stat.parent != getpid())
+    // A naming process dies with its parent, so it is never the orphan of another pmp.
+    if (!children->inherited || stat.parent != getpid() ||
+        strcmp(stat.name, NAMING_CHILD_NAME) == 0)
         return STRANGER;
     vec_each(inherited, children->inherited)
         if (*inherited == id)

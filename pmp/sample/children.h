@@ -13,7 +13,7 @@ struct children {
 
     struct newcomers newcomers;
     pid_list ids, undecided;
-    atomic_uint helper_epoch; // odd while pmp may have helpers of its own
+    atomic_uint helper_epoch; // odd while pmp may be starting helpers of its own
 };
 
 void children_init(struct children *children, const pid_list *inherited);
@@ -24,6 +24,6 @@ void children_deinit(struct children *children);
 void children_find(struct children *children, const struct int_map *known,
                    void (*add)(void *context, pid_t pid), void *context);
 
-// Any thread calls this before it starts child processes of pmp's own, and again once it has waited
-// for them, so that they are not taken for the command's orphans.
+// Any thread calls this before it starts child processes of pmp's own, and again once each has
+// ended or has taken its name, so that they are not taken for the command's orphans.
 void children_toggle_helpers(struct children *children);

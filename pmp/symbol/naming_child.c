@@ -144,7 +144,7 @@ static void limit_memory(void)
 static void confine(void)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    prctl(PR_SET_NAME, "pmp-naming");
+    prctl(PR_SET_NAME, NAMING_CHILD_NAME);
     // None of pmp's handlers may run here, and Ctrl-C must not cost the profile its names.
     sigset_t all;
     sigfillset(&all);

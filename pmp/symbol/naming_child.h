@@ -3,6 +3,8 @@
 
 #include "pmp/symbol/module_namer.h"
 
+#define NAMING_CHILD_NAME "pmp-naming"
+
 // The descriptors below it are the standard three, the socket, the module's file and its root.
 enum { NAMING_CHILD_FIRST_OWN_FD = 6 };
 

@@ -1,6 +1,7 @@
 #include "pmp/trace/runner.h"
 
 #include "collapse/base/text.h"
+#include "collapse/base/vec.h"
 #include "pmp/trace/runner_process.h"
 
 #include <errno.h>
@@ -16,6 +17,7 @@ struct runner {
     struct runner_config config;
     int socket_fd;
     bool is_closed, has_ended;
+    VEC(char *) paths; // that are handed over and not yet done with
 };
 
 struct error *runner_create(struct runner_config config, struct runner **out)
@@ -41,8 +43,12 @@ struct error *runner_create(struct runner_config config, struct runner **out)
 
 void runner_destroy(struct runner *runner)
 {
-    if (runner)
-        close_fd(&runner->socket_fd);
+    if (!runner)
+        return;
+    close_fd(&runner->socket_fd);
+    vec_each(path, &runner->paths)
+        free(*path);
+    vec_deinit(&runner->paths);
     free(runner);
 }
 
@@ -68,8 +74,37 @@ void runner_hand_over(struct runner *runner, const char *path, const char *event
     while (len && (event[len] & 0xc0) == 0x80)
         len--;
     memcpy(request.event, event, len);
-    if (!ask(runner, &request))
+    if (ask(runner, &request))
+        vec_push(&runner->paths, mem_strdup(path));
+    else
         notes_add(notes, "--exec was not run for %s: %m", path);
+}
+
+static char **find_path(const struct runner *runner, const char *path)
+{
+    vec_each(each, &runner->paths)
+        if (strcmp(*each, path) == 0)
+            return each;
+    return NULL;
+}
+
+bool runner_needs_file(const struct runner *runner, const char *path)
+{
+    return runner && !runner->has_ended && find_path(runner, path);
+}
+
+static void end_file(struct runner *runner, const struct runner_message *reply, struct notes *notes)
+{
+    char **path = find_path(runner, reply->path);
+    if (path) {
+        free(*path);
+        *path = runner->paths.data[--runner->paths.len];
+    }
+    CLEANUP(free_ptr) char *outcome = wait_status_words(reply->outcome.status);
+    if (reply->is_dropped || reply->outcome.status)
+        notes_add(notes, "--exec %s for %s",
+                  reply->is_dropped ? "has too many runs under way, and was not run" : outcome,
+                  reply->path);
 }
 
 char *wait_status_words(int status)
@@ -87,17 +122,14 @@ bool runner_poll(struct runner *runner, struct notes *notes, struct health_failu
         ssize_t size = recv(runner->socket_fd, &reply, sizeof(reply), MSG_DONTWAIT);
         if (size < 0 && (errno == EAGAIN || errno == EINTR))
             return false;
-        runner->has_ended = size != sizeof(reply);
+        runner->has_ended = size <= 0;
         if (runner->has_ended)
             break;
         if (reply.subject == ABOUT_HEALTH) {
             *failure = reply.outcome;
             return true;
         }
-        CLEANUP(free_ptr) char *outcome = wait_status_words(reply.outcome.status);
-        notes_add(notes, "--exec %s for %s",
-                  reply.is_dropped ? "has too many runs under way, and was not run" : outcome,
-                  reply.path);
+        end_file(runner, &reply, notes);
     }
     if (runner && !runner->is_closed)
         notes_add(notes, "pmp-runner has been killed, so --exec and --when are not run any more");

@@ -27,6 +27,8 @@ void runner_start_checks(struct runner *runner);
 // The two texts go into the command's environment. It never blocks.
 void runner_hand_over(struct runner *runner, const char *path, const char *event,
                       struct notes *notes);
+// Whether the command for that file is queued or under way, as of the last runner_poll.
+bool runner_needs_file(const struct runner *runner, const char *path);
 
 // A health check that is the first to go wrong since one went well.
 struct health_failure {

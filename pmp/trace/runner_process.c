@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <stddef.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
@@ -56,14 +57,14 @@ static pid_t start(const struct service *service, const char *command,
 
 static void reply(const struct service *service, const struct runner_message *message)
 {
-    send(service->socket_fd, message, sizeof(*message), MSG_DONTWAIT | MSG_NOSIGNAL);
+    size_t size = offsetof(struct runner_message, path) + strlen(message->path) + 1;
+    send(service->socket_fd, message, size, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
 static void end_job(struct service *service, struct file_job *job, int status)
 {
     job->request.outcome.status = status;
-    if (status)
-        reply(service, &job->request);
+    reply(service, &job->request);
     memmove(job, job + 1, (vec_last(&service->jobs) - job) * sizeof(*job));
     service->jobs.len--;
 }

@@ -10,7 +10,8 @@ struct runner_message {
     // In a reply.
     bool is_dropped;
     struct health_failure outcome;
-    char path[PATH_MAX], event[4096];
+    char path[PATH_MAX]; // a reply ends with it, so that the socket has room for all
+    char event[4096];
 };
 
 // Serves requests until pmp has no more, and the commands are done.

@@ -13,14 +13,17 @@ void stall_news_deinit(struct stall_news *news)
     vec_deinit(&news->told);
 }
 
+// A thread is in one stall at a time, though the next may overlap by way of its other threads.
 static struct told_stall *find_told(const struct stall_news *news, const struct stall *stall,
                                     int64_t origin_ns)
 {
-    vec_each(told, &news->told)
-        if (told->kind == stall->kind && told->start_ns < origin_ns + stall->end_ns &&
-            origin_ns + stall->start_ns < told->end_ns &&
-            stall_has_thread(stall, told->pid, told->tid))
+    int64_t start_ns = origin_ns + stall->start_ns, end_ns = origin_ns + stall->end_ns;
+    vec_each(told, &news->told) {
+        int64_t shared_ns = MIN(end_ns, told->end_ns) - MAX(start_ns, told->start_ns);
+        if (told->kind == stall->kind && stall_holds_up(stall, told->pid, told->tid) &&
+            2 * shared_ns > MIN(end_ns - start_ns, told->end_ns - told->start_ns))
             return told;
+    }
     return NULL;
 }
 

@@ -116,4 +116,5 @@ void watcher_finish(struct watcher *watcher)
     catch_up(watcher);
     look_for_stalls(watcher, true);
     tell_of_deaths(watcher);
+    runner_finish(watcher->runner, 0, watcher->notes);
 }

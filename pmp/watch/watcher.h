@@ -45,5 +45,5 @@ void watcher_deinit(struct watcher *watcher);
 void watcher_attend(struct watcher *watcher);
 // Makes an event of the user's wish.
 void watcher_save(struct watcher *watcher);
-// Call it after recorder_finish.
+// Call it after recorder_finish. It ends the health checks.
 void watcher_finish(struct watcher *watcher);

@@ -1,10 +1,7 @@
 """Real programs under load. With `pytest -s` each prints its row for docs/symbols.md."""
 import collections
-import os
 import re
-import shutil
 import subprocess
-import tempfile
 from pathlib import Path
 
 import pytest

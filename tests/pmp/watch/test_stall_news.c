@@ -59,12 +59,34 @@ TEST(the_end_of_the_watch_tells_what_has_not_been)
     assert_int_equal(watch(20, 500, 40, told), 1);
 }
 
+static size_t count_news(struct stall_news *news, const struct thread *thread, int start_ms,
+                         int end_ms, int32_t holder)
+{
+    CLEANUP(stalls_deinit) stall_list found = {0};
+    vec_push(&found, (struct stall){STALL_LOCK, start_ms * NS_PER_MS, end_ms * NS_PER_MS,
+                                    .holder = {10, holder}});
+    vec_push(&found.data[0].threads, thread);
+    stall_news_choose(news, &found, 0, 6 * NS_PER_S, false);
+    return found.len;
+}
+
+TEST(a_stall_behind_one_that_is_told_or_right_after_it_is_news)
+{
+    const struct thread first = {.key = {11, .pid = 10}}, second = {.key = {12, .pid = 10}};
+    CLEANUP(stall_news_deinit) struct stall_news news = {0};
+    assert_int_equal(count_news(&news, &first, 1000, 3000, 10), 1);
+    assert_int_equal(count_news(&news, &first, 1050, 3000, 10), 0);
+    assert_int_equal(count_news(&news, &second, 2000, 3000, 11), 1);
+    assert_int_equal(count_news(&news, &first, 2950, 4000, 10), 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_short_one_is_told_once_a_second_after_its_end),
         cmocka_unit_test(a_long_one_is_told_while_it_lasts_and_then_with_its_whole_length),
         cmocka_unit_test(the_end_of_the_watch_tells_what_has_not_been),
+        cmocka_unit_test(a_stall_behind_one_that_is_told_or_right_after_it_is_news),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -3,13 +3,14 @@ import json
 import os
 import re
 import signal
+import subprocess
 from pathlib import Path
 
 import pytest
 
-from harness import assert_unharmed, build, pmp, read_line, wait_until
+from harness import PMP, assert_unharmed, build, pmp, read_line, wait_until
 from recording import record
-from stalling import Stalling, await_sampling, start_pmp, stalls_in
+from stalling import Stalling, await_sampling, let_ticks_pass, start_pmp, stalls_in
 
 
 @pytest.fixture
@@ -51,7 +52,8 @@ def test_a_stall_that_lasts_is_told_meanwhile(processes, watch):
 
 
 def test_only_its_own_oldest_files_are_deleted(processes, tmp_path, watch):
-    watching = watch(Stalling(processes, "blocked"), "--json", "--keep", 2, "-o", "%t.json", ticks=5)
+    watching = watch(Stalling(processes, "blocked"), "--json", "--keep", 2, "-o", "%t.json",
+                     ticks=5)
     (tmp_path / "20200101T000000Z.json").write_text("an earlier run's")
     paths = []
     for count in range(5):
@@ -63,6 +65,61 @@ def test_only_its_own_oldest_files_are_deleted(processes, tmp_path, watch):
             (tmp_path / paths[0]).write_text("the user's")
     watching.finish()
     assert set(os.listdir(tmp_path)) == {"20200101T000000Z.json", paths[0], *paths[-2:]}
+
+
+def test_a_file_is_kept_until_its_command_is_done(processes, tmp_path, watch):
+    hook = 'until [ -e go ]; do sleep 0.05; done; cp "$PMP_FILE" "$PMP_FILE.copy"'
+    watching = watch(Stalling(processes, "blocked"), "--json", "--keep", 1, "-o", "%t.json",
+                     "--exec", hook, ticks=5)
+    try:
+        for _ in range(11):
+            watching.send_signal(signal.SIGUSR1)
+            [newest] = next_event(watching)["files"]
+    finally:
+        (tmp_path / "go").touch()
+    wait_until(lambda: list(tmp_path.glob("*.json")) == [tmp_path / newest], "the others are gone")
+    watching.finish()
+    assert len(list(tmp_path.glob("*.copy"))) == 11 and "--exec" not in watching.errors
+
+
+def test_a_reader_that_stops_reading_holds_nothing_up(processes, tmp_path):
+    target = Stalling(processes, "blocked")
+    os.mkfifo(tmp_path / "lines")
+    with open(os.open(tmp_path / "lines", os.O_RDWR | os.O_NONBLOCK), "wb", buffering=0) as fifo:
+        while fifo.write(bytes(4096)):
+            continue
+        watching = processes.start("sh", "-c", 'exec "$@" >lines', "sh", PMP, "watch", "-p",
+                                   target.pid, "-o", "%t.json", "--exec", "echo >>handed",
+                                   ready=False, stderr=subprocess.PIPE, cwd=tmp_path)
+        watching.rate = 19
+        await_sampling(watching, 5)
+        (tmp_path / "handed").touch()
+        for count in 1, 2:
+            watching.send_signal(signal.SIGUSR1)
+            wait_until(lambda: (tmp_path / "handed").read_text() == "\n" * count, "it is handed over")
+        watching.terminate()
+        assert b"standard output was not read, and has lost 2 lines" in watching.communicate(
+            timeout=60)[1]
+    assert watching.returncode == 1
+
+
+def test_it_ends_when_its_reader_has_gone(processes, watch):
+    watching = watch(Stalling(processes, "blocked"), ticks=5)
+    watching.stdout.close()
+    watching.send_signal(signal.SIGUSR1)
+    assert watching.wait(timeout=60) == 1
+    assert b"cannot write standard output: Broken pipe" in watching.stderr.read()
+
+
+def test_its_own_helpers_are_not_the_commands_children(processes, tmp_path):
+    watching = await_sampling(start_pmp(processes, "watch", "--json", "-o", "%t.json", "--", "cat",
+                                        rate=19, cwd=tmp_path), 10)
+    for _ in range(2):
+        watching.send_signal(signal.SIGUSR1)
+        [path] = next_event(watching)["files"]
+        let_ticks_pass(watching, 5)
+    found = json.loads(pmp("report", "--processes", "--json", tmp_path / path).stdout)["processes"]
+    assert [process["command"] for process in found] == ["cat"]
 
 
 def test_a_health_check_is_an_event_each_time_that_it_goes_wrong(processes, tmp_path, watch):
