@@ -61,6 +61,14 @@ static bool is_alike(const void *context, size_t run)
     return place_is_within(&scan->search->places, scan->places[run], scan->wanted);
 }
 
+// A sleep that lies no deeper than the resting place may be the loop's own pace.
+static bool is_asleep_at_work(const struct scan *scan, const struct stretch *stretch)
+{
+    const struct place *all = scan->search->places.all.data;
+    return all[stretch->place].own_depth > all[scan->rest->place].own_depth &&
+           stretch_is_one_sleep(scan->search->profile, stretch);
+}
+
 // The calls end innermost first. Of those that began together, the innermost is the least usual.
 static void close_calls(struct scan *scan, size_t depth, size_t end)
 {
@@ -76,8 +84,7 @@ static void close_calls(struct scan *scan, size_t depth, size_t end)
         stretch.rest = scan->rest->stack;
         stretch.cause = hash_u64(call.place);
         struct chance chance = stretch_chance(&stretch, is_alike, scan);
-        stretch.is_stall =
-            chance_is_negligible(chance) || stretch_is_one_sleep(scan->search->profile, &stretch);
+        stretch.is_stall = chance_is_negligible(chance) || is_asleep_at_work(scan, &stretch);
         stretch.log_chance = chance.log;
         vec_push(&scan->candidates, stretch);
     }

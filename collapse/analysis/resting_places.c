@@ -65,8 +65,8 @@ struct resting_places resting_places_of(const struct profile *profile, const str
     struct resting_places rests = {.by_thread = mem_zeroed(profile->threads.len, sizeof(uint32_t))};
     CLEANUP(int_map_deinit) struct int_map rows = {0};
     vec_reserve(&rests.all, 1);
-    vec_each(thread, &profile->threads)
-        count_returns(&rests, &rows, profile, places, thread);
+    for (thread_id id = 0; id < profile->threads.len; id++)
+        count_returns(&rests, &rows, profile, places, &profile->threads.data[id]);
     for (thread_id id = 0; id < profile->threads.len; id++)
         rests.by_thread[id] = choose(&rests, &rows, profile, places, &profile->threads.data[id]);
     return rests;

@@ -167,13 +167,15 @@ static void group(const struct stretch *all, size_t count, struct holder_index *
 {
     const struct profile_info *info = &index->profile->info;
     const int64_t leeway_ns = 2 * info->interval_ns;
+    // A lock may pass from one waiter to the next, but a thread that has come back ends an absence.
+    const int64_t gap_ns = all->kind == STALL_AWAY ? 0 : leeway_ns;
     size_t first_short = 0;
     while (first_short < count && all[first_short].is_stall)
         first_short++;
     CLEANUP(vec_deinit) stretch_list members = {0};
     for (size_t i = 0, next_short = first_short; i < first_short;) {
         struct stall stall = {all[i].kind, all[i].start_ns, .end_ns = all[i].end_ns};
-        for (members.len = 0; i < first_short && all[i].start_ns <= stall.end_ns + leeway_ns; i++) {
+        for (members.len = 0; i < first_short && all[i].start_ns <= stall.end_ns + gap_ns; i++) {
             stall.end_ns = MAX(stall.end_ns, all[i].end_ns);
             vec_push(&members, all[i]);
         }

@@ -187,20 +187,26 @@ TEST(an_event_loop_may_block_or_compute_and_do_so_often)
                   "591+71...: app ran in loop > on_timer" AWAY);
 }
 
-TEST(a_call_that_is_slept_through_needs_no_quiet_surroundings)
+TEST(calls_that_are_slept_through_need_no_quiet_surroundings)
 {
     next_thread(PID, "app");
-    polls(100);
-    for (int i = 0; i < 3; i++) {
-        waits(i == 1 ? 60 : 400, LOOP ";on_read;fetch;_read", AWAITS_OTHER, i == 1 ? 1 : 400);
+    for (int i = 0; i < 2; i++) {
         polls(1);
+        waits(i ? 60 : 400, LOOP ";on_read;fetch;_read", AWAITS_OTHER, 1);
     }
-    polls(100);
-    CLEANUP(stalls_deinit) stall_list found = stalls_find(profile, 0);
-    size_t slept_through = 0;
-    vec_each(stall, &found)
-        slept_through += stall->end_ns - stall->start_ns == 60 * TICK_NS;
-    assert_int_equal(slept_through, 1);
+    polls(10);
+    assert_stalls("1+400: app waited in loop > on_read > fetch [x]" AWAY
+                  "402+60: app waited in loop > on_read > fetch [x]" AWAY);
+}
+
+TEST(a_loop_that_paces_itself_has_none)
+{
+    next_thread(PID, "app");
+    for (int i = 0; i < 3; i++) {
+        waits(10, LOOP ";fetch;_poll", AWAITS_EVENTS, 1);
+        waits(200, LOOP ";_sleep", AWAITS_TIME, 1);
+    }
+    assert_stalls("");
 }
 
 TEST(a_loop_may_stall_in_its_own_function)
@@ -327,7 +333,8 @@ int main(void)
         CASE(a_waiter_that_wakes_to_try_again_still_waits),
         CASE(with_nothing_beside_it_a_restless_wait_needs_one_holder),
         CASE(an_event_loop_may_block_or_compute_and_do_so_often),
-        CASE(a_call_that_is_slept_through_needs_no_quiet_surroundings),
+        CASE(calls_that_are_slept_through_need_no_quiet_surroundings),
+        CASE(a_loop_that_paces_itself_has_none),
         CASE(a_loop_may_stall_in_its_own_function),
         CASE(a_load_that_comes_and_goes_is_none_however_lopsided),
         CASE(a_slow_request_under_load_has_its_own_length),

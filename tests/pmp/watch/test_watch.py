@@ -96,7 +96,7 @@ def test_a_reader_that_stops_reading_holds_nothing_up(processes, tmp_path):
         (tmp_path / "handed").touch()
         for count in 1, 2:
             watching.send_signal(signal.SIGUSR1)
-            wait_until(lambda: (tmp_path / "handed").read_text() == "\n" * count, "it is handed over")
+            wait_until(lambda: (tmp_path / "handed").read_text() == "\n" * count, "--exec has run")
         watching.terminate()
         assert b"standard output was not read, and has lost 2 lines" in watching.communicate(
             timeout=60)[1]
