@@ -68,8 +68,13 @@ struct chance stretch_chance(const struct stretch *stretch,
 {
     enum { FEWEST_BESIDE = 10 };
     double count = 0;
-    for (size_t i = stretch->first; i < stretch->end; i++)
-        count += (double)stretch->thread->runs.data[i].weight;
+    // A thread may lose its CPU at the same call on every round, and is then found there for long.
+    for (size_t i = stretch->first; i < stretch->end; i++) {
+        const struct run *run = &stretch->thread->runs.data[i];
+        count += run->part == PART_QUEUED ? 0 : (double)run->weight;
+    }
+    if (!count)
+        return (struct chance){0};
     // The shorter it is, the more samples it takes to show that it is unusual.
     double wanted = fmax(count, 2000 / (count * count));
     struct side before =

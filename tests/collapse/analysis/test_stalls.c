@@ -199,6 +199,22 @@ TEST(calls_that_are_slept_through_need_no_quiet_surroundings)
                   "402+60: app waited in loop > on_read > fetch [x]" AWAY);
 }
 
+TEST(ticks_in_the_queue_for_a_cpu_prove_nothing)
+{
+    const struct run queued = {.state = STATE_RUNNING, .part = PART_QUEUED};
+    next_thread(PID, "app");
+    polls(100);
+    add(60, LOOP ";on_read;reply", queued);
+    polls(100);
+    assert_stalls("");
+    for (int i = 0; i < 20; i++) {
+        runs(1, LOOP ";on_read;sort");
+        add(2, LOOP ";on_read;sort", queued);
+    }
+    polls(100);
+    assert_stalls("260+60: app waited for a CPU in loop > on_read > sort" AWAY);
+}
+
 TEST(a_loop_that_paces_itself_has_none)
 {
     next_thread(PID, "app");
@@ -334,6 +350,7 @@ int main(void)
         CASE(with_nothing_beside_it_a_restless_wait_needs_one_holder),
         CASE(an_event_loop_may_block_or_compute_and_do_so_often),
         CASE(calls_that_are_slept_through_need_no_quiet_surroundings),
+        CASE(ticks_in_the_queue_for_a_cpu_prove_nothing),
         CASE(a_loop_that_paces_itself_has_none),
         CASE(a_loop_may_stall_in_its_own_function),
         CASE(a_load_that_comes_and_goes_is_none_however_lopsided),
