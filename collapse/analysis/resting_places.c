@@ -1,5 +1,7 @@
 #include "collapse/analysis/resting_places.h"
 
+#include <sys/param.h>
+
 static bool may_rest(const struct profile *profile, const struct run *run)
 {
     enum awaited_kind kind = run_awaited(profile, run)->kind;
@@ -16,6 +18,8 @@ static void count_returns(struct resting_places *rests, struct int_map *rows,
                           const struct profile *profile, const struct places *places,
                           const struct thread *thread)
 {
+    enum { WAKES_OF_ARRIVAL = 2 };
+    CLEANUP(int_map_deinit) struct int_map visited = {0};
     vec_each(run, &thread->runs) {
         if (!may_rest(profile, run))
             continue;
@@ -27,7 +31,12 @@ static void count_returns(struct resting_places *rests, struct int_map *rows,
             int_map_set(rows, key, rests->all.len);
         }
         bool has_come = run > thread->runs.data && key_of(places, run - 1) != key;
-        rests->all.data[int_map_get(rows, key) - 1].returns += run->wakes ?: has_come;
+        uint32_t returns = run->wakes ?: has_come;
+        // The first arrival ends work that began before the profile, and may have been long.
+        if (has_come && !int_map_get(&visited, key))
+            returns -= MIN(returns, WAKES_OF_ARRIVAL);
+        int_map_set(&visited, key, true);
+        rests->all.data[int_map_get(rows, key) - 1].returns += returns;
     }
 }
 
@@ -42,19 +51,35 @@ static bool is_likelier(const struct places *places, const struct resting_place 
                 ?: COMPARE(a->returns, b->returns)) > 0;
 }
 
+static uint32_t least_depth_of_input(const struct profile *profile, const struct places *places,
+                                     const struct thread *thread)
+{
+    uint32_t least = UINT32_MAX;
+    vec_each(run, &thread->runs) {
+        place_id place = places->by_stack[run->stack];
+        if (may_rest(profile, run) && run_awaited(profile, run)->kind == AWAITS_INPUT &&
+            !place_is_truncated(places, place))
+            least = MIN(least, places->all.data[place].own_depth);
+    }
+    return least;
+}
+
 // An event loop may wait for long with nothing to do, so it need not have been seen to come back.
+// Any other wait that lies deeper than one for input is part of the work, however often it recurs.
 static uint32_t choose(const struct resting_places *rests, const struct int_map *rows,
                        const struct profile *profile, const struct places *places,
                        const struct thread *thread)
 {
     const struct resting_place *best = NULL;
+    uint32_t deepest = least_depth_of_input(profile, places, thread);
     vec_each(run, &thread->runs) {
         if (!may_rest(profile, run))
             continue;
         const struct resting_place *rest =
             &rests->all.data[int_map_get(rows, key_of(places, run)) - 1];
-        if ((rest->kind == AWAITS_EVENTS || rest->returns >= ENOUGH_RETURNS) &&
-            (!best || is_likelier(places, rest, best)))
+        bool is_habit =
+            rest->returns >= ENOUGH_RETURNS && places->all.data[rest->place].own_depth <= deepest;
+        if ((rest->kind == AWAITS_EVENTS || is_habit) && (!best || is_likelier(places, rest, best)))
             best = rest;
     }
     return best ? best - rests->all.data + 1 : 0;

@@ -300,6 +300,29 @@ TEST(a_long_job_is_one_only_in_a_pool_of_quick_ones)
     assert_stalls("");
 }
 
+TEST(jobs_that_the_start_cuts_short_are_not_quick_ones)
+{
+    for (int i = 0; i < 16; i++) {
+        next_thread(PID + i, "session");
+        runs(5, "pool;serve;query");
+        waits(100, "pool;_cond_wait", AWAITS_INPUT, 1 + i % 2);
+        if (i == 0)
+            runs(100, "pool;serve;query");
+        waits(100, "pool;_cond_wait", AWAITS_INPUT, i == 0);
+    }
+    assert_stalls("");
+}
+
+TEST(a_wait_within_the_work_is_no_resting_place)
+{
+    next_thread(PID, "session");
+    waits(100, "pool;_cond_wait", AWAITS_INPUT, 0);
+    waits(10, "pool;serve;reply;_cond_wait", AWAITS_INPUT, 10);
+    waits(100, "pool;serve;read;packet;_poll", AWAITS_EVENTS, 1);
+    waits(100, "pool;_cond_wait", AWAITS_INPUT, 1);
+    assert_stalls("");
+}
+
 TEST(missed_ticks_prove_nothing)
 {
     next_thread(PID, "app");
@@ -357,6 +380,8 @@ int main(void)
         CASE(a_slow_request_under_load_has_its_own_length),
         CASE(those_that_never_rest_or_always_do_have_none),
         CASE(a_long_job_is_one_only_in_a_pool_of_quick_ones),
+        CASE(jobs_that_the_start_cuts_short_are_not_quick_ones),
+        CASE(a_wait_within_the_work_is_no_resting_place),
         CASE(missed_ticks_prove_nothing),
         CASE(a_stopped_process_is_one_stall_wherever_its_threads_are),
         CASE(a_holder_is_joined_tick_by_tick),
