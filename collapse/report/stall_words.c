@@ -18,6 +18,13 @@ static bool says_where(const struct profile *profile, stack_id stack)
            strcmp(leaf_name(profile, stack), "_start") != 0;
 }
 
+static stack_id innermost_of_script(const struct profile *profile, stack_id stack)
+{
+    while (stack && !(profile_leaf(profile, stack)->is_language && says_where(profile, stack)))
+        stack = profile_parent(profile, stack);
+    return stack;
+}
+
 // The innermost few of the program's own functions. The one that a thread starts in says little.
 static void describe_calls(struct text *out, const char *before, const struct profile *profile,
                            stack_id stack, size_t most)
@@ -31,6 +38,13 @@ static void describe_calls(struct text *out, const char *before, const struct pr
     if (!calls.len && stack && profile_leaf(profile, stack)->kind != FRAME_LABEL)
         vec_push(&calls, stack_outside_plumbing(profile, stack));
     calls.len -= calls.len > 1;
+    // Deep within a runtime or an extension, the script's own function still says the most.
+    stack_id script = innermost_of_script(profile, stack);
+    if (script && calls.len > 1 && script < *vec_last(&calls)) { // callers come first
+        text_printf(out, "%s%s", before, leaf_name(profile, script));
+        before = " > ... > ";
+        calls.len--;
+    }
     for (size_t i = calls.len; i-- > 0; before = " > ")
         text_printf(out, "%s%s", before, leaf_name(profile, calls.data[i]));
 }

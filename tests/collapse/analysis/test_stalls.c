@@ -36,7 +36,7 @@ static void next_thread(int64_t tid, const char *name)
     now_ns = 0;
 }
 
-// A name that starts with "_" is plumbing, and one with "[" a label.
+// A name that starts with "_" is plumbing, one with "[" a label, and one with "js:" a script's.
 static stack_id stack_of(const char *folded)
 {
     CLEANUP(free_ptr) char *copy = mem_strdup(folded);
@@ -45,6 +45,7 @@ static stack_id stack_of(const char *folded)
         frame_id frame =
             profile_named_frame(profile, *name == '[' ? FRAME_LABEL : FRAME_CODE, name);
         profile->frames.data[frame].is_plumbing = *name == '_';
+        profile->frames.data[frame].is_language = strncmp(name, "js:", 3) == 0;
         stack = profile_stack(profile, stack, frame);
     }
     return stack;
@@ -225,6 +226,18 @@ TEST(a_loop_that_paces_itself_has_none)
     assert_stalls("");
 }
 
+TEST(a_scripts_function_is_named_however_deep_its_runtime_goes)
+{
+    next_thread(PID, "app");
+    polls(100);
+    runs(60, LOOP ";js:on_data;js:render;builtin;date;clock;now");
+    polls(100);
+    runs(60, LOOP ";js:on_data;js:render;builtin");
+    polls(100);
+    assert_stalls("100+60: app ran in js:render > ... > clock > now" AWAY
+                  "260+60: app ran in js:on_data > js:render > builtin" AWAY);
+}
+
 TEST(a_loop_may_stall_in_its_own_function)
 {
     next_thread(PID, "app");
@@ -375,6 +388,7 @@ int main(void)
         CASE(calls_that_are_slept_through_need_no_quiet_surroundings),
         CASE(ticks_in_the_queue_for_a_cpu_prove_nothing),
         CASE(a_loop_that_paces_itself_has_none),
+        CASE(a_scripts_function_is_named_however_deep_its_runtime_goes),
         CASE(a_loop_may_stall_in_its_own_function),
         CASE(a_load_that_comes_and_goes_is_none_however_lopsided),
         CASE(a_slow_request_under_load_has_its_own_length),

@@ -69,7 +69,8 @@ def test_go_that_collects_all_the_time(runtime, processes):
 @each_runtime("java")
 @pytest.mark.parametrize("flags", ["-Xint", "-XX:TieredStopAtLevel=1 -XX:-Inline",
                                    "-XX:-TieredCompilation -XX:-Inline -XX:+UseG1GC",
-                                   "-XX:CompileCommand=quiet -XX:CompileCommand=exclude,*::n??",
+                                   "-XX:CompileCommand=quiet -XX:CompileCommand=exclude,*::naa "
+                                   "-XX:CompileCommand=exclude,*::nba",
                                    "-XX:+DebugNonSafepoints"],
                          ids=["interpreter", "c1", "c2", "interpreter-and-compilers", "inlined"])
 def test_churn_in_each_of_hotspots_tiers(runtime, processes, flags):
