@@ -28,7 +28,10 @@ def test_labels_are_the_same_while_recording_and_afterwards(processes, tmp_path)
         stacks = parse_folded(text)
         holders = held(stacks, *CONVOY)
         assert count_with(holders, "checkpoint", "rebuild_index") > 0.9 * sum(holders.values())
-        assert count_with(stacks, "[sleep]") and all("serve" in stack for stack in stacks)
+        # Only workers are shown. One that wakes while it is read has its stack cut.
+        assert count_with(stacks, "[sleep]")
+        assert count_with(stacks, "serve") > 0.95 * sum(stacks.values())
+        assert all("serve" in stack or stack[0] == "[truncated]" for stack in stacks)
 
     plain = parse_folded(pmp("collapse", saved).stdout)
     labelled = parse_folded(pmp("collapse", saved, "--show", "holder").stdout)
