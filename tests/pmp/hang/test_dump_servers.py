@@ -96,6 +96,7 @@ def test_gunicorn_with_one_stuck_worker(processes, tmp_path):
                              f"unix:{tmp_path}/socket", "--pythonpath", tmp_path,
                              "stuck:application", with_children=True, **QUIET)
     wait_until(lambda: len(children_of(server.pid)) == 4, "gunicorn has its workers")
+    wait_until(lambda: "Arbiter.sleep" in Dump(server.pid).verdict, "it has finished starting")
     with socket.socket(socket.AF_UNIX) as client:
         client.connect(str(tmp_path / "socket"))
         client.send(b"GET / HTTP/1.0\r\n\r\n")

@@ -64,7 +64,7 @@ static size_t count_news(struct stall_news *news, const struct thread *thread, i
 {
     CLEANUP(stalls_deinit) stall_list found = {0};
     vec_push(&found, (struct stall){STALL_LOCK, start_ms * NS_PER_MS, end_ms * NS_PER_MS,
-                                    .holder = {10, holder}});
+                                    .holder = {.pid = 10, .tid = holder}});
     vec_push(&found.data[0].threads, thread);
     stall_news_choose(news, &found, 0, 6 * NS_PER_S, false);
     return found.len;
