@@ -22,7 +22,7 @@ struct span {
 
 struct decompressor {
     int fd;
-    bool file_ended, in_stream;
+    bool file_ended, in_stream, allows_any_expansion;
     uint64_t file_bytes, content_bytes;
     const struct codec *codec; // of the latest stream; NULL in a file that is not compressed
 
@@ -150,6 +150,16 @@ void decompressor_destroy(struct decompressor *in)
     free(in);
 }
 
+void decompressor_allow_any_expansion(struct decompressor *in)
+{
+    in->allows_any_expansion = true;
+}
+
+int decompressor_plain_fd(const struct decompressor *in)
+{
+    return in->codec ? -1 : in->fd;
+}
+
 static struct error *read_file(struct decompressor *in, struct span *into)
 {
     while (into->size && !in->file_ended) {
@@ -226,7 +236,7 @@ static struct error *step(struct decompressor *in, struct span *out)
     case NEEDS_MEMORY:
         return over_limit(in, "needs memory beyond");
     }
-    bool is_bomb = in->content_bytes > DECOMPRESSOR_FREE_SIZE &&
+    bool is_bomb = !in->allows_any_expansion && in->content_bytes > DECOMPRESSOR_FREE_SIZE &&
                    in->content_bytes / DECOMPRESSOR_MAX_EXPANSION > in->file_bytes;
     return is_bomb ? over_limit(in, "expands beyond") : NULL;
 }

@@ -177,6 +177,22 @@ struct error *input_whole(struct input *input, struct bytes *whole)
     return input_failure(input);
 }
 
+struct bytes input_block(struct input *input)
+{
+    decompressor_allow_any_expansion(input->file);
+    if (!unread(input).size)
+        fill(input);
+    struct bytes block = unread(input);
+    input->start += block.size;
+    return block;
+}
+
+int input_plain_fd(const struct input *input)
+{
+    int fd = input->encoding == ENCODING_BYTES ? decompressor_plain_fd(input->file) : -1;
+    return fd >= 0 && lseek(fd, 0, SEEK_CUR) == (off_t)input->bytes_read ? fd : -1;
+}
+
 static bool is_blank(char c)
 {
     return (uint8_t)c <= ' ';

@@ -50,5 +50,9 @@ bool input_line(struct input *input, struct line *line);
 void line_set_text(struct line *line, char *start, char *end);
 // Everything not yet read, followed by a NUL. It lasts as long as the input.
 MUST_USE struct error *input_whole(struct input *input, struct bytes *whole);
+// The next bytes, until the next read; none at the end. They may expand beyond any limit.
+struct bytes input_block(struct input *input);
+// After input_head: the descriptor, if reading that from its start gives the same bytes; or -1.
+int input_plain_fd(const struct input *input);
 // Hands over the failure that ended the input, if any.
 MUST_USE struct error *input_failure(struct input *input);

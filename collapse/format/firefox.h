@@ -5,6 +5,7 @@
 #pragma once
 
 #include "collapse/base/json_writer.h"
+#include "collapse/format/json_table.h"
 #include "collapse/format/reader.h"
 #include "collapse/format/tracks.h"
 
@@ -58,6 +59,13 @@ void firefox_write_extension(struct json_writer *json, const struct profile *pro
 void firefox_write_thread_extension(struct json_writer *json, const struct profile *profile,
                                     const struct track *track);
 MUST_USE struct error *firefox_read_extension(struct reader *reader, struct json root);
+
+// The same without any of the viewer's tables, as a member of another document. Stacks and threads
+// keep their ids; `stacks` gets what each stack of the file has become, and the caller frees it.
+void firefox_write_own_tables(struct json_writer *json, const char *key,
+                              const struct profile *profile);
+MUST_USE struct error *firefox_read_own_tables(struct reader *reader, struct json root,
+                                               id_list *stacks);
 
 // Names frames from the file that `samply --unstable-presymbolicate` leaves beside a profile.
 void firefox_apply_sidecar(struct reader *reader);

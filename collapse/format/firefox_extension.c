@@ -1,6 +1,5 @@
 // The members named "pmp" in a Firefox profile: the model's own tables, written and read exactly.
 #include "collapse/format/firefox.h"
-#include "collapse/format/json_table.h"
 
 #include <math.h>
 
@@ -148,6 +147,25 @@ void firefox_write_thread_extension(struct json_writer *json, const struct profi
     vec_each(member, &track->members)
         write_thread(json, NULL, profile, *member);
     json_end_array(json);
+}
+
+void firefox_write_own_tables(struct json_writer *json, const char *key,
+                              const struct profile *profile)
+{
+    json_begin_object(json, key);
+    json_begin_object(json, "shared");
+    FIREFOX_COLUMN(json, "stringArray", strings_count(&profile->strings), json_put_string,
+                   profile_text(profile, row));
+    json_end_object(json);
+    firefox_write_extension(json, profile, FIREFOX_EXTENSION_VERSION);
+    json_begin_array(json, "threads");
+    vec_each(thread, &profile->threads) {
+        json_begin_object(json, NULL);
+        write_thread(json, "pmp", profile, thread);
+        json_end_object(json);
+    }
+    json_end_array(json);
+    json_end_object(json);
 }
 
 struct extension {
@@ -323,7 +341,7 @@ static struct error *read_thread(struct extension *extension, struct json pmp)
     return json_table_finish(&table);
 }
 
-struct error *firefox_read_extension(struct reader *reader, struct json root)
+struct error *firefox_read_own_tables(struct reader *reader, struct json root, id_list *stacks)
 {
     CLEANUP(extension_deinit) struct extension extension = {.reader = reader};
     json_each(string, json_get(json_get(root, "shared"), "stringArray"))
@@ -347,5 +365,13 @@ struct error *firefox_read_extension(struct reader *reader, struct json root)
         }
     }
     profile_sort_runs(reader->profile);
+    *stacks = extension.stacks;
+    extension.stacks = (id_list){0};
     return NULL;
+}
+
+struct error *firefox_read_extension(struct reader *reader, struct json root)
+{
+    CLEANUP(vec_deinit) id_list stacks = {0};
+    return firefox_read_own_tables(reader, root, &stacks);
 }

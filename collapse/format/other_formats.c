@@ -12,7 +12,9 @@
 #define MACOS_SAMPLE "this is the report of macOS's sample" FOLD_WITH("stackcollapse-sample.awk")
 #define PAGE "this is a page, which pmp cannot read back; record to a .json file too"
 #define PERF_REPORT "this is the text of `perf report`; read the output of `perf script` instead"
-#define PMP_DUMP "this is the report of pmp dump, not a profile" RECORD_INSTEAD
+#define PMP_DUMP                                                   \
+    "this is the report of pmp dump, not a profile" RECORD_INSTEAD \
+    ", or save the dump with -o FILE.json"
 #define SANITIZER "this is a sanitizer's report, whose stacks are not samples of threads"
 #define VALGRIND "this is a callgrind or cachegrind profile" BY_SPEEDSCOPE
 
@@ -29,7 +31,7 @@ const char *other_format_by_head(struct bytes head)
         const char *advice;
     } magics[] = {
         {MAGIC("PERFILE2"), "this is perf's binary data; read the output of `perf script` instead"},
-        {MAGIC("\177ELF"), "this is a program or a core file, not a profile"},
+        {MAGIC("\177ELF"), "this is a program, not a profile or a core"},
         {MAGIC("\xdc\xdfJSLB"), "this is a binary (JSLB) Firefox profile; save it as JSON instead"},
         {MAGIC("FLR\0"), "this is a Java Flight Recorder (JFR) file; convert it with "
                          "async-profiler's `jfrconv -o collapsed`"},
@@ -97,6 +99,7 @@ const char *other_format_by_title(const char *line)
         {"Analysis of sampling %*(pid %d)", MACOS_SAMPLE},
         {"Watched for %d.%d s: pid %d", PMP_DUMP},
         {"One look at pid %d", PMP_DUMP},
+        {"Core of pid %d", PMP_DUMP},
         {"# callgrind format", VALGRIND},
         {"creator: callgrind-", VALGRIND},
         {"creator: xdebug ", VALGRIND},

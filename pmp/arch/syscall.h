@@ -16,6 +16,9 @@ struct syscall {
     uint64_t arguments[SYSCALL_ARGUMENTS];
 };
 
+// For a call that a saved dump names, and that this build does not know.
+enum { SYSCALL_OF_ANOTHER_SYSTEM = -2 };
+
 // NULL for a number that the kernel headers of the build did not have.
 const char *syscall_name(long number);
 // -1 for a call that this CPU lacks.

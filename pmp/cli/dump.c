@@ -1,51 +1,73 @@
-#include "collapse/base/clock.h"
-#include "pmp/cli/attach.h"
 #include "pmp/cli/command.h"
+#include "pmp/cli/dump_files.h"
+#include "pmp/cli/dump_live.h"
+#include "pmp/cli/dump_outputs.h"
 #include "pmp/cli/print.h"
-#include "pmp/hang/gather/gather.h"
+#include "pmp/hang/compare.h"
 #include "pmp/hang/judge/judge.h"
 #include "pmp/hang/program_frames.h"
-#include "pmp/hang/report/write_json.h"
-#include "pmp/hang/report/write_text.h"
-#include "pmp/record/supervise.h"
 #include "pmp/symbol/advice.h"
 
 #include <unistd.h>
 
-static struct recorder_config watch_config(const struct options *options, struct census *census)
+static struct error *check_usage(const struct options *options)
 {
-    struct recorder_config config = attach_config(options);
-    attach_keep_everything(&config, options);
-    config.sampler.reads_commands = false;
-    // A single look has no stall to find.
-    config.sampler.waits = options->duration_ns ? WAITS_WITH_HOLDERS : WAITS_UNREAD;
-    config.sampler.walks_live = true;
-    if (!options->selection.threads.len && !options->selection.tids.len)
-        config.sampler.census = census_hooks(census, options->duration_ns != 0);
-    config.schedule = (struct schedule){
-        .duration_ns = options->duration_ns < 0 ? NS_PER_S : options->duration_ns ?: -1,
-        .max_ticks = options->duration_ns == 0,
-        .first_tick_at_once = true,
-    };
-    return config;
+    const word_list *files = &options->operands;
+    if (!files->len && !options->targets.len)
+        return error_usage("name a process with -p PID, or a core or a saved dump");
+    if (!files->len && (options->exe || options->sysroot))
+        return error_usage("--exe and --sysroot are for a core; pmp finds a live process's files");
+    if (files->len && options->targets.len)
+        return error_usage("unexpected '%s'; give either -p or a file", files->data[0]);
+    if (files->len > 2)
+        return error_usage("give one file, or two of one process to compare them");
+    if (files->len && (options->duration_ns > 0 || options->interval_ns || options->children ||
+                       options->stops != STOPS_AUTO))
+        return error_usage("-d, -F, -i, --children and --stops need a live process");
+    return NULL;
 }
 
-// Ctrl-C cuts the watch short; after it, signals have their usual effect again.
-static struct error *watch(struct recorder *recorder, bool is_single_look, struct notes *notes)
+static void choose_threads(struct snapshot *snapshot, const struct selection *selection)
 {
-    // A single look has no deadline of its own, and the target may block it.
-    const int64_t longest_look_ns = 5 * NS_PER_S;
-    CLEANUP(close_fd) int signal_fd = signals_catch();
-    struct supervision how = {.recorder = recorder,
-                              .notes = notes,
-                              .signal_fd = signal_fd,
-                              .give_up_ns = is_single_look ? longest_look_ns : 0};
-    struct caught_signal ending;
-    TRY(supervise(&how, &ending));
-    supervise_finish(&how);
-    recorder_collect(recorder);
-    signals_release();
+    vec_each(thread, &snapshot->threads)
+        thread->is_shown &= selection_keeps_thread(selection, thread->tid, thread->name);
+    if (selection->threads.len || selection->tids.len)
+        snapshot->tasks.len = snapshot->first_tasks.len = 0;
+}
+
+static struct error *load(const char *path, const struct options *options, struct notes *notes,
+                          struct snapshot **out)
+{
+    if (strcmp(path, "-") == 0 && isatty(STDIN_FILENO))
+        return error_usage("standard input is a terminal; name a file, or pipe one in");
+    TRY(dump_files_open(path, options, notes, out));
+    choose_threads(*out, &options->selection);
+    vec_each(frame, &(*out)->profile->frames)
+        if (options->is_native && frame->is_language && !frame->has_address)
+            return error_new("%s has a language's frames in place of the native ones; give "
+                             "--frames native while dumping",
+                             input_display_name(path));
     return NULL;
+}
+
+// Of two, the later one is shown.
+static struct error *load_files(const struct options *options, struct notes *notes,
+                                struct snapshot **out)
+{
+    const char *const *paths = options->operands.data;
+    TRY(load(paths[0], options, notes, out));
+    if (options->operands.len == 1)
+        return NULL;
+    CLEANUP(snapshot_destroy_at_exit) struct snapshot *earlier = NULL;
+    TRY(load(paths[1], options, notes, &earlier));
+    int64_t first_ns = (*out)->origin.unix_ns, second_ns = earlier->origin.unix_ns;
+    if (!first_ns || !second_ns || first_ns <= second_ns) {
+        struct snapshot *later = earlier;
+        earlier = *out;
+        *out = later;
+    }
+    return error_wrap(snapshot_compare(*out, earlier), "cannot compare %s and %s",
+                      input_display_name(paths[0]), input_display_name(paths[1]));
 }
 
 static struct error *explain_emptiness(const struct snapshot *snapshot)
@@ -55,40 +77,34 @@ static struct error *explain_emptiness(const struct snapshot *snapshot)
                                  : error_new("the process exited while it was being watched");
 }
 
+static void advise_on(const struct snapshot *snapshot, const struct snapshot_thread *thread,
+                      struct notes *notes)
+{
+    stack_id head = stack_head(snapshot->profile, thread->stack);
+    symbol_advise_on(snapshot->profile, profile_leaf(snapshot->profile, head), notes);
+}
+
 static struct error *run(const struct options *options, struct notes *notes, int *status)
 {
-    if (options->operands.len)
-        return error_usage("unexpected '%s'; name the process with -p: pmp dump -p %s",
-                           options->operands.data[0], options->operands.data[0]);
-    CLEANUP(vec_deinit) pid_list pids = {0};
-    TRY(attach_find_targets(options, notes, &pids));
-    static struct census *census; // a sampler that is stuck may use it until pmp exits
-    census = census_create();
-    CLEANUP(recorder_destroy_at_exit)
-    struct recorder *recorder = recorder_create(watch_config(options, census), &pids, notes);
-    TRY(watch(recorder, options->duration_ns == 0, notes));
-
-    CLEANUP(snapshot_destroy_at_exit)
-    struct snapshot *snapshot =
-        gather_snapshot(recorder, census, &pids, &options->selection, notes);
+    TRY(check_usage(options));
+    CLEANUP(dump_outputs_deinit) dump_output_list outputs = {0};
+    TRY(dump_outputs_init(&outputs, options));
+    CLEANUP(snapshot_destroy_at_exit) struct snapshot *snapshot = NULL;
+    TRY((options->operands.len ? load_files : dump_live)(options, notes, &snapshot));
     snapshot->only_language = options->selection.only_language;
-    snapshot->profile->info.over_ns = options->over_ns;
+    snapshot->profile->info.over_ns = options->over_ns ?: snapshot->profile->info.over_ns;
     vec_each(process, &snapshot->processes)
         process->command = options->selection.drops_commands ? 0 : process->command;
-    recorder_close_files(recorder);
+
     CLEANUP(judgement_destroy_at_exit) struct judgement *judgement = judge_snapshot(snapshot);
     if (!judgement->groups.len)
         return explain_emptiness(snapshot);
-    vec_each(finding, &judgement->findings) {
-        stack_id head = stack_head(snapshot->profile, finding->example->seen->stack);
-        symbol_advise_on(snapshot->profile, profile_leaf(snapshot->profile, head), notes);
-    }
+    if (snapshot->crash.signal)
+        advise_on(snapshot, snapshot_thread(snapshot, snapshot->crash.tid), notes);
+    vec_each(finding, &judgement->findings)
+        advise_on(snapshot, finding->example->seen, notes);
     print_notes(notes);
-    if (options->json)
-        dump_write_json(judgement, stdout);
-    else
-        dump_write_text(judgement, stdout, print_columns(STDOUT_FILENO),
-                        print_wants_colour(STDOUT_FILENO));
+    TRY(dump_outputs_write(&outputs, options, judgement));
     *status = judgement_proves_deadlock(judgement) ? EXIT_DEADLOCK : 0;
     return NULL;
 }
@@ -96,10 +112,11 @@ static struct error *run(const struct options *options, struct notes *notes, int
 const struct command dump_command = {
     .name = "dump",
     .bit = FOR_DUMP,
-    .summary = "what every thread is doing now, and why a hung process hangs",
-    .usage = "[OPTIONS] -p PID",
+    .summary = "what every thread is doing, and why a process hangs or has crashed",
+    .usage = "[OPTIONS] -p PID | FILE [LATER_FILE]",
     .examples = "  pmp dump -p 812 | less         watch for a second; the verdict comes first\n"
-                "  pmp dump -p mariadbd -d 0      take a single look\n"
-                "  pmp dump -p 812 --json         for scripts; exit status 3 is a deadlock\n",
+                "  pmp dump -p 812 -o hang.json   save it; pmp dump hang.json shows it again\n"
+                "  pmp dump core                  the same from a core file\n"
+                "  pmp dump -p 812 -d 0 --json    one look; exit status 3 is a deadlock\n",
     .run = run,
 };

@@ -8,13 +8,13 @@ enum { MOST_LINES = 23, MOST_COLUMNS = 80 };
 // When a command's help is too long, these are folded into bare lists, the last one first.
 static const struct group {
     const char *title;
-    const char *names[14];
+    const char *names[16];
 } groups[] = {
     {"Filters:", {"state", "thread", "tid", "time", "focus", "ignore", "hide", "frames"}},
     {"Labels:", {"show", "show-thread", "show-state"}},
     {"Also:",
-     {"interval", "stop-all", "over", "no-children", "max-depth", "stats", "from", "debug-dir",
-      "no-commands", "quiet", "help", "version"}},
+     {"interval", "stop-all", "over", "no-children", "max-depth", "stats", "from", "exe", "sysroot",
+      "debug-dir", "no-commands", "quiet", "help", "version"}},
 };
 
 void help_overview(const struct command *const *commands)

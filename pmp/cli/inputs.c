@@ -6,7 +6,9 @@
 #include "collapse/base/text.h"
 #include "collapse/format/load.h"
 #include "collapse/profile/resolve.h"
+#include "pmp/cli/dump_files.h"
 #include "pmp/cli/print.h"
+#include "pmp/hang/as_profile.h"
 #include "pmp/runtime/plumbing.h"
 #include "pmp/runtime/wait_names.h"
 #include "pmp/symbol/advice.h"
@@ -41,6 +43,22 @@ static bool survives_rewriting(const struct profile *profile, const struct forma
             !loses_parts);
 }
 
+static struct error *load(const char *path, const struct options *options, struct read_options how,
+                          struct notes *notes, struct profile **out)
+{
+    const char *name = input_display_name(path);
+    CLEANUP(input_destroy_at_exit) struct input *input = NULL;
+    TRY(error_wrap(input_open(path, &input), "%s", name));
+    if (how.format || !dump_files_own(input))
+        return profile_load(input, path, how, notes, out);
+    CLEANUP(snapshot_destroy_at_exit) struct snapshot *snapshot = NULL;
+    TRY(error_wrap(dump_files_load(input, path, options, false, notes, &snapshot), "%s", name));
+    if (snapshot->origin.core_size < snapshot->origin.whole_core_size)
+        notes_add(notes, "%s: the core is cut off, so stacks may be missing", name);
+    *out = snapshot_as_profile(snapshot);
+    return NULL;
+}
+
 // `timed` gets the destination that replaces this file, if that has a timeline.
 static struct error *add_file(struct merger *merger, const char *path,
                               const struct options *options, struct read_options how,
@@ -53,7 +71,7 @@ static struct error *add_file(struct merger *merger, const char *path,
     struct profile *profile;
     const struct format *whole_format = NULL;
     how.whole_format = &whole_format;
-    TRY(profile_load_file(path, how, notes, &profile));
+    TRY(load(path, options, how, notes, &profile));
     const struct destination *same =
         destinations ? destinations_replacing(destinations, path) : NULL;
     if (same && !survives_rewriting(profile, whole_format, same->format, options)) {

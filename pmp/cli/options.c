@@ -163,12 +163,32 @@ static struct error *set_from(struct options *options, const char *value)
     return NULL;
 }
 
-static struct error *set_debug_dir(struct options *options, const char *value)
+static struct error *check_directory(const char *path)
 {
     struct stat status;
-    if (stat(value, &status) < 0 || !S_ISDIR(status.st_mode))
-        return error_usage("'%s' is not a directory", value);
+    if (stat(path, &status) < 0 || !S_ISDIR(status.st_mode))
+        return error_usage("'%s' is not a directory", path);
+    return NULL;
+}
+
+static struct error *set_debug_dir(struct options *options, const char *value)
+{
     vec_push(&options->debug_dirs, value);
+    return check_directory(value);
+}
+
+static struct error *set_sysroot(struct options *options, const char *value)
+{
+    options->sysroot = value;
+    return check_directory(value);
+}
+
+static struct error *set_exe(struct options *options, const char *value)
+{
+    struct stat status;
+    options->exe = value;
+    if (stat(value, &status) < 0 || !S_ISREG(status.st_mode))
+        return error_usage("'%s' is not a file", value);
     return NULL;
 }
 
@@ -286,7 +306,7 @@ const struct option_row option_rows[] = {
     {"duration", 'd', "TIME", LIVE, "how long to watch: 30, 500ms, 2m", set_duration, 0},
     {"rate", 'F', "HZ", LIVE, "ticks a second (default 99; 19 for tasks and watch)", set_rate, 0},
     {"interval", 'i', "TIME", LIVE, "the rate as a period: 10ms", set_interval, 0},
-    {"output", 'o', "FILE", WRITERS | FOR_TOP | FOR_VIEW | FOR_WATCH,
+    {"output", 'o', "FILE", WRITERS | FOR_DUMP | FOR_TOP | FOR_VIEW | FOR_WATCH,
      "write here; the name chooses the format", set_output, 0},
     {"format", 'f', "NAME", WRITERS | FOR_WATCH,
      "folded, html, svg, firefox, speedscope or pprof", set_format, 0},
@@ -315,6 +335,8 @@ const struct option_row option_rows[] = {
     {"json", 0, NULL, FOR_WATCH | FOR_DUMP | FOR_REPORT | FOR_LOOKUP | FOR_DIFF,
      "write JSON for scripts", FLAG(json)},
     {"from", 0, "NAME", READERS, "the input's format, if its content misleads", set_from, 0},
+    {"exe", 0, "FILE", FOR_DUMP | READERS, "where a core's program is now", set_exe, 0},
+    {"sysroot", 0, "DIR", FOR_DUMP | READERS, "the root in which a core's libraries are", set_sysroot, 0},
     {"debug-dir", 0, "DIR", EVERY, "also look for debug files here", set_debug_dir, 0},
     {"state", 0, "LIST", PROFILES | FOR_TOP,
      "keep running (cpu, queued), sleeping, disk, stopped", set_state, 0},

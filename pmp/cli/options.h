@@ -44,6 +44,7 @@ struct options {
 
     const char *from; // the reader's name
     word_list debug_dirs;
+    const char *exe, *sysroot;
     struct selection selection;
     unsigned labels; // enum label
 

@@ -20,6 +20,7 @@ void snapshot_destroy(struct snapshot *snapshot)
     }
     vec_deinit(&snapshot->threads);
     vec_deinit(&snapshot->processes);
+    vec_deinit(&snapshot->earlier.ended);
     vec_deinit(&snapshot->tasks);
     vec_deinit(&snapshot->first_tasks);
     int_map_deinit(&snapshot->process_index);
@@ -30,7 +31,7 @@ void snapshot_destroy(struct snapshot *snapshot)
 }
 
 // A verdict is made of lines, so no name may hold a control code.
-static void copy_name(char to[PROC_NAME_SIZE], const char *name)
+void snapshot_copy_name(char to[PROC_NAME_SIZE], const char *name)
 {
     CLEANUP(text_deinit) struct text clean = {0};
     text_append_clean(&clean, name, strlen(name));
@@ -44,7 +45,7 @@ struct snapshot_process *snapshot_add_process(struct snapshot *snapshot, pid_t p
                                               const char *name)
 {
     struct snapshot_process process = {.pid = pid};
-    copy_name(process.name, name);
+    snapshot_copy_name(process.name, name);
     vec_push(&snapshot->processes, process);
     int_map_set(&snapshot->process_index, pid, snapshot->processes.len);
     return vec_last(&snapshot->processes);
@@ -54,7 +55,7 @@ struct snapshot_thread *snapshot_add_thread(struct snapshot *snapshot, pid_t pid
                                             const char *name)
 {
     struct snapshot_thread thread = {.pid = pid, .tid = tid, .blocked = NOT_BLOCKED};
-    copy_name(thread.name, name);
+    snapshot_copy_name(thread.name, name);
     vec_push(&snapshot->threads, thread);
     int_map_set(&snapshot->thread_index, tid, snapshot->threads.len);
     return vec_last(&snapshot->threads);
@@ -62,7 +63,7 @@ struct snapshot_thread *snapshot_add_thread(struct snapshot *snapshot, pid_t pid
 
 void snapshot_rename_thread(struct snapshot_thread *thread, const char *name)
 {
-    copy_name(thread->name, name);
+    snapshot_copy_name(thread->name, name);
 }
 
 struct snapshot_process *snapshot_process(const struct snapshot *snapshot, pid_t pid)

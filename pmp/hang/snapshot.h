@@ -9,7 +9,44 @@
 #include "pmp/proc/procfs.h"
 #include "pmp/runtime/task_reader.h"
 
-// All text is clean, as by text_append_clean.
+// All text is clean, as by text_append_clean. What is unknown is 0.
+
+// Where and when it was taken.
+struct origin {
+    int64_t unix_ns;
+    string_id host, kernel, boot_id;
+    // A core tells nothing of descriptors, signal handlers, other processes or progress.
+    bool is_core;
+    uint64_t core_size, whole_core_size; // the second is more if the core was cut off
+};
+
+// The signal that ended the process of a core.
+struct crash {
+    int signal;
+    pid_t tid; // that got it
+    enum crash_cause {
+        CRASH_UNEXPLAINED,
+        CRASH_FAULT,  // by an instruction; `code` is its si_code
+        CRASH_RAISED, // the process sent it
+        CRASH_SENT,   // another did
+        CRASH_BY_KERNEL,
+    } cause;
+    int code;
+    uint64_t addr, pc, sp;
+    pid_t sender;
+    string_id message; // that glibc printed before it called abort
+};
+
+// How a thread compares with an earlier snapshot of its process.
+enum movement {
+    MOVEMENT_UNKNOWN,
+    MOVEMENT_NONE,       // it has not had a CPU since
+    MOVEMENT_SAME_PLACE, // it may have, but has the same stack and wait
+    MOVEMENT_MOVED,
+    MOVEMENT_NEW,
+    MOVEMENT_COUNT,
+};
+
 struct snapshot_process {
     pid_t pid;
     char name[PROC_NAME_SIZE];
@@ -21,7 +58,8 @@ struct snapshot_process {
     bool catches_any_signal, catches_child;
     bool catches_timer; // SIGALRM, or the signal of a timer that it has created
     pid_t tracer;
-    size_t other_children; // of a target, that have no row
+    uint64_t start_ticks, initial_sp; // these tell it from others that have had its id
+    size_t other_children;            // of a target, that have no row
     // Its CPU time before its threads were read, and after the last look at anything.
     int64_t cpu_before_ns, cpu_after_ns;
 };
@@ -47,9 +85,9 @@ enum second_look {
 
 struct snapshot_thread {
     pid_t pid, tid;
-    char name[PROC_NAME_SIZE];
-    bool is_shown;    // it is a target's, and was chosen; the others only complete a chain
-    bool is_followed; // the holders of its wait were looked for
+    char name[PROC_NAME_SIZE]; // a core has only the first thread's
+    bool is_shown;             // it is a target's, and was chosen; the others only complete a chain
+    bool is_followed;          // the holders of its wait were looked for
     enum thread_state state;
     struct proc_syscall blocked; // with restart_syscall seen through
     stack_id stack;              // in the profile; 0 if there is none
@@ -57,6 +95,8 @@ struct snapshot_thread {
     struct wait wait;
     struct watch watch;
     enum second_look second_look;
+    uint64_t turns; // how often it has had a CPU in all; read only if the snapshot is to be saved
+    enum movement movement;
 };
 
 // As `struct task` has it.
@@ -73,6 +113,13 @@ struct snapshot_task {
 };
 
 struct snapshot {
+    struct origin origin;
+    struct crash crash;
+    struct {
+        bool exists; // it has been compared with one
+        int64_t unix_ns;
+        pid_list ended; // the shown threads of that one which this one lacks
+    } earlier;
     struct profile *profile; // the samples of the watch, with names and times
     bool only_language;      // show no native frame of a stack that has others
     int64_t watched_ns;      // 0 for a single look
@@ -95,10 +142,17 @@ struct snapshot_process *snapshot_add_process(struct snapshot *snapshot, pid_t p
 struct snapshot_thread *snapshot_add_thread(struct snapshot *snapshot, pid_t pid, pid_t tid,
                                             const char *name);
 void snapshot_rename_thread(struct snapshot_thread *thread, const char *name);
+void snapshot_copy_name(char to[PROC_NAME_SIZE], const char *name);
 
 // NULL if there is no such row. As with strchr, the result is as constant as the argument.
 struct snapshot_process *snapshot_process(const struct snapshot *snapshot, pid_t pid);
 struct snapshot_thread *snapshot_thread(const struct snapshot *snapshot, pid_t tid);
+
+// For people: its name, or a word that stands for an unknown one.
+static inline const char *snapshot_thread_name(const struct snapshot_thread *thread)
+{
+    return *thread->name ? thread->name : "thread";
+}
 
 // Cleans the text first.
 string_id snapshot_string(struct snapshot *snapshot, const char *text);

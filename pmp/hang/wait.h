@@ -101,8 +101,11 @@ struct wait {
         uint64_t address;   // of the lock, if its layout was recognised; otherwise of the word
         string_id variable; // the global that it lies in, if any
         uint64_t offset;    // into that
-        string_id runtime;  // the name of the one whose WAITS_RUNTIME_LOCK it is
-        unsigned readers;   // that hold an rwlock
+        // The module whose variables it lies among, if any, and its offset from that one's base.
+        string_id module_path, build_id;
+        uint64_t module_offset;
+        string_id runtime;              // the name of the one whose WAITS_RUNTIME_LOCK it is
+        unsigned readers;               // that hold an rwlock
         const struct lock_words *words; // if that runtime has explained it
     } futex;
     struct wait_file files[DESCRIBED_FILES];

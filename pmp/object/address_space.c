@@ -171,6 +171,12 @@ static void read_program(struct address_space *space, const struct target *targe
     int_map_deinit(&space->unmapped_pages);
 }
 
+void address_space_read_once(struct address_space *space, const struct target *target)
+{
+    space->start = target_read_start(target);
+    read_mappings(space, target, FOR_NEW_PROGRAM);
+}
+
 enum space_change address_space_check(const struct address_space *space,
                                       const struct target *target)
 {

@@ -61,6 +61,9 @@ struct address_space {
 void address_space_init(struct address_space *space, struct object_store *store, size_t page_size);
 void address_space_deinit(struct address_space *space);
 
+// For a process that is gone. It needs none of the checks and updates below.
+void address_space_read_once(struct address_space *space, const struct target *target);
+
 enum space_change { SPACE_SAME, SPACE_OTHER_LIBRARIES, SPACE_OTHER_PROGRAM };
 
 // Call before taking a stack. It costs one small read of the process's memory.

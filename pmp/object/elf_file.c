@@ -7,7 +7,8 @@
 
 // A sparse file can claim any size, so the file's own size is no limit.
 static const uint64_t max_section_size = UINT64_C(1) << 30;
-enum { MAX_SEGMENTS = 1024, MAX_SECTIONS = 1 << 18, MAX_NOTES_SIZE = 4096 };
+enum { MAX_SEGMENTS = 1024, MAX_CORE_SEGMENTS = 1 << 20 };
+enum { MAX_SECTIONS = 1 << 18, MAX_NOTES_SIZE = 4096 };
 
 static void start_libelf(void)
 {
@@ -40,7 +41,8 @@ static void read_build_id(struct elf_file *file, uint64_t offset, uint64_t size,
 }
 
 // libelf allocates for as many sections as the header claims, before any check of ours.
-static struct error *read_header(const struct elf_file *file, Elf64_Ehdr *header)
+static struct error *read_header(const struct elf_file *file, size_t most_segments,
+                                 Elf64_Ehdr *header)
 {
     if (pread(file->fd, header, sizeof(*header), 0) != sizeof(*header) ||
         memcmp(header->e_ident, ELFMAG, SELFMAG) != 0)
@@ -48,7 +50,7 @@ static struct error *read_header(const struct elf_file *file, Elf64_Ehdr *header
     if (header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_ident[EI_DATA] != ELFDATA2LSB)
         return error_new("it is not a 64-bit little-endian ELF file");
     Elf64_Shdr first;
-    if (header->e_phnum > MAX_SEGMENTS ||
+    if (header->e_phnum > most_segments ||
         (!header->e_shnum && header->e_shoff &&
          pread(file->fd, &first, sizeof(first), header->e_shoff) == sizeof(first) &&
          first.sh_size > MAX_SECTIONS))
@@ -56,20 +58,24 @@ static struct error *read_header(const struct elf_file *file, Elf64_Ehdr *header
     return NULL;
 }
 
-static struct error *read_layout(struct elf_file *file)
+static struct error *read_layout(struct elf_file *file, size_t most_segments)
 {
     struct stat status;
     if (fstat(file->fd, &status) < 0)
         return error_errno("cannot read it");
     file->size = status.st_size;
     Elf64_Ehdr header;
-    TRY(read_header(file, &header));
+    TRY(read_header(file, most_segments, &header));
     file->elf = elf_begin(file->fd, ELF_C_READ, NULL);
     if (!file->elf)
         return error_new("%s", elf_errmsg(-1));
 
+    size_t count = header.e_phnum;
+    if (count == PN_XNUM && (elf_getphdrnum(file->elf, &count) != 0 || count > most_segments))
+        return error_new("it has more than %zu segments, or its ELF header is damaged",
+                         most_segments);
     GElf_Phdr segment;
-    for (int i = 0; i < header.e_phnum && gelf_getphdr(file->elf, i, &segment); i++)
+    for (int i = 0; i < (int)count && gelf_getphdr(file->elf, i, &segment); i++)
         vec_push(&file->segments, segment);
     const GElf_Phdr *first = elf_file_segment(file, PT_LOAD);
     file->base_vaddr = first ? first->p_vaddr - first->p_offset : 0;
@@ -84,18 +90,28 @@ static struct error *read_layout(struct elf_file *file)
     return NULL;
 }
 
-struct error *elf_file_open(int fd, struct elf_file **out)
+static struct error *open_file(int fd, size_t most_segments, struct elf_file **out)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start_libelf);
     struct elf_file *file = mem_zeroed(1, sizeof(*file));
     file->fd = fd;
-    struct error *err = read_layout(file);
+    struct error *err = read_layout(file, most_segments);
     if (err)
         elf_file_close(file);
     else
         *out = file;
     return err;
+}
+
+struct error *elf_file_open(int fd, struct elf_file **out)
+{
+    return open_file(fd, MAX_SEGMENTS, out);
+}
+
+struct error *elf_file_open_core(int fd, struct elf_file **out)
+{
+    return open_file(fd, MAX_CORE_SEGMENTS, out);
 }
 
 void elf_file_close(struct elf_file *file)

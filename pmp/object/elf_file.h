@@ -20,6 +20,8 @@ struct elf_file {
 
 // Reads through `fd`, which must stay open until elf_file_close; the caller closes it.
 MUST_USE struct error *elf_file_open(int fd, struct elf_file **out);
+// The same for a core, which has a segment for each mapping.
+MUST_USE struct error *elf_file_open_core(int fd, struct elf_file **out);
 void elf_file_close(struct elf_file *file);
 DEFINE_CLEANUP(struct elf_file, elf_file_close)
 // Ends all reading, so that the caller may close the descriptor. What has been read stays valid.

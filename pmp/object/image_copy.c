@@ -70,3 +70,11 @@ int image_copy(const struct target *target, const struct maps *maps, const struc
         unrelocate_dynamic(file, head_row->start - file->base_vaddr);
     return fd;
 }
+
+int image_copy_head(struct bytes head)
+{
+    int fd = memfd_create("pmp-image", MFD_CLOEXEC);
+    if (fd >= 0 && (write(fd, head.data, head.size) != (ssize_t)head.size || !drop_sections(fd)))
+        close_fd(&fd);
+    return fd;
+}

@@ -7,3 +7,5 @@
 // dynamic symbols, and no sections unless those were mapped. `head_row` maps the file's start.
 int image_copy(const struct target *target, const struct maps *maps,
                const struct map_row *head_row);
+// The same of no more than its first bytes, for its layout and its build id.
+int image_copy_head(struct bytes head);

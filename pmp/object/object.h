@@ -6,6 +6,7 @@
 #pragma once
 
 #include "collapse/base/notes.h"
+#include "collapse/profile/resolve.h"
 #include "pmp/object/elf_file.h"
 #include "pmp/object/retirement.h"
 #include "pmp/object/roots.h"
@@ -104,3 +105,10 @@ void object_store_close(struct object_store *store, uint32_t handle);
 
 // Its ELF file, or NULL.
 const struct elf_file *object_parse(struct object *object);
+
+// For one that has an ELF file.
+static inline struct module_ref object_module_ref(const struct object *object)
+{
+    return (struct module_ref){path_basename(object->path), object->path, object->elf->build_id,
+                               object->handle};
+}

@@ -17,7 +17,7 @@ struct perf_map_file *perf_map_file_create(struct target_identity process, int r
     struct perf_map_file *file = mem_zeroed(1, sizeof(*file));
     snprintf(file->name, sizeof(file->name), "perf-%d.map", process.inner_pid);
     file->process = process;
-    file->tmp_fd = root_fd < 0 ? -1 : safe_open_dir_in_root(root_fd, "/tmp");
+    file->tmp_fd = root_fd < 0 || process.is_gone ? -1 : safe_open_dir_in_root(root_fd, "/tmp");
     file->fd = -1;
     perf_map_file_fd(file);
     return file;

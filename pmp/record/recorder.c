@@ -22,12 +22,6 @@ struct recorder {
     struct window window;
 };
 
-static struct symbol_source source_of(void *store, uint32_t handle)
-{
-    struct object_files files = object_store_files(store, handle);
-    return (struct symbol_source){.fd = files.fd, .root_fd = files.root_fd, .is_jit = files.is_jit};
-}
-
 static struct profile *name_frames(void *context, const struct profile *unnamed)
 {
     struct recorder *recorder = context;
@@ -102,7 +96,7 @@ struct recorder *recorder_create(struct recorder_config config, const pid_list *
     struct symbolizer_config naming = {
         .debug_dirs = sampling->debug_dirs,
         .debug_dir_count = sampling->debug_dir_count,
-        .source_of = source_of,
+        .source_of = symbol_source_in_store,
         .context = sampler_objects(recorder->sampler),
         .offline = config.is_offline,
     };
@@ -293,7 +287,6 @@ bool recorder_locate(struct recorder *recorder, pid_t pid, uint64_t addr, struct
     const struct object *object =
         recorder->thread.exists ? NULL : sampler_locate(recorder->sampler, pid, addr, offset);
     if (object)
-        *module = (struct module_ref){path_basename(object->path), object->path,
-                                      object->elf->build_id, object->handle};
+        *module = object_module_ref(object);
     return object;
 }

@@ -199,4 +199,5 @@ struct frame_reader {
     void (*list_thread_names)(void *state, struct peek *memory, struct thread_name_visitor visitor);
     struct language_lock (*explain_lock)(void *state, struct peek *memory,
                                          struct lock_question question);
+    const struct lock_words *locks; // all that it can answer with, up to one that has no key
 };

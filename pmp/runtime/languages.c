@@ -49,8 +49,8 @@ static const struct runtime *runtime_in(const struct mapping *mapping)
 
 static bool is_old(const struct target *target)
 {
-    time_t started = target_identify(target).started;
-    return started && time(NULL) - started > 2;
+    struct target_identity process = target_identify(target);
+    return process.is_gone || (process.started && time(NULL) - process.started > 2);
 }
 
 static void open_language(struct language *language, const struct mapping *mapping,

@@ -1,6 +1,7 @@
 #include "pmp/sample/sampler.h"
 
 #include "collapse/base/clock.h"
+#include "pmp/proc/file_limit.h"
 #include "pmp/sample/answer.h"
 #include "pmp/sample/children.h"
 #include "pmp/sample/file_sweep.h"
@@ -18,7 +19,6 @@
 #include "pmp/trace/refusal.h"
 
 #include <fcntl.h>
-#include <sys/resource.h>
 
 // A released thread often wakes on pmp's own CPU, so unwinding waits until it has had its turn.
 static const int64_t unwind_delay_ns = 500 * NS_PER_US;
@@ -45,13 +45,8 @@ struct sampler {
 // Returns how many descriptors pmp may open.
 static long claim_descriptors(void)
 {
-    enum { MOST = 1 << 20, PREALLOCATED = 1 << 15 };
-    struct rlimit limit;
-    getrlimit(RLIMIT_NOFILE, &limit);
-    limit.rlim_cur = limit.rlim_max < MOST ? limit.rlim_max : MOST;
-    if (setrlimit(RLIMIT_NOFILE, &limit) < 0)
-        getrlimit(RLIMIT_NOFILE, &limit);
-    long count = (long)limit.rlim_cur;
+    enum { PREALLOCATED = 1 << 15 };
+    long count = file_limit_raise();
     // Once pmp has two threads, each growth of its descriptor table takes tens of milliseconds.
     int high = fcntl(0, F_DUPFD_CLOEXEC, (count < PREALLOCATED ? count : PREALLOCATED) - 1);
     close_fd(&high);

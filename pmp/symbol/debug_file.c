@@ -40,9 +40,7 @@ static bool has_checksum(const struct elf_file *file, uint32_t expected)
 static enum worth worth_of(const struct hunt *hunt, const struct elf_file *file)
 {
     if (hunt->wants_code)
-        return file_has_section(file, ".text") || !file_has_section(file, ".shstrtab")
-                   ? WORTH_ALL
-                   : WORTH_NOTHING;
+        return file_has_code(file) ? WORTH_ALL : WORTH_NOTHING;
     if (file_has_dwarf(file))
         return WORTH_ALL;
     return file_has_section(file, ".symtab") || file_has_section(file, ".debug_frame") ||

@@ -45,7 +45,8 @@ static sigset_t cancelling_signals(void)
     return set;
 }
 
-__attribute__((noreturn)) static void run_client(const char *build_id, int out_fd)
+// `kind` is "debuginfo" or "executable".
+__attribute__((noreturn)) static void run_client(const char *kind, const char *build_id, int out_fd)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     signal(SIGPIPE, SIG_DFL);
@@ -59,7 +60,7 @@ __attribute__((noreturn)) static void run_client(const char *build_id, int out_f
     // The client's own limit would race with ours, and have the file remembered as missing.
     unsetenv("DEBUGINFOD_MAXTIME");
     dup2(out_fd, STDOUT_FILENO);
-    execlp("debuginfod-find", "debuginfod-find", "debuginfo", build_id, NULL);
+    execlp("debuginfod-find", "debuginfod-find", kind, build_id, NULL);
     _exit(EXIT_NOT_FOUND);
 }
 
@@ -84,14 +85,14 @@ static bool read_line_by(int fd, int64_t deadline_ns, char *line, size_t size)
     }
 }
 
-// The client downloads into CACHE/BUILD_ID/debuginfo.XXXXXX, and no signal makes it remove that.
+// The client downloads into CACHE/BUILD_ID/KIND.XXXXXX, and no signal makes it remove that.
 // Its descriptors tell its own file from that of another program's download.
-static void cancel_client(pid_t pid, const char *build_id)
+static void cancel_client(pid_t pid, const char *kind, const char *build_id)
 {
     // Or it could create the file just after the search.
     kill(pid, SIGSTOP);
     waitid(P_PID, pid, &(siginfo_t){0}, WSTOPPED | WEXITED | WNOWAIT);
-    CLEANUP(free_ptr) char *pattern = mem_printf("*/%s/debuginfo.??????", build_id);
+    CLEANUP(free_ptr) char *pattern = mem_printf("*/%s/%s.??????", build_id, kind);
     CLEANUP(close_fd) int folder = proc_open("/proc/%d/fd", pid);
     CLEANUP(vec_deinit) pid_list fds = {0};
     proc_list_ids(folder, &fds);
@@ -104,7 +105,8 @@ static void cancel_client(pid_t pid, const char *build_id)
     kill(pid, SIGKILL);
 }
 
-static int download(const char *build_id, int64_t deadline_ns, struct notes *notes)
+static int download(const char *kind, const char *build_id, int64_t deadline_ns,
+                    struct notes *notes)
 {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) < 0)
@@ -112,7 +114,7 @@ static int download(const char *build_id, int64_t deadline_ns, struct notes *not
     CLEANUP(close_fd) int in = ends[0];
     pid_t pid = fork();
     if (pid == 0)
-        run_client(build_id, ends[1]);
+        run_client(kind, build_id, ends[1]);
     close(ends[1]);
     if (pid < 0)
         return -1;
@@ -120,7 +122,7 @@ static int download(const char *build_id, int64_t deadline_ns, struct notes *not
     char path[PATH_MAX];
     bool is_done = read_line_by(in, deadline_ns, path, sizeof(path));
     if (!is_done)
-        cancel_client(pid, build_id);
+        cancel_client(pid, kind, build_id);
     if (clock_now_ns() >= deadline_ns)
         notes_add(notes,
                   "gave up on debuginfod after %d s, so some names may be missing; "
@@ -136,7 +138,7 @@ static int download(const char *build_id, int64_t deadline_ns, struct notes *not
     return fd;
 }
 
-int debuginfod_fetch(const char *build_id, int64_t deadline_ns, struct notes *notes)
+static int fetch(const char *kind, const char *build_id, int64_t deadline_ns, struct notes *notes)
 {
     if (!is_build_id(build_id) || clock_now_ns() >= deadline_ns)
         return -1;
@@ -145,9 +147,23 @@ int debuginfod_fetch(const char *build_id, int64_t deadline_ns, struct notes *no
     int death_signal = 0;
     prctl(PR_GET_PDEATHSIG, &death_signal);
     prctl(PR_SET_PDEATHSIG, SIGTERM);
-    int fd = download(build_id, deadline_ns, notes);
+    int fd = download(kind, build_id, deadline_ns, notes);
     prctl(PR_SET_PDEATHSIG, death_signal);
     if (getppid() != parent)
         raise(death_signal);
+    return fd;
+}
+
+int debuginfod_fetch(const char *build_id, int64_t deadline_ns, struct notes *notes)
+{
+    return fetch("debuginfo", build_id, deadline_ns, notes);
+}
+
+int debuginfod_fetch_code(const char *build_id, int64_t deadline_ns, struct notes *notes)
+{
+    sigset_t cancelling = cancelling_signals(), before;
+    sigprocmask(SIG_BLOCK, &cancelling, &before);
+    int fd = fetch("executable", build_id, deadline_ns, notes);
+    sigprocmask(SIG_SETMASK, &before, NULL);
     return fd;
 }

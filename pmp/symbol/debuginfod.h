@@ -13,3 +13,6 @@ int64_t debuginfod_time_limit_ns(void);
 // SIGINT, SIGTERM or SIGHUP, which the caller must have blocked; nothing partial stays in the
 // cache.
 int debuginfod_fetch(const char *build_id, int64_t deadline_ns, struct notes *notes);
+// The same for the program or library itself. It blocks those signals by itself, for as long as it
+// takes.
+int debuginfod_fetch_code(const char *build_id, int64_t deadline_ns, struct notes *notes);

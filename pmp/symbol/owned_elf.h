@@ -30,6 +30,13 @@ static inline bool file_has_section(const struct elf_file *file, const char *nam
     return elf_file_section(file, name, &header);
 }
 
+// A debug file has the build id of its module, and none of what is loaded.
+static inline bool file_has_code(const struct elf_file *file)
+{
+    return file_has_section(file, ".text") || file_has_section(file, ".dynamic") ||
+           !file_has_section(file, ".shstrtab");
+}
+
 static inline bool file_has_dwarf(const struct elf_file *file)
 {
     return file_has_section(file, ".debug_info") || file_has_section(file, ".zdebug_info");

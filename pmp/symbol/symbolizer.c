@@ -33,6 +33,12 @@ struct symbolizer {
 
 typedef VEC(struct naming_job) job_list;
 
+struct symbol_source symbol_source_in_store(void *store, uint32_t handle)
+{
+    struct object_files files = object_store_files(store, handle);
+    return (struct symbol_source){.fd = files.fd, .root_fd = files.root_fd, .is_jit = files.is_jit};
+}
+
 struct symbolizer *symbolizer_create(struct symbolizer_config config, struct notes *notes)
 {
     struct symbolizer *symbolizer = mem_zeroed(1, sizeof(*symbolizer));

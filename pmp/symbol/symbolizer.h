@@ -20,6 +20,9 @@ struct symbol_source {
     bool is_jit;
 };
 
+// For `source_of`, with an object store as the context.
+struct symbol_source symbol_source_in_store(void *store, uint32_t handle);
+
 struct symbolizer_config {
     const char *const *debug_dirs;
     size_t debug_dir_count;

@@ -24,6 +24,8 @@ struct program_start program_start_decode(struct bytes auxiliary_vector)
             start.random_addr = value;
         else if (type == AT_PHDR)
             start.headers_addr = value;
+        else if (type == AT_SYSINFO_EHDR)
+            start.vdso_addr = value;
     }
     return start;
 }

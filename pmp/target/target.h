@@ -1,5 +1,6 @@
-// One process's memory, maps and files, wherever they come from: a live process (live.h) or a
-// fake one (fake.h). Code that reads a process only through these functions works on any form.
+// One process's memory, maps and files, wherever they come from: a live process (live.h), a core
+// (pmp/core) or a fake (fake.h). Code that reads a process only through these functions works on
+// any form.
 //
 // A target can change or vanish between any two reads, so a failed read is no error.
 #pragma once
@@ -15,6 +16,7 @@ struct program_start {
     uint64_t random_addr;  // of 16 random bytes; 0 during an exec, or without permission
     uint64_t headers_addr; // of the program's own ELF segment headers
     uint64_t initial_sp;   // 0 if unknown
+    uint64_t vdso_addr;
     bool is_32_bit;
 };
 
@@ -23,6 +25,7 @@ struct target_identity {
     pid_t inner_pid; // in its own pid namespace
     uid_t owner;
     time_t started; // 0 if unknown
+    bool is_gone;   // then nothing else is known, and it has had all the time that it will get
 };
 
 // An executable mapping whose file is wanted.

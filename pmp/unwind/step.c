@@ -331,7 +331,7 @@ static bool step_without_rule(struct walk *walk)
 void step_start(struct walk *walk, const struct registers *registers)
 {
     walk->mapping = NULL;
-    restart_at(walk, registers, false);
+    restart_at(walk, registers, registers->in_call);
 }
 
 struct rule step_rule(const struct walk *walk)

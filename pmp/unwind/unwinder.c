@@ -96,7 +96,7 @@ static void walk_once(struct unwinder *unwinder, struct walk_subject subject, st
         rule = step_rule(walk);
         // After a jump through a register, the registers can look as they do in a system call.
         bool in_syscall = registers->in_syscall && rule.follows_call;
-        bool is_past = stack->frames.len ? walk->is_return && !rule.is_entered : in_syscall;
+        bool is_past = walk->is_return ? !rule.is_entered : !stack->frames.len && in_syscall;
         // The leaf of a system call is the function that the program called for it.
         bool may_be_relay = stack->frames.len ? is_in_relay : in_syscall;
         stack->frames.len -= is_in_relay;

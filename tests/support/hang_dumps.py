@@ -43,13 +43,24 @@ class Dump:
     """The JSON of one run."""
 
     def __init__(self, pid, *args, duration=0, status=0):
-        done = pmp("dump", "--json", "-p", pid, "-d", duration, *args, status=status)
+        self.read("-p", pid, "-d", duration, *args, status=status)
+
+    def read(self, *args, status, is_likely=False, **options):
+        done = pmp("dump", "--json", *args, status=status, **options)
         self.warnings = done.stderr
         self.json = json.loads(done.stdout)
         self.verdict, self.deadlocks = self.json["verdict"], self.json["deadlocks"]
         self.threads = self.json["processes"][0]["threads"]
         self.by_name = {thread["name"]: thread for thread in self.threads}
-        assert bool(self.deadlocks) == (status == 3) == ("eadlock" in self.verdict)
+        assert bool(self.deadlocks) == (status == 3)
+        assert ("eadlock" in self.verdict) == (status == 3 or is_likely)
+
+
+class FileDump(Dump):
+    """The same of a core or a saved dump."""
+
+    def __init__(self, *args, status=0, **options):
+        self.read(*args, status=status, **options)
 
 
 def text_dump(pid, *args, status=0):

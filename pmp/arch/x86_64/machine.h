@@ -5,6 +5,7 @@
 #include <sys/user.h>
 
 #define MACHINE_NAME "x86-64"
+enum { MACHINE_IN_ELF = 62 };
 
 // DWARF's numbers, which are also libunwind's.
 enum { REGISTER_FP = 6, REGISTER_SP = 7, REGISTER_PC = 16, REGISTER_COUNT = 17 };

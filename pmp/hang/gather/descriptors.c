@@ -14,6 +14,7 @@ struct reader {
     struct socket_table *sockets;
     const struct snapshot_thread *thread;
     const struct target *target;
+    bool is_live;
 };
 
 static bool is_fifo(const struct snapshot_thread *thread, const char *path)
@@ -25,8 +26,9 @@ static bool is_fifo(const struct snapshot_thread *thread, const char *path)
 static struct wait_file read_file(const struct reader *reader, int fd)
 {
     const struct snapshot_thread *thread = reader->thread;
-    char link[LINK_SIZE], path[64];
-    fd_read_link(thread->tid, fd, link);
+    char link[LINK_SIZE] = "", path[64];
+    if (reader->is_live)
+        fd_read_link(thread->tid, fd, link);
     snprintf(path, sizeof(path), "/proc/%d/fd/%d", thread->tid, fd);
     struct wait_file file = {.type = link[0] ? FILE_OTHER : FILE_CLOSED,
                              .fd = fd,
@@ -102,7 +104,7 @@ static void read_poll(const struct reader *reader, struct wait *wait)
     wait->is_from_memory = syscall_kind(call->number) != SYSCALL_EPOLLS;
     if (wait->is_from_memory)
         arguments_polled(reader->target, call, &fds);
-    else
+    else if (reader->is_live)
         list_registered(reader->thread->tid, (int)call->arguments[0], &fds);
     wait->kind = WAITS_POLL;
     wait->object = ON_DESCRIPTORS;
@@ -141,6 +143,8 @@ static void read_path_call(const struct reader *reader, struct wait *wait)
     if (!name)
         return;
     wait->is_from_memory = true;
+    if (!reader->is_live)
+        return set_path(reader, WAITS_FILE, FILE_OTHER, name, wait);
     bool has_folder = syscall_kind(call->number) == SYSCALL_USES_PATH_AT;
     CLEANUP(free_ptr)
     char *path = make_absolute(thread->tid, has_folder ? (int)call->arguments[0] : AT_FDCWD, name);
@@ -174,11 +178,11 @@ static bool waits_for_file_lock(const struct syscall *call)
     return !syscall_is(call->number, "fcntl") || command == F_SETLKW || command == F_OFD_SETLKW;
 }
 
-void descriptors_read_wait(struct snapshot *snapshot, struct socket_table *sockets,
-                           const struct snapshot_thread *thread, struct wait *wait)
+void descriptors_read_wait(struct snapshot *snapshot, const struct target *target,
+                           struct socket_table *sockets, const struct snapshot_thread *thread,
+                           struct wait *wait)
 {
-    struct live_target live = guarded_target(thread->pid, thread->tid);
-    const struct reader reader = {snapshot, sockets, thread, &live.target};
+    const struct reader reader = {snapshot, sockets, thread, target, .is_live = sockets};
     const struct syscall *call = &thread->blocked.call;
     switch (syscall_kind(call->number)) {
     case SYSCALL_READS:

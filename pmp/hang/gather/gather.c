@@ -8,6 +8,7 @@
 #include "pmp/hang/gather/second_look.h"
 #include "pmp/hang/gather/socket_peers.h"
 
+#include <sys/utsname.h>
 #include <unistd.h>
 
 // How many threads outside the targets a chain may lead to.
@@ -142,6 +143,11 @@ static void count_other_children(struct snapshot *snapshot, struct process_list 
     }
 }
 
+static struct profile *name_stacks(void *recorder, const struct profile *unnamed)
+{
+    return recorder_name(recorder, unnamed);
+}
+
 static void read_beyond_targets(void *context)
 {
     struct gathering *gathering = context;
@@ -155,6 +161,19 @@ static void read_beyond_targets(void *context)
         process->cpu_after_ns = process_cpu_ns(process->pid);
 }
 
+static struct origin read_origin(struct snapshot *snapshot)
+{
+    struct utsname machine = {0};
+    char boot_id[64];
+    uname(&machine);
+    proc_read(boot_id, sizeof(boot_id), "/proc/sys/kernel/random/boot_id");
+    boot_id[strcspn(boot_id, "\n")] = '\0';
+    return (struct origin){.unix_ns = clock_read_ns(CLOCK_REALTIME),
+                           .host = snapshot_string(snapshot, machine.nodename),
+                           .kernel = snapshot_string(snapshot, machine.release),
+                           .boot_id = snapshot_string(snapshot, boot_id)};
+}
+
 struct snapshot *gather_snapshot(struct recorder *recorder, struct census *census,
                                  const pid_list *pids, const struct selection *selection,
                                  struct notes *notes)
@@ -163,6 +182,7 @@ struct snapshot *gather_snapshot(struct recorder *recorder, struct census *censu
                                   .pids = pids,
                                   .selection = selection,
                                   .cache.recorder = recorder};
+    gathering.snapshot->origin = read_origin(gathering.snapshot);
     recorder_threads(recorder, &gathering.views);
     await_released(&gathering.views);
     // Locks are read before frames are named, which takes long enough for them to change hands.
@@ -171,11 +191,23 @@ struct snapshot *gather_snapshot(struct recorder *recorder, struct census *censu
     guard_run(read_beyond_targets, &gathering, notes);
     // A sampler that is stuck gives no views, and may yet go on with its census.
     if (gathering.views.len) {
-        census_add(census, gathering.snapshot, recorder, &gathering.views);
+        census_add(census, gathering.snapshot, (struct profile_namer){name_stacks, recorder},
+                   &gathering.views);
         census_destroy(census);
     }
     vec_deinit(&gathering.views);
     proc_cache_clear(&gathering.cache);
     int_map_deinit(&gathering.has_wait);
     return gathering.snapshot;
+}
+
+void gather_turns(struct snapshot *snapshot)
+{
+    vec_each(thread, &snapshot->threads) {
+        char text[PROC_SCHEDSTAT_SIZE];
+        struct proc_schedstat counts;
+        if (proc_read(text, sizeof(text), "/proc/%d/task/%d/schedstat", thread->pid, thread->tid) &&
+            proc_parse_schedstat(text, &counts))
+            thread->turns = counts.times_scheduled;
+    }
 }

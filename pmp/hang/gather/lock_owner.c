@@ -82,9 +82,6 @@ static void find_private_owner(struct snapshot *snapshot, struct proc_cache *cac
         set_holder(snapshot, holder, wait);
     else
         find_in_parent(snapshot, cache, pid, lock->inner_tid, wait);
-    // The kernel hands such a mutex on when its owner exits, wherever that is.
-    if (!wait->holders.len && lock->inherits_priority)
-        wait->is_certain = false;
 }
 
 // Every live thread that has this id in its own pid namespace.
@@ -176,12 +173,17 @@ void lock_owner_find(struct snapshot *snapshot, struct proc_cache *cache,
     } else {
         find_private_owner(snapshot, cache, waiter->pid, lock, wait);
     }
+    lock_owner_conclude(lock, wait);
+}
+
+void lock_owner_conclude(const struct glibc_lock *lock, struct wait *wait)
+{
     wait->is_unchecked = lock->is_unchecked;
     wait->inherits_priority = lock->inherits_priority;
     if (wait->holders.len)
         return;
-    // A join ends when its thread exits.
-    wait->is_certain &= lock->kind != USE_JOIN;
+    // A join ends when its thread exits, and the kernel then hands on a mutex that it manages.
+    wait->is_certain &= lock->kind != USE_JOIN && !lock->inherits_priority;
     wait->owner_is_gone = lock->kind != USE_JOIN;
     wait->gone_owner = lock->inner_tid;
 }

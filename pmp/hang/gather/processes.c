@@ -56,6 +56,8 @@ struct snapshot_process *process_read(struct snapshot *snapshot, pid_t pid)
     if (process || !proc_read_stat(pid, &stat))
         return process;
     process = snapshot_add_process(snapshot, pid, stat.name);
+    process->start_ticks = stat.start_ticks;
+    process->initial_sp = stat.initial_sp;
     process->cpu_before_ns = process_cpu_ns(pid);
     process_refresh(process);
     CLEANUP(text_deinit) struct text command = {0};

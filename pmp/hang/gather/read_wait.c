@@ -2,10 +2,10 @@
 
 #include "collapse/base/clock.h"
 #include "pmp/hang/gather/arguments.h"
+#include "pmp/hang/gather/call_wait.h"
 #include "pmp/hang/gather/children.h"
 #include "pmp/hang/gather/descriptors.h"
 #include "pmp/hang/gather/file_locks.h"
-#include "pmp/hang/gather/futex_use.h"
 #include "pmp/hang/gather/guard.h"
 #include "pmp/hang/gather/language_lock.h"
 #include "pmp/hang/gather/lock_owner.h"
@@ -50,18 +50,6 @@ static void set_timeout(pid_t pid, struct call_timeout timeout, struct wait *wai
                           : timeout.seconds;
 }
 
-static void set_kind(struct wait *wait, enum wait_kind kind, enum wait_object object)
-{
-    wait->kind = kind;
-    wait->object = object;
-}
-
-static void set_refused(struct wait *wait)
-{
-    set_kind(wait, WAITS_MUTEX, ON_FUTEX);
-    wait->is_refused = wait->is_certain = true;
-}
-
 void wait_read(struct snapshot *snapshot, struct proc_cache *cache,
                const struct snapshot_thread *thread, struct wait *wait)
 {
@@ -70,38 +58,21 @@ void wait_read(struct snapshot *snapshot, struct proc_cache *cache,
         return;
     struct live_target live = guarded_target(thread->pid, thread->tid);
     set_timeout(thread->pid, arguments_timeout(&live.target, call), wait);
-    set_kind(wait, WAITS_OTHER, ON_UNKNOWN);
-    switch (syscall_kind(call->number)) {
-    case SYSCALL_FUTEX: {
-        if (refused_mutex_shows_in_code(&live.target, &thread->blocked))
-            return set_refused(wait);
+    switch (call_wait_read(&live.target, &thread->blocked, wait)) {
+    case CALL_SAYS_ALL:
+        if (call->number == -1 && snapshot_process(snapshot, thread->pid)->is_frozen)
+            wait->object = ON_FREEZER;
+        return;
+    case CALL_ON_FUTEX: {
         if (language_lock_read(snapshot, cache, thread, wait))
             return;
-        struct glibc_lock lock = glibc_lock_read(&live.target, call);
-        set_kind(wait, futex_use_kind(lock.kind), ON_FUTEX);
-        wait->futex.address = lock.address;
-        wait->futex.readers = lock.readers;
+        struct glibc_lock lock = call_wait_read_futex(&live.target, call, wait);
         if (lock.has_owner)
             lock_owner_find(snapshot, cache, thread, &lock, wait);
         return;
     }
-    case SYSCALL_SLEEPS:
-        return set_kind(wait, WAITS_SLEEP, ON_EVENT);
-    case SYSCALL_AWAITS_SIGNAL:
-        return set_kind(wait, WAITS_SIGNAL, ON_EVENT);
-    case SYSCALL_AWAITS_CHILD:
-        return set_kind(wait, WAITS_CHILD, ON_CHILDREN);
-    case SYSCALL_AWAITS_SEMAPHORE:
-        wait->semaphore_set = (int)call->arguments[0];
-        return set_kind(wait, WAITS_SEMAPHORE, ON_SEMAPHORE_SET);
-    case SYSCALL_OTHER:
-        if (call->number == -1 && snapshot_process(snapshot, thread->pid)->is_frozen)
-            wait->object = ON_FREEZER;
-        else if (arguments_ask_for_vfork(&live.target, call))
-            set_kind(wait, WAITS_CHILD, ON_CHILDREN);
-        return;
-    default:
-        return descriptors_read_wait(snapshot, &cache->sockets, thread, wait);
+    case CALL_ON_FILES:
+        return descriptors_read_wait(snapshot, &live.target, &cache->sockets, thread, wait);
     }
 }
 
@@ -121,7 +92,7 @@ void wait_find_holders(struct snapshot *snapshot, struct proc_cache *cache,
     else if (wait->kind == WAITS_CHILD || awaits_sigchld)
         children_find_holders(snapshot, cache, thread, wait);
     else if (refused_mutex_shows_in_stack(snapshot->profile, thread))
-        set_refused(wait);
+        call_wait_set_refused(wait);
     if (wait->is_certain && wait_ends_on_signal(wait))
         wait->has_other_child = children_include_other(cache, thread->pid, &wait->holders);
 }

@@ -2,6 +2,7 @@
 
 #include "pmp/hang/gather/futex_use.h"
 #include "pmp/hang/gather/shown_stack.h"
+#include "pmp/hang/naming.h"
 
 // A thread that was renamed has several rows in the profile. This keeps the latest.
 static void find_samples(struct snapshot *snapshot, struct int_map *row_by_tid)
@@ -43,48 +44,19 @@ static void add_watches(struct snapshot *snapshot, struct recorder *recorder,
     }
 }
 
-static void name_futex(struct snapshot *snapshot, struct recorder *recorder,
-                       struct symbolizer *symbolizer, struct snapshot_thread *thread)
+static void identify_futexes(struct snapshot *snapshot, struct recorder *recorder)
 {
-    // Only a lock's own start is known. Any other futex lies somewhere inside its object, so one
-    // this near the start of a variable is taken to be the whole variable's.
-    enum { OBJECT_SIZE = 48 };
-    struct wait *wait = &thread->wait;
-    struct module_ref module;
-    uint64_t offset;
-    if (!recorder_locate(recorder, thread->pid, wait->futex.address, &module, &offset))
-        return;
-    struct data_symbol symbol = symbolizer_find_data(symbolizer, module, offset);
-    if (!symbol.name)
-        return;
-    wait->futex.variable = snapshot_string(snapshot, symbol.name);
-    wait->futex.offset = wait_is_for_lock(wait) || symbol.offset >= OBJECT_SIZE ? symbol.offset : 0;
-}
-
-static void identify_futexes(struct snapshot *snapshot, struct recorder *recorder,
-                             struct symbolizer *symbolizer)
-{
-    // Each look-up of a new address starts a process, so only locks are all named.
-    enum { MOST_NAMED = 64 };
-    CLEANUP(int_map_deinit) struct int_map first_waiter = {0};
-    size_t others_named = 0;
+    CLEANUP(variable_namer_deinit)
+    struct variable_namer namer = {.symbolizer = recorder_symbolizer(recorder)};
     vec_each(thread, &snapshot->threads) {
         struct wait *wait = &thread->wait;
+        struct module_ref module;
+        uint64_t offset;
         if (wait->object != ON_FUTEX)
             continue;
         futex_use_identify(snapshot, thread);
-        uint64_t key = hash_u64(wait->futex.address) ^ thread->pid;
-        const struct snapshot_thread *first =
-            snapshot_thread(snapshot, (pid_t)int_map_get(&first_waiter, key));
-        if (first) {
-            wait->futex.variable = first->wait.futex.variable;
-            wait->futex.offset = first->wait.futex.offset;
-            continue;
-        }
-        int_map_set(&first_waiter, key, thread->tid);
-        if (!wait->futex.words && (wait_is_for_lock(wait) || others_named < MOST_NAMED))
-            name_futex(snapshot, recorder, symbolizer, thread);
-        others_named += !wait_is_for_lock(wait) && wait->futex.variable;
+        if (recorder_locate(recorder, thread->pid, wait->futex.address, &module, &offset))
+            variable_namer_name(&namer, snapshot, wait, module, offset);
     }
 }
 
@@ -98,5 +70,5 @@ void recording_add(struct snapshot *snapshot, struct recorder *recorder,
     watch->profile = NULL;
     snapshot->watched_ns = watch->counts.ticks > 1 ? watch->end_ns : 0;
     add_watches(snapshot, recorder, views);
-    identify_futexes(snapshot, recorder, recorder_symbolizer(recorder));
+    identify_futexes(snapshot, recorder);
 }

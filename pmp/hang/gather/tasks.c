@@ -108,12 +108,12 @@ struct translation {
 };
 
 static struct translation translate(const struct census *census, struct snapshot *snapshot,
-                                    struct recorder *recorder)
+                                    struct profile_namer namer)
 {
     struct translation to = {mem_zeroed(census->place_by_key.count + 1, sizeof(stack_id)),
                              mem_zeroed(strings_count(&census->strings) + 1, sizeof(string_id))};
     CLEANUP(profile_destroy_at_exit)
-    struct profile *named = recorder_name(recorder, census->stacks.profile);
+    struct profile *named = namer.name(namer.context, census->stacks.profile);
     CLEANUP(copier_deinit) struct copier copier;
     copier_init(&copier, named, snapshot->profile);
     vec_each(thread, &named->threads)
@@ -133,12 +133,12 @@ static struct snapshot_task translated(struct translation to, struct snapshot_ta
     return task;
 }
 
-void census_add(struct census *census, struct snapshot *snapshot, struct recorder *recorder,
+void census_add(struct census *census, struct snapshot *snapshot, struct profile_namer namer,
                 const thread_view_list *views)
 {
     if (!census->last.len)
         return;
-    struct translation to = translate(census, snapshot, recorder);
+    struct translation to = translate(census, snapshot, namer);
     CLEANUP(int_map_deinit) struct int_map tid_by_task = {0};
     vec_each(view, views)
         if (view->task)

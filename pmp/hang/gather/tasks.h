@@ -1,8 +1,8 @@
 // Takes the sampler's census of tasks, and puts it into a snapshot.
 #pragma once
 
-#include "pmp/hang/snapshot.h"
-#include "pmp/record/recorder.h"
+#include "pmp/hang/naming.h"
+#include "pmp/sample/sampler.h"
 
 struct census;
 
@@ -14,5 +14,5 @@ void census_destroy(struct census *census);
 struct task_census census_hooks(struct census *census, bool wants_first);
 
 // Call it once the snapshot has its profile and its threads' stacks.
-void census_add(struct census *census, struct snapshot *snapshot, struct recorder *recorder,
+void census_add(struct census *census, struct snapshot *snapshot, struct profile_namer namer,
                 const thread_view_list *views);

@@ -13,7 +13,9 @@ struct chooser {
 
 static bool is_covered(const struct chooser *chooser, const struct judged_thread *thread)
 {
-    return thread->is_stuck || int_map_get(&chooser->covered, thread->seen->tid);
+    bool is_told_as_crash = thread->has_crashed && !thread->wait.kind;
+    return thread->is_stuck || is_told_as_crash ||
+           int_map_get(&chooser->covered, thread->seen->tid);
 }
 
 static size_t room_used(const struct judgement *judgement)

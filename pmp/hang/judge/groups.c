@@ -34,6 +34,8 @@ static uint64_t group_key(const struct snapshot *snapshot, const struct judged_t
                         thread->seen->state,
                         thread->seen->blocked.call.number,
                         thread->is_deadlocked,
+                        thread->has_crashed,
+                        thread->seen->movement,
                         thread->lock_waiters > 0,
                         title_key(snapshot, thread->process)};
     return hash_bytes(parts, sizeof(parts));
@@ -43,6 +45,8 @@ static enum evidence evidence_of(const struct judged_thread *thread)
 {
     const struct wait *wait = &thread->wait;
     bool is_lock = wait_is_for_lock(wait);
+    if (thread->has_crashed && !wait->kind)
+        return EVIDENCE_CRASH;
     if (thread->is_deadlocked)
         return EVIDENCE_DEADLOCK;
     if (thread->lock_waiters)
@@ -60,8 +64,7 @@ static enum evidence evidence_of(const struct judged_thread *thread)
 static int compare_groups(const void *left, const void *right)
 {
     const struct thread_group *a = left, *b = right;
-    return COMPARE(a->keeps_house, b->keeps_house) ?:
- COMPARE(b->evidence, a->evidence)        ?:
+    return COMPARE(b->threads.data[0]->has_crashed, a->threads.data[0]->has_crashed) ?: COMPARE(a->keeps_house, b->keeps_house) ?: COMPARE(b->evidence, a->evidence)        ?:
            COMPARE(b->score, a->score)              ?:
            COMPARE(b->threads.len, a->threads.len)  ?:
            COMPARE(a->threads.data[0]->seen->tid, b->threads.data[0]->seen->tid);

@@ -60,7 +60,9 @@ struct judgement *judge_snapshot(const struct snapshot *snapshot)
     vec_each(thread, &snapshot->threads) {
         struct judged_thread judged = {.seen = thread,
                                        .process = snapshot_process(snapshot, thread->pid),
-                                       .wait = thread->wait};
+                                       .wait = thread->wait,
+                                       .has_crashed = snapshot->crash.signal &&
+                                                      snapshot->crash.tid == thread->tid};
         vec_push(&judgement->threads, judged);
     }
     find_halts(judgement);

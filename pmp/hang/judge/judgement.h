@@ -32,6 +32,7 @@ struct judged_thread {
     struct wait wait; // as seen, less what a second look did not bear out; it owns no memory
     enum activity activity;
     size_t lock_waiters; // threads that wait for a lock that it holds
+    bool has_crashed;    // it got the signal of the snapshot's crash
     bool is_deadlocked;  // one of a deadlock
     bool is_only_likely; // that is not proven
     bool is_stuck;       // that, or waiting behind one
@@ -66,6 +67,7 @@ enum evidence {
     EVIDENCE_DISK,
     EVIDENCE_HOLDS_LOCK,
     EVIDENCE_DEADLOCK,
+    EVIDENCE_CRASH, // in its own code; a signal from outside may find a thread in any wait
 };
 
 // Shown threads with the same stack and the same kind of wait.

@@ -24,6 +24,12 @@ static bool may_await_handover(const struct judged_thread *thread)
     return thread->wait.is_unchecked && (thread->wait.owner_is_gone || waits_for_itself(thread));
 }
 
+bool thread_yields_to_handler(const struct judged_thread *thread)
+{
+    return wait_ends_on_signal(&thread->wait) || thread->wait.is_interruptible ||
+           may_await_handover(thread);
+}
+
 // It will do nothing unless another thread of its process does something first.
 static bool is_dormant(const struct judged_thread *thread)
 {
@@ -56,8 +62,7 @@ static enum doubt doubt_of(const struct judged_thread *thread, long powerless_th
     bool has_free_thread = powerless_threads < process->thread_count - process->has_dead_leader;
     if (wait_ends_on_signal(wait) && (thread->seen->state == STATE_STOPPED || process->is_frozen))
         return DOUBT_HALTED;
-    if (process->catches_timer &&
-        (wait_ends_on_signal(wait) || wait->is_interruptible || may_await_handover(thread)))
+    if (process->catches_timer && thread_yields_to_handler(thread))
         return DOUBT_TIMER;
     if (wait_ends_on_signal(wait) && process->catches_any_signal &&
         (wait->has_other_child || has_free_thread))

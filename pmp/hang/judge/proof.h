@@ -11,5 +11,8 @@
 // not proven to be stuck, and sets `doubt` in those that are the reason.
 void proof_narrow(struct judgement *judgement, bool *set);
 
+// Whether a signal's handler could end its wait, although no holder lets go.
+bool thread_yields_to_handler(const struct judged_thread *thread);
+
 // Whether only another thread of its process, a signal or a timeout can wake it.
 bool thread_waits_for_sibling(const struct judged_thread *thread);

@@ -172,7 +172,8 @@ static void describe_example(struct text *out, const struct snapshot *snapshot,
     }
     describe_doing(out, snapshot, finding->example,
                    (struct manner){.is_plural = finding->objects == 1 && finding->threads.len > 1});
-    if (!wait->is_over && (wait->kind == WAITS_PIPE || wait->kind == WAITS_FILE_LOCK))
+    if (!wait->is_over && !snapshot->origin.is_core &&
+        (wait->kind == WAITS_PIPE || wait->kind == WAITS_FILE_LOCK))
         text_printf(out, "; no process that pmp can see is on the other side");
     else if (lacks_owner)
         text_printf(out, "; no owner is recorded");

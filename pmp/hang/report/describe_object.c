@@ -145,7 +145,7 @@ static void describe_files(struct text *out, const struct snapshot *snapshot,
     if (wait->kind == WAITS_FIFO_OPEN)
         return describe_fifo_open(out, snapshot, wait);
     if (wait_is_known_by_call(wait))
-        text_printf(out, "in %s on ", syscall_name(call));
+        text_printf(out, "in %s on ", syscall_name(call) ?: "a system call");
     else if (wait->kind == WAITS_FILE_LOCK)
         text_printf(out, "for a lock on ");
     else if (wait->kind == WAITS_ACCEPT)
@@ -161,6 +161,8 @@ static void describe_call(struct text *out, long call)
 {
     if (call == -1)
         text_printf(out, "in the kernel, outside any system call (as in a page fault)");
+    else if (call == SYSCALL_OF_ANOTHER_SYSTEM)
+        text_printf(out, "in a system call that this pmp does not know");
     else if (syscall_name(call))
         text_printf(out, "in %s", syscall_name(call));
     else

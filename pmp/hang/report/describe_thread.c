@@ -34,7 +34,8 @@ void describe_holder(struct text *out, const struct snapshot *snapshot, struct h
         return;
     }
     bool is_one_of_many = holder.tid && process->thread_count > 1;
-    text_printf(out, "%s (", is_one_of_many && thread ? thread->name : process->name);
+    text_printf(out, "%s (",
+                is_one_of_many && thread ? snapshot_thread_name(thread) : process->name);
     if (is_one_of_many)
         text_printf(out, "tid %d%s", holder.tid, process->is_target ? "" : " of ");
     if (!is_one_of_many || !process->is_target)

@@ -2,11 +2,16 @@
 
 #include "collapse/base/clock.h"
 #include "collapse/report/stall_words.h"
+#include "pmp/hang/judge/proof.h"
 #include "pmp/hang/report/describe_finding.h"
+#include "pmp/hang/report/describe_movement.h"
+#include "pmp/hang/report/describe_origin.h"
 #include "pmp/hang/report/describe_tasks.h"
 #include "pmp/hang/report/describe_thread.h"
 #include "pmp/hang/report/describe_wait.h"
 #include "pmp/runtime/runtime.h"
+
+#include <string.h>
 
 enum { MOST_IN_CYCLE = 12, MOST_AT_ABANDONED_LOCK = 2 };
 
@@ -53,6 +58,11 @@ static void describe_deadlock(struct text *out, const struct snapshot *snapshot,
     }
     if (count > most)
         text_printf(out, "  and %zu more\n", count - most);
+    bool yields_to_handler = false;
+    vec_each(thread, &deadlock->threads)
+        yields_to_handler |= thread_yields_to_handler(*thread);
+    if (snapshot->origin.is_core && yields_to_handler)
+        text_printf(out, "  unless a signal's handler would have ended that; a core shows none\n");
     if (deadlock->is_likely)
         text_printf(
             out, "  a Lock records no owner, so this goes by the `with` blocks that they are in\n");
@@ -104,7 +114,7 @@ static void describe_children(struct text *out, const struct snapshot *snapshot)
                     children > 1 ? "es" : "", children > 1 ? "them" : "it");
 }
 
-static void describe_totals(struct text *out, const struct totals *totals)
+static void describe_totals(struct text *out, const struct totals *totals, bool is_core)
 {
     static const char *const words[] = {"blocked", "waking only to wait again", "spinning"};
     const char *chosen = totals->is_whole ? "" : " chosen";
@@ -115,19 +125,22 @@ static void describe_totals(struct text *out, const struct totals *totals)
                         : "");
         return;
     }
-    text_printf(out, "Of %zu%s thread%s: %zu working", totals->threads, chosen,
-                plural(totals->threads), totals->by_activity[ACTIVITY_WORKING]);
+    text_printf(out, "Of %zu%s thread%s: %zu %s", totals->threads, chosen, plural(totals->threads),
+                totals->by_activity[ACTIVITY_WORKING], is_core ? "running" : "working");
     for (int i = ACTIVITY_WORKING - 1; i >= 0; i--)
         if (totals->by_activity[i])
-            text_printf(out, ", %zu %s", totals->by_activity[i], words[i]);
+            text_printf(out, ", %zu %s", totals->by_activity[i], is_core ? "waiting" : words[i]);
     text_printf(out, ".\n");
 }
 
 void verdict_describe(struct text *out, const struct judgement *judgement)
 {
+    describe_crash(out, judgement->snapshot);
+    describe_cut(out, &judgement->snapshot->origin);
     vec_each(halt, &judgement->halts)
         describe_halt(out, judgement->snapshot, halt);
     describe_deadlocks(out, judgement);
+    describe_movements(out, judgement);
     describe_stalls(out, judgement);
     describe_task_findings(out, judgement);
     vec_each(finding, &judgement->findings)
@@ -136,5 +149,21 @@ void verdict_describe(struct text *out, const struct judgement *judgement)
         text_printf(out, "%s\n", judgement->hides_tasks->waits.hidden_tasks_note);
     describe_children(out, judgement->snapshot);
     describe_task_totals(out, judgement->snapshot);
-    describe_totals(out, &judgement->totals);
+    describe_totals(out, &judgement->totals, judgement->snapshot->origin.is_core);
+}
+
+void verdict_describe_in_one_line(struct text *out, const struct judgement *judgement)
+{
+    CLEANUP(text_deinit) struct text lines = {0};
+    verdict_describe(&lines, judgement);
+    for (const char *line = text_str(&lines); *line;) {
+        line += strspn(line, " ");
+        size_t len = strcspn(line, "\n");
+        const char *next = line + len + (line[len] == '\n');
+        text_printf(out, "%s%.*s%s", out->len ? " " : "", (int)len, line,
+                    len && line[len - 1] == '.' ? ""
+                    : *next == ' '              ? ";"
+                                                : ".");
+        line = next;
+    }
 }

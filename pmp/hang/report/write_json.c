@@ -1,9 +1,12 @@
 #include "pmp/hang/report/write_json.h"
 
+#include "collapse/base/clock.h"
 #include "collapse/base/json_writer.h"
 #include "collapse/report/stall_words.h"
 #include "pmp/hang/program_frames.h"
+#include "pmp/hang/report/describe_movement.h"
 #include "pmp/hang/report/describe_object.h"
+#include "pmp/hang/report/describe_origin.h"
 #include "pmp/hang/report/describe_wait.h"
 #include "pmp/hang/report/verdict.h"
 #include "pmp/runtime/runtimes.h"
@@ -127,11 +130,14 @@ static void put_thread(struct json_writer *json, const struct snapshot *snapshot
 {
     static const char *const activities[ACTIVITY_COUNT] = {"blocked", "waking", "spinning",
                                                            "working"};
+    bool is_core = snapshot->origin.is_core;
     json_begin_object(json, NULL);
     json_put_int(json, "tid", thread->seen->tid);
-    json_put_string(json, "name", thread->seen->name);
+    json_put_string(json, "name", *thread->seen->name || !is_core ? thread->seen->name : NULL);
     json_put_string(json, "state", thread_state_name(thread->seen->state));
-    json_put_string(json, "progress", thread->seen->is_shown ? activities[thread->activity] : NULL);
+    json_put_string(json, "progress",
+                    thread->seen->is_shown && !is_core ? activities[thread->activity] : NULL);
+    json_put_string(json, "since", movement_name(thread->seen->movement));
     put_known(json, "share", thread->seen->watch.share,
               roundl(thread->seen->watch.share * 1e3L) / 1e3L);
     json_put_string(json, "syscall", syscall_name(thread->seen->blocked.call.number));
@@ -171,7 +177,10 @@ static void put_process(struct json_writer *json, const struct judgement *judgem
     json_put_string(json, "name", process->name);
     put_text(json, "command", snapshot_text(judgement->snapshot, process->command));
     json_put_bool(json, "target", process->is_target);
-    json_put_bool(json, "frozen", process->is_frozen);
+    json_put_raw(json, "frozen",
+                 judgement->snapshot->origin.is_core ? "null"
+                 : process->is_frozen                ? "true"
+                                                     : "false");
     json_begin_array(json, "threads");
     vec_each(thread, &judgement->threads)
         if (thread->process == process && thread->seen->is_followed)
@@ -185,23 +194,44 @@ static void put_process(struct json_writer *json, const struct judgement *judgem
     json_end_object(json);
 }
 
-// JSON strings hold no line ends here, so each line becomes a sentence or a clause.
-static void put_verdict(struct json_writer *json, const struct judgement *judgement)
+static void put_crash(struct json_writer *json, const struct snapshot *snapshot)
 {
-    CLEANUP(text_deinit) struct text lines = {0};
-    CLEANUP(text_deinit) struct text verdict = {0};
-    verdict_describe(&lines, judgement);
-    for (const char *line = text_str(&lines); *line;) {
-        line += strspn(line, " ");
-        size_t len = strcspn(line, "\n");
-        const char *next = line + len + (line[len] == '\n');
-        text_printf(&verdict, "%s%.*s%s", verdict.len ? " " : "", (int)len, line,
-                    len && line[len - 1] == '.' ? ""
-                    : *next == ' '              ? ";"
-                                                : ".");
-        line = next;
-    }
-    json_put_string(json, "verdict", text_str(&verdict));
+    const struct crash *crash = &snapshot->crash;
+    if (!crash->signal)
+        return json_put_null(json, "crash");
+    json_begin_object(json, "crash");
+    json_put_string(json, "signal", crash_signal_name(crash->signal));
+    json_put_int(json, "tid", crash->tid);
+    json_put_string(json, "cause", crash_cause_name(crash->cause));
+    put_known(json, "address", crash->cause == CRASH_FAULT, crash->addr);
+    put_known(json, "sender", crash->sender, crash->sender);
+    put_text(json, "message", snapshot_text(snapshot, crash->message));
+    json_end_object(json);
+}
+
+static void put_time(struct json_writer *json, int64_t unix_ns)
+{
+    json_put_string(json, "time", unix_ns ? time_with_date(unix_ns).text : NULL);
+}
+
+static void put_origin(struct json_writer *json, const struct snapshot *snapshot)
+{
+    const struct origin *origin = &snapshot->origin;
+    put_time(json, origin->unix_ns);
+    put_text(json, "host", snapshot_text(snapshot, origin->host));
+    put_text(json, "kernel", snapshot_text(snapshot, origin->kernel));
+    json_put_bool(json, "core", origin->is_core);
+    json_put_bool(json, "cut_off", origin->core_size < origin->whole_core_size);
+    put_crash(json, snapshot);
+    if (!snapshot->earlier.exists)
+        return json_put_null(json, "earlier");
+    json_begin_object(json, "earlier");
+    put_time(json, snapshot->earlier.unix_ns);
+    json_begin_array(json, "ended");
+    vec_each(tid, &snapshot->earlier.ended)
+        json_put_int(json, NULL, *tid);
+    json_end_array(json);
+    json_end_object(json);
 }
 
 static void put_task_cycles(struct json_writer *json, const struct judgement *judgement)
@@ -238,7 +268,10 @@ void dump_write_json(const struct judgement *judgement, FILE *out)
 {
     struct json_writer json = {.out = out};
     json_begin_object(&json, NULL);
-    put_verdict(&json, judgement);
+    CLEANUP(text_deinit) struct text verdict = {0};
+    verdict_describe_in_one_line(&verdict, judgement);
+    json_put_string(&json, "verdict", text_str(&verdict));
+    put_origin(&json, judgement->snapshot);
     put_deadlocks(&json, judgement, "deadlocks", false);
     put_deadlocks(&json, judgement, "likely_deadlocks", true);
     put_task_cycles(&json, judgement);

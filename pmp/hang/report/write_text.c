@@ -1,6 +1,8 @@
 #include "pmp/hang/report/write_text.h"
 
 #include "pmp/hang/program_frames.h"
+#include "pmp/hang/report/describe_movement.h"
+#include "pmp/hang/report/describe_origin.h"
 #include "pmp/hang/report/describe_tasks.h"
 #include "pmp/hang/report/describe_thread.h"
 #include "pmp/hang/report/describe_wait.h"
@@ -80,7 +82,7 @@ static void write_targets(struct page *page)
     if (snapshot->watched_ns)
         text_printf(&page->line, "Watched for %.1f s: ", (double)snapshot->watched_ns / 1e9);
     else
-        text_printf(&page->line, "One look at ");
+        text_printf(&page->line, snapshot->origin.is_core ? "Core of " : "One look at ");
     vec_each(process, &snapshot->processes) {
         if (!process->is_target || ++count > MOST_PROCESSES)
             continue;
@@ -94,6 +96,9 @@ static void write_targets(struct page *page)
     if (count > MOST_PROCESSES)
         text_printf(&page->line, " and %zu more", count - MOST_PROCESSES);
     end_line(page, page->faint);
+    describe_origin(&page->line, snapshot);
+    if (page->line.len)
+        end_line(page, page->faint);
 }
 
 static void write_activities(struct page *page, const judged_list *threads)
@@ -131,15 +136,23 @@ static void write_heading(struct page *page, const struct thread_group *group)
         text_printf(&page->line, " in ");
         describe_place(&page->line, page->snapshot->profile, first->seen->stack);
     }
+    bool is_core = page->snapshot->origin.is_core;
     const char *plight = first->process->is_frozen             ? "frozen"
                          : first->seen->state == STATE_STOPPED ? "stopped"
                          : first->is_only_likely               ? "likely deadlocked"
                          : first->is_deadlocked                ? "deadlocked"
-                                                               : NULL;
+                         : !is_core                            ? NULL
+                         : first->wait.kind                    ? "waiting"
+                                                               : "running";
     if (plight)
         text_printf(&page->line, ": %s", plight);
     else
         write_activities(page, &group->threads);
+    if (first->has_crashed)
+        text_printf(&page->line, ", got %s",
+                    crash_signal_name(page->snapshot->crash.signal) ?: "the signal");
+    if (first->seen->movement)
+        text_printf(&page->line, ", %s", movement_words(first->seen->movement, group->threads.len));
     if (first->seen->state == STATE_DISK && !first->process->is_frozen)
         text_printf(&page->line, ", in D state");
     if (first->lock_waiters && !first->is_deadlocked)
@@ -166,8 +179,9 @@ static void write_members(struct page *page, const judged_list *threads)
                 vec_push(&tids, members[j]->seen->tid);
             }
         }
-        text_printf(&page->line, "%s%s (tid%s", names > 1 ? ", " : "  ",
-                    takes_all ? "others" : members[i]->seen->name, plural(tids.len));
+        const char *name = takes_all ? "others" : members[i]->seen->name;
+        text_printf(&page->line, "%s%s%stid%s", names > 1 ? ", " : "  ", name, *name ? " (" : "",
+                    plural(tids.len));
         for (size_t j = 0, last; j < tids.len; j = last + 1) {
             for (last = j; last + 1 < tids.len && tids.data[last + 1] == tids.data[last] + 1;)
                 last++;
@@ -175,7 +189,7 @@ static void write_members(struct page *page, const judged_list *threads)
             if (last > j)
                 text_printf(&page->line, "-%d", tids.data[last]);
         }
-        text_printf(&page->line, ")");
+        text_printf(&page->line, "%s", *name ? ")" : "");
     }
     end_line(page, "");
 }
@@ -272,7 +286,8 @@ static stack_id fold_recursion(const struct page *page, stack_id first)
         last = at;
         repeats++;
     }
-    if (!frame->is_language || repeats < FEWEST_FOLDED)
+    // A crash is often a recursion that has run away.
+    if ((!frame->is_language && !page->snapshot->crash.signal) || repeats < FEWEST_FOLDED)
         return first;
     fprintf(page->out, "    %s(the same, %zu more times)%s\n", page->faint, repeats, page->plain);
     return last;
@@ -348,14 +363,26 @@ static void write_task_groups(struct page *page, const struct judgement *judgeme
     end_line(page, page->faint);
 }
 
+static struct page page_for(const struct judgement *judgement, FILE *out, int columns,
+                            bool has_colour)
+{
+    return (struct page){.snapshot = judgement->snapshot,
+                         .out = out,
+                         .columns = columns,
+                         .bold = has_colour ? "\033[1m" : "",
+                         .faint = has_colour ? "\033[2m" : "",
+                         .plain = has_colour ? "\033[0m" : ""};
+}
+
+void dump_write_verdict(const struct judgement *judgement, FILE *out, int columns, bool has_colour)
+{
+    struct page page = page_for(judgement, out, columns, has_colour);
+    write_verdict(&page, judgement);
+}
+
 void dump_write_text(const struct judgement *judgement, FILE *out, int columns, bool has_colour)
 {
-    struct page page = {.snapshot = judgement->snapshot,
-                        .out = out,
-                        .columns = columns,
-                        .bold = has_colour ? "\033[1m" : "",
-                        .faint = has_colour ? "\033[2m" : "",
-                        .plain = has_colour ? "\033[0m" : ""};
+    struct page page = page_for(judgement, out, columns, has_colour);
     write_verdict(&page, judgement);
     fputc('\n', out);
     write_targets(&page);

@@ -4,6 +4,9 @@
 
 enum { WORD = sizeof(uint64_t), MOST_THREADS = 1 << 16 };
 
+const struct lock_words java_lock_words[] = {{"monitor", "Java monitor", .label = "Java monitor"},
+                                             {0}};
+
 static void forget_threads(struct java_monitors *monitors)
 {
     vec_deinit(&monitors->threads);
@@ -116,7 +119,6 @@ struct language_lock java_monitors_explain(struct java_monitors *monitors,
                                            const struct java_structs *structs,
                                            struct lock_question question)
 {
-    static const struct lock_words words = {"monitor", "Java monitor", .label = "Java monitor"};
     if (!monitors->listing || !list_serves(monitors, structs, question)) {
         forget_threads(monitors);
         list_threads(monitors, structs);
@@ -135,5 +137,5 @@ struct language_lock java_monitors_explain(struct java_monitors *monitors,
     // It says that it waits for a little longer than it does.
     uint64_t owner = find_owner(monitors, structs, monitor, question.likely_owner);
     pid_t tid = owner && owner != thread ? tid_of(structs, owner) : 0;
-    return (struct language_lock){&words, monitor, tid, .ignores_timeout = true};
+    return (struct language_lock){java_lock_words, monitor, tid, .ignores_timeout = true};
 }

@@ -13,6 +13,8 @@ struct java_monitors {
     struct int_map strangers; // the ids of waiting threads that a fresh list has lacked
 };
 
+extern const struct lock_words java_lock_words[];
+
 void java_monitors_deinit(struct java_monitors *monitors);
 struct language_lock java_monitors_explain(struct java_monitors *monitors,
                                            const struct java_structs *structs,

@@ -234,4 +234,5 @@ const struct frame_reader java_frame_reader = {
     .close = close_java,
     .at_frame = at_frame,
     .explain_lock = explain_lock,
+    .locks = java_lock_words,
 };

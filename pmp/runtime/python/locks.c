@@ -4,10 +4,15 @@
 
 enum { WORD = sizeof(uint64_t) };
 
-// The kinds of lock.
-static const struct lock_words gil = {"gil", "the GIL", "GIL", .is_only_one = true},
-                               plain = {"lock", "Python lock", .label = "Python lock"},
-                               recursive = {"rlock", "Python RLock", .label = "Python RLock"};
+const struct lock_words python_lock_words[] = {
+    {"gil", "the GIL", "GIL", .is_only_one = true},
+    {"lock", "Python lock", .label = "Python lock"},
+    {"rlock", "Python RLock", .label = "Python RLock"},
+    {0},
+};
+static const struct lock_words *const gil = &python_lock_words[0],
+                                      *const plain = &python_lock_words[1],
+                                      *const recursive = &python_lock_words[2];
 
 void python_locks_deinit(struct python_locks *locks)
 {
@@ -33,13 +38,13 @@ static void try_gil(void *context, uint64_t interpreter)
     uint64_t holder = python_word(heap, addr, GIL_HOLDER);
     bool is_held = holder && python_int32(heap, addr, GIL_IS_LOCKED) == 1;
     search->found = (struct language_lock){
-        &gil, addr, is_held ? python_tid_of_state(heap, holder) : 0, .ignores_timeout = true};
+        gil, addr, is_held ? python_tid_of_state(heap, holder) : 0, .ignores_timeout = true};
 }
 
 static const struct lock_words *kind_of(const struct python_heap *heap, uint64_t object)
 {
-    return python_is_a(heap, object, "_thread.lock")    ? &plain
-           : python_is_a(heap, object, "_thread.RLock") ? &recursive
+    return python_is_a(heap, object, "_thread.lock")    ? plain
+           : python_is_a(heap, object, "_thread.RLock") ? recursive
                                                         : NULL;
 }
 
@@ -79,7 +84,7 @@ static uint64_t plain_lock_of(struct python_heap *heap, uint64_t object)
     peek_take_failure(heap->memory);
     if (python_is_a(heap, object, "Condition"))
         object = python_find_item(heap, python_attributes(heap, object), "_lock");
-    return kind_of(heap, object) == &plain ? object : 0;
+    return kind_of(heap, object) == plain ? object : 0;
 }
 
 // A thread that waits on a condition has let go of that condition's lock, until `wait` returns.
@@ -184,13 +189,13 @@ struct language_lock python_locks_explain(struct python_locks *locks,
     uint64_t object = question.known_addr ?: question.is_quick ? 0 : find_lock(heap, question);
     struct language_lock lock = {object ? kind_of(heap, object) : NULL, object,
                                  .ends_on_signal = true};
-    if (lock.words == &recursive)
+    if (lock.words == recursive)
         lock.inner_owner =
             python_tid_of_id(heap, peek_word(heap->memory, first_field(heap, object) + WORD));
-    if (lock.words == &plain) {
+    if (lock.words == plain) {
         lock.inner_owner = find_holder(locks, threads, heap, object, question);
         lock.is_inferred = true;
     }
-    lock.needs_search = question.is_quick && !lock.inner_owner && lock.words != &recursive;
+    lock.needs_search = question.is_quick && !lock.inner_owner && lock.words != recursive;
     return lock;
 }

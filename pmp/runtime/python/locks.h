@@ -10,6 +10,8 @@ struct python_locks {
     struct int_map holder_by_lock; // from the `with` blocks of that reading
 };
 
+extern const struct lock_words python_lock_words[];
+
 void python_locks_deinit(struct python_locks *locks);
 struct language_lock python_locks_explain(struct python_locks *locks,
                                           struct python_threads *threads, struct python_heap *heap,

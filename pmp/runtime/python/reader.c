@@ -149,4 +149,5 @@ const struct frame_reader python_frame_reader = {
     .after_walk = after_walk,
     .list_thread_names = list_thread_names,
     .explain_lock = explain_lock,
+    .locks = python_lock_words,
 };

@@ -1,0 +1,98 @@
+#include "pmp/hang/report/describe_origin.h"
+
+#include "collapse/base/clock.h"
+#include "pmp/hang/report/describe_thread.h"
+
+#include <inttypes.h>
+#include <signal.h>
+
+void describe_origin(struct text *out, const struct snapshot *snapshot)
+{
+    const struct origin *origin = &snapshot->origin;
+    if (!origin->unix_ns)
+        return;
+    struct time_text time = time_with_date(origin->unix_ns);
+    text_printf(out, "Taken on %.10s at %s UTC", time.text, time_of_day(origin->unix_ns).text);
+    if (origin->host)
+        text_printf(out, " on %s", snapshot_text(snapshot, origin->host));
+    if (origin->kernel)
+        text_printf(out, " (Linux %s)", snapshot_text(snapshot, origin->kernel));
+}
+
+const char *crash_signal_name(int signal)
+{
+    static const char *const names[] = {
+        [SIGQUIT] = "SIGQUIT", [SIGILL] = "SIGILL", [SIGTRAP] = "SIGTRAP", [SIGABRT] = "SIGABRT",
+        [SIGBUS] = "SIGBUS",   [SIGFPE] = "SIGFPE", [SIGSEGV] = "SIGSEGV", [SIGXCPU] = "SIGXCPU",
+        [SIGXFSZ] = "SIGXFSZ", [SIGSYS] = "SIGSYS"};
+    return (size_t)signal < ARRAY_LEN(names) ? names[signal] : NULL;
+}
+
+const char *crash_cause_name(enum crash_cause cause)
+{
+    static const char *const names[] = {NULL, "fault", "raised", "sent", "kernel"};
+    return names[cause];
+}
+
+static const char *explain(const struct crash *crash)
+{
+    enum { NEAR = 64 << 10 };
+    if (crash->cause == CRASH_BY_KERNEL)
+        return crash->signal == SIGSEGV
+                   ? "the address is not recorded, as for one that no pointer can have"
+               : crash->signal == SIGSYS  ? "a seccomp filter forbids the system call"
+               : crash->signal == SIGXCPU ? "its limit on CPU time is used up"
+                                          : NULL;
+    if (crash->cause != CRASH_FAULT)
+        return NULL;
+    if (crash->signal == SIGSEGV && crash->addr == crash->pc)
+        return "it has called, jumped or returned to that address, which holds no code";
+    if (crash->signal == SIGSEGV && crash->addr - crash->sp + NEAR < 2 * NEAR)
+        return "that is next to its stack pointer, so the stack has probably overflowed";
+    if (crash->signal == SIGSEGV)
+        return crash->code == SEGV_MAPERR   ? "nothing is mapped there"
+               : crash->code == SEGV_ACCERR ? "that memory is protected against this use"
+                                            : NULL;
+    if (crash->signal == SIGBUS && crash->code == BUS_ADRERR)
+        return "a file is mapped there, and is too short or cannot be read or written";
+    if (crash->signal == SIGFPE && crash->code == FPE_INTDIV)
+        return "an integer was divided by zero, or the result does not fit";
+    return crash->signal == SIGILL ? "the CPU refuses the instruction there" : NULL;
+}
+
+void describe_crash(struct text *out, const struct snapshot *snapshot)
+{
+    const struct crash *crash = &snapshot->crash;
+    const struct snapshot_thread *thread = snapshot_thread(snapshot, crash->tid);
+    if (!crash->signal || !thread)
+        return;
+    text_printf(out, "Crash: ");
+    describe_thread(out, snapshot, thread, false);
+    text_printf(out, " got %s", crash_signal_name(crash->signal) ?: "a signal");
+    if (crash->cause == CRASH_FAULT)
+        text_printf(out, " at address 0x%" PRIx64, crash->addr);
+    else if (crash->cause == CRASH_RAISED)
+        text_printf(out, " from its own process");
+    else if (crash->cause == CRASH_SENT && crash->sender)
+        text_printf(out, " from pid %d", crash->sender);
+    else if (crash->cause == CRASH_SENT)
+        text_printf(out, " from outside its pid namespace");
+    if (thread->stack && profile_leaf(snapshot->profile, thread->stack)->kind != FRAME_LABEL) {
+        text_printf(out, " in ");
+        describe_place(out, snapshot->profile, thread->stack);
+    }
+    text_printf(out, ".\n");
+    if (explain(crash))
+        text_printf(out, "  %s\n", explain(crash));
+    if (crash->message)
+        text_printf(out, "  libc said: %s\n", snapshot_text(snapshot, crash->message));
+}
+
+void describe_cut(struct text *out, const struct origin *origin)
+{
+    if (origin->core_size < origin->whole_core_size)
+        text_printf(out,
+                    "The core is cut off after %" PRIu64 " of its %" PRIu64
+                    " bytes, so stacks and owners may be missing.\n",
+                    origin->core_size, origin->whole_core_size);
+}

@@ -1,0 +1,83 @@
+"""What the core of a crash says first."""
+import os
+import re
+import signal
+import subprocess
+
+import pytest
+
+from cores import await_core, dumping_in, gcore, needs_kernel_cores, take_core
+from hang_dumps import FileDump, marked_line, settle
+from harness import build, pmp, run, thread_statuses
+
+STORE = rf"in store \(crashes.c:{marked_line('crashes.c', 'store')}\)"
+ADDRESS = r"at address 0x[0-9a-f]+"
+# way: the signal, its cause, the rest of the first line, and the next
+WAYS = {
+    "null": ("SIGSEGV", "fault", f"at address 0x10 {STORE}", "nothing is mapped there"),
+    "wild": ("SIGSEGV", "kernel", STORE, "the address is not recorded"),
+    "read_only": ("SIGSEGV", "fault", f"{ADDRESS} {STORE}", "that memory is protected"),
+    "short_file": ("SIGBUS", "fault", f"{ADDRESS} {STORE}", "a file is mapped there"),
+    "bad_call": ("SIGSEGV", "fault",
+                 rf"at address 0x0 in bad_call \(crashes.c:{marked_line('crashes.c', 'call')}\)",
+                 "it has called, jumped or returned to that address"),
+    "recurse": ("SIGSEGV", "fault", rf"{ADDRESS} in recurse \S+", "that is next to its stack"),
+    "divide": ("SIGFPE", "fault", rf"{ADDRESS} in divide \S+", "an integer was divided by zero"),
+    "assertion": ("SIGABRT", "raised", r"from its own process in assertion \S+",
+                  "libc said: crashes: .* assertion: Assertion `zero == 1' failed.$"),
+}
+
+
+def start(processes, folder, way):
+    target = processes.start(build("crashes.c"), way, **dumping_in(folder),
+                             stderr=subprocess.DEVNULL)
+    settle(target.pid, threads=2)
+    return target
+
+
+@needs_kernel_cores
+@pytest.mark.parametrize("way", WAYS)
+def test_the_signal_the_address_and_the_thread_come_first(processes, tmp_path, way):
+    name, cause, rest, reason = WAYS[way]
+    target = start(processes, tmp_path, way)
+    [tid] = set(thread_statuses(target.pid)) - {target.pid}
+    target.stdin.write(b".")
+    target.stdin.flush()
+    core = await_core(target, tmp_path)
+    verdict, _, first_group, *_ = pmp("dump", core).stdout.split("\n\n")
+    lines = verdict.split("\n")
+    assert re.fullmatch(rf"Crash: thread \(tid {tid}\) got {name} {rest}\.", lines[0])
+    assert re.match("  " + reason, lines[1])
+    assert re.match(rf"1 thread in .*: running, got {name}\n  tid {tid}\n", first_group)
+    assert len(first_group.split("\n")) < 20
+    dump = FileDump(core)
+    crash = dump.json["crash"]
+    assert (crash["signal"], crash["tid"], crash["cause"]) == (name, tid, cause)
+    assert (crash["address"] is not None) == (cause == "fault")
+    [thread] = [thread for thread in dump.threads if thread["tid"] == tid]
+    functions = [frame["function"] for frame in thread["frames"]]
+    assert not thread["truncated"] and functions[functions.index("worker") - 1] == way
+
+
+@needs_kernel_cores
+def test_a_watchdogs_signal_names_its_sender_and_leaves_the_verdict(processes, tmp_path):
+    target = processes.start(build("locks.c"), "cycle", **dumping_in(tmp_path))
+    settle(target.pid, threads=3)
+    core = take_core("kernel", target, tmp_path, signal.SIGQUIT)
+    lines = pmp("dump", core, status=3).stdout.split("\n")
+    assert re.match(rf"Crash: locks \(tid {target.pid}\) got SIGQUIT from pid {os.getpid()} in ",
+                    lines[0])
+    assert lines[1] == "Deadlock: 2 threads wait for each other."
+
+
+def test_a_core_that_gcore_took_tells_of_no_crash(processes, tmp_path):
+    dump = FileDump(gcore(start(processes, tmp_path, "null").pid, tmp_path / "core"))
+    assert dump.json["crash"] is None and "Crash" not in dump.verdict
+
+
+def test_a_crash_under_gdb(tmp_path):
+    (tmp_path / "byte").write_text(".")
+    run("gdb", "-nx", "-batch", "-readnever", "-ex", "run null < byte", "-ex", "gcore core",
+        build("crashes.c"), cwd=tmp_path)
+    assert re.match(rf"Crash: thread \S+ \d+\) got SIGSEGV at address 0x10 {STORE}",
+                    FileDump(tmp_path / "core").verdict)

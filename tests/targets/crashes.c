@@ -1,0 +1,85 @@
+// Dies in the way that its argument names, in a second thread, once a byte comes on stdin.
+#include "target.h"
+
+#include <assert.h>
+#include <sys/mman.h>
+
+static volatile int zero;
+
+static inline __attribute__((always_inline)) void store(volatile int *place)
+{
+    *place = 1; // waits: store
+}
+
+FRAME void write_to(uintptr_t addr)
+{
+    store((int *)addr);
+}
+
+FRAME void null(void)
+{
+    write_to(0x10);
+}
+
+FRAME void wild(void)
+{
+    write_to(0xdeadbeefdeadbeef);
+}
+
+FRAME void read_only(void)
+{
+    write_to((uintptr_t)mmap(NULL, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+}
+
+FRAME void short_file(void)
+{
+    write_to((uintptr_t)mmap(NULL, 1, PROT_WRITE, MAP_SHARED, memfd_create("empty", 0), 0));
+}
+
+FRAME void bad_call(void)
+{
+    void (*volatile nothing)(void) = (void (*)(void))(uintptr_t)zero;
+    nothing(); // waits: call
+}
+
+FRAME void recurse(void)
+{
+    volatile char room[1000] = {1};
+    if (room[0])
+        recurse();
+}
+
+FRAME void divide(void)
+{
+    zero = getpid() / zero;
+}
+
+FRAME void assertion(void)
+{
+    assert(zero == 1);
+}
+
+FRAME void *worker(void *way)
+{
+    static const struct {
+        const char *name;
+        void (*die)(void);
+    } ways[] = {{"null", null},           {"wild", wild},
+                {"read_only", read_only}, {"short_file", short_file},
+                {"bad_call", bad_call},   {"recurse", recurse},
+                {"divide", divide},       {"assertion", assertion}};
+    char byte;
+    announce_ready();
+    CHECK(read(STDIN_FILENO, &byte, 1) == 1);
+    for (size_t i = 0; i < sizeof(ways) / sizeof(*ways); i++)
+        if (strcmp(way, ways[i].name) == 0)
+            ways[i].die();
+    return NULL;
+}
+
+int main(int argc, char **argv)
+{
+    CHECK(argc == 2);
+    pthread_join(start_thread_with(worker, argv[1]), NULL);
+    return 0;
+}
