@@ -30,7 +30,7 @@ test-full:
 # Every version of every language in tests/runtimes.txt.
 test-runtimes:
 	@scripts/install-deps build test full runtimes
-	@+$(SUBMAKE) e2e MARKERS=full PYTEST_ARGS='tests/pmp/runtime tests/pmp/watch/test_planted_stalls.py $(subst ','\'',$(PYTEST_ARGS))'
+	@+$(SUBMAKE) e2e MARKERS=full PYTEST_ARGS='tests/pmp/runtime tests/pmp/core tests/pmp/watch/test_planted_stalls.py $(subst ','\'',$(PYTEST_ARGS))'
 
 # Five minutes for each of five servers. CALM_SECONDS changes that.
 test-calm:

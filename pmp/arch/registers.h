@@ -8,7 +8,7 @@ struct registers {
     uint64_t value[REGISTER_COUNT];
     uint64_t known;  // a bit for each
     bool in_syscall; // the pc lies just after a system call that has not returned to the program
-    bool in_call;    // it lies just after a call that has not, so it is a return address
+    bool has_bad_pc; // the thread has faulted because no code lies there
 };
 
 _Static_assert(REGISTER_COUNT < 64, "each register needs a bit of `known`");

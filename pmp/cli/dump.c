@@ -8,8 +8,6 @@
 #include "pmp/hang/program_frames.h"
 #include "pmp/symbol/advice.h"
 
-#include <unistd.h>
-
 static struct error *check_usage(const struct options *options)
 {
     const word_list *files = &options->operands;
@@ -27,21 +25,28 @@ static struct error *check_usage(const struct options *options)
     return NULL;
 }
 
-static void choose_threads(struct snapshot *snapshot, const struct selection *selection)
+static struct error *choose_threads(struct snapshot *snapshot, const struct selection *selection)
 {
-    vec_each(thread, &snapshot->threads)
+    size_t held = 0, chosen = 0;
+    vec_each(thread, &snapshot->threads) {
+        held += thread->is_shown;
         thread->is_shown &= selection_keeps_thread(selection, thread->tid, thread->name);
+        chosen += thread->is_shown;
+    }
     if (selection->threads.len || selection->tids.len)
         snapshot->tasks.len = snapshot->first_tasks.len = 0;
+    if (!chosen)
+        return error_new(
+            "--thread and --tid match none of the %zu threads whose stacks the file has%s", held,
+            snapshot->origin.is_core ? "; a core names few of them" : "");
+    return NULL;
 }
 
 static struct error *load(const char *path, const struct options *options, struct notes *notes,
                           struct snapshot **out)
 {
-    if (strcmp(path, "-") == 0 && isatty(STDIN_FILENO))
-        return error_usage("standard input is a terminal; name a file, or pipe one in");
     TRY(dump_files_open(path, options, notes, out));
-    choose_threads(*out, &options->selection);
+    TRY(choose_threads(*out, &options->selection));
     vec_each(frame, &(*out)->profile->frames)
         if (options->is_native && frame->is_language && !frame->has_address)
             return error_new("%s has a language's frames in place of the native ones; give "
@@ -61,6 +66,9 @@ static struct error *load_files(const struct options *options, struct notes *not
     CLEANUP(snapshot_destroy_at_exit) struct snapshot *earlier = NULL;
     TRY(load(paths[1], options, notes, &earlier));
     int64_t first_ns = (*out)->origin.unix_ns, second_ns = earlier->origin.unix_ns;
+    if (strcmp(paths[0], paths[1]) == 0 || (first_ns && first_ns == second_ns))
+        return error_usage("%s and %s are of one moment, so there is nothing to compare", paths[0],
+                           paths[1]);
     if (!first_ns || !second_ns || first_ns <= second_ns) {
         struct snapshot *later = earlier;
         earlier = *out;

@@ -9,6 +9,7 @@
 #include "pmp/runtime/wait_names.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 bool dump_files_own(struct input *input)
 {
@@ -27,7 +28,12 @@ static struct error *load_core(struct input *input, const char *path, const stru
     struct core_wishes wishes = {dirs->data, dirs->len, options->max_depth, options->is_native,
                                  wants_tasks};
     *out = gather_from_core(core, wishes, notes);
-    core_advise(&core->modules, (*out)->profile, notes);
+    CLEANUP(notes_destroy_at_exit) struct notes *advice = notes_create();
+    core_advise(&core->modules, (*out)->profile, advice);
+    for (const char *line; (line = notes_take(advice));) {
+        notes_add(notes, "%s", line);
+        text_append(&(*out)->warnings, line, strlen(line) + 1);
+    }
     return NULL;
 }
 
@@ -79,6 +85,9 @@ struct error *dump_files_load(struct input *input, const char *path, const struc
     if (core_file_owns_head(input_head(input)))
         return load_core(input, path, options, wants_tasks, notes, out);
     TRY(saved_dump_read(input, out));
+    const struct text *warnings = &(*out)->warnings;
+    for (size_t at = 0; at < warnings->len; at += strlen(warnings->data + at) + 1)
+        notes_add(notes, "when its core was read: %s", warnings->data + at);
     name_later(*out, options, notes);
     return NULL;
 }
@@ -106,6 +115,8 @@ struct error *dump_files_open(const char *path, const struct options *options, s
                               struct snapshot **out)
 {
     CLEANUP(input_destroy_at_exit) struct input *input = NULL;
+    if (strcmp(path, "-") == 0 && isatty(STDIN_FILENO))
+        return error_usage("standard input is a terminal; name a file, or pipe one in");
     struct error *err = input_open(path, &input);
     if (err && err->code == ENOENT && !strpbrk(path, "/.") && strcmp(path, "core") != 0) {
         error_destroy(err);

@@ -52,7 +52,7 @@ struct error *dump_live(const struct options *options, struct notes *notes, stru
     TRY(watch(recorder, options->duration_ns == 0, notes));
     *out = gather_snapshot(recorder, census, &pids, &options->selection, notes);
     if (options->outputs.len)
-        gather_turns(*out);
+        gather_for_comparing(*out);
     recorder_close_files(recorder);
     return NULL;
 }

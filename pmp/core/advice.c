@@ -30,17 +30,18 @@ static void note_missing(const struct core_module *module, struct notes *notes)
     const char *option = module->is_program ? "--exe" : "--sysroot";
     const char *build_id = module->head ? module->head->build_id : "";
     if (module->other_build)
-        notes_add(notes, "%s; stacks end there until %s leads to the right one",
+        notes_add(notes, "%s; stacks may end there until %s leads to the right one",
                   module->other_build, option);
     else if (module->head)
-        notes_add(notes, "%s%s%s%s was not found; stacks end there until %s leads to it",
+        notes_add(notes, "%s%s%s%s was not found; stacks may end there until %s leads to it",
                   module->path, *build_id ? " (build id " : "", build_id, *build_id ? ")" : "",
                   option);
     else
-        notes_add(notes,
-                  "the core lacks the build id of %s, so stacks end there; if you know that a file "
-                  "is the same, %s has it used",
-                  module->path, module->is_program ? "--exe FILE" : "--sysroot DIR (such as /)");
+        notes_add(
+            notes,
+            "the core lacks the build id of %s, so stacks may end there; if you know that a file "
+            "is the same, %s has it used",
+            module->path, module->is_program ? "--exe FILE" : "--sysroot DIR (such as /)");
 }
 
 // The program comes first, since it is mapped lowest.

@@ -83,6 +83,7 @@ static void read_file_ranges(struct core_notes *notes, struct bytes content)
     if (count > cursor_remaining(&rows) / ROW_SIZE || notes->file_ranges.len)
         return;
     // gcore counts offsets in bytes.
+    notes->is_by_kernel = unit > 1;
     if (unit >= SMALLEST_PAGE && unit <= LARGEST_PAGE && powerof2(unit))
         notes->page_size = unit;
     struct cursor paths = cursor_at(content, rows.offset + count * ROW_SIZE);

@@ -34,6 +34,7 @@ struct core_notes {
     struct bytes auxiliary_vector;
     VEC(struct core_file_range) file_ranges;
     size_t page_size; // 0 if it is not given
+    bool is_by_kernel;
 };
 
 // It fails unless the notes are whole and have a thread.

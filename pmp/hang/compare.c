@@ -13,18 +13,31 @@ static bool are_known_to_differ(uint64_t a, uint64_t b)
     return a && b && a != b;
 }
 
-static bool is_same_process(struct pair both, pid_t pid)
+// The kernel writes a container's own ids into a core, and a live dump has those of the host.
+static bool is_same_process(const struct snapshot_process *now, const struct snapshot_process *then)
 {
-    const struct snapshot_process *now = snapshot_process(both.later, pid),
-                                  *then = snapshot_process(both.earlier, pid);
-    string_id boot = both.later->origin.boot_id, earlier_boot = both.earlier->origin.boot_id;
-    if (!now || !then || !now->is_target || !then->is_target ||
-        (boot && earlier_boot &&
-         strcmp(snapshot_text(both.later, boot), snapshot_text(both.earlier, earlier_boot)) != 0))
-        return false;
-    // An exec changes the second, and then nothing of the earlier stacks is left either.
-    return !are_known_to_differ(now->start_ticks, then->start_ticks) &&
-           !are_known_to_differ(now->initial_sp, then->initial_sp);
+    bool has_same_id =
+        now->pid == then->pid ||
+        ((now->inner_pid ?: now->pid) == (then->inner_pid ?: then->pid) && now->initial_sp &&
+         then->initial_sp && !(now->start_ticks && then->start_ticks));
+    // An exec changes the last two, and then nothing of the earlier stacks is left either.
+    return has_same_id && now->is_target && then->is_target &&
+           !are_known_to_differ(now->start_ticks, then->start_ticks) &&
+           !are_known_to_differ(now->initial_sp, then->initial_sp) &&
+           !are_known_to_differ(now->mark, then->mark);
+}
+
+static bool are_of_two_boots(struct pair both)
+{
+    string_id now = both.later->origin.boot_id, then = both.earlier->origin.boot_id;
+    return now && then &&
+           strcmp(snapshot_text(both.later, now), snapshot_text(both.earlier, then)) != 0;
+}
+
+// It was running, or was stopped while it did.
+static bool is_in_own_code(const struct snapshot_thread *thread)
+{
+    return thread->blocked.call.number == -1;
 }
 
 // One may have names, and so inlined calls, where the other has none.
@@ -60,8 +73,11 @@ static enum movement compare_stacks(struct pair both, const struct snapshot_thre
                                     const struct snapshot_thread *then)
 {
     const struct profile *later = both.later->profile, *earlier = both.earlier->profile;
-    bool is_running = now->state == STATE_RUNNING && then->state == STATE_RUNNING;
+    bool is_running = is_in_own_code(now);
     stack_id a = now->stack, b = then->stack;
+    // As after --frames native for only one of them.
+    if (stack_has_language(later, a) != stack_has_language(earlier, b))
+        return MOVEMENT_UNKNOWN;
     // A thread that runs is in the same place as long as it is in the same call of its own code.
     if (is_running) {
         a = stack_head(later, a);
@@ -77,45 +93,76 @@ static enum movement compare_stacks(struct pair both, const struct snapshot_thre
     }
     if (!stack_is_truncated(later, now->stack) && !stack_is_truncated(earlier, then->stack))
         return a || b ? MOVEMENT_MOVED : MOVEMENT_SAME_PLACE;
-    return now->blocked.is_running ? MOVEMENT_UNKNOWN : MOVEMENT_SAME_PLACE;
+    return MOVEMENT_UNKNOWN;
 }
 
-static enum movement movement_of(struct pair both, const struct snapshot_thread *now)
+static enum movement movement_of(struct pair both, const struct snapshot_thread *now,
+                                 const struct snapshot_thread *then)
 {
-    const struct snapshot_thread *then = snapshot_thread(both.earlier, now->tid);
-    if (!then || then->pid != now->pid)
+    if (!then)
         return MOVEMENT_NEW;
     const struct proc_syscall *call = &now->blocked, *earlier_call = &then->blocked;
-    if (call->is_running != earlier_call->is_running || call->pc != earlier_call->pc ||
-        call->sp != earlier_call->sp)
-        return MOVEMENT_MOVED;
+    bool is_same_call = call->pc == earlier_call->pc && call->sp == earlier_call->sp;
     // A thread that keeps its CPU gets no new turn either.
-    if (now->turns && now->turns == then->turns && !call->is_running)
+    if (now->turns && now->turns == then->turns && !call->is_running && !earlier_call->is_running &&
+        is_same_call)
         return MOVEMENT_NONE;
+    if (now->state == STATE_UNKNOWN || then->state == STATE_UNKNOWN)
+        return MOVEMENT_UNKNOWN;
+    if (is_in_own_code(now) != is_in_own_code(then) || (!is_in_own_code(now) && !is_same_call))
+        return MOVEMENT_MOVED;
     if (wait_is_for_lock(&now->wait) && wait_is_for_lock(&then->wait) &&
-        call->call.arguments[0] != earlier_call->call.arguments[0] && !now->wait.futex.words)
+        call->call.arguments[0] != earlier_call->call.arguments[0] && !now->wait.futex.words &&
+        !then->wait.futex.words)
         return MOVEMENT_MOVED;
     return compare_stacks(both, now, then);
 }
 
+static pid_t id_of(const struct snapshot_thread *thread, bool is_inner)
+{
+    return is_inner && thread->inner_tid ? thread->inner_tid : thread->tid;
+}
+
+static void compare_threads(struct snapshot *later, const struct snapshot *earlier, pid_t pid,
+                            pid_t earlier_pid)
+{
+    bool by_inner_id = pid != earlier_pid;
+    CLEANUP(int_map_deinit) struct int_map unmatched = {0};
+    vec_each(then, &earlier->threads)
+        if (then->pid == earlier_pid)
+            int_map_set(&unmatched, id_of(then, by_inner_id), then->tid);
+    vec_each(now, &later->threads) {
+        pid_t id = id_of(now, by_inner_id);
+        if (now->pid != pid)
+            continue;
+        if (now->is_shown)
+            now->movement =
+                movement_of((struct pair){later, earlier}, now,
+                            snapshot_thread(earlier, (pid_t)int_map_get(&unmatched, id)));
+        int_map_remove(&unmatched, id);
+    }
+    vec_each(then, &earlier->threads)
+        if (then->is_shown && then->pid == earlier_pid &&
+            int_map_get(&unmatched, id_of(then, by_inner_id)))
+            vec_push(&later->earlier.ended, then->tid);
+}
+
 struct error *snapshot_compare(struct snapshot *later, const struct snapshot *earlier)
 {
-    struct pair both = {later, earlier};
-    vec_each(process, &later->processes)
-        later->earlier.exists |= is_same_process(both, process->pid);
-    if (!later->earlier.exists) {
-        const struct snapshot_process *now = later->processes.data, *then = earlier->processes.data;
-        return error_new("they are not of one process, but of %s (pid %d) and %s%s (pid %d)",
-                         then->name, then->pid, now->pid == then->pid ? "another " : "", now->name,
-                         now->pid);
+    vec_each(now, &later->processes) {
+        vec_each(then, &earlier->processes) {
+            if (!is_same_process(now, then) || are_of_two_boots((struct pair){later, earlier}))
+                continue;
+            later->earlier.exists = true;
+            compare_threads(later, earlier, now->pid, then->pid);
+            break;
+        }
     }
     later->earlier.unix_ns = earlier->origin.unix_ns;
-    vec_each(thread, &later->threads)
-        if (thread->is_shown && is_same_process(both, thread->pid))
-            thread->movement = movement_of(both, thread);
-    vec_each(thread, &earlier->threads)
-        if (thread->is_shown && is_same_process(both, thread->pid) &&
-            !snapshot_thread(later, thread->tid))
-            vec_push(&later->earlier.ended, thread->tid);
-    return NULL;
+    const struct snapshot_process *now = later->processes.data, *then = earlier->processes.data;
+    if (later->earlier.exists || !now || !then)
+        return NULL;
+    return error_new("they are not of one process, but of %s (pid %d) and %s%s (pid %d)",
+                     then->name, then->pid, now->pid == then->pid ? "another " : "", now->name,
+                     now->pid);
 }

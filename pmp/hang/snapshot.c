@@ -20,6 +20,7 @@ void snapshot_destroy(struct snapshot *snapshot)
     }
     vec_deinit(&snapshot->threads);
     vec_deinit(&snapshot->processes);
+    text_deinit(&snapshot->warnings);
     vec_deinit(&snapshot->earlier.ended);
     vec_deinit(&snapshot->tasks);
     vec_deinit(&snapshot->first_tasks);

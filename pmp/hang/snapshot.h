@@ -32,7 +32,9 @@ struct crash {
         CRASH_BY_KERNEL,
     } cause;
     int code;
-    uint64_t addr, pc, sp;
+    uint64_t addr;
+    bool is_at_bad_pc; // it went to `addr` for its next instruction
+    bool is_out_of_stack;
     pid_t sender;
     string_id message; // that glibc printed before it called abort
 };
@@ -47,6 +49,8 @@ enum movement {
     MOVEMENT_COUNT,
 };
 
+enum { PROCESS_MARKS = 1 << 20 };
+
 struct snapshot_process {
     pid_t pid;
     char name[PROC_NAME_SIZE];
@@ -58,8 +62,11 @@ struct snapshot_process {
     bool catches_any_signal, catches_child;
     bool catches_timer; // SIGALRM, or the signal of a timer that it has created
     pid_t tracer;
-    uint64_t start_ticks, initial_sp; // these tell it from others that have had its id
-    size_t other_children;            // of a target, that have no row
+    pid_t inner_pid; // in its own pid namespace; read only if the snapshot is to be saved
+    // These tell it from others that have had its id. The last is one of PROCESS_MARKS, and follows
+    // from the random bytes that a program is given, without giving those away.
+    uint64_t start_ticks, initial_sp, mark;
+    size_t other_children; // of a target, that have no row
     // Its CPU time before its threads were read, and after the last look at anything.
     int64_t cpu_before_ns, cpu_after_ns;
 };
@@ -95,7 +102,9 @@ struct snapshot_thread {
     struct wait wait;
     struct watch watch;
     enum second_look second_look;
-    uint64_t turns; // how often it has had a CPU in all; read only if the snapshot is to be saved
+    // Of a live thread, these two are read only if the snapshot is to be saved.
+    pid_t inner_tid;
+    uint64_t turns; // how often it has had a CPU in all
     enum movement movement;
 };
 
@@ -115,6 +124,7 @@ struct snapshot_task {
 struct snapshot {
     struct origin origin;
     struct crash crash;
+    struct text warnings; // about a core's files; each ends in a NUL
     struct {
         bool exists; // it has been compared with one
         int64_t unix_ns;

@@ -136,6 +136,7 @@ struct wait {
     int lock_fd;
     bool has_no_partner; // nobody has the other end of the FIFO open
 
+    bool may_be_woken;   // in a core: its futex has changed since it went to sleep, or is missing
     bool is_from_memory; // the object is what a pointer among the call's arguments led to
     bool is_over;        // the thread had moved on by the time it was examined
 };

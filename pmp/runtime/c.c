@@ -36,7 +36,7 @@ static const char *const libc_functions[] = {
     "openat", "close", "fsync", "fdatasync", "msync", "sync", "flock", "lockf", "fcntl", "ioctl",
     "eventfd_read", "getaddrinfo", "IO_*", "stdio_read", "stdio_write", "uflow", "underflow",
     "overflow", "fgets", "fread", "fwrite", "fflush", "getc", "fgetc", "getchar", "getline",
-    "getdelim", "lockfile", NULL,
+    "getdelim", "lockfile", "raise", "gsignal", "abort", "assert_fail*", NULL,
 };
 // clang-format on
 

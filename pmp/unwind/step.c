@@ -104,12 +104,25 @@ static bool step_by_layout(struct walk *walk, struct frame_layout layout)
     return step_by_layout_rule(walk, (struct rule){.kind = RULE_LAYOUT, .layout = layout});
 }
 
+// A call through a bad pointer faults before anything but its return address is on the stack.
+static void step_out_of_bad_call(struct walk *walk)
+{
+    uint64_t top;
+    struct code_reader code = target_code(walk->target);
+    if (stack_memory_read(walk->memory, walk->sp, &top) &&
+        address_space_find(walk->space, top - 1) && code_follows_call(code, top) &&
+        code_call_may_reach(code, top, walk->pc))
+        step_by_layout(walk, frame_layout_of_size(0));
+}
+
 static bool step_over_signal(struct walk *walk)
 {
     struct registers interrupted;
     if (!frame_step_over_signal(walk->sp, stack_of(walk), &interrupted))
         return end_as(walk, STACK_UNREADABLE);
     restart_at(walk, &interrupted, false);
+    if (walk->pc < walk->target->page_size)
+        step_out_of_bad_call(walk);
     return true;
 }
 
@@ -331,7 +344,9 @@ static bool step_without_rule(struct walk *walk)
 void step_start(struct walk *walk, const struct registers *registers)
 {
     walk->mapping = NULL;
-    restart_at(walk, registers, registers->in_call);
+    restart_at(walk, registers, false);
+    if (registers->has_bad_pc)
+        step_out_of_bad_call(walk);
 }
 
 struct rule step_rule(const struct walk *walk)

@@ -13,7 +13,7 @@ harness, cores, dumps = test_module("harness"), test_module("cores"), test_modul
 def peak_megabytes(command: Sequence[str]) -> float:
     """Of the command, or of the largest of its children."""
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-        return os.wait4(process.pid, 0)[2].ru_maxrss * 1024 / 1e6
+        return int(os.wait4(process.pid, 0)[2].ru_maxrss) * 1024 / 1e6
 
 
 def measure(program: str, core: Path) -> None:

@@ -3,7 +3,7 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    CLEANUP(snapshot_destroy_at_exit) struct snapshot *snapshot = read_saved(data, size);
+    CLEANUP(snapshot_destroy_at_exit) struct snapshot *snapshot = read_saved(data, size, false);
     if (snapshot)
         use_snapshot(snapshot);
     return 0;

@@ -17,15 +17,18 @@ static inline struct input *as_input(const void *data, size_t size)
 }
 
 // NULL if it is refused.
-static inline struct snapshot *read_saved(const void *data, size_t size)
+static inline struct snapshot *read_saved(const void *data, size_t size, bool is_own)
 {
     CLEANUP(input_destroy_at_exit) struct input *input = as_input(data, size);
     struct snapshot *snapshot = NULL;
-    error_destroy(saved_dump_read(input, &snapshot));
+    CLEANUP(error_destroy_at_exit) struct error *err = saved_dump_read(input, &snapshot);
+    if (err && is_own) {
+        fprintf(stderr, "pmp cannot read what it has saved: %s\n", err->message);
+        abort();
+    }
     return snapshot;
 }
 
-// Whatever pmp saves, it must read again.
 static inline void use_snapshot(struct snapshot *snapshot)
 {
     CLEANUP(free_ptr) char *text = NULL;
@@ -33,9 +36,7 @@ static inline void use_snapshot(struct snapshot *snapshot)
     FILE *out = mem_stream(&text, &size);
     saved_dump_write(snapshot, "", out);
     fflush(out);
-    CLEANUP(snapshot_destroy_at_exit) struct snapshot *again = read_saved(text, size);
-    if (!again)
-        abort();
+    CLEANUP(snapshot_destroy_at_exit) struct snapshot *again = read_saved(text, size, true);
     error_destroy(snapshot_compare(snapshot, again));
     profile_destroy(snapshot_as_profile(snapshot));
     CLEANUP(judgement_destroy_at_exit) struct judgement *judgement = judge_snapshot(snapshot);

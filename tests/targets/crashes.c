@@ -2,6 +2,7 @@
 #include "target.h"
 
 #include <assert.h>
+#include <signal.h>
 #include <sys/mman.h>
 
 static volatile int zero;
@@ -49,6 +50,39 @@ FRAME void recurse(void)
         recurse();
 }
 
+FRAME void give_up(int signal)
+{
+    (void)signal;
+    abort();
+}
+
+FRAME void handled_call(void)
+{
+    signal(SIGSEGV, give_up);
+    bad_call();
+}
+
+FRAME void handled_recursion(void)
+{
+    signal(SIGSEGV, give_up);
+    recurse();
+}
+
+// Just above a stack that is far from full.
+FRAME void overrun(void)
+{
+    char *above = (char *)(((uintptr_t)pthread_self() | 4095) + 1);
+    CHECK(mmap(above, 4096, PROT_NONE, MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == above);
+    write_to((uintptr_t)above);
+}
+
+FRAME void large_file(void)
+{
+    signal(SIGXFSZ, SIG_DFL);
+    CHECK(setrlimit(RLIMIT_FSIZE, &(struct rlimit){1 << 30, 1 << 30}) == 0);
+    CHECK(ftruncate(memfd_create("large", 0), (off_t)2 << 30) == 0);
+}
+
 FRAME void divide(void)
 {
     zero = getpid() / zero;
@@ -64,10 +98,18 @@ FRAME void *worker(void *way)
     static const struct {
         const char *name;
         void (*die)(void);
-    } ways[] = {{"null", null},           {"wild", wild},
-                {"read_only", read_only}, {"short_file", short_file},
-                {"bad_call", bad_call},   {"recurse", recurse},
-                {"divide", divide},       {"assertion", assertion}};
+    } ways[] = {{"null", null},
+                {"wild", wild},
+                {"read_only", read_only},
+                {"short_file", short_file},
+                {"bad_call", bad_call},
+                {"recurse", recurse},
+                {"divide", divide},
+                {"handled_call", handled_call},
+                {"handled_recursion", handled_recursion},
+                {"overrun", overrun},
+                {"large_file", large_file},
+                {"assertion", assertion}};
     char byte;
     announce_ready();
     CHECK(read(STDIN_FILENO, &byte, 1) == 1);

@@ -17,10 +17,10 @@ FRAME void *stuck(void *name)
 FRAME void *returns(void *name)
 {
     name_thread(name);
-    for (struct timespec long_time = {1000, 0};;) {
+    do
         sem_post(&done);
-        nanosleep(&long_time, NULL);
-    }
+    while (nanosleep(&(struct timespec){.tv_sec = 1000}, NULL) < 0);
+    return NULL;
 }
 
 FRAME void *goes_on(void *name)

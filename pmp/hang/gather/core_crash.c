@@ -14,6 +14,8 @@ static string_id read_abort_message(struct core_reading *reading)
             continue;
         struct exports exports = exports_open(mapping->object->elf);
         uint64_t elf_vaddr = exports_find(&exports, "__abort_msg").elf_vaddr, addr = 0;
+        if (!elf_vaddr && !elf_file_segment(mapping->object->elf, PT_INTERP) && mapping->is_program)
+            elf_vaddr = exports_find_hidden(&exports, "__abort_msg").elf_vaddr;
         if (!elf_vaddr ||
             !target_read_all(target, elf_vaddr + mapping->bias, &addr, sizeof(addr)) || !addr)
             continue;
@@ -38,22 +40,45 @@ static enum crash_cause cause_of(const struct core_reading *reading, struct core
         return CRASH_UNEXPLAINED;
     bool is_own = signal.sender == reading->core->file->notes.pid ||
                   int_map_get(&reading->tid_by_inner, signal.sender);
+    // The kernel sends this one in the process's own name.
+    if (is_own && signal.number == SIGXFSZ && signal.code == SI_USER)
+        return CRASH_BY_KERNEL;
     return is_own ? CRASH_RAISED : CRASH_SENT;
+}
+
+static bool is_usable(const struct core_file *core, uint64_t addr)
+{
+    const struct core_segment *segment = core_file_segment(core, addr);
+    return segment && segment->is_readable;
+}
+
+// A function may move the stack pointer before or after it touches its frame. And if a handler's
+// frame does not fit either, the kernel sends a signal that has no address.
+static bool is_out_of_stack(const struct core_file *core, const struct crash *crash, uint64_t sp)
+{
+    enum { NEAR = 4096 };
+    if (crash->cause == CRASH_BY_KERNEL)
+        return !is_usable(core, sp) || !is_usable(core, sp - NEAR);
+    return crash->cause == CRASH_FAULT &&
+           (crash->addr < sp ? sp - crash->addr <= NEAR : !is_usable(core, sp));
 }
 
 struct crash core_crash_read(struct core_reading *reading)
 {
-    const struct core_notes *notes = &reading->core->file->notes;
-    if (!notes->signal.number)
+    const struct core_file *core = reading->core->file;
+    struct core_signal signal = core->notes.signal;
+    if (!signal.number)
         return (struct crash){0};
-    struct crash crash = {.signal = notes->signal.number,
-                          .tid = notes->threads.data[0].tid,
-                          .cause = cause_of(reading, notes->signal),
-                          .code = notes->signal.code,
-                          .pc = notes->threads.data[0].cpu.registers.value[REGISTER_PC],
-                          .sp = notes->threads.data[0].cpu.registers.value[REGISTER_SP]};
-    crash.addr = crash.cause == CRASH_FAULT ? notes->signal.addr : 0;
-    crash.sender = crash.cause == CRASH_SENT ? notes->signal.sender : 0;
+    const struct core_thread *thread = &core->notes.threads.data[0];
+    const uint64_t *registers = thread->cpu.registers.value;
+    struct crash crash = {signal.number, thread->tid, cause_of(reading, signal),
+                          .code = signal.code};
+    crash.addr = crash.cause == CRASH_FAULT ? signal.addr : 0;
+    crash.sender = crash.cause == CRASH_SENT ? signal.sender : 0;
+    if (crash.signal == SIGSEGV) {
+        crash.is_at_bad_pc = crash.cause == CRASH_FAULT && crash.addr == registers[REGISTER_PC];
+        crash.is_out_of_stack = is_out_of_stack(core, &crash, registers[REGISTER_SP]);
+    }
     if (crash.signal == SIGABRT && crash.cause != CRASH_SENT)
         crash.message = read_abort_message(reading);
     return crash;

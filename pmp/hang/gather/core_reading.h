@@ -10,6 +10,6 @@ struct core_reading {
     struct snapshot *snapshot;
     const struct core_target *core;
     struct program program;
-    VEC(pid_t) inner_tids;       // by row
-    struct int_map tid_by_inner; // the other way
+    struct int_map tid_by_inner;
+    bool may_borrow_memory; // as a child of vfork does, whose parent's threads own the locks
 };

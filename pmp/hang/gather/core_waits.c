@@ -7,14 +7,20 @@
 #include "pmp/hang/gather/language_lock.h"
 #include "pmp/hang/gather/lock_owner.h"
 
-// What wrote the core has interrupted each wait. A write that was under way then gives its count.
+#include <linux/futex.h>
+
+// What wrote the core has interrupted each wait. A transfer that was under way then gives its
+// count, and vfork its child's id.
 static bool was_waiting(const struct target *target, const struct cpu_state *cpu)
 {
     if (cpu->outcome != CALL_SUCCEEDED)
         return cpu_state_was_waiting(cpu) && cpu->registers.in_syscall;
+    if (cpu->result && arguments_ask_for_vfork(target, &cpu->call))
+        return true;
     struct code_reader memory = target_code(target);
     struct transfer transfer = transfer_of(&cpu->call, cpu->result, &memory);
-    return (transfer.kind == TRANSFER_WRITES || transfer.kind == TRANSFER_GATHERS) &&
+    return (transfer.kind == TRANSFER_WRITES || transfer.kind == TRANSFER_GATHERS ||
+            transfer.kind == TRANSFER_COPIES) &&
            transfer.done && transfer.done < transfer.size;
 }
 
@@ -41,16 +47,27 @@ static void find_owner(const struct core_reading *reading, const struct glibc_lo
         vec_push(&wait->holders, owner);
     wait->is_shared = wait->has_vague_id =
         lock->is_shared && core_target_may_share(reading->core, lock->address);
-    wait->is_certain = owner.tid || !wait->is_shared;
+    wait->is_certain = owner.tid || !(wait->is_shared || reading->may_borrow_memory);
     lock_owner_conclude(lock, wait);
 }
 
-static void read_futex(const struct core_reading *reading, struct snapshot_thread *thread,
-                       pid_t inner_tid)
+// Threads are stopped one after another, so one may have been woken after its own stop. The futex
+// then no longer has the value on which it went to sleep.
+static bool may_be_woken(const struct target *target, const struct syscall *call)
+{
+    int operation = (int)call->arguments[1] & FUTEX_CMD_MASK;
+    uint32_t value;
+    return !target_read_all(target, call->arguments[0], &value, sizeof(value)) ||
+           ((operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET) &&
+            value != (uint32_t)call->arguments[2]);
+}
+
+static void read_futex(const struct core_reading *reading, struct snapshot_thread *thread)
 {
     const struct target *target = &reading->core->target;
     const struct syscall *call = &thread->blocked.call;
-    struct lock_question question = {inner_tid, call->arguments[0], thread->blocked.sp,
+    thread->wait.may_be_woken = may_be_woken(target, call);
+    struct lock_question question = {thread->inner_tid, call->arguments[0], thread->blocked.sp,
                                      .reading = 1};
     struct language_lock named = language_lock_ask(reading->snapshot, &reading->program.languages,
                                                    target, question, &thread->wait);
@@ -67,8 +84,12 @@ static void read_wait(const struct core_reading *reading, size_t row)
     const struct target *target = &reading->core->target;
     const struct cpu_state *cpu = &reading->core->file->notes.threads.data[row].cpu;
     struct snapshot_thread *thread = &reading->snapshot->threads.data[row];
-    thread->state = was_waiting(target, cpu) ? STATE_SLEEPING : STATE_RUNNING;
-    if (thread->state == STATE_RUNNING)
+    // A worker of io_uring never leaves the kernel.
+    bool has_code = cpu->registers.value[REGISTER_PC] || cpu->registers.value[REGISTER_SP];
+    thread->state = !has_code                  ? STATE_UNKNOWN
+                    : was_waiting(target, cpu) ? STATE_SLEEPING
+                                               : STATE_RUNNING;
+    if (thread->state != STATE_SLEEPING)
         return;
     struct code_reader memory = target_code(target);
     struct proc_syscall *blocked = &thread->blocked;
@@ -76,14 +97,14 @@ static void read_wait(const struct core_reading *reading, size_t row)
                                      .sp = cpu->registers.value[REGISTER_SP],
                                      .pc = cpu->registers.value[REGISTER_PC]};
     blocked->call.number = syscall_real_number(&cpu->call, blocked->pc, &memory);
-    // Every thread stood still at the one moment at which all of the memory was read.
+    // No thread ran while the memory, and so each lock's owner, was read.
     thread->second_look = LOOK_STOOD_STILL;
     set_timeout(target, &blocked->call, &thread->wait);
     switch (call_wait_read(target, blocked, &thread->wait)) {
     case CALL_SAYS_ALL:
         return;
     case CALL_ON_FUTEX:
-        return read_futex(reading, thread, reading->inner_tids.data[row]);
+        return read_futex(reading, thread);
     case CALL_ON_FILES:
         return descriptors_read_wait(reading->snapshot, target, NULL, thread, &thread->wait);
     }

@@ -10,8 +10,6 @@
 #include "pmp/proc/file_limit.h"
 #include "pmp/record/unnamed_stacks.h"
 
-#include <signal.h>
-
 struct gathering {
     struct core_reading reading;
     struct task_tools tools;
@@ -32,6 +30,10 @@ static void add_process(struct core_reading *reading)
     process->is_target = true;
     process->thread_count = (long)notes->threads.len;
     process->initial_sp = reading->core->start.initial_sp;
+    uint8_t random[PROGRAM_RANDOM_SIZE];
+    if (target_read_all(&reading->core->target, reading->core->start.random_addr, random,
+                        sizeof(random)))
+        process->mark = hash_bytes(random, sizeof(random)) % PROCESS_MARKS + 1;
     // A core has room for only the start of a command line.
     size_t len = strlen(notes->command);
     bool is_cut = len >= sizeof(notes->command) - 2;
@@ -43,28 +45,31 @@ static void add_process(struct core_reading *reading)
 }
 
 // gcore writes the ids of its own pid namespace, and locks hold those of the process's. libc keeps
-// the latter. A thread that was made without libc may point at its maker's record.
+// the latter; but a thread that was made without libc has its maker's record.
 static void add_threads(struct core_reading *reading)
 {
     const struct core_notes *notes = &reading->core->file->notes;
     struct snapshot *snapshot = reading->snapshot;
+    struct snapshot_process *process = &snapshot->processes.data[0];
+    bool has_own_id = false;
     vec_each(seen, &notes->threads) {
         struct snapshot_thread *thread = snapshot_add_thread(
             snapshot, notes->pid, seen->tid, seen->tid == notes->pid ? notes->name : "");
         thread->is_shown = thread->is_followed = true;
-        pid_t inner_tid = 0;
-        libc_thread_at(target_code(&reading->core->target), seen->cpu.thread_pointer, &inner_tid);
-        vec_push(&reading->inner_tids, inner_tid ?: seen->tid);
+        libc_thread_at(target_code(&reading->core->target), seen->cpu.thread_pointer,
+                       &thread->inner_tid);
+        thread->inner_tid = thread->inner_tid ?: seen->tid;
+        has_own_id |= thread->inner_tid == seen->tid;
     }
-    bool has_own_id = false;
-    for (size_t row = 0; row < notes->threads.len; row++)
-        has_own_id |= reading->inner_tids.data[row] == notes->threads.data[row].tid;
-    snapshot->processes.data[0].is_nested = !has_own_id;
-    for (size_t row = 0; row < notes->threads.len; row++) {
-        pid_t *inner_tid = &reading->inner_tids.data[row], tid = notes->threads.data[row].tid;
-        if (has_own_id && int_map_get(&reading->tid_by_inner, *inner_tid))
-            *inner_tid = tid;
-        int_map_set(&reading->tid_by_inner, *inner_tid, tid);
+    reading->may_borrow_memory = !has_own_id && notes->threads.len == 1;
+    process->is_nested = !has_own_id && !notes->is_by_kernel;
+    vec_each(thread, &snapshot->threads) {
+        if (!process->is_nested)
+            thread->inner_tid = thread->tid;
+        if (!int_map_get(&reading->tid_by_inner, thread->inner_tid))
+            int_map_set(&reading->tid_by_inner, thread->inner_tid, thread->tid);
+        if (thread->tid == process->pid)
+            process->inner_pid = thread->inner_tid;
     }
 }
 
@@ -83,51 +88,29 @@ static void note_task(void *view, const struct task_source *source, const struct
     ((struct thread_view *)view)->task = task->id + 1;
 }
 
-static bool read_word(void *memory, uint64_t addr, uint64_t *word)
-{
-    return stack_memory_read(memory, addr, word);
-}
-
-// A call through a bad pointer faults before anything but its return address is on the stack.
-static void undo_bad_call(struct core_reading *reading, const struct snapshot_thread *thread,
-                          struct stack_memory *memory, struct registers *registers)
-{
-    const struct crash *crash = &reading->snapshot->crash;
-    struct frame_layout just_called = frame_layout_of_size(0);
-    struct registers caller = {0};
-    if (crash->tid != thread->tid || crash->cause != CRASH_FAULT || crash->signal != SIGSEGV ||
-        crash->addr != registers->value[REGISTER_PC] ||
-        frame_step(&just_called, registers, false, (struct word_reader){read_word, memory},
-                   &caller) != FRAME_STEPPED)
-        return;
-    uint64_t return_addr = caller.value[REGISTER_PC];
-    if (!address_space_find(&reading->program.space, return_addr - 1) ||
-        !code_follows_call(target_code(&reading->core->target), return_addr) ||
-        !code_call_may_reach(target_code(&reading->core->target), return_addr, crash->addr))
-        return;
-    registers->value[REGISTER_PC] = return_addr;
-    registers->value[REGISTER_SP] = caller.value[REGISTER_SP];
-    registers->in_call = true;
-}
-
 static void walk_threads(struct gathering *gathering)
 {
+    static const struct stack no_code = {.end = STACK_COMPLETE};
     struct core_reading *reading = &gathering->reading;
     struct program *program = &reading->program;
     const struct target *target = &reading->core->target;
+    const struct crash *crash = &reading->snapshot->crash;
     CLEANUP(unnamed_stacks_deinit)
     struct unnamed_stacks stacks = {.profile = reading->snapshot->profile};
     for (size_t row = 0; row < reading->snapshot->threads.len; row++) {
         struct snapshot_thread *thread = &reading->snapshot->threads.data[row];
         struct registers registers = reading->core->file->notes.threads.data[row].cpu.registers;
         struct walk_subject subject = {target, &program->space, &program->languages,
-                                       reading->inner_tids.data[row]};
+                                       thread->inner_tid};
         struct stack_memory memory;
         stack_memory_init_blocked(&memory, (struct stack_copy){0}, target);
-        undo_bad_call(reading, thread, &memory, &registers);
+        registers.has_bad_pc = crash->tid == thread->tid && crash->is_at_bad_pc;
         const struct stack *walked =
             unwinder_walk(gathering->tools.unwinder, subject, &registers, &memory);
-        thread->stack = unnamed_stacks_add(&stacks, walked);
+        if (thread->state == STATE_UNKNOWN)
+            walked = &no_code;
+        thread->stack =
+            walked->frames.len || walked == &no_code ? unnamed_stacks_add(&stacks, walked) : 0;
 
         struct thread_view view = {.pid = thread->pid, .tid = thread->tid};
         struct task_clue clue = walked->clue;
@@ -190,7 +173,6 @@ static void gathering_deinit(struct gathering *gathering)
     int_map_deinit(&gathering->tools.running_threads);
     peek_deinit(&gathering->tools.memory);
     vec_deinit(&gathering->views);
-    vec_deinit(&gathering->reading.inner_tids);
     int_map_deinit(&gathering->reading.tid_by_inner);
     program_deinit(&gathering->reading.program);
 }

@@ -201,13 +201,19 @@ struct snapshot *gather_snapshot(struct recorder *recorder, struct census *censu
     return gathering.snapshot;
 }
 
-void gather_turns(struct snapshot *snapshot)
+void gather_for_comparing(struct snapshot *snapshot)
 {
     vec_each(thread, &snapshot->threads) {
-        char text[PROC_SCHEDSTAT_SIZE];
+        struct snapshot_process *process = snapshot_process(snapshot, thread->pid);
+        char text[PROC_STATUS_SIZE];
         struct proc_schedstat counts;
         if (proc_read(text, sizeof(text), "/proc/%d/task/%d/schedstat", thread->pid, thread->tid) &&
             proc_parse_schedstat(text, &counts))
             thread->turns = counts.times_scheduled;
+        if (process->is_nested &&
+            proc_read(text, sizeof(text), "/proc/%d/task/%d/status", thread->pid, thread->tid))
+            thread->inner_tid = proc_inner_id(text);
+        if (thread->tid == thread->pid)
+            process->inner_pid = thread->inner_tid;
     }
 }

@@ -13,4 +13,4 @@ struct snapshot *gather_snapshot(struct recorder *recorder, struct census *censu
                                  const pid_list *pids, const struct selection *selection,
                                  struct notes *notes);
 // Adds what only a comparison with another snapshot needs.
-void gather_turns(struct snapshot *snapshot);
+void gather_for_comparing(struct snapshot *snapshot);

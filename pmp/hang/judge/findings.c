@@ -14,7 +14,7 @@ struct chooser {
 static bool is_covered(const struct chooser *chooser, const struct judged_thread *thread)
 {
     bool is_told_as_crash = thread->has_crashed && !thread->wait.kind;
-    return thread->is_stuck || is_told_as_crash ||
+    return thread->is_stuck || is_told_as_crash || thread->seen->state == STATE_UNKNOWN ||
            int_map_get(&chooser->covered, thread->seen->tid);
 }
 

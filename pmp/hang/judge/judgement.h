@@ -127,6 +127,7 @@ struct task_group {
 // Of the shown threads.
 struct totals {
     size_t threads, by_activity[ACTIVITY_COUNT];
+    size_t in_kernel;   // of which a core shows nothing more
     bool is_whole;      // they are all the threads of the targets
     bool is_standstill; // each waits with no timeout, and nothing in sight is about to end that
     bool is_closed;     // and short of a proven deadlock, they can only be waiting for each other

@@ -41,7 +41,8 @@ static bool is_dormant(const struct judged_thread *thread)
         return false;
     // Such threads get no second look, but the process's CPU clock shows that none has run.
     return process->cpu_before_ns == process->cpu_after_ns && !thread->wait.is_timed &&
-           !thread->wait.is_over && (awaits_signal || thread_waits_for_sibling(thread));
+           !thread->wait.is_over && !thread->wait.may_be_woken &&
+           (awaits_signal || thread_waits_for_sibling(thread));
 }
 
 // By pid: how many threads are in the set or dormant.

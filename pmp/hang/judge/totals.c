@@ -12,7 +12,8 @@ static bool waits_untimed(const struct judged_thread *thread)
 static bool may_move(const struct judged_thread *thread)
 {
     if (thread->seen->is_shown)
-        return thread->process->cpu_after_ns != thread->process->cpu_before_ns;
+        return thread->wait.may_be_woken ||
+               thread->process->cpu_after_ns != thread->process->cpu_before_ns;
     return thread->seen->is_followed &&
            (thread->wait.is_timed || !thread->wait.kind ||
             (thread->wait.kind == WAITS_SIGNAL && thread->process->catches_timer));
@@ -29,7 +30,10 @@ struct totals totals_count(const struct judgement *judgement)
             continue;
         }
         totals.threads++;
-        totals.by_activity[thread->activity]++;
+        if (thread->seen->state == STATE_UNKNOWN)
+            totals.in_kernel++;
+        else
+            totals.by_activity[thread->activity]++;
         totals.is_standstill &= waits_untimed(thread);
         all_wait_for_siblings &= thread_waits_for_sibling(thread);
     }

@@ -151,7 +151,8 @@ static void describe_place_first(struct text *out, const struct snapshot *snapsh
     const struct judged_thread *example = finding->example;
     text_printf(out, "wait%s in ", finding->threads.len == 1 ? "s" : "");
     describe_place(out, snapshot->profile, example->seen->stack);
-    bool has_moved = example->wait.is_over && wait_is_for_lock(&example->wait);
+    bool has_moved =
+        (example->wait.is_over || example->wait.may_be_woken) && wait_is_for_lock(&example->wait);
     text_printf(out, "; no owner %s.\n  waiting ", has_moved ? "was seen" : "is recorded");
     if (finding->objects == 1)
         describe_object(out, snapshot, example);

@@ -34,21 +34,31 @@ const char *crash_cause_name(enum crash_cause cause)
     return names[cause];
 }
 
+static const char *explain_kernels(int signal)
+{
+    switch (signal) {
+    case SIGSEGV:
+        return "no address is recorded, as for one that no pointer can have, or a misaligned "
+               "vector";
+    case SIGSYS:
+        return "a seccomp filter forbids the system call";
+    case SIGXCPU:
+        return "its limit on CPU time is used up (ulimit -t)";
+    case SIGXFSZ:
+        return "a file has reached its limit on size (ulimit -f)";
+    default:
+        return NULL;
+    }
+}
+
 static const char *explain(const struct crash *crash)
 {
-    enum { NEAR = 64 << 10 };
-    if (crash->cause == CRASH_BY_KERNEL)
-        return crash->signal == SIGSEGV
-                   ? "the address is not recorded, as for one that no pointer can have"
-               : crash->signal == SIGSYS  ? "a seccomp filter forbids the system call"
-               : crash->signal == SIGXCPU ? "its limit on CPU time is used up"
-                                          : NULL;
-    if (crash->cause != CRASH_FAULT)
-        return NULL;
-    if (crash->signal == SIGSEGV && crash->addr == crash->pc)
+    if (crash->is_at_bad_pc)
         return "it has called, jumped or returned to that address, which holds no code";
-    if (crash->signal == SIGSEGV && crash->addr - crash->sp + NEAR < 2 * NEAR)
-        return "that is next to its stack pointer, so the stack has probably overflowed";
+    if (crash->is_out_of_stack)
+        return "it is at the end of its stack, which has probably overflowed";
+    if (crash->cause != CRASH_FAULT)
+        return crash->cause == CRASH_BY_KERNEL ? explain_kernels(crash->signal) : NULL;
     if (crash->signal == SIGSEGV)
         return crash->code == SEGV_MAPERR   ? "nothing is mapped there"
                : crash->code == SEGV_ACCERR ? "that memory is protected against this use"

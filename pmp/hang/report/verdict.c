@@ -130,6 +130,8 @@ static void describe_totals(struct text *out, const struct totals *totals, bool 
     for (int i = ACTIVITY_WORKING - 1; i >= 0; i--)
         if (totals->by_activity[i])
             text_printf(out, ", %zu %s", totals->by_activity[i], is_core ? "waiting" : words[i]);
+    if (totals->in_kernel)
+        text_printf(out, ", %zu of the kernel's own", totals->in_kernel);
     text_printf(out, ".\n");
 }
 

@@ -134,7 +134,8 @@ static void put_thread(struct json_writer *json, const struct snapshot *snapshot
     json_begin_object(json, NULL);
     json_put_int(json, "tid", thread->seen->tid);
     json_put_string(json, "name", *thread->seen->name || !is_core ? thread->seen->name : NULL);
-    json_put_string(json, "state", thread_state_name(thread->seen->state));
+    json_put_string(json, "state",
+                    thread->seen->state ? thread_state_name(thread->seen->state) : NULL);
     json_put_string(json, "progress",
                     thread->seen->is_shown && !is_core ? activities[thread->activity] : NULL);
     json_put_string(json, "since", movement_name(thread->seen->movement));

@@ -142,6 +142,7 @@ static void write_heading(struct page *page, const struct thread_group *group)
                          : first->is_only_likely               ? "likely deadlocked"
                          : first->is_deadlocked                ? "deadlocked"
                          : !is_core                            ? NULL
+                         : first->seen->state == STATE_UNKNOWN ? "the kernel's own"
                          : first->wait.kind                    ? "waiting"
                                                                : "running";
     if (plight)

@@ -17,10 +17,6 @@ const char *saved_thread_fault(const struct snapshot *snapshot,
         return "refers to samples that do not exist";
     if (!fits_kind(wait))
         return "has a wait whose kind does not fit its object";
-    if (wait->is_certain && !wait->holders.len && !wait->owner_is_gone && !wait->is_refused)
-        return "is certain of holders that it does not list";
-    if (wait->holders.len && (wait->owner_is_gone || wait->is_refused))
-        return "lists holders of a lock that has none";
     return NULL;
 }
 

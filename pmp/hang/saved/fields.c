@@ -12,14 +12,14 @@
 
 #define ROW struct crash
 static const struct field crash_fields[] = {
-    FIELD("signal", UNSIGNED, signal),
-    FIELD("tid", UNSIGNED, tid),
+    FIELD("signal", NATURAL, signal),
+    FIELD("tid", NATURAL, tid),
     CHOICE("cause", cause, "unexplained", "fault", "raised", "sent", "kernel"),
     FIELD("code", SIGNED, code),
     FIELD("address", ADDRESS, addr),
-    FIELD("pc", ADDRESS, pc),
-    FIELD("sp", ADDRESS, sp),
-    FIELD("sender", UNSIGNED, sender),
+    FIELD("bad_pc", FLAG, is_at_bad_pc),
+    FIELD("out_of_stack", FLAG, is_out_of_stack),
+    FIELD("sender", SIGNED, sender),
     FIELD("message", STRING, message),
     {0},
 };
@@ -27,7 +27,7 @@ static const struct field crash_fields[] = {
 
 #define ROW struct snapshot
 const struct field snapshot_fields[] = {
-    FIELD("unix_ns", UNSIGNED, origin.unix_ns),
+    FIELD("unix_ns", NATURAL, origin.unix_ns),
     FIELD("host", STRING, origin.host),
     FIELD("kernel", STRING, origin.kernel),
     FIELD("boot_id", STRING, origin.boot_id),
@@ -35,17 +35,18 @@ const struct field snapshot_fields[] = {
     FIELD("core_size", UNSIGNED, origin.core_size),
     FIELD("whole_core_size", UNSIGNED, origin.whole_core_size),
     FIELD("crash", OBJECT, crash, .members = crash_fields),
-    FIELD("watched_ns", UNSIGNED, watched_ns),
+    FIELD("warnings", TEXTS, warnings),
+    FIELD("watched_ns", NATURAL, watched_ns),
     {0},
 };
 #undef ROW
 
 #define ROW struct snapshot_process
 const struct field process_fields[] = {
-    FIELD("pid", UNSIGNED, pid),
+    FIELD("pid", NATURAL, pid),
     FIELD("name", NAME, name),
     FIELD("command", STRING, command),
-    FIELD("thread_count", UNSIGNED, thread_count),
+    FIELD("thread_count", NATURAL, thread_count),
     FIELD("target", FLAG, is_target),
     FIELD("zombie", FLAG, is_zombie),
     FIELD("dead_leader", FLAG, has_dead_leader),
@@ -54,7 +55,9 @@ const struct field process_fields[] = {
     FIELD("catches_any_signal", FLAG, catches_any_signal),
     FIELD("catches_child", FLAG, catches_child),
     FIELD("catches_timer", FLAG, catches_timer),
-    FIELD("tracer", UNSIGNED, tracer),
+    FIELD("tracer", NATURAL, tracer),
+    FIELD("inner_pid", SIGNED, inner_pid),
+    FIELD("mark", UNSIGNED, mark),
     FIELD("start_ticks", UNSIGNED, start_ticks),
     FIELD("initial_sp", ADDRESS, initial_sp),
     FIELD("other_children", UNSIGNED, other_children),
@@ -76,15 +79,15 @@ static const struct field file_fields[] = {
     FIELD("unsent", UNSIGNED, socket.unsent),
     FIELD("unread_by_peer", UNSIGNED, socket.unread_by_peer),
     FIELD("unaccepted", FLAG, socket.is_unaccepted),
-    FIELD("peer_pid", UNSIGNED, socket.peer_pid),
+    FIELD("peer_pid", NATURAL, socket.peer_pid),
     {0},
 };
 #undef ROW
 
 #define ROW struct holder
 static const struct field holder_fields[] = {
-    FIELD("pid", UNSIGNED, pid),
-    FIELD("tid", UNSIGNED, tid),
+    FIELD("pid", NATURAL, pid),
+    FIELD("tid", NATURAL, tid),
     {0},
 };
 #undef ROW
@@ -135,6 +138,7 @@ static const struct field wait_fields[] = {
     FIELD("has_lock_fd", FLAG, has_lock_fd),
     FIELD("lock_fd", SIGNED, lock_fd),
     FIELD("no_partner", FLAG, has_no_partner),
+    FIELD("may_be_woken", FLAG, may_be_woken),
     FIELD("from_memory", FLAG, is_from_memory),
     FIELD("over", FLAG, is_over),
     {0},
@@ -156,8 +160,8 @@ static const struct field watch_fields[] = {
 // A call's later arguments are left out: nothing is judged by them, and they may be secrets.
 #define ROW struct snapshot_thread
 const struct field thread_fields[] = {
-    FIELD("pid", UNSIGNED, pid),
-    FIELD("tid", UNSIGNED, tid),
+    FIELD("pid", NATURAL, pid),
+    FIELD("tid", NATURAL, tid),
     FIELD("name", NAME, name),
     FIELD("shown", FLAG, is_shown),
     FIELD("followed", FLAG, is_followed),
@@ -169,10 +173,11 @@ const struct field thread_fields[] = {
     FIELD("sp", ADDRESS, blocked.sp),
     FIELD("pc", ADDRESS, blocked.pc),
     FIELD("stack", STACK, stack),
-    FIELD("kernel_frames", KERNEL_FRAMES, kernel_frames),
+    FIELD("kernel_frames", TEXTS, kernel_frames),
     FIELD("wait", OBJECT, wait, .members = wait_fields),
     FIELD("watch", OBJECT, watch, .members = watch_fields),
     CHOICE("second_look", second_look, "not_taken", "differed", "repeated", "stood_still"),
+    FIELD("inner_tid", SIGNED, inner_tid),
     FIELD("turns", UNSIGNED, turns),
     {0},
 };
@@ -180,7 +185,7 @@ const struct field thread_fields[] = {
 
 #define ROW struct snapshot_task
 const struct field task_fields[] = {
-    FIELD("pid", UNSIGNED, pid),
+    FIELD("pid", NATURAL, pid),
     FIELD("id", UNSIGNED, id),
     FIELD("runtime", TASK_KIND, kind),
     FIELD("awaits", UNSIGNED, awaited_id),

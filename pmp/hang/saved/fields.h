@@ -11,18 +11,19 @@ struct field {
         FIELD_FLAG,
         FIELD_SIGNED,
         FIELD_UNSIGNED,
+        FIELD_NATURAL, // of a signed type, but never negative
         FIELD_ADDRESS, // in hex, as a string: JSON's tools round large numbers
         FIELD_REAL,
         FIELD_STRING, // a string_id of the snapshot
         FIELD_NAME,   // of PROC_NAME_SIZE
         FIELD_CHOICE, // an enum, by `names`
         FIELD_STACK,
-        FIELD_SYSCALL,       // by name, since numbers differ between CPUs
-        FIELD_KERNEL_FRAMES, // a struct text
-        FIELD_LOCK_WORDS,    // by key
-        FIELD_TASK_KIND,     // by the name of its runtime
-        FIELD_OBJECT,        // by `members`
-        FIELD_HOLDERS,       // a holder_list, likewise
+        FIELD_SYSCALL,    // by name, since numbers differ between CPUs
+        FIELD_TEXTS,      // a struct text, in which each ends in a NUL
+        FIELD_LOCK_WORDS, // by key
+        FIELD_TASK_KIND,  // by the name of its runtime
+        FIELD_OBJECT,     // by `members`
+        FIELD_HOLDERS,    // a holder_list, likewise
     } type;
     size_t offset, size;
     const char *const *names; // by value, up to a NULL

@@ -42,12 +42,13 @@ static bool store(void *into, size_t size, uint64_t value)
     return true;
 }
 
-// So that sums and differences of them cannot overflow.
-static bool read_whole(struct json value, bool is_signed, void *into, size_t size)
+static bool read_whole(struct json value, enum field_type type, void *into, size_t size)
 {
-    int64_t most = size == 1 ? UINT8_MAX : size == 4 ? INT32_MAX : INT64_MAX / 2;
-    int64_t number = json_int(value, INT64_MIN);
-    return number <= most && number >= (is_signed ? -most - 1 : 0) && store(into, size, number);
+    long double limit = ldexpl(1, 8 * (int)size - (type != FIELD_UNSIGNED));
+    long double number = json_number(value, limit);
+    return number < limit && number >= (type == FIELD_SIGNED ? -limit : 0) &&
+           number == rintl(number) &&
+           store(into, size, number < 0 ? (uint64_t)(int64_t)number : (uint64_t)number);
 }
 
 static bool read_address(const char *text, void *into)
@@ -68,17 +69,17 @@ static bool read_choice(const struct field *field, const char *text, void *into)
 static bool read_syscall(struct json value, const char *name, long *number)
 {
     if (!json_is_string(value))
-        return read_whole(value, true, number, sizeof(*number));
+        return read_whole(value, FIELD_SIGNED, number, sizeof(*number));
     *number = syscall_number(name) >= 0 ? syscall_number(name) : SYSCALL_OF_ANOTHER_SYSTEM;
     return true;
 }
 
-static bool read_kernel_frames(struct loader *loader, struct json list, struct text *frames)
+static bool read_texts(struct loader *loader, struct json list, struct text *texts)
 {
     json_each(name, list) {
         json_string(name, &loader->text);
-        text_append_clean(frames, text_str(&loader->text), loader->text.len);
-        text_append(frames, "", 1);
+        text_append_clean(texts, text_str(&loader->text), loader->text.len);
+        text_append(texts, "", 1);
     }
     return json_is_array(list);
 }
@@ -113,12 +114,13 @@ static bool read_plain(struct loader *loader, const struct field *field, struct 
         return json_is_true(value) || *value.at == 'f';
     case FIELD_SIGNED:
     case FIELD_UNSIGNED:
-        return read_whole(value, field->type == FIELD_SIGNED, into, field->size);
+    case FIELD_NATURAL:
+        return read_whole(value, field->type, into, field->size);
     case FIELD_ADDRESS:
         return read_address(text, into);
     case FIELD_REAL:
-        *(double *)into = (double)fminl(json_number(value, -2), INT32_MAX);
-        return *(double *)into >= -1;
+        *(double *)into = (double)fmaxl(fminl(json_number(value, 0), 1e30L), -1);
+        return json_is_number(value);
     case FIELD_STRING:
         *(string_id *)into = snapshot_string(loader->snapshot, text);
         return json_is_string(value);
@@ -133,8 +135,8 @@ static bool read_plain(struct loader *loader, const struct field *field, struct 
     }
     case FIELD_SYSCALL:
         return read_syscall(value, text, into);
-    case FIELD_KERNEL_FRAMES:
-        return read_kernel_frames(loader, value, into);
+    case FIELD_TEXTS:
+        return read_texts(loader, value, into);
     case FIELD_LOCK_WORDS:
         return read_lock_words(text, into);
     case FIELD_TASK_KIND:

@@ -26,11 +26,11 @@ static void put_syscall(struct json_writer *json, const char *key, long number)
         json_put_int(json, key, number);
 }
 
-static void put_kernel_frames(struct json_writer *json, const char *key, const struct text *frames)
+static void put_texts(struct json_writer *json, const char *key, const struct text *texts)
 {
     json_begin_array(json, key);
-    for (size_t at = 0; at < frames->len; at += strlen(frames->data + at) + 1)
-        json_put_string(json, NULL, frames->data + at);
+    for (size_t at = 0; at < texts->len; at += strlen(texts->data + at) + 1)
+        json_put_string(json, NULL, texts->data + at);
     json_end_array(json);
 }
 
@@ -72,6 +72,7 @@ static void put_field(struct writer *writer, const struct field *field, const vo
     case FIELD_SIGNED:
         return json_put_int(json, key, cursor_int(&number, field->size));
     case FIELD_UNSIGNED:
+    case FIELD_NATURAL:
     case FIELD_STACK:
         return json_put_number(json, key, cursor_uint(&number, field->size));
     case FIELD_ADDRESS:
@@ -88,8 +89,8 @@ static void put_field(struct writer *writer, const struct field *field, const vo
         return json_put_string(json, key, field->names[cursor_uint(&number, field->size)]);
     case FIELD_SYSCALL:
         return put_syscall(json, key, *(const long *)value);
-    case FIELD_KERNEL_FRAMES:
-        return put_kernel_frames(json, key, value);
+    case FIELD_TEXTS:
+        return put_texts(json, key, value);
     case FIELD_LOCK_WORDS:
         return json_put_string(json, key, (*(const struct lock_words *const *)value)->key);
     case FIELD_TASK_KIND:

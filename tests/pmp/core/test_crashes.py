@@ -15,21 +15,26 @@ ADDRESS = r"at address 0x[0-9a-f]+"
 # way: the signal, its cause, the rest of the first line, and the next
 WAYS = {
     "null": ("SIGSEGV", "fault", f"at address 0x10 {STORE}", "nothing is mapped there"),
-    "wild": ("SIGSEGV", "kernel", STORE, "the address is not recorded"),
+    "wild": ("SIGSEGV", "kernel", STORE, "no address is recorded"),
     "read_only": ("SIGSEGV", "fault", f"{ADDRESS} {STORE}", "that memory is protected"),
     "short_file": ("SIGBUS", "fault", f"{ADDRESS} {STORE}", "a file is mapped there"),
     "bad_call": ("SIGSEGV", "fault",
                  rf"at address 0x0 in bad_call \(crashes.c:{marked_line('crashes.c', 'call')}\)",
                  "it has called, jumped or returned to that address"),
-    "recurse": ("SIGSEGV", "fault", rf"{ADDRESS} in recurse \S+", "that is next to its stack"),
+    "recurse": ("SIGSEGV", "fault", rf"{ADDRESS} in recurse \S+",
+                "it is at the end of its stack"),
+    "handled_recursion": ("SIGSEGV", "kernel", r"in recurse \S+", "it is at the end of its stack"),
+    "handled_call": ("SIGABRT", "raised", r"from its own process in give_up \S+", None),
+    "overrun": ("SIGSEGV", "fault", f"{ADDRESS} {STORE}", "that memory is protected"),
+    "large_file": ("SIGXFSZ", "kernel", r"in large_file \S+", "a file has reached its limit"),
     "divide": ("SIGFPE", "fault", rf"{ADDRESS} in divide \S+", "an integer was divided by zero"),
     "assertion": ("SIGABRT", "raised", r"from its own process in assertion \S+",
                   "libc said: crashes: .* assertion: Assertion `zero == 1' failed.$"),
 }
 
 
-def start(processes, folder, way):
-    target = processes.start(build("crashes.c"), way, **dumping_in(folder),
+def start(processes, folder, way, *flags):
+    target = processes.start(build("crashes.c", *flags), way, **dumping_in(folder),
                              stderr=subprocess.DEVNULL)
     settle(target.pid, threads=2)
     return target
@@ -47,7 +52,7 @@ def test_the_signal_the_address_and_the_thread_come_first(processes, tmp_path, w
     verdict, _, first_group, *_ = pmp("dump", core).stdout.split("\n\n")
     lines = verdict.split("\n")
     assert re.fullmatch(rf"Crash: thread \(tid {tid}\) got {name} {rest}\.", lines[0])
-    assert re.match("  " + reason, lines[1])
+    assert re.match("  " + reason if reason else "Of 2 threads", lines[1])
     assert re.match(rf"1 thread in .*: running, got {name}\n  tid {tid}\n", first_group)
     assert len(first_group.split("\n")) < 20
     dump = FileDump(core)
@@ -57,6 +62,15 @@ def test_the_signal_the_address_and_the_thread_come_first(processes, tmp_path, w
     [thread] = [thread for thread in dump.threads if thread["tid"] == tid]
     functions = [frame["function"] for frame in thread["frames"]]
     assert not thread["truncated"] and functions[functions.index("worker") - 1] == way
+
+
+@needs_kernel_cores
+def test_a_static_programs_assertion(processes, tmp_path):
+    target = start(processes, tmp_path, "assertion", "-static")
+    target.stdin.write(b".")
+    target.stdin.flush()
+    assert re.search(r"in assertion \S+\. libc said: .* Assertion `zero == 1' failed",
+                     FileDump(await_core(target, tmp_path)).verdict)
 
 
 @needs_kernel_cores

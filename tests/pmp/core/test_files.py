@@ -62,6 +62,9 @@ def test_a_program_that_has_moved_or_been_rebuilt(shop, tmp_path):
     assert all(truncated for truncated, _ in stacks(dump).values())
     assert_inner_parts(dump, shop.live)
     assert dump.deadlocks == shop.live.deadlocks
+    pmp("dump", shop.core, "-o", tmp_path / "saved.json", status=3)
+    assert (FileDump(tmp_path / "saved.json", status=3).warnings.split("\n")[0] ==
+            dump.warnings.split("\n")[0].replace(": ", ": when its core was read: ", 1))
 
     other = shutil.copy(build("locks.c", "-O1"), shop.program)
     for arguments in [], ["--exe", other]:

@@ -1,14 +1,15 @@
 """A core gives the stacks, owners and deadlocks of the live process, and the frames of gdb."""
+import os
 import re
 import signal
 import subprocess
 
 import pytest
 
-from cores import (BOTH_WRITERS, assert_same, dumping_in, gcore, needs_kernel_cores, stacks,
-                   take_core)
+from cores import (BOTH_WRITERS, assert_same, dumping_in, gcore, is_core, needs_kernel_cores,
+                   stacks, take_core)
 from hang_dumps import Dump, FileDump, children, settle, tids_by_name
-from harness import build, pmp, run, wait_until
+from harness import build, pmp, read_line, run, wait_until
 from languages import each_runtime
 from tracing_rights import needs_user_namespaces
 
@@ -142,6 +143,41 @@ def test_the_owner_of_a_shared_lock_may_be_in_another_process(processes, tmp_pat
     settle(target.pid, *children(target.pid), threads=2)
     core = FileDump(take_core("kernel", target, tmp_path))
     assert "or is out of pmp's sight" in core.verdict
+
+
+@pytest.mark.parametrize("scene", ["mutex", "semaphore"])
+def test_a_thread_that_is_woken_after_gdb_has_stopped_it(processes, tmp_path, scene):
+    target = processes.start(build("handover.c"), scene)
+    settle(target.pid, threads=2)
+    target.stdin.write(b".")
+    target.stdin.flush()
+    assert read_line(target) == "ready"
+    settle(target.pid, threads=2)
+    core = FileDump(gcore(target.pid, tmp_path / "core"))
+    assert [thread["wait"]["kind"] for thread in core.threads].count("semaphore") == (
+        1 + (scene == "semaphore"))
+    assert "Every thread waits" not in core.verdict
+    assert ("Possibly stuck" in core.verdict) == (scene == "mutex")
+
+
+@needs_kernel_cores
+def test_the_child_of_vfork_waits_for_its_parents_lock(processes, tmp_path):
+    target = processes.start(build("only_slow.c"), "vfork_child", with_children=True,
+                             **dumping_in(tmp_path))
+    [child] = wait_until(lambda: children(target.pid), "it forks")
+    settle(child)
+    os.kill(child, signal.SIGABRT)
+    wait_until(lambda: child not in children(target.pid), "its parent has seen it die")
+    [core] = filter(is_core, tmp_path.iterdir())
+    assert "or is out of pmp's sight" in FileDump(core).verdict
+
+
+@needs_kernel_cores
+def test_the_parent_of_vfork_waits(processes, tmp_path):
+    target = processes.start(build("waits.c"), "sleep", "vfork", **dumping_in(tmp_path))
+    settle(target.pid, threads=2, in_d_state=1)
+    core = FileDump(take_core("kernel", target, tmp_path))
+    assert sorted(thread["wait"]["kind"] for thread in core.threads) == ["child", "sleep"]
 
 
 @needs_kernel_cores

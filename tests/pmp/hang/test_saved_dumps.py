@@ -3,14 +3,16 @@ import json
 import os
 import re
 import shutil
+import signal
 import time
 
 import pytest
 
-from cores import gcore
+from cores import await_core, dumping_in, gcore, needs_kernel_cores
 from hang_dumps import FileDump, children, settle, tids_by_name
 from harness import Processes, build, parse_folded, pmp, read_line, run, wait_until
-from languages import each_runtime
+from languages import each_runtime, named
+from tracing_rights import needs_user_namespaces
 
 
 def assert_shown_again(pid, folder, *args, status=0):
@@ -106,12 +108,12 @@ def test_frames_and_locks_are_named_later(processes, tmp_path):
     pmp("dump", "-p", target.pid, "-d", "100ms", "-o", saved, status=3)
     (tmp_path / "debug").mkdir()
     run("objcopy", "--only-keep-debug", whole, tmp_path / "debug/locks.debug")
-    named = FileDump("-p", target.pid, "-d", "100ms", "--debug-dir", tmp_path / "debug", status=3)
+    at_once = FileDump("-p", target.pid, "-d", "100ms", "--debug-dir", tmp_path / "debug", status=3)
     (tmp_path / "locks").unlink()
     assert "first_lock" not in FileDump(saved, status=3).verdict
     later = FileDump(saved, "--debug-dir", tmp_path / "debug", status=3)
     assert re.search(r"in take \(locks.c:\d+\) for mutex first_lock", later.verdict)
-    assert later.threads == named.threads
+    assert later.threads == at_once.threads
     shutil.copy(build("locks.c", "-O1"), tmp_path / "debug/locks.debug")
     assert "take" not in FileDump(saved, "--debug-dir", tmp_path / "debug", status=3).verdict
 
@@ -204,3 +206,58 @@ def test_dumps_of_two_processes_are_not_compared(processes, tmp_path):
     pids = [json.loads(path.read_text())["processes"][0]["pid"] for path in paths]
     paths[1].write_text(paths[1].read_text().replace(f'id":{pids[1]}', f'id":{pids[0]}'))
     assert f"and another locks (pid {pids[0]})" in pmp("dump", *paths, status=1).stderr
+
+
+def test_one_dump_is_not_compared_with_itself(steady, tmp_path):
+    first = save(steady.pid, tmp_path / "1.json")
+    copy = shutil.copy(first, tmp_path / "2.json")
+    assert "are of one moment" in pmp("dump", first, copy, status=2).stderr
+
+
+def movements(*files, status=0):
+    return [thread["since"] for thread in FileDump(*files, status=status).threads]
+
+
+def test_truncated_stacks_are_not_called_the_same(processes, tmp_path):
+    program = shutil.copy(build("locks.c"), tmp_path)
+    target = start_locks(processes, "cycle", program=program)
+    cores = [gcore(target.pid, tmp_path / name) for name in "ab"]
+    assert movements(*cores, status=3) == ["same_place"] * 3
+    os.unlink(program)
+    assert movements(*cores, status=3) == [None] * 3
+
+
+def test_native_frames_are_not_held_against_a_languages(processes, tmp_path):
+    target = named("python-debian").start(processes, "locks", arguments=["rlock"])
+    settle(target.pid, threads=3)
+    pmp("dump", "-p", target.pid, "-d", 0, "--frames", "native", "-o", tmp_path / "1.json")
+    assert movements(tmp_path / "1.json", gcore(target.pid, tmp_path / "2"), status=3) == [None] * 3
+
+
+def test_a_thread_that_is_stopped_in_its_own_code_stays_there(steady, tmp_path):
+    steady.send_signal(signal.SIGSTOP)
+    settle(steady.pid, threads=7)
+    files = save(steady.pid, tmp_path / "1.json"), gcore(steady.pid, tmp_path / "2")
+    steady.send_signal(signal.SIGCONT)
+    assert "moved" not in movements(*files)
+
+
+@needs_kernel_cores
+@needs_user_namespaces
+def test_a_container_has_other_ids_in_its_core(processes, tmp_path):
+    """Without address randomisation, two of them differ in little but their random bytes."""
+    def dump_and_core(folder):
+        folder.mkdir()
+        outer = processes.start("unshare", "--map-root-user", "--pid", "--fork", "setarch", "-R",
+                                "sh", "-c", '"$0" cycle; exit 1', build("locks.c"),
+                                **dumping_in(folder))
+        [pid] = children(*children(outer.pid))
+        settle(pid, threads=3)
+        pmp("dump", "-p", pid, "-d", 0, "-o", folder / "live.json", status=3)
+        os.kill(pid, signal.SIGABRT)
+        return folder / "live.json", await_core(outer, folder)
+    live, core = dump_and_core(tmp_path / "a")
+    assert movements(live, core, status=3) == ["same_place"] * 3
+    other_live, other_core = dump_and_core(tmp_path / "b")
+    for pair in (core, other_core), (live, other_live):
+        assert "they are not of one process" in pmp("dump", *pair, status=1).stderr
