@@ -69,7 +69,8 @@ static struct error *load_files(const struct options *options, struct notes *not
     if (strcmp(paths[0], paths[1]) == 0 || (first_ns && first_ns == second_ns))
         return error_usage("%s and %s are of one moment, so there is nothing to compare", paths[0],
                            paths[1]);
-    if (!first_ns || !second_ns || first_ns <= second_ns) {
+    bool has_ended = (*out)->crash.signal && !earlier->crash.signal;
+    if (first_ns && second_ns ? first_ns < second_ns : !has_ended) {
         struct snapshot *later = earlier;
         earlier = *out;
         *out = later;

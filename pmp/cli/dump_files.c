@@ -58,7 +58,7 @@ static void name_futexes(struct snapshot *snapshot, struct symbolizer *symbolize
     }
 }
 
-// Files are looked for by build id, so a root or a program's folder is one more place to look.
+// Files are looked for by build id, so a root or a program is only one more place to look.
 static void name_later(struct snapshot *snapshot, const struct options *options,
                        struct notes *notes)
 {
@@ -68,8 +68,7 @@ static void name_later(struct snapshot *snapshot, const struct options *options,
     if (options->sysroot)
         vec_push(&dirs, options->sysroot);
     if (options->exe)
-        notes_add(notes,
-                  "--exe is for a core; to name a saved dump, give its folder as --debug-dir");
+        vec_push(&dirs, options->exe);
     CLEANUP(symbolizer_destroy_at_exit)
     struct symbolizer *symbolizer = symbolizer_create(
         (struct symbolizer_config){.debug_dirs = dirs.data, .debug_dir_count = dirs.len}, notes);
@@ -99,6 +98,10 @@ static struct error *refuse(struct input *input)
     TRY(input_failure(input));
     if (!head.size)
         return error_new("it is empty");
+    static const uint8_t no_header[sizeof(Elf64_Ehdr)];
+    if (head.size > sizeof(no_header) && memcmp(head.data, no_header, sizeof(no_header)) == 0)
+        return error_new("it starts with zeros, as a core does that gcore could not finish, for "
+                         "lack of room or by ulimit -f; nothing can be told from that");
     if (text_starts_with(text, "\177ELF"))
         return error_new("this is a program, not a core; give the core alone, and this as --exe");
     if (text_starts_with(text, "{\"verdict\"") || strstr(text, "\nOne look at pid ") ||

@@ -52,7 +52,7 @@ static void advise_on_missing(const struct core_modules *modules, struct notes *
     vec_each(module, &modules->all) {
         if (module->found && module->is_program && module->other_build)
             notes_add(notes, "%s", module->other_build);
-        if (module->found || !(module->head || module->is_head_lost))
+        if (module->found || !module->is_loaded || !(module->head || module->is_head_lost))
             continue;
         if (++count <= MOST_NOTES)
             note_missing(module, notes);

@@ -64,7 +64,8 @@ static void list_modules(struct core_modules *modules, const struct core_file *c
         struct elf_file *head =
             range->file_offset || heads == MOST_MODULES ? NULL : read_head(core, range->start);
         heads += head != NULL;
-        if (!row || is_another_build(&modules->all.data[row - 1], head)) {
+        bool is_new = !row || is_another_build(&modules->all.data[row - 1], head);
+        if (is_new) {
             vec_push(&modules->all, module_of(range->path));
             int_map_set(&latest_by_path, path, row = modules->all.len);
         }
@@ -79,6 +80,7 @@ static void list_modules(struct core_modules *modules, const struct core_file *c
         }
         const struct core_segment *segment = core_file_segment(core, range->start);
         module->has_code |= segment && segment->is_executable;
+        module->is_loaded = module->has_code || !is_new;
         module->is_head_lost |= segment && segment->is_executable && !segment->held;
     }
     vec_each(module, &modules->all)
@@ -170,7 +172,7 @@ struct error *core_modules_find(struct core_modules *modules, const struct core_
     list_modules(modules, core);
     size_t searched = 0;
     vec_each(module, &modules->all) {
-        if (!(module->head || module->has_code) || module->path[0] != '/' ||
+        if (!(module->head ? module->is_loaded : module->has_code) || module->path[0] != '/' ||
             ++searched > MOST_MODULES)
             continue;
         if (module->head || module->is_head_lost)

@@ -22,6 +22,7 @@ struct core_module {
     // Instead of those two: a file that holds code in another form, as a Lisp image does; or -1.
     int image_fd;
     bool has_code;
+    bool is_loaded;    // as against mapped once, as data
     bool is_unproven;  // that could be of another build
     char *other_build; // what was found in its place and not used, in words; or NULL
 };

@@ -34,10 +34,11 @@ static bool are_of_two_boots(struct pair both)
            strcmp(snapshot_text(both.later, now), snapshot_text(both.earlier, then)) != 0;
 }
 
-// It was running, or was stopped while it did.
+// It was running, or would have been but for a stop or the GIL.
 static bool is_in_own_code(const struct snapshot_thread *thread)
 {
-    return thread->blocked.call.number == -1;
+    return thread->blocked.call.number == -1 ||
+           (thread->wait.futex.words && thread->wait.futex.words->is_only_one);
 }
 
 // One may have names, and so inlined calls, where the other has none.

@@ -11,6 +11,8 @@ static const char *const modules[] = {
 static const char *const functions[] = {
     // Labels and frames that stand for the kernel.
     "*_\\[k\\]", "<signal handler called>",
+    // The ways in which glibc ends a program.
+    "__libc_message*", "__fortify_fail", "__stack_chk_fail*", "malloc_printerr",
     // libuv and GLib.
     "uv_cond_*wait", "uv_mutex_lock", "uv_rwlock_??lock", "uv_sem_wait", "uv__sem_wait",
     "g_cond_wait*", "g_mutex_lock*",

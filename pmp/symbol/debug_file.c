@@ -110,12 +110,24 @@ static void try_build_id(struct hunt *hunt, int root_fd, const char *dir)
     try_path(hunt, root_fd, "%s/%s/%s", dir, id, hunt->wants_code ? "executable" : "debuginfo");
 }
 
+// It is tried for every module, so it is no fault if it is not this one's.
+static void try_given_file(struct hunt *hunt, const char *path)
+{
+    char *rejection = hunt->rejection;
+    if (*hunt->build_id)
+        try_path(hunt, -1, "%s", path);
+    if (!rejection)
+        free(hunt->rejection);
+    hunt->rejection = rejection;
+}
+
 // A debug folder may be flat, a copy of /usr/lib/debug, or a whole unpacked package.
 static void try_debug_dirs(struct hunt *hunt, const char *path, const char *link)
 {
     for (size_t i = 0; i < hunt->search.debug_dir_count; i++) {
         const char *dir = hunt->search.debug_dirs[i];
         CLEANUP(free_ptr) char *unpacked = mem_printf("%s" SYSTEM_DEBUG_DIR, dir);
+        try_given_file(hunt, dir);
         try_build_id(hunt, -1, dir);
         try_build_id(hunt, -1, unpacked);
         if (*link) {

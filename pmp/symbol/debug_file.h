@@ -5,8 +5,8 @@
 #include "pmp/object/elf_file.h"
 
 struct debug_search {
-    int root_fd; // the target's root, or -1
-    const char *const *debug_dirs;
+    int root_fd;                   // the target's root, or -1
+    const char *const *debug_dirs; // one may also be a single file
     size_t debug_dir_count;
     struct notes *notes; // hears of a stale or damaged debug file, if there was no other; or NULL
 };

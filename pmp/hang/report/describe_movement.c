@@ -44,7 +44,8 @@ static void describe_counts(struct text *out, const struct snapshot *snapshot)
         text_printf(out, "In the %.1f s since the earlier dump:",
                     (double)(snapshot->origin.unix_ns - snapshot->earlier.unix_ns) / 1e9);
     else
-        text_printf(out, "Since the dump that was given first:");
+        text_printf(out, snapshot->crash.signal ? "Since the earlier dump:"
+                                                : "Since the dump that was given first:");
     for (size_t i = 1; i <= MOVEMENT_COUNT; i++) {
         enum movement movement = i % MOVEMENT_COUNT;
         describe_count(out, counts[movement], movement_words(movement, counts[movement]));

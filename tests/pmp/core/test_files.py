@@ -246,12 +246,14 @@ def test_a_core_of_another_machine(kept, tmp_path, offset, byte, message):
 
 def test_what_is_no_core_is_named(kept, tmp_path):
     (tmp_path / "empty").touch()
+    (tmp_path / "unfinished").write_bytes(bytes(4096) + b"memory")
     (tmp_path / "run.folded").write_text("main;work 3\n")
     (tmp_path / "report").write_text(pmp("dump", kept.core, status=3).stdout)
     (tmp_path / "report.json").write_text(pmp("dump", kept.core, "--json", status=3).stdout)
     for name, message in (("core", "core: cannot open: No such file"), ("empty", "it is empty"),
                           (kept.program, "this is a program, not a core"),
                           ("run.folded", "neither a core nor a dump"), (".", "Is a directory"),
+                          ("unfinished", "a core does that gcore could not finish"),
                           ("report", "save a dump with -o FILE.json"),
                           ("report.json", "save a dump with -o FILE.json")):
         assert message in pmp("dump", name, status=1, cwd=tmp_path).stderr
@@ -275,6 +277,17 @@ ctypes.CFUNCTYPE(None)(addr)()""")
     (tmp_path / "tmp/perf-0.map").write_text(target.greeting + "\n")
     frames = FileDump(core, "--sysroot", tmp_path).threads[0]["frames"]
     assert frames[0]["function"] == "[jit]"
+
+
+def test_a_file_that_was_mapped_as_data_is_not_missed(processes, tmp_path):
+    data = shutil.copy(build("locks.c"), tmp_path)
+    target = processes.start("/usr/bin/python3", "-uc", f"""import mmap
+with open("{data}") as file:
+    view = mmap.mmap(file.fileno(), 0, mmap.MAP_PRIVATE, mmap.PROT_READ)
+input("\\n")""")
+    core = gcore(target.pid, tmp_path / "core")
+    os.unlink(data)
+    assert str(data) not in FileDump(core).warnings
 
 
 def test_every_reader_of_profiles_takes_a_core(kept, tmp_path):

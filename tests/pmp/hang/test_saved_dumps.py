@@ -9,7 +9,7 @@ import time
 import pytest
 
 from cores import await_core, dumping_in, gcore, needs_kernel_cores
-from hang_dumps import FileDump, children, settle, tids_by_name
+from hang_dumps import Dump, FileDump, children, settle, tids_by_name
 from harness import Processes, build, parse_folded, pmp, read_line, run, wait_until
 from languages import each_runtime, named
 from tracing_rights import needs_user_namespaces
@@ -114,6 +114,9 @@ def test_frames_and_locks_are_named_later(processes, tmp_path):
     later = FileDump(saved, "--debug-dir", tmp_path / "debug", status=3)
     assert re.search(r"in take \(locks.c:\d+\) for mutex first_lock", later.verdict)
     assert later.threads == at_once.threads
+    renamed = shutil.copy(whole, tmp_path / "unstripped")
+    by_exe = FileDump(saved, "--exe", renamed, status=3)
+    assert (by_exe.threads, by_exe.warnings) == (at_once.threads, "")
     shutil.copy(build("locks.c", "-O1"), tmp_path / "debug/locks.debug")
     assert "take" not in FileDump(saved, "--debug-dir", tmp_path / "debug", status=3).verdict
 
@@ -234,6 +237,23 @@ def test_native_frames_are_not_held_against_a_languages(processes, tmp_path):
     assert movements(tmp_path / "1.json", gcore(target.pid, tmp_path / "2"), status=3) == [None] * 3
 
 
+def test_taking_turns_with_the_gil_is_no_move(processes, tmp_path):
+    target = processes.start("/usr/bin/python3", "-uc", """import threading
+def spin(barrier=threading.Barrier(2, print)):
+    barrier.wait()
+    while True: pass
+threading.Thread(target=spin).start()
+spin()""")
+
+    def places():
+        return [next((frame["function"] for frame in thread["frames"] if frame["language"]), None)
+                for thread in Dump(target.pid).threads]
+    wait_until(lambda: places() == ["py::spin"] * 2, "both spin")
+    files = [save(target.pid, tmp_path / f"{n}.json") for n in range(6)]
+    found = [since for pair in zip(files, files[1:]) for since in movements(*pair)]
+    assert "moved" not in found and "same_place" in found
+
+
 def test_a_thread_that_is_stopped_in_its_own_code_stays_there(steady, tmp_path):
     steady.send_signal(signal.SIGSTOP)
     settle(steady.pid, threads=7)
@@ -258,6 +278,7 @@ def test_a_container_has_other_ids_in_its_core(processes, tmp_path):
         return folder / "live.json", await_core(outer, folder)
     live, core = dump_and_core(tmp_path / "a")
     assert movements(live, core, status=3) == ["same_place"] * 3
+    assert FileDump(core, live, status=3).verdict.startswith("Crash: ")
     other_live, other_core = dump_and_core(tmp_path / "b")
     for pair in (core, other_core), (live, other_live):
         assert "they are not of one process" in pmp("dump", *pair, status=1).stderr
