@@ -7,6 +7,7 @@
 struct erlang {
     struct beam_sites sites; // first, for the reader of tasks
     bool is_on_own_stack;    // the walk has come to the process's
+    bool may_be_moving;      // that: the thread is in a call that may collect
 };
 
 // gdb's list starts somewhere in `data`.
@@ -53,6 +54,15 @@ static void close_erlang(void *state)
     free(erlang);
 }
 
+// With +JPperf, each frame has its caller's frame pointer just before its return address.
+static bool is_frame_pointer(struct erlang *erlang, struct peek *memory, struct word_reader stack,
+                             uint64_t addr, uint64_t word)
+{
+    uint64_t next;
+    return (!word || word > addr) && stack.read(stack.context, addr + sizeof(word), &next) &&
+           beam_sites_find(&erlang->sites, memory, next, true);
+}
+
 // A return address is aligned, so that it cannot be taken for a term; but not one from a shared
 // stub, in which no collection can happen.
 static enum language_way find_caller(struct erlang *erlang, struct peek *memory,
@@ -71,6 +81,11 @@ static enum language_way find_caller(struct erlang *erlang, struct peek *memory,
             registers_set(caller, REGISTER_SP, addr + sizeof(word));
             return LANGUAGE_CALLED;
         }
+        // A collection frees the stack's old place before it tells the process of the new one. The
+        // allocator then writes sizes and pointers over it, and beyond may lie an older copy.
+        if (erlang->may_be_moving && !site && !(word & TAG_MASK) &&
+            !is_frame_pointer(erlang, memory, stack, addr, word))
+            break;
     }
     return LANGUAGE_DEAD_END;
 }
@@ -156,6 +171,10 @@ static enum language_way at_frame(void *state, struct language_walk *walk,
         registers_has(&frame->registers, beam_marker_register) &&
         beam_is_on_threads_stack(&frame->registers))
         return leave_inner_stub(memory, frame, caller);
+    if (!erlang->is_on_own_stack)
+        erlang->may_be_moving = site.saved_sp.is_in_memory &&
+                                registers_has(&frame->registers, beam_marker_register) &&
+                                beam_is_on_threads_stack(&frame->registers);
     enum language_way way = erlang->is_on_own_stack
                                 ? LANGUAGE_CALLED
                                 : find_own_stack(walk, &site, &frame->registers, &sp);

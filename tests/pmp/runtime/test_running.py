@@ -47,6 +47,16 @@ def check_churn(done, least_whole=0.99, least_kinds=6, least_samples=300):
     assert len({tuple(churn_calls(stack)) for stack in done.stacks}) >= least_kinds
 
 
+@each_runtime("erlang")
+def test_a_stack_that_a_collection_moves_is_not_joined_to_an_older_copy(runtime, processes):
+    # Where the copies lie differs from one start to the next.
+    for _ in range(2):
+        target = runtime.start(processes, "resizes")
+        done = record("-p", target.pid, "-F", 3000, "-d", 2, "--state", "running", "-t")
+        target.kill()
+        check_churn(done, least_kinds=2)
+
+
 @each_runtime()
 @BOTH_WAYS
 def test_no_stack_is_impossible_under_churn(runtime, processes, way):
