@@ -70,6 +70,12 @@ static bool are_same_frame(struct pair both, stack_id later, stack_id earlier, b
     return have_same_text(both, now->name, then->name) && (is_running || now->line == then->line);
 }
 
+// The walk ended before it came to the program's own code.
+static bool lacks_own_code(const struct profile *profile, stack_id head)
+{
+    return stack_is_truncated(profile, head) && !stack_is_programs(profile, head);
+}
+
 static enum movement compare_stacks(struct pair both, const struct snapshot_thread *now,
                                     const struct snapshot_thread *then)
 {
@@ -83,6 +89,8 @@ static enum movement compare_stacks(struct pair both, const struct snapshot_thre
     if (is_running) {
         a = stack_head(later, a);
         b = stack_head(earlier, b);
+        if (lacks_own_code(later, a) || lacks_own_code(earlier, b))
+            return MOVEMENT_UNKNOWN;
     }
     a = stack_real_frame(later, a);
     b = stack_real_frame(earlier, b);

@@ -61,7 +61,9 @@ static inline stack_id stack_at(const char *folded, uint64_t address)
             .name = profile_string(profile, name),
             .module =
                 profile_module(profile, (struct module){.name = profile_string(profile, module)}),
-            .kind = strstr(name, "+0x") ? FRAME_UNNAMED : FRAME_CODE,
+            .kind = !strcmp(name, FRAME_NAME_TRUNCATED) ? FRAME_LABEL
+                    : strstr(name, "+0x")               ? FRAME_UNNAMED
+                                                        : FRAME_CODE,
             .address = rest ? 0 : address,
             .has_address = true,
         };

@@ -249,8 +249,14 @@ spin()""")
         return [next((frame["function"] for frame in thread["frames"] if frame["language"]), None)
                 for thread in Dump(target.pid).threads]
     wait_until(lambda: places() == ["py::spin"] * 2, "both spin")
-    files = [save(target.pid, tmp_path / f"{n}.json") for n in range(6)]
-    found = [since for pair in zip(files, files[1:]) for since in movements(*pair)]
+    files, found = [save(target.pid, tmp_path / "0.json")], []
+
+    # A thread that is caught as the GIL changes hands has no whole stack, and so no answer.
+    def has_answers():
+        files.append(save(target.pid, tmp_path / f"{len(files)}.json"))
+        found.extend(filter(None, movements(*files[-2:])))
+        return len(found) >= 10
+    wait_until(has_answers, "ten comparisons have had an answer")
     assert "moved" not in found and "same_place" in found
 
 
