@@ -109,6 +109,8 @@ def test_frames_are_those_of_gdb_and_eu_stack(processes, tmp_path, writer):
     assert any(frame["inlined"] for frames in own.values() for frame in frames)
     text = run("gdb", "-nx", "-batch", "-ex", "set backtrace past-main", "-ex",
                "set debug entry-values 0", "-ex", "thread apply all bt", program, core)
+    # With some CPUs, gdb warns of each thread's vector registers.
+    text = re.sub(r"^warning: .*\n", "", text, flags=re.M)
     by_gdb = {int(tid): re.findall(r"^#.* at (?:\S*/)?(\S+:\d+)$", frames, re.M) for tid, frames in
               re.findall(r"^Thread .*LWP (\d+)\)\):\n((?:#.*\n)+)", text, re.M)}
     text = run("eu-stack", "-i", "--core", core, "-e", program)

@@ -60,6 +60,8 @@ def wait_for_sleeps(pmp, count):
 
 
 def wait_until_sampled(pmp, name):
+    # pmp also opens the program for a moment before it starts to sample.
+    wait_for_sleeps(pmp, 1)
     wait_until(lambda: holds(pmp, name), f"pmp has opened {name}")
     wait_for_sleeps(pmp, 10)
 
