@@ -193,6 +193,15 @@ static bool has_departed(const struct evidence *seen)
     return !has_good(seen, READ_STAT) || proc_stat_is_dead(seen->stat);
 }
 
+// Until the CPU on which it wakes has queued it, a thread that pmp has let go reads as blocked. A
+// call may truly have blocked in the same place since, but only after another turn.
+static bool is_waking_from_stop(struct held_place held, const struct evidence *seen)
+{
+    return seen->stat->state == 'R' && held.pc && seen->call.pc == held.pc &&
+           seen->call.sp == held.sp &&
+           (seen->call.call.number < 0 || seen->schedstat.times_scheduled == held.times_scheduled);
+}
+
 static struct decision decide_blocked(struct knowledge next, const struct evidence *seen)
 {
     // The stat tells which kind of wait it is, unless it is from before the thread blocked.
@@ -204,6 +213,11 @@ static struct decision decide_blocked(struct knowledge next, const struct eviden
     // It has only just stopped for pmp, in its own code.
     if (next.awaits_user_mode && seen->stat->state == 't')
         return repeat(next, next.state);
+    if (is_waking_from_stop(next.held, seen)) {
+        next.call.is_running = true;
+        return repeat(next, STATE_RUNNING);
+    }
+    next.held = (struct held_place){0};
     if (!has(seen, READ_WAIT))
         return read_first(READ_WAIT);
 
@@ -234,6 +248,7 @@ static struct decision decide_by_call(struct knowledge next, const struct eviden
     next.call = seen->call;
     if (!seen->call.is_running)
         return decide_blocked(next, seen);
+    next.held = (struct held_place){0};
     enum skip why;
     return needs_no_stack(seen, STATE_RUNNING, &why) ? skip(next, STATE_RUNNING, why)
                                                      : take_running(next, seen);
@@ -456,6 +471,12 @@ struct stop_decision thread_after_stop(const struct knowledge *known,
         next->schedstat = seen->schedstat;
     if (seen->is_together)
         correct_state(&decision, seen);
+    const uint64_t *registers = cpu->registers.value;
+    bool was_running = next->state == STATE_RUNNING && !cpu_state_was_waiting(cpu);
+    next->held = was_running && decision.has_stack
+                     ? (struct held_place){registers[REGISTER_SP], registers[REGISTER_PC],
+                                           next->schedstat.times_scheduled}
+                     : (struct held_place){0};
     return decision;
 }
 
@@ -485,6 +506,7 @@ struct knowledge thread_after_exec(const struct knowledge *known)
 {
     struct knowledge next = *known;
     next.has_stack = false;
+    next.held = (struct held_place){0};
     next.io_count = 0;
     return next;
 }

@@ -19,6 +19,12 @@ enum thread_phase {
     PHASE_ASKED_BLOCKED, // that, and meanwhile it has been read where it waits
 };
 
+// Where a stop has held a running thread. All zeros once a look has found it elsewhere.
+struct held_place {
+    uint64_t sp, pc;
+    uint64_t times_scheduled; // at the last reading before it was let go
+};
+
 // What the sampler knows of a thread. Only this file's functions make one; all zeros is a new one.
 struct knowledge {
     enum thread_phase phase;
@@ -29,6 +35,7 @@ struct knowledge {
     struct proc_syscall last_wait; // and the last that found it blocked
     bool has_schedstat;
     struct proc_schedstat schedstat, schedstat_when_asked;
+    struct held_place held;
     struct restarted_wait restarted;
     struct restarted_transfer restarted_transfer;
     uint64_t io_count;     // unless 0: its last sample is of a transfer, and true while this stands

@@ -36,6 +36,13 @@ def test_a_running_thread_has_them_under_each_way_of_stopping(split, way):
     assert whole + unanswered == done.samples and unanswered < 0.1 * whole
 
 
+@pytest.mark.parametrize("way", ["auto", "running", "all"])
+def test_a_thread_that_wakes_from_a_stop_is_not_taken_for_blocked(split, way):
+    """At this rate, many a look comes straight after a stop. A real page fault may come too."""
+    done = record("-p", split.pid, "-F", 2000, "-d", 0.5, "--stops", way, "--show", "state")
+    assert count_with(done.stacks, "[disk]") <= done.samples / 200
+
+
 @needs_snapshots
 @pytest.mark.full
 def test_with_no_stops_a_running_thread_is_marked_and_native(split):

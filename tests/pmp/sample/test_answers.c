@@ -22,6 +22,7 @@ TEST(a_prompt_stop_is_all_pmps_doing_and_proves_nothing)
     assert_int_equal(got.next.phase, PHASE_UNPROVEN);
     assert_int_equal(got.next.state, STATE_RUNNING);
     assert_int_equal(got.held_since_ns, now_ns);
+    assert_int_equal(got.next.held.pc, PC);
 }
 
 TEST(a_late_stop_holds_only_from_when_the_thread_got_a_cpu)

@@ -18,6 +18,7 @@ struct row {
     bool was_filtered;
     unsigned times_restarted;
     bool is_disturbed, was_in_transfer, awaits_user_mode;
+    uint64_t held_pc;
 
     // The circumstances.
     unsigned unwanted_states;
@@ -74,6 +75,20 @@ static const struct row rows[] = {
     {"and a wait outside any call was a page fault", KNOWN(UNPROVEN, RUNNING), .has_run = true,
      .stats = "R", .is_outside_call = true,
      DOES("call schedstat stat wait", READ_BLOCKED), THEN(UNPROVEN, DISK)},
+    {"unless it is still waking from pmp's stop", KNOWN(UNPROVEN, RUNNING), .has_run = true,
+     .stats = "R", .is_outside_call = true, .held_pc = PC,
+     DOES("call schedstat stat", REPEAT), THEN(UNPROVEN, RUNNING)},
+    {"which it is not in another place", KNOWN(UNPROVEN, RUNNING), .has_run = true,
+     .stats = "R", .is_outside_call = true, .held_pc = PC + 1,
+     DOES("call schedstat stat wait", READ_BLOCKED), THEN(UNPROVEN, DISK)},
+    {"nor if its stat bears the fault out", KNOWN(UNPROVEN, RUNNING), .has_run = true,
+     .stats = "D", .is_outside_call = true, .held_pc = PC,
+     DOES("call schedstat stat wait", READ_BLOCKED), THEN(UNPROVEN, DISK)},
+    {"one that was held at the end of a call wakes there", KNOWN(UNPROVEN, RUNNING), .stats = "R",
+     .held_pc = PC, DOES("call schedstat stat", REPEAT), THEN(UNPROVEN, RUNNING)},
+    {"but after another turn it may have blocked there", KNOWN(UNPROVEN, RUNNING), .has_run = true,
+     .stats = "R", .held_pc = PC,
+     DOES("call schedstat stat wait", READ_BLOCKED), THEN(UNPROVEN, SLEEPING)},
     {"job control shows as stopped", KNOWN(UNPROVEN, RUNNING), .has_run = true, .stats = "T",
      DOES("call schedstat stat wait", READ_BLOCKED), THEN(UNPROVEN, STOPPED)},
 
@@ -205,6 +220,7 @@ static struct decision play(const struct row *row, struct text *readings)
     known.has_stack &= !row->was_filtered;
     known.restarted = (struct restarted_wait){row->times_restarted, 1, now_ns, NS_PER_MS};
     known.switches = 50;
+    known.held = (struct held_place){SP, row->held_pc, earlier.times_scheduled};
     known.is_disturbed = row->is_disturbed;
     known.io_count = row->was_in_transfer ? 20 : 0;
     known.awaits_user_mode = row->awaits_user_mode;
