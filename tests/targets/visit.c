@@ -34,11 +34,15 @@ static void *visit_in_thread(void *unused)
     return unused;
 }
 
-// The first stop may have been asked for earlier, and the last stack may be walked too late.
+// The first stop may have been asked for earlier, and the last stack may be walked too late. The
+// page faults of the first round can switch too, so they are not counted.
 FRAME void be_sampled(void)
 {
-    for (long goal = voluntary_switches() + 3; voluntary_switches() < goal;)
-        spin_ns(100 * 1000);
+    voluntary_switches();
+    spin_ns(100 * 1000);
+    for (int stops = 0; stops < 3; stops++)
+        for (long before = voluntary_switches(); voluntary_switches() == before;)
+            spin_ns(500 * 1000);
 }
 
 static int map_events;
