@@ -193,13 +193,15 @@ static bool has_departed(const struct evidence *seen)
     return !has_good(seen, READ_STAT) || proc_stat_is_dead(seen->stat);
 }
 
-// Until the CPU on which it wakes has queued it, a thread that pmp has let go reads as blocked. A
-// call may truly have blocked in the same place since, but only after another turn.
+// Until the CPU on which it wakes has queued it, a thread that pmp has let go reads as blocked. It
+// may truly have blocked in the same place since, but only after another turn. Outside a call that
+// is rare enough to allow for the one turn that it can have begun since the look.
 static bool is_waking_from_stop(struct held_place held, const struct evidence *seen)
 {
+    uint64_t most_turns = seen->call.call.number < 0 ? 1 : 0;
     return seen->stat->state == 'R' && held.pc && seen->call.pc == held.pc &&
            seen->call.sp == held.sp &&
-           (seen->call.call.number < 0 || seen->schedstat.times_scheduled == held.times_scheduled);
+           seen->schedstat.times_scheduled - held.times_scheduled <= most_turns;
 }
 
 static struct decision decide_blocked(struct knowledge next, const struct evidence *seen)

@@ -38,9 +38,9 @@ def test_a_running_thread_has_them_under_each_way_of_stopping(split, way):
 
 @pytest.mark.parametrize("way", ["auto", "running", "all"])
 def test_a_thread_that_wakes_from_a_stop_is_not_taken_for_blocked(split, way):
-    """At this rate, many a look comes straight after a stop. A real page fault may come too."""
+    """Many of these 1,000 looks come straight after a stop. docs/limits.md has what remains."""
     done = record("-p", split.pid, "-F", 2000, "-d", 0.5, "--stops", way, "--show", "state")
-    assert count_with(done.stacks, "[disk]") <= done.samples / 200
+    assert count_with(done.stacks, "[disk]") <= 5
 
 
 @needs_snapshots

@@ -18,7 +18,7 @@ struct row {
     bool was_filtered;
     unsigned times_restarted;
     bool is_disturbed, was_in_transfer, awaits_user_mode;
-    uint64_t held_pc;
+    uint64_t held_pc, turns_since_held;
 
     // The circumstances.
     unsigned unwanted_states;
@@ -80,6 +80,9 @@ static const struct row rows[] = {
      DOES("call schedstat stat", REPEAT), THEN(UNPROVEN, RUNNING)},
     {"which it is not in another place", KNOWN(UNPROVEN, RUNNING), .has_run = true,
      .stats = "R", .is_outside_call = true, .held_pc = PC + 1,
+     DOES("call schedstat stat wait", READ_BLOCKED), THEN(UNPROVEN, DISK)},
+    {"nor after further turns, as in a loop that faults in one place", KNOWN(UNPROVEN, RUNNING),
+     .has_run = true, .stats = "R", .is_outside_call = true, .held_pc = PC, .turns_since_held = 1,
      DOES("call schedstat stat wait", READ_BLOCKED), THEN(UNPROVEN, DISK)},
     {"nor if its stat bears the fault out", KNOWN(UNPROVEN, RUNNING), .has_run = true,
      .stats = "D", .is_outside_call = true, .held_pc = PC,
@@ -220,7 +223,8 @@ static struct decision play(const struct row *row, struct text *readings)
     known.has_stack &= !row->was_filtered;
     known.restarted = (struct restarted_wait){row->times_restarted, 1, now_ns, NS_PER_MS};
     known.switches = 50;
-    known.held = (struct held_place){SP, row->held_pc, earlier.times_scheduled};
+    known.held =
+        (struct held_place){SP, row->held_pc, earlier.times_scheduled - row->turns_since_held};
     known.is_disturbed = row->is_disturbed;
     known.io_count = row->was_in_transfer ? 20 : 0;
     known.awaits_user_mode = row->awaits_user_mode;
