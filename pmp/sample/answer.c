@@ -62,6 +62,10 @@ static int64_t answered(struct running_request *request, const struct running_an
     seen.has_schedstat = sampling->has_schedstat_files &&
                          stop_wants_schedstat(&thread->known, &seen) &&
                          thread_files_read_schedstat(&thread->files, &seen.schedstat);
+    struct proc_schedstat now;
+    if (thread->known.awaits_user_mode && !seen.has_schedstat &&
+        thread_files_read_schedstat(&thread->files, &now))
+        seen.times_scheduled = now.times_scheduled;
     parts_note_stop(thread, seen.has_schedstat ? &seen.schedstat : NULL,
                     cpu_state_was_waiting(&stopped->cpu));
     lockout_note_answer(thread, &stopped->cpu.registers);

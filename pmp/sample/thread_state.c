@@ -475,9 +475,9 @@ struct stop_decision thread_after_stop(const struct knowledge *known,
         correct_state(&decision, seen);
     const uint64_t *registers = cpu->registers.value;
     bool was_running = next->state == STATE_RUNNING && !cpu_state_was_waiting(cpu);
+    uint64_t turns = seen->times_scheduled ?: next->schedstat.times_scheduled;
     next->held = was_running && decision.has_stack
-                     ? (struct held_place){registers[REGISTER_SP], registers[REGISTER_PC],
-                                           next->schedstat.times_scheduled}
+                     ? (struct held_place){registers[REGISTER_SP], registers[REGISTER_PC], turns}
                      : (struct held_place){0};
     return decision;
 }

@@ -160,6 +160,7 @@ struct stop_evidence {
     uint64_t restarted_place; // for restarted_wait_note_stop
     bool has_schedstat;
     struct proc_schedstat schedstat;
+    uint64_t times_scheduled; // unless 0: read now, since it may have had turns since the look
 };
 
 struct stop_decision {

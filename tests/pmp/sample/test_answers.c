@@ -23,6 +23,9 @@ TEST(a_prompt_stop_is_all_pmps_doing_and_proves_nothing)
     assert_int_equal(got.next.state, STATE_RUNNING);
     assert_int_equal(got.held_since_ns, now_ns);
     assert_int_equal(got.next.held.pc, PC);
+    assert_int_equal(got.next.held.times_scheduled, earlier.times_scheduled);
+    seen.times_scheduled = 10;
+    assert_int_equal(thread_after_stop(&known, &seen).next.held.times_scheduled, 10);
 }
 
 TEST(a_late_stop_holds_only_from_when_the_thread_got_a_cpu)
