@@ -75,8 +75,9 @@ def test_names_and_stacks_agree_when_a_second_thread_execs(tmp_path, mode):
 @pytest.mark.full
 @MODES
 def test_a_new_name_that_comes_before_its_program_takes_no_old_stack(tmp_path, mode):
-    assert_names_and_stacks_agree(tmp_path, "-F", 4000, *mode, "--",
-                                  "taskset", "-c", CPUS[-1], "./ping", 600,
+    """--stop-all gets few stacks but those of the last of a rally, so each program ends one."""
+    assert_names_and_stacks_agree(tmp_path, "-F", 4000, *mode, "--", "taskset", "-c", CPUS[-1],
+                                  "sh", "-c", "./ping 600; ./pong 600",
                                   env=preloading("late_stat.c"), **pinned(CPUS[0]))
 
 

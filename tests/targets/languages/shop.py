@@ -3,7 +3,7 @@ import tally
 
 
 def price_basket():
-    return tally.add_up(300000)
+    return tally.add_up(10_000)
 
 
 def application(environ, start_response):

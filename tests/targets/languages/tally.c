@@ -1,15 +1,25 @@
 // A C extension for shop.py. It lets go of the GIL, and works under a mutex of its own.
 #include <Python.h>
 #include <pthread.h>
+#include <time.h>
 
 static pthread_mutex_t ledger = PTHREAD_MUTEX_INITIALIZER;
 
-__attribute__((noinline)) static long tally_locked(long turns)
+static long now_us(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}
+
+// It goes by the clock, so that a faster CPU does not change the server's mix of work and calls.
+__attribute__((noinline)) static long tally_locked(long length_us)
 {
     volatile long total = 0;
     pthread_mutex_lock(&ledger);
-    for (long i = 0; i < turns * 10; i++)
-        total += i;
+    for (long end_us = now_us() + length_us; now_us() < end_us;)
+        for (long i = 0; i < 100000; i++)
+            total += i;
     pthread_mutex_unlock(&ledger);
     return total;
 }
@@ -17,9 +27,9 @@ __attribute__((noinline)) static long tally_locked(long turns)
 static PyObject *tally_add_up(PyObject *self, PyObject *argument)
 {
     (void)self;
-    long turns = PyLong_AsLong(argument);
+    long length_us = PyLong_AsLong(argument);
     PyThreadState *state = PyEval_SaveThread();
-    long total = tally_locked(turns);
+    long total = tally_locked(length_us);
     PyEval_RestoreThread(state);
     PyObject *result = PyLong_FromLong(total);
     __asm__ volatile("" ::: "memory"); // no tail call
