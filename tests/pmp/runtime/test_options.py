@@ -28,12 +28,12 @@ def split(processes):
 @pytest.mark.parametrize("way", [[], [NO_PERF], ["--stops", "running"], ["--stops", "all"]],
                          ids=" ".join)
 def test_a_running_thread_has_them_under_each_way_of_stopping(split, way):
-    done = record("-p", split.pid, "-F", 499, "-d", 0.5, *way)
+    done = record("-p", split.pid, "-F", 499, "-d", 0.5, "--state", "running", *way)
     assert count_with(done.stacks, *MOST) and not count_with(done.stacks, "PyEval_EvalCode")
     # The last ticks' stop may not come in time, if the thread is then waiting for a CPU.
     unanswered = count_with(done.stacks, "[not stopped]", "_start")
     whole = count_with(done.stacks, "__libc_start_call_main", "py::<module>")
-    assert whole + unanswered == done.samples and unanswered < 0.1 * whole
+    assert whole + unanswered == done.samples and unanswered < 0.1 * whole, done.stdout
 
 
 @pytest.mark.parametrize("way", ["auto", "running", "all"])
@@ -149,6 +149,7 @@ def test_a_handler_that_is_new_never_gets_pmps_signal(processes):
 
 
 @needs_snapshots
+@pytest.mark.full
 def test_a_short_call_is_not_charged_to_the_next_caller_of_its_frame(processes):
     """From another CPU, the call is over before pmp can ask for a stop."""
     first, *_, last = 2 * sorted(os.sched_getaffinity(0))
