@@ -176,15 +176,11 @@ static bool open_single(struct snapshots *snapshots, struct snapshot_request *re
 
 static bool arm(struct snapshots *snapshots, struct snapshot_request *request)
 {
-    // A timer switches itself off a moment after it has fired, which would undo the arming.
-    const int64_t settling_ns = 50 * NS_PER_US;
     if (!request->single.is_open) {
         if (!open_single(snapshots, request))
             return false;
         request->asked_ns = clock_now_ns();
     }
-    if (request->asked_ns - request->taken_ns < settling_ns)
-        perf_timer_disarm(&request->single);
     perf_timer_set_period(&request->single, SHORTEST_PERIOD_NS + request->delay_ns);
     return perf_timer_arm(&request->single);
 }

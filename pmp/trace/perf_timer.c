@@ -165,6 +165,9 @@ static uint32_t count_turns(const struct perf_timer *timer)
 
 bool perf_timer_arm(struct perf_timer *timer)
 {
+    // One that has fired switches itself off some time later, which would undo the arming.
+    if (!timer->is_loaded)
+        perf_timer_pause(timer);
     timer->turns_when_armed = count_turns(timer);
     // Each refresh adds to the number of times that it will fire.
     int request = timer->is_loaded ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_REFRESH;
