@@ -142,7 +142,7 @@ def test_gcore_from_outside_a_pid_namespace(processes, tmp_path):
 def test_the_owner_of_a_shared_lock_may_be_in_another_process(processes, tmp_path):
     target = processes.start(build("locks.c"), "two_processes", "shared", with_children=True,
                              **dumping_in(tmp_path))
-    settle(target.pid, *children(target.pid), threads=2)
+    settle(target.pid, *wait_until(lambda: children(target.pid), "it forks"), threads=2)
     core = FileDump(take_core("kernel", target, tmp_path))
     assert "or is out of pmp's sight" in core.verdict
 
