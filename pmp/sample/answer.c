@@ -1,6 +1,7 @@
 #include "pmp/sample/answer.h"
 
 #include "collapse/base/clock.h"
+#include "pmp/sample/after_stop.h"
 #include "pmp/sample/disturbance.h"
 #include "pmp/sample/lockout.h"
 #include "pmp/sample/look.h"
@@ -62,10 +63,6 @@ static int64_t answered(struct running_request *request, const struct running_an
     seen.has_schedstat = sampling->has_schedstat_files &&
                          stop_wants_schedstat(&thread->known, &seen) &&
                          thread_files_read_schedstat(&thread->files, &seen.schedstat);
-    struct proc_schedstat now;
-    if (thread->known.awaits_user_mode && !seen.has_schedstat &&
-        thread_files_read_schedstat(&thread->files, &now))
-        seen.times_scheduled = now.times_scheduled;
     parts_note_stop(thread, seen.has_schedstat ? &seen.schedstat : NULL,
                     cpu_state_was_waiting(&stopped->cpu));
     lockout_note_answer(thread, &stopped->cpu.registers);
@@ -74,7 +71,8 @@ static int64_t answered(struct running_request *request, const struct running_an
         filter_risk_note_wait(&thread->filter_risk, &stopped->cpu.call, sampling->now_ns);
     struct stop_decision decision = thread_after_stop(&thread->known, &seen);
     thread->known = decision.next;
-    thread->last_stop = (struct last_stop){stopped->cpu.registers, seen.schedstat.times_scheduled};
+    thread->last_stop = (struct last_stop){
+        stopped->cpu.registers, decision.keeps_schedstat ? seen.schedstat.times_scheduled : 0};
     sampling->pace.last_was_late = stop_is_late(&seen);
 
     if (decision.is_corrected)

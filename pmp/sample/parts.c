@@ -111,12 +111,11 @@ void parts_note_snapshot(struct sampled_thread *thread)
 void parts_note_stop(struct sampled_thread *thread, const struct proc_schedstat *schedstat,
                      bool was_waiting)
 {
-    struct proc_schedstat now;
     if (thread->part != PART_PENDING)
         return;
     // It has gone to sleep since the look, so its stack is not where it used a CPU.
     if (was_waiting)
         settle(thread, PART_UNKNOWN);
-    else if (schedstat || thread_files_read_schedstat(&thread->files, &now))
-        settle_pending(thread, schedstat ? *schedstat : now, true);
+    else if (schedstat)
+        settle_pending(thread, *schedstat, true);
 }

@@ -22,10 +22,11 @@ enum thread_phase {
 // Where a stop has held a running thread. All zeros once a look has found it elsewhere.
 struct held_place {
     uint64_t sp, pc;
-    uint64_t times_scheduled; // at the last reading before it was let go
+    uint64_t times_scheduled; // while it was held
 };
 
-// What the sampler knows of a thread. Only this file's functions make one; all zeros is a new one.
+// What the sampler knows of a thread. Only this file and after_stop.h make one; all zeros is a new
+// one.
 struct knowledge {
     enum thread_phase phase;
     enum thread_state state;         // of its last sample
@@ -147,36 +148,6 @@ struct decision thread_after_blocked_read(const struct knowledge *known,
 // For a thread whose snapshot did not hold its whole stack. ACTION_TAKE_RUNNING if it is to be
 // stopped where it runs its own code; ACTION_REPEAT if the part that the snapshot held is to stand.
 struct decision thread_after_short_snapshot(const struct knowledge *known, enum stops stops);
-
-// What came of ACTION_TAKE_RUNNING: the thread is held.
-struct stop_evidence {
-    const struct cpu_state *cpu;
-    enum call_fate fate;
-    uint64_t transfer_size, io_count; // for FATE_STARTED_OVER; the count is 0 if it will not tell
-    int64_t asked_ns, now_ns;
-    int64_t uncounted_ns; // the most run time that its schedstat can have lacked when it was asked
-    bool is_together;     // with all the others, as --stop-all does
-    bool is_group_stop;   // job control has stopped its process
-    uint64_t restarted_place; // for restarted_wait_note_stop
-    bool has_schedstat;
-    struct proc_schedstat schedstat;
-    uint64_t times_scheduled; // unless 0: read now, since it may have had turns since the look
-};
-
-struct stop_decision {
-    struct knowledge next;
-    bool has_stack;    // false if the program in which it was seen has been replaced
-    bool is_corrected; // the sample's state is now `next.state`, and its call `wait`
-    struct proc_syscall wait;
-    int64_t held_since_ns; // before that it would have waited anyway
-};
-
-// Whether it took so long to stop that it must have been waiting for a CPU.
-bool stop_is_late(const struct stop_evidence *seen);
-// Reading schedstat lengthens the hold, so it is wanted only where it can save a later stop.
-bool stop_wants_schedstat(const struct knowledge *known, const struct stop_evidence *seen);
-struct stop_decision thread_after_stop(const struct knowledge *known,
-                                       const struct stop_evidence *seen);
 
 // For a request that was refused, or whose thread has ended, or that pmp has given up.
 // ACTION_READ_BLOCKED if the thread can be read where it waits instead; otherwise ACTION_REPEAT.

@@ -28,6 +28,7 @@ def split(processes):
 @pytest.mark.parametrize("way", [[], [NO_PERF], ["--stops", "running"], ["--stops", "all"]],
                          ids=" ".join)
 def test_a_running_thread_has_them_under_each_way_of_stopping(split, way):
+    """It can block, too: for a page of its code, and too briefly for its stack to be read."""
     done = record("-p", split.pid, "-F", 499, "-d", 0.5, "--state", "running", *way)
     assert count_with(done.stacks, *MOST) and not count_with(done.stacks, "PyEval_EvalCode")
     # The last ticks' stop may not come in time, if the thread is then waiting for a CPU.
@@ -38,7 +39,7 @@ def test_a_running_thread_has_them_under_each_way_of_stopping(split, way):
 
 @pytest.mark.parametrize("way", ["auto", "running", "all"])
 def test_a_thread_that_wakes_from_a_stop_is_not_taken_for_blocked(split, way):
-    """Many of these 1,000 looks come straight after a stop. docs/limits.md has what remains."""
+    """Many of these 1,000 looks come straight after a stop. A few can find a true page fault."""
     done = record("-p", split.pid, "-F", 2000, "-d", 0.5, "--stops", way, "--show", "state")
     assert count_with(done.stacks, "[disk]") <= 5
 

@@ -1,4 +1,5 @@
 // What the state machine makes of a stop: its answer, or the lack of one.
+#include "pmp/sample/after_stop.h"
 #include "tests/pmp/sample/knowledge.h"
 #include "tests/support/unit.h"
 
@@ -16,16 +17,20 @@ TEST(a_prompt_stop_is_all_pmps_doing_and_proves_nothing)
     // Even if it has come straight back to where it last waited, the look stands.
     struct cpu_state cpu = cpu_at(PC, "futex", CALL_FAILED);
     struct stop_evidence seen = {&cpu, .asked_ns = now_ns, .now_ns = now_ns + 20 * NS_PER_US};
-    assert_false(stop_wants_schedstat(&known, &seen));
+    assert_true(stop_wants_schedstat(&known, &seen));
+    seen.has_schedstat = true;
+    seen.schedstat.times_scheduled = 10;
     struct stop_decision got = thread_after_stop(&known, &seen);
-    assert_true(got.has_stack && !got.is_corrected);
+    assert_true(got.has_stack && !got.is_corrected && !got.keeps_schedstat);
     assert_int_equal(got.next.phase, PHASE_UNPROVEN);
     assert_int_equal(got.next.state, STATE_RUNNING);
     assert_int_equal(got.held_since_ns, now_ns);
     assert_int_equal(got.next.held.pc, PC);
-    assert_int_equal(got.next.held.times_scheduled, earlier.times_scheduled);
-    seen.times_scheduled = 10;
-    assert_int_equal(thread_after_stop(&known, &seen).next.held.times_scheduled, 10);
+    assert_int_equal(got.next.held.times_scheduled, 10);
+    assert_int_equal(got.next.schedstat.times_scheduled, earlier.times_scheduled);
+
+    cpu = cpu_at(PC, "futex", CALL_RESUMES);
+    assert_false(stop_wants_schedstat(&known, &seen));
 }
 
 TEST(a_late_stop_holds_only_from_when_the_thread_got_a_cpu)

@@ -1,23 +1,16 @@
 // A C extension for shop.py. It lets go of the GIL, and works under a mutex of its own.
 #include <Python.h>
-#include <pthread.h>
-#include <time.h>
+
+#include "tests/targets/target.h"
 
 static pthread_mutex_t ledger = PTHREAD_MUTEX_INITIALIZER;
-
-static long now_us(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000000 + now.tv_nsec / 1000;
-}
 
 // It goes by the clock, so that a faster CPU does not change the server's mix of work and calls.
 __attribute__((noinline)) static long tally_locked(long length_us)
 {
     volatile long total = 0;
     pthread_mutex_lock(&ledger);
-    for (long end_us = now_us() + length_us; now_us() < end_us;)
+    for (int64_t end_ns = now_ns() + 1000 * length_us; now_ns() < end_ns;)
         for (long i = 0; i < 100000; i++)
             total += i;
     pthread_mutex_unlock(&ledger);
