@@ -31,6 +31,11 @@ bool proc_list_ids(int dir_fd, pid_list *ids);
 enum { PROC_NAME_SIZE = 64, PROC_STAT_SIZE = 1024, PROC_STATUS_SIZE = 8192 };
 enum { PROC_SCHEDSTAT_SIZE = 80, PROC_SCHED_SIZE = 768 };
 
+// In clock ticks. The kernel divides a thread's time between the two by sampling.
+struct proc_cpu_time {
+    uint64_t user, system;
+};
+
 struct proc_stat {
     char name[PROC_NAME_SIZE];
     char state; // R, S, D, T, t, Z, ...
@@ -39,6 +44,7 @@ struct proc_stat {
     uint64_t start_ticks;     // since boot
     uint64_t children_faults; // it grows whenever the process has waited for a child
     uint64_t initial_sp;      // of the process; 0 without permission
+    struct proc_cpu_time cpu_time;
     int cpu;
     int exit_status;    // of a zombie, as waitpid gives it; 0 without permission
     bool is_thread;     // not the leader of its process

@@ -65,6 +65,9 @@ static int64_t answered(struct running_request *request, const struct running_an
                          thread_files_read_schedstat(&thread->files, &seen.schedstat);
     parts_note_stop(thread, seen.has_schedstat ? &seen.schedstat : NULL,
                     cpu_state_was_waiting(&stopped->cpu));
+    if (thread->part == PART_CPU && !thread->known.awaits_user_mode)
+        share_check_note_landing(&thread->shares, stopped->cpu.registers.in_syscall,
+                                 thread->stat.cpu_time);
     lockout_note_answer(thread, &stopped->cpu.registers);
     disturbance_tell(thread, stopped);
     if (stopped->cpu.outcome == CALL_CONTINUES)

@@ -26,6 +26,14 @@ void share_check_note_hold(struct share_check *check, int64_t hold_ns)
     check->held_ns += hold_ns;
 }
 
+void share_check_note_landing(struct share_check *check, bool is_in_call, struct proc_cpu_time now)
+{
+    if (!check->landings++)
+        check->at_first_landing = now;
+    check->at_last_landing = now;
+    check->landings_in_calls += is_in_call;
+}
+
 static double runnable_ns(struct proc_schedstat schedstat)
 {
     return (double)(schedstat.run_ns + schedstat.wait_ns);
@@ -66,4 +74,20 @@ bool share_check_fails(const struct share_check *check, int64_t interval_ns,
     counted = fmin((double)(last->schedstat.wait_ns - first->schedstat.wait_ns) / span_ns, 1);
     *shares = (struct running_shares){(double)check->ticks_queued / ticks, counted, true};
     return shares->sampled - counted > bound + by_chance(shares->sampled, ticks);
+}
+
+bool share_check_favours_calls(const struct share_check *check, struct running_shares *shares)
+{
+    const double tolerated = 0.05;
+    struct proc_cpu_time first = check->at_first_landing, last = check->at_last_landing;
+    double system = (double)last.system - (double)first.system,
+           ticks = system + (double)last.user - (double)first.user;
+    if (system < 0 || ticks <= 0 || ticks < system)
+        return false;
+    double landings = (double)check->landings, in_calls = (double)check->landings_in_calls;
+    *shares = (struct running_shares){in_calls / landings, system / ticks, false};
+    // Both are samples.
+    double pooled = (in_calls + system) / (landings + ticks);
+    return shares->sampled - shares->counted >
+           tolerated + by_chance(pooled, landings * ticks / (landings + ticks));
 }

@@ -251,11 +251,11 @@ static void warn_of_short_turns(struct sampled_thread *thread)
 {
     enum { FEWEST_STOPS = 50 };
     struct sampling *sampling = thread->group->sampling;
-    if (sampling->has_warned_of_turns || thread->stops < FEWEST_STOPS ||
+    if (sampling->has_warned_of_landings || thread->stops < FEWEST_STOPS ||
         sampling->stops == STOPS_ALL || thread->request.user_mode.signal ||
         !turns_are_short(thread->shares.first.schedstat, thread->shares.last.schedstat))
         return;
-    sampling->has_warned_of_turns = true;
+    sampling->has_warned_of_landings = true;
     notes_add(sampling->notes,
               "%s (tid %d) runs in turns that are too short for a stop to catch fairly, so system "
               "calls get too much of its time on a CPU, or that time cannot be told; snapshots, as "
@@ -263,9 +263,25 @@ static void warn_of_short_turns(struct sampled_thread *thread)
               thread->stat.name, thread->files.tid);
 }
 
+// Until the interrupt that stops a thread reaches its CPU, the end of any call stops it too.
+static void warn_of_frequent_calls(struct sampled_thread *thread)
+{
+    struct sampling *sampling = thread->group->sampling;
+    struct running_shares shares;
+    if (sampling->has_warned_of_landings || !share_check_favours_calls(&thread->shares, &shares))
+        return;
+    sampling->has_warned_of_landings = true;
+    notes_add(sampling->notes,
+              "%s (tid %d) was stopped in a system call %.0f%% of the time, but the kernel counts "
+              "%.0f%%: stops favour frequent calls, so these look hotter than they are; snapshots, "
+              "as with sudo, have no such bias",
+              thread->stat.name, thread->files.tid, 100 * shares.sampled, 100 * shares.counted);
+}
+
 void thread_check_shares(struct sampled_thread *thread)
 {
     warn_of_short_turns(thread);
+    warn_of_frequent_calls(thread);
     struct sampling *sampling = thread->group->sampling;
     struct running_shares shares;
     // --stop-all wakes every thread on every tick, and says so; and a lockout is no matter of CPUs.

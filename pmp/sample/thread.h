@@ -42,7 +42,7 @@ struct sampling {
     int64_t now_ns;         // at the start of this one
     int64_t kernel_tick_ns; // no later than the last before that; those bring run times up to date
     struct text kernel_frames;
-    bool has_warned_of_shares, has_warned_of_turns;
+    bool has_warned_of_shares, has_warned_of_landings;
 
     // answer.c keeps these, for the sampler to pace itself by.
     struct {

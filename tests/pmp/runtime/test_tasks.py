@@ -13,8 +13,10 @@ ONE_OF_EACH = ("go-debian", "erlang-debian", "python-debian")
 
 
 def start(runtime, processes, *words, program="tasks"):
-    return runtime.start(processes, program,
-                         arguments=["-extra"] * (runtime.language == "erlang") + list(words))
+    is_erlang = runtime.language == "erlang"
+    # Stops would land in the scheduler's polls for input, outside any task.
+    return runtime.start(processes, program, *["+IOs", "false"] * is_erlang,
+                         arguments=["-extra"] * is_erlang + list(words))
 
 
 def ask(target):

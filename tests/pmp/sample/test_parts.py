@@ -3,7 +3,7 @@ import pytest
 
 from harness import assert_share, build, count_with
 from recording import (BOTH_WAYS, CPUS, MODES, NO_PERF, cpu_ns_by_name, needs_snapshots, pinned,
-                       preloading, record, record_beside, takes_snapshots)
+                       preloading, record, record_beside, takes_snapshots, wait_until_asleep)
 
 pytestmark = [pytest.mark.full, pytest.mark.timing]
 
@@ -41,6 +41,7 @@ def test_a_thread_with_a_cpu_of_its_own_is_never_queued(processes, way, pmp_cpu)
 
 def test_the_summary_tells_the_parts_and_points_to_the_cpu(processes):
     target = processes.start(build("crowded.c"), 3, 0, **pinned(CPUS[0]))
+    wait_until_asleep(target, 1)
     done = record("-p", target.pid, "-d", 0.5, "--show", "wait")
     running, cpu, queued = (done.stats[key] for key in ("running", "cpu", "queued"))
     assert cpu + queued == running == 3 * done.ticks and cpu <= 1.1 * done.ticks
@@ -71,3 +72,13 @@ def test_stops_warn_of_short_turns(processes, way):
     target = processes.start(build("alternating.c"), 30, 0, **pinned(CPUS[0]))
     done = record("-p", target.pid, "-d", 0.5, "-F", 499, *way, **pinned(CPUS[-1]))
     assert ("too short for a stop" in done.stderr) == (not takes_snapshots(way))
+
+
+@BOTH_WAYS
+def test_frequent_calls_get_their_share_or_a_warning(processes, way):
+    """How far a stop skids depends on the machine."""
+    target = processes.start(build("frequent_calls.c"), **pinned(CPUS[0]))
+    done = record("-p", target.pid, "-d", 2, *way, **pinned(CPUS[-1]))
+    is_fair = count_with(done.stacks, "getppid") < 0.3 * done.samples
+    is_warned = "stops favour frequent calls" in done.stderr
+    assert (is_fair and not is_warned) if takes_snapshots(way) else (is_fair or is_warned)

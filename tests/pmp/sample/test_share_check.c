@@ -63,12 +63,34 @@ TEST(one_that_has_another_explanation_is_not)
         assert_false(is_told(lives[i], &shares));
 }
 
+TEST(stops_in_calls_are_told_if_time_in_the_kernel_does_not_explain_them)
+{
+    static const struct {
+        uint64_t stops, percent_in_calls, percent_system;
+        bool is_told;
+    } cases[] = {{60, 80, 2, true},     {3000, 20, 5, true},  {3000, 9, 5, false},
+                 {3000, 80, 80, false}, {3000, 5, 60, false}, {5, 80, 0, false},
+                 {1, 100, 0, false},    {0, 0, 0, false}};
+    for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+        struct share_check check = {0};
+        for (uint64_t stop = 0; stop < cases[i].stops; stop++) {
+            uint64_t system = stop * cases[i].percent_system / 100;
+            share_check_note_landing(&check,
+                                     100 * stop < cases[i].percent_in_calls * cases[i].stops,
+                                     (struct proc_cpu_time){7000 + stop - system, 9000 + system});
+        }
+        struct running_shares shares;
+        assert_int_equal(share_check_favours_calls(&check, &shares), cases[i].is_told);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_difference_beyond_chance_is_told_either_way),
         cmocka_unit_test(too_much_time_in_the_queue_is_told_where_running_is_right),
         cmocka_unit_test(one_that_has_another_explanation_is_not),
+        cmocka_unit_test(stops_in_calls_are_told_if_time_in_the_kernel_does_not_explain_them),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
