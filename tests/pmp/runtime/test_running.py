@@ -9,8 +9,9 @@ from languages import assert_calls_can_be, churn_calls, each_runtime, newest_run
 from recording import BOTH_WAYS, NO_PERF, record
 
 # Calls that V8 has inlined are not shown. In a virtual machine, the first touch of a JVM's heap can
-# take longer than a whole recording.
-FLAGS = dict(node=["--no-turbo-inlining", "--no-maglev-inlining"],
+# take longer than a whole recording. V8's collector wakes its helpers by short system calls, which
+# are marked, and whose share depends on the machine.
+FLAGS = dict(node=["--no-turbo-inlining", "--no-maglev-inlining", "--single-threaded-gc"],
              java=["-Xms64m", "-Xmx64m", "-XX:+AlwaysPreTouch"])
 
 
