@@ -1,6 +1,7 @@
 """What the tests of pmp dump share."""
 import json
 import subprocess
+from pathlib import Path
 
 from harness import TARGETS, pmp, run, thread_statuses, wait_until
 
@@ -8,6 +9,7 @@ from harness import TARGETS, pmp, run, thread_statuses, wait_until
 def settle(*pids, threads=1, in_d_state=0):
     """Waits until the processes have so many threads in all, and all of them stay asleep.
 
+    With `threads=None`, any number will do.
     Any more threads in D state than `in_d_state` only wait for the disk, and will go on.
     """
     seen = []
@@ -16,9 +18,18 @@ def settle(*pids, threads=1, in_d_state=0):
         statuses = [status for pid in pids for status in thread_statuses(pid).values()]
         seen.append([(status["State"][0], status["voluntary_ctxt_switches"])
                      for status in statuses])
-        return (len(statuses) == threads and seen[-3:] == seen[-1:] * 3
+        return (threads in (None, len(statuses)) and seen[-3:] == seen[-1:] * 3
                 and [state for state, _ in seen[-1] if state in "RD"] == ["D"] * in_d_state)
-    wait_until(is_settled, f"{threads} threads sleep")
+    wait_until(is_settled, f"{threads or 'its'} threads sleep")
+
+
+def settle_with_child(pid):
+    """Waits until the process has forked, and both wait on a futex. Returns the child."""
+    child, = wait_until(lambda: children(pid), "it forks")
+    wait_until(lambda: all(Path(f"/proc/{each}/syscall").read_text().startswith("202 ")
+                           for each in (pid, child)), "both wait on a futex")
+    settle(pid, child, threads=2)
+    return child
 
 
 def children(pid):

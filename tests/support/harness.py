@@ -140,6 +140,10 @@ def thread_statuses(pid):
     return found
 
 
+def states(process):
+    return {status["State"][0] for status in thread_statuses(process.pid).values()}
+
+
 def assert_unharmed(process):
     """It is alive, and no thread is traced or stopped."""
     assert process.poll() is None, f"the target ended with {process.returncode}"

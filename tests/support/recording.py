@@ -72,13 +72,14 @@ class Recording:
                                         encoding="utf-8", **options)
 
     def wait_for_ticks(self, count=3):
-        """The sampler sleeps at most a few times a tick."""
-        def has_ticked():
+        """Counted from now. The sampler sleeps at most a few times a tick."""
+        def sleeps_so_far():
             assert self.process.poll() is None, self.process.stderr.read()
-            return any(status.get("Name") == "pmp-sampler" and
-                       int(status["voluntary_ctxt_switches"]) > 4 * count
-                       for status in thread_statuses(self.process.pid).values())
-        wait_until(has_ticked, "pmp is sampling")
+            return max((int(status["voluntary_ctxt_switches"])
+                        for status in thread_statuses(self.process.pid).values()
+                        if status.get("Name") == "pmp-sampler"), default=0)
+        goal = sleeps_so_far() + 4 * count
+        wait_until(lambda: sleeps_so_far() > goal, "pmp is sampling")
         return self
 
     def threads_so_far(self):
@@ -146,6 +147,14 @@ def wait_until_asleep(process, count):
     """Until that many of its threads sleep."""
     wait_until(lambda: sum(status["State"][0] == "S" for status in
                            thread_statuses(process.pid).values()) >= count, "the threads sleep")
+
+
+def wait_until_spinning(process):
+    """Until it has run its own code for longer than it takes to get there from its greeting."""
+    def user_ticks():
+        return int(Path(f"/proc/{process.pid}/stat").read_text().rsplit(")", 1)[1].split()[11])
+    began = user_ticks()
+    wait_until(lambda: user_ticks() > began, "the target spins")
 
 
 def expect_clean_exit(target):

@@ -19,6 +19,11 @@ def children_of(pid):
     return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
 
 
+def open_transaction(server, sql):
+    """Leaves a client idle in a transaction that has run `sql`, which must give no rows."""
+    assert read_line(server.connect(f"begin; {sql} select 'open';")) == "open"
+
+
 def send(client, text):
     client.stdin.write(f"{text}\n".encode())
     client.stdin.flush()

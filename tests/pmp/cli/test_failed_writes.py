@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import PMP, build, parse_folded, pmp, wait_until
+from harness import PMP, build, parse_folded, pmp, thread_statuses, wait_until
 from recording import needs_root
 
 
@@ -20,6 +20,8 @@ def test_a_second_signal_ends_a_write_that_blocks(processes):
     call = Path(f"/proc/{tracer.pid}/syscall")
     wait_until(lambda: call.read_text().startswith("1 "), "it blocks in write")
     tracer.terminate()
+    wait_until(lambda: not int(thread_statuses(tracer.pid)[tracer.pid]["ShdPnd"], 16) &
+               1 << signal.SIGTERM - 1, "it has taken the signal")
     with pytest.raises(subprocess.TimeoutExpired):
         tracer.wait(timeout=0.7)
     tracer.terminate()

@@ -8,7 +8,7 @@ import pytest
 
 from cores import (BOTH_WRITERS, assert_same, dumping_in, gcore, is_core, needs_kernel_cores,
                    stacks, take_core)
-from hang_dumps import Dump, FileDump, children, settle, tids_by_name
+from hang_dumps import Dump, FileDump, children, settle, settle_with_child, tids_by_name
 from harness import build, pmp, read_line, run, wait_until
 from languages import each_runtime
 from tracing_rights import needs_user_namespaces
@@ -142,7 +142,7 @@ def test_gcore_from_outside_a_pid_namespace(processes, tmp_path):
 def test_the_owner_of_a_shared_lock_may_be_in_another_process(processes, tmp_path):
     target = processes.start(build("locks.c"), "two_processes", "shared", with_children=True,
                              **dumping_in(tmp_path))
-    settle(target.pid, *wait_until(lambda: children(target.pid), "it forks"), threads=2)
+    settle_with_child(target.pid)
     core = FileDump(take_core("kernel", target, tmp_path))
     assert "or is out of pmp's sight" in core.verdict
 
@@ -177,6 +177,7 @@ def test_the_child_of_vfork_waits_for_its_parents_lock(processes, tmp_path):
 @needs_kernel_cores
 def test_the_parent_of_vfork_waits(processes, tmp_path):
     target = processes.start(build("waits.c"), "sleep", "vfork", **dumping_in(tmp_path))
+    wait_until(lambda: children(target.pid), "it forks")
     settle(target.pid, threads=2, in_d_state=1)
     core = FileDump(take_core("kernel", target, tmp_path))
     assert sorted(thread["wait"]["kind"] for thread in core.threads) == ["child", "sleep"]
@@ -217,6 +218,7 @@ def with_language(dump, language):
 def test_java_monitors(runtime, processes, tmp_path):
     target = runtime.start(processes, "locks", "-Xmx32m", arguments=["cycle"],
                            **dumping_in(tmp_path))
+    settle(target.pid, threads=None)
     live = Dump(target.pid, status=3)
     core = dump_large_core(target, tmp_path, status=3)
     assert core.deadlocks == live.deadlocks
@@ -241,6 +243,7 @@ def test_tasks(runtime, processes, tmp_path):
     target = runtime.start(processes, "tasks", prefix=["env", "GOTRACEBACK=crash"],
                            arguments=["-extra"] * (runtime.language == "erlang") + [30],
                            stderr=subprocess.DEVNULL, **dumping_in(tmp_path))
+    settle(target.pid, threads=None)
     live = Dump(target.pid)
     core = dump_large_core(target, tmp_path)
     # As Go dies, it has every thread leave its system call for a signal's handler.
@@ -250,6 +253,7 @@ def test_tasks(runtime, processes, tmp_path):
 @each_runtime("go-debian")
 def test_go_under_gcore(runtime, processes, tmp_path):
     target = runtime.start(processes, "tasks", arguments=[30])
+    settle(target.pid, threads=None)
     live = Dump(target.pid)
     core = FileDump(gcore(target.pid, tmp_path / "core"))
     (tmp_path / "core").unlink()
@@ -263,6 +267,7 @@ def test_known_stacks(runtime, processes, tmp_path):
     flags = ["-Xmx32m"] * (runtime.language == "java")
     target = runtime.start(processes, "known", *flags, **dumping_in(tmp_path))
     language = dict(node="javascript", sbcl="lisp").get(runtime.language, runtime.language)
+    settle(target.pid, threads=None)
     live = with_language(Dump(target.pid), language)
     core = dump_large_core(target, tmp_path, signal.SIGXCPU)
     assert with_language(core, language) == live != {}

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from hang_dumps import Dump, children, marked_line, settle, text_dump, tids_by_name
+from hang_dumps import (Dump, children, marked_line, settle, settle_with_child, text_dump,
+                        tids_by_name)
 from harness import PMP, assert_unharmed, build, pmp, run, thread_statuses, wait_until
 from recording import needs_root
 from tracing_rights import needs_user_namespaces
@@ -112,10 +113,7 @@ def test_a_priority_inheritance_mutex_that_nobody_can_unlock(processes, scene, t
 def test_priority_inheritance_across_processes(processes):
     pid = processes.start(build("locks.c"), "two_processes", "shared_inherit",
                           with_children=True).pid
-    child, = wait_until(lambda: children(pid), "it forks")
-    wait_until(lambda: all(Path(f"/proc/{each}/syscall").read_text().startswith("202 ")
-                           for each in (pid, child)), "both wait on a futex")
-    settle(pid, child, threads=2)
+    child = settle_with_child(pid)
     # Either can be the one that was refused, from which no chain leads on.
     assert sorted(len(Dump(each, status=3).deadlocks[0]) for each in (pid, child)) == [1, 2]
 
@@ -160,8 +158,7 @@ def test_cycle_through_shared_memory_into_another_process(processes, wrapper):
     pid = processes.start(*wrapper, build("locks.c"), "two_processes", "shared",
                           with_children=True).pid
     pid = children(pid)[0] if wrapper else pid
-    child, = wait_until(lambda: children(pid), "it forks")
-    settle(pid, child, threads=2)
+    child = settle_with_child(pid)
     dump = Dump(pid, status=3)
     assert dump.deadlocks == [sorted([pid, child])]
     assert dump.json["processes"][1]["command"].endswith("locks two_processes shared")

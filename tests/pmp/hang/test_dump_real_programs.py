@@ -5,7 +5,7 @@ import pytest
 
 from hang_dumps import Dump, attach_gdb_once, children, settle, text_dump, tids_by_name
 from harness import TARGETS, assert_unharmed, run, wait_until
-from servers import MariaDB, Redis
+from servers import MariaDB, Redis, open_transaction
 
 
 def each_dump(target, *visited, duration="100ms"):
@@ -14,6 +14,7 @@ def each_dump(target, *visited, duration="100ms"):
         yield text_dump(target.pid, "-d", duration)
         for pid in target.pid, *visited:
             attach_gdb_once(pid)
+        settle(target.pid, *visited, threads=None)
     assert_unharmed(target)
 
 
@@ -27,9 +28,7 @@ def test_mariadb_behind_an_open_transaction(processes, tmp_path):
                    f"{length} clients wait")
     for _ in range(30):
         server.connect()
-    server.connect("begin; select * from shop.orders;")
-    wait_until(lambda: "1" in server.query("select count(*) from information_schema.innodb_trx"),
-               "the transaction is open", timeout=30)
+    open_transaction(server, "select * from shop.orders;")
     server.connect("alter table shop.orders add note text;")
     await_queue(1)
     for _ in range(29):
@@ -114,5 +113,6 @@ def test_script_behind_a_nested_flock(processes, tmp_path):
 
 def test_an_idle_server_is_told_by_its_main_thread(processes, tmp_path):
     server = Redis(processes, tmp_path)
+    settle(server.process.pid, threads=None)
     verdict, _ = text_dump(server.process.pid, "-d", 0)
     assert any(line.startswith(f"redis-server (tid {server.process.pid}) ") for line in verdict)

@@ -7,7 +7,7 @@ import pytest
 from hang_dumps import Dump, settle, text_dump
 from harness import TARGETS, build, pmp, wait_until
 from languages import named
-from servers import QUIET, MariaDB, PostgreSQL, children_of
+from servers import QUIET, MariaDB, PostgreSQL, children_of, open_transaction
 from stalling import Stalling, await_sampling, start_pmp
 
 
@@ -113,13 +113,12 @@ def test_gunicorn_with_one_stuck_worker(processes, tmp_path):
 def test_postgresql_behind_a_row_lock(processes):
     with PostgreSQL(processes, "autovacuum=off") as server:
         update = "update pgbench_branches set bbalance = 1;"
-        titles = "select count(*) from pg_stat_activity where "
+        waiting = "select count(*) from pg_stat_activity where wait_event_type = 'Lock'"
         server.connect()
-        server.connect(f"begin; {update}")
-        wait_until(lambda: int(server.query(titles + "backend_xid is not null")), "it updates")
+        open_transaction(server, update)
         for _ in range(3):
             server.connect(update)
-        wait_until(lambda: int(server.query(titles + "wait_event_type = 'Lock'")) == 3, "3 wait")
+        wait_until(lambda: int(server.query(waiting)) == 3, "3 wait")
         assert "child processes; --children shows them too" in Dump(server.process.pid).verdict
         verdict, groups = text_dump(server.process.pid, "--children")
     assert verdict[0].startswith("3 threads wait")
@@ -134,9 +133,7 @@ def test_mariadb_behind_a_row_lock(processes, tmp_path):
                  "insert into shop.t values (1, 0)")
     update = "update shop.t set n = n + 1 where id = 1;"
     server.connect()
-    server.connect(f"begin; {update}")
-    wait_until(lambda: "1" in server.query("select count(*) from information_schema.innodb_trx"),
-               "the transaction is open", timeout=30)
+    open_transaction(server, update)
     for _ in range(30):
         server.connect(update)
     wait_until(lambda: server.query("show status like 'Innodb_row_lock_current_waits'").split()[1]

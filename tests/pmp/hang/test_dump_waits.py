@@ -38,6 +38,8 @@ WAITS = {
 
 def start(processes, folder, *names):
     target = processes.start(build("waits.c"), *names, cwd=folder)
+    if "vfork" in names:
+        wait_until(lambda: children(target.pid), "it forks")
     settle(target.pid, threads=len(names), in_d_state=names.count("vfork"))
     return target
 
@@ -48,6 +50,7 @@ def waiting(tmp_path_factory):
     folder = tmp_path_factory.mktemp("waits")
     with Processes() as processes:
         target = start(processes, folder, *WAITS)
+        settle(target.pid, *children(target.pid), threads=len(WAITS) + 2)
         facts = {"folder": folder, "port": (folder / "port").read_text()}
         before = Dump(target.pid)
         assert_unharmed(target)
@@ -163,9 +166,8 @@ def test_child_in_a_pid_namespace(processes, tmp_path):
     outer = processes.start("unshare", "--user", "--map-root-user", "--pid", "--fork",
                             build("waits.c"), "child", cwd=tmp_path)
     pid, = children(outer.pid)
-    wait_until(lambda: [tids_by_name(child).get("sleep") for child in children(pid)].count(None)
-               == 0 and len(children(pid)) == 2, "both children sleep")
-    settle(pid)
+    wait_until(lambda: len(children(pid)) == 2, "it has both children")
+    settle(pid, *children(pid), threads=3)
     assert re.search(r"for its child sleep \(pid \d+: sleep 501\)", Dump(pid).verdict)
 
 
@@ -204,7 +206,11 @@ def test_progress(processes, tmp_path):
     expected = {"sleep": "blocked", "waking": "waking", "spin": "spinning", "work": "working"}
     target = processes.start(build("waits.c"), *expected, cwd=tmp_path)
     wait_until(lambda: tids_by_name(target.pid).keys() == expected.keys(), "all have their names")
-    dump = Dump(target.pid, duration=1)
+
+    def dump_between_wakes():
+        dump = Dump(target.pid, duration=1)
+        return dump.by_name["waking"]["state"] != "running" and dump
+    dump = wait_until(dump_between_wakes, "a dump ends while it sleeps")
     assert {name: thread["progress"] for name, thread in dump.by_name.items()} == expected
     assert re.match(r"spin \(tid \d+\) is spinning in in_spin \(waits.c:\d+\)", dump.verdict)
     assert dump.by_name["spin"]["wait"] is None

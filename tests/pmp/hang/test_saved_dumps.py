@@ -53,6 +53,7 @@ def test_work_and_other_processes_are_shown_again(processes, steady, tmp_path):
     assert {thread["progress"] for thread in found["processes"][0]["threads"]} > {"blocked"}
     shell = processes.start("bash", "-c", "echo; sleep 500 | cat", with_children=True)
     wait_until(lambda: len(children(shell.pid)) == 2, "the pipeline has started")
+    settle(shell.pid, *children(shell.pid), threads=3)
     assert len(assert_shown_again(shell.pid, tmp_path, "-d", 0)["processes"]) > 1
 
 
@@ -67,6 +68,7 @@ def test_tasks_are_shown_again(runtime, processes, tmp_path):
 def test_a_languages_locks_are_shown_again(runtime, processes, tmp_path):
     scene = "rlock" if runtime.language == "python" else "cycle"
     target = runtime.start(processes, "locks", arguments=[scene])
+    settle(target.pid, threads=None)
     assert_shown_again(target.pid, tmp_path, "-d", "100ms", status=3)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import build, count_with, run, wait_until
+from harness import build, count_with, run, thread_statuses, wait_until
 from recording import NOBODY, MODES, PublicFolder, Recording, needs_root, record
 
 
@@ -19,6 +19,10 @@ def assert_named(done, name="genuine"):
     named = count_with(done.stacks, "main", "call_for_ever", "plugin_run", name)
     assert named >= 0.9 * done.samples
     assert done.samples > 0 and "impostor" not in done.stdout
+
+
+def await_plugin(pid):
+    wait_until(lambda: thread_statuses(pid)[pid]["State"][0] == "S", "it sleeps in the plugin")
 
 
 def only_child(pid):
@@ -42,12 +46,14 @@ def test_files_that_changed_before_the_recording(processes, who, fate):
     if fate == "replaced":
         who.add(build("steady.c"), "host")
         who.add(plugin("impostor"), "plugin.so")
+    await_plugin(target.pid)
     assert_named(record("-p", target.pid, "-d", 0.3, program=who.pmp, **who.options))
 
 
 def test_files_that_go_during_the_recording(processes, who):
     program, library = who.add(build("stacks/host.c")), who.add(plugin("genuine"), "plugin.so")
     target = processes.start(program, "keep", library, **who.options)
+    await_plugin(target.pid)
     recording = Recording("-p", target.pid, program=who.pmp, **who.options).wait_for_ticks(20)
     program.unlink()
     os.replace(who.add(plugin("impostor"), "new.so"), library)
@@ -96,6 +102,7 @@ def test_a_container_with_a_decoy_outside_that_ends_first(processes, who, tmp_pa
     pid = only_child(outer.pid)
     assert re.search(r"NSpid:.*\t1\n", Path(f"/proc/{pid}/status").read_text())
 
+    await_plugin(pid)
     recording = Recording("-p", pid, "--tid", pid, "--show", "pid,tid", program=who.pmp,
                           **who.options).wait_for_ticks(20)
     os.kill(pid, signal.SIGKILL)
@@ -117,6 +124,7 @@ def test_a_chroot(processes, tmp_path, when):
         target = processes.start("chroot", tmp_path, program, "keep", library)
     else:
         target = processes.start(program, "keep", library, tmp_path)
+    await_plugin(target.pid)
     assert_named(record("-p", target.pid, "-d", 0.3))
     # As in a container that was given only the right to trace.
     assert_named(record("-p", target.pid, "-d", 0.3, prefix=[

@@ -30,8 +30,7 @@ def test_sigusr1_writes_the_profile_so_far(processes, tmp_path):
     recording.process.send_signal(signal.SIGUSR1)
     wait_until(out.exists, "the file is written")
     so_far = parse_folded(out.read_text())
-    time.sleep(0.1)
-    done = recording.finish(signal.SIGINT)
+    done = recording.wait_for_ticks().finish(signal.SIGINT)
     whole = parse_folded(out.read_text())
     assert 0 < sum(so_far.values()) < sum(whole.values()) == done.samples == 4 * done.ticks
     assert all(whole[stack] >= count for stack, count in so_far.items())

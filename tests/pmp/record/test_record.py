@@ -81,7 +81,7 @@ def test_labels_come_in_order(steady):
 
 
 def test_waits_keep_their_call_after_a_stop(steady):
-    pmp("-p", steady.pid, "-d", 0.1, "--stop-all")
+    record("-p", steady.pid, "-d", 0.1, "--stop-all")
     wait_until_asleep(steady, 6)
     calls = [Path(f"/proc/{steady.pid}/task/{tid}/syscall").read_text()[:4]
              for tid in thread_statuses(steady.pid)]

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from hang_dumps import Dump, text_dump
+from hang_dumps import Dump, settle, text_dump
 from harness import assert_unharmed, wait_until
 from languages import SOURCES, each_runtime
 
@@ -58,6 +58,7 @@ def test_erlang(runtime, processes, place, leaf):
 @pytest.mark.parametrize("flags", [[], ["-buildmode=pie"]], ids=["fixed", "pie"])
 def test_go(runtime, processes, flags):
     target = runtime.start(processes, "known", *flags)
+    settle(target.pid, threads=None)
     # Another thread may inherit the name of one of these.
     threads = {thread["name"]: thread for thread in Dump(target.pid).threads
                if "main.sleepIn" in str(thread["frames"])}

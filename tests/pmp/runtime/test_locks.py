@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from hang_dumps import Dump, text_dump
+from hang_dumps import Dump, settle, text_dump
 from harness import pmp, run, wait_until
 from languages import each_runtime, newest_runtimes
 
@@ -83,7 +83,9 @@ def test_the_gil_and_its_holder(runtime, processes):
 
 @each_runtime("python")
 def test_an_idle_pool_waits_for_no_lock(runtime, processes):
-    dump = Dump(start(runtime, processes, "idle").pid)
+    target = start(runtime, processes, "idle")
+    settle(target.pid, threads=None)
+    dump = Dump(target.pid)
     assert {thread["wait"]["kind"] for thread in dump.threads} <= {"condition", "join"}
     assert "lock" not in dump.verdict.replace("locks.py", "")
     assert re.match(r"[2-4] threads are idle in a pool, waiting for work in py::_worker",

@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from harness import assert_unharmed, build, count_with, pmp, run, wait_until
+from harness import assert_unharmed, build, count_with, pmp, run, states, wait_until
 from recording import (BOTH_WAYS, NO_LEAK_CHECK, NO_PERF, NOBODY, PublicFolder, Recording,
                        needs_root, needs_snapshots, record, takes_snapshots, wait_until_asleep)
 
@@ -76,7 +76,7 @@ def test_a_busy_thread_may_outgrow_its_steady_snapshots(processes):
     target = processes.start(build("grows_deep.c"))
     recording = Recording("-p", target.pid, "-F", 1000, "--stops", "never").wait_for_ticks(60)
     target.stdin.close()
-    done = recording.wait_for_ticks(120).finish(signal.SIGINT)
+    done = recording.wait_for_ticks(60).finish(signal.SIGINT)
     assert count_with(done.stacks, "main", "deep") > 0 == done.stats["truncated"]
 
 
@@ -145,7 +145,7 @@ def test_the_exec_of_a_setuid_program_takes_the_timer_away(processes):
         recording = Recording("-p", target.pid, "-F", 500).wait_for_ticks(40)
         run("touch", folder.path / "go")
         wait_until_asleep(target, 1)
-        done = recording.wait_for_ticks(100).finish(signal.SIGINT)
+        done = recording.wait_for_ticks(60).finish(signal.SIGINT)
     assert count_with(done.stacks, "busy") > 0 and done.stats["stops"] == 0
 
 
@@ -159,8 +159,9 @@ def test_timers_go_with_their_threads_and_with_a_pause(processes):
     recording = Recording("-p", target.pid, process_group=0).wait_for_ticks()
     wait_until(lambda: timers() > 3, "each busy thread has a timer")
     recording.process.send_signal(signal.SIGTSTP)
+    wait_until(lambda: states(recording.process) == {"T"}, "pmp is suspended")
     # pmp keeps one on itself.
-    wait_until(lambda: timers() == 1, "the timers are closed")
+    assert timers() == 1
     recording.process.send_signal(signal.SIGCONT)
     recording.finish(signal.SIGINT)
 

@@ -6,7 +6,6 @@ import re
 import signal
 import subprocess
 import time
-from pathlib import Path
 
 import pytest
 
@@ -14,7 +13,7 @@ from harness import (PMP, assert_share, assert_unharmed, build, count_with, pars
                      thread_statuses, wait_until)
 from languages import each_runtime
 from recording import wait_until_asleep
-from terminal import Terminal
+from terminal import Terminal, alive_in_session
 
 ROW = r"^ *([\d.]+)% +([\d.]+)% +([\d.]+)  "
 
@@ -187,9 +186,12 @@ def test_ctrl_z_frees_the_target_and_the_terminal(terminal, target):
 
 def test_it_ends_with_its_terminal(tmp_path, target):
     with Terminal(tmp_path) as terminal:
-        start_top(terminal, target, before="trap '' HUP;")
-        stat = Path(f"/proc/{terminal.job()}/stat")
-    wait_until(lambda: not stat.exists() or " Z " in stat.read_text(), "pmp has ended")
+        start_top(terminal, target, before="trap '' HUP; ASAN_OPTIONS=detect_leaks=0")
+        pid, pane = terminal.job(), terminal.ask("pane_id")
+        assert pid in alive_in_session(terminal.shell_pid)
+        terminal.tmux("new-window", "-d", "cat")
+        terminal.tmux("kill-pane", "-t", pane)
+        wait_until(lambda: pid not in alive_in_session(terminal.shell_pid), "pmp has ended")
     assert_unharmed(target)
 
 

@@ -267,11 +267,6 @@ def test_without_a_terminal_a_stopped_command_is_sampled():
     recording = Recording("-s", "--", "sh", "-c", "echo $$; kill -STOP $$", start_new_session=True)
     command = int(recording.process.stderr.readline())
     wait_until(lambda: is_stopped(command), "the command has stopped")
-    tracer = int(status_of(command)["PPid"])
-
-    def sleeps_so_far():
-        return int(status_of(tracer)["voluntary_ctxt_switches"])
-    goal = sleeps_so_far() + 5
-    wait_until(lambda: sleeps_so_far() > goal, "pmp has gone on for a while")
+    recording.wait_for_ticks()
     os.kill(command, signal.SIGCONT)
     assert count_with(recording.finish().stacks, "[stopped]") > 0

@@ -8,16 +8,14 @@ from pathlib import Path
 
 import pytest
 
-from harness import PMP, assert_unharmed, build, count_with, read_line, thread_statuses, wait_until
+from hang_dumps import children
+from harness import (PMP, assert_unharmed, build, count_with, read_line, states, thread_statuses,
+                     wait_until)
 from recording import (MODES, NO_LEAK_CHECK, NO_PERF, Recording, command_line, expect_clean_exit,
                        needs_root, record, takes_snapshots, wait_until_asleep)
 
 SELF_CHECKING = ["signals", "waits", "reexec", "churn", "leader_exits", "uninterruptible"]
 FORKS_OR_EXECS = ["reexec", "churn", "uninterruptible"]
-
-
-def states(process):
-    return {status["State"][0] for status in thread_statuses(process.pid).values()}
 
 
 @MODES
@@ -134,7 +132,8 @@ def test_the_parent_gets_the_status_of_a_target_that_exits_at_once(processes, mo
 @MODES
 def test_a_thread_in_d_state(processes, mode):
     target = processes.start(build("safety/uninterruptible.c"), 0)
-    wait_until(lambda: states(target) == {"D"}, "it is in D state")
+    call = Path(f"/proc/{target.pid}/syscall")
+    wait_until(lambda: call.read_text().startswith("58 ") and children(target.pid), "it waits")
     done = record("-p", target.pid, "-d", 0.3, "-s", *mode, timeout=10)
     assert count_with(done.stacks, "main", "wait_for_child", "vfork", "[disk]") == done.ticks > 0
     assert_unharmed(target)
@@ -222,12 +221,16 @@ def test_a_target_that_is_already_traced(processes, tracer, mode):
     command = {"strace": ["strace", "-f", "-o", "/dev/null"],
                "gdb": ["gdb", "-q", "-nx", "-batch", "-ex", "shell echo attached",
                        "-ex", "continue"]}
+    sleeps = {tid: status["voluntary_ctxt_switches"]
+              for tid, status in thread_statuses(target.pid).items()}
     other = processes.start(*command[tracer], "-p", target.pid, ready=False,
                             stderr=subprocess.DEVNULL)
     while tracer == "gdb" and read_line(other) != "attached":
         pass
-    wait_until(lambda: all(s["TracerPid"] != "0" and s["State"][0] in "RS" for s in
-                           thread_statuses(target.pid).values()), "it is traced and goes on")
+    wait_until(lambda: all(s["TracerPid"] != "0" and s["State"][0] in "RS" and
+                           s["voluntary_ctxt_switches"] != sleeps[tid]
+                           for tid, s in thread_statuses(target.pid).items()),
+               "it has stopped for its tracer, and goes on")
     wait_until_asleep(target, 3)
     done = record("-p", target.pid, "-d", 0.3, *mode)
     assert count_with(done.stacks, "idle", "in_condition") == done.ticks > 0

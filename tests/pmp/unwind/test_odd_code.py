@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from harness import TARGETS, build, count_with, read_line, run
-from recording import BOTH_WAYS, Recording, record, wait_until_asleep
+from recording import BOTH_WAYS, Recording, record, wait_until_asleep, wait_until_spinning
 
 
 def move_code(target):
@@ -30,6 +30,7 @@ def test_code_that_moves_during_a_recording(processes):
     target = processes.start(build("stacks/moves_code.c"), "anon", "whole")
     recording = Recording("-p", target.pid, "-F", 500).wait_for_ticks()
     move_code(target)
+    read_line(target)
     done = recording.wait_for_ticks(50).finish(signal.SIGINT)
     assert count_with(done.stacks, "main", "outer", "middle", "leaf")
     assert not count_with(done.stacks, "[jit]")
@@ -53,6 +54,7 @@ def test_the_leaf_of_a_relayed_call_is_the_function_that_asked_for_it(processes,
 
 
 def sample_running(target, way):
+    wait_until_spinning(target)
     return record("-p", target.pid, "-d", 0.5, "-F", 999, "--state", "running", *way)
 
 

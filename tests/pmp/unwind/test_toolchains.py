@@ -6,6 +6,7 @@ import pytest
 
 from address_names import build_go, build_rust, record
 from harness import build, run, wait_until
+from recording import wait_until_spinning
 
 C_CHAIN = ("main", "chain_outer", "chain_middle", "chain_inlined", "chain_leaf")
 C_START = "_start;__libc_start_main;__libc_start_call_main"
@@ -25,8 +26,7 @@ def check(processes, program, chain, start, running, blocked):
             wait_until(lambda: Path(f"/proc/{target.pid}/syscall").read_text().startswith("0 "),
                        "the target reads")
         else:
-            began = user_ticks(target.pid)
-            wait_until(lambda: user_ticks(target.pid) > began, "the target spins")
+            wait_until_spinning(target)
         stacks, _ = record(target, "--tid", target.pid, duration="0.25")
         target.kill()
         whole = ";".join([start, *map(re.escape, chain)]) + leaf
@@ -35,10 +35,6 @@ def check(processes, program, chain, start, running, blocked):
         for stack in stacks.keys() - right:
             assert stack[0] == "[truncated]" and any(
                 good[len(good) - len(stack) + 1:] == stack[1:] for good in right), stack
-
-
-def user_ticks(pid):
-    return int(Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()[11])
 
 
 def full(*values):

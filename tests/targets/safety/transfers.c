@@ -148,7 +148,6 @@ static void check_bytes(struct stream *stream, off_t offset, ssize_t size)
 FRAME void *caller(void *argument)
 {
     struct stream *stream = argument;
-    name_thread("caller");
     for (off_t offset = 0; !is_ending; calls++) {
         ssize_t moved = call_once(stream, offset);
         if (moved < 0 && errno == EAGAIN)
@@ -200,6 +199,7 @@ int main(int argc, char **argv)
         if (stream->partner_fd >= 0)
             start_thread_with(partner, stream);
         callers[i] = start_thread_with(caller, stream);
+        CHECK(pthread_setname_np(callers[i], "caller") == 0);
     }
     announce_ready();
     for (int byte; (byte = getchar()) != EOF;)
