@@ -175,6 +175,11 @@ void look_with_stop(struct sampled_thread *thread, struct user_mode_stop how)
         return;
     }
     stack_walker_expect_hold(sampling->walker, &thread->stack);
+    if (stop_risks_have_arisen(thread)) {
+        thread_settle_answer(thread, SPARED_STACK);
+        thread->known = thread_after_no_answer(&thread->known, false).next;
+        return;
+    }
     request->cpu = thread->stat.cpu;
     request->user_mode = how;
     sampling->reader->ask(sampling->reader, request);

@@ -1,5 +1,7 @@
 #include "pmp/sample/stop_risks.h"
 
+#include "collapse/base/clock.h"
+
 #include <limits.h>
 #include <unistd.h>
 
@@ -55,8 +57,17 @@ static bool filter_could_kill(struct sampled_thread *thread)
 // The children come last, since a helper starts to trace within microseconds.
 bool stop_risks_bar_attaching(struct sampled_thread *thread)
 {
-    return (thread_read_stat(thread) && thread->stat.is_dying) || filter_could_kill(thread) ||
-           has_newborn(thread);
+    if ((thread_read_stat(thread) && thread->stat.is_dying) || filter_could_kill(thread))
+        return true;
+    thread->risks_read_ns = clock_now_ns();
+    return has_newborn(thread);
+}
+
+bool stop_risks_have_arisen(struct sampled_thread *thread)
+{
+    // A helper needs longer than this from its birth until it traces.
+    const int64_t fresh_ns = 30 * NS_PER_US;
+    return clock_now_ns() - thread->risks_read_ns > fresh_ns && stop_risks_bar_attaching(thread);
 }
 
 uint64_t stop_risks_io_count(struct sampled_thread *thread, const struct syscall *call)

@@ -4,8 +4,10 @@
 #include "pmp/sample/thread.h"
 
 // Whether a case of newborns.h or filter_risk.h is at hand, or the thread may be writing a core
-// file, which a stop would cut short. Call it just before attaching. It reads the thread's stat.
+// file, which a stop would cut short. It reads the thread's stat.
 bool stop_risks_bar_attaching(struct sampled_thread *thread);
+// Asks again if pmp has been slow since, or has lost its CPU. Call it just before attaching.
+bool stop_risks_have_arisen(struct sampled_thread *thread);
 
 // The thread's count of finished transfers, if it waits in one that a stop would cut short and
 // that will add to that count; otherwise 0.

@@ -127,6 +127,7 @@ struct sampled_thread {
     struct snapshot_request snapshot;
     struct last_ask last_ask;
     struct last_stop last_stop;
+    int64_t risks_read_ns;
     struct hold_budget holds;
     struct newborns newborns;
     struct sibling sibling;

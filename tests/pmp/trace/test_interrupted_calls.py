@@ -12,7 +12,7 @@ import pytest
 from harness import (PMP, assert_unharmed, build, count_with, read_line, run, thread_statuses,
                      wait_until)
 from recording import (BOTH_WAYS, MODES, NO_PERF, Recording, command_line, expect_clean_exit,
-                       needs_root, needs_snapshots, record)
+                       needs_root, needs_snapshots, preloading, record)
 
 SOCKETS = ["unix", "tcp", "timed"]
 # What docs/safety.md says that a stop can cut short.
@@ -194,6 +194,13 @@ def test_a_leak_check_succeeds(way, runs):
     script = f"for i in $(seq {runs}); do {program} 2000 || exit; done"
     done = record(*way, "--", "sh", "-c", script, timeout=300)
     assert "LeakSanitizer" not in done.stderr and done.samples > 0
+
+
+def test_a_helper_that_starts_while_pmp_has_no_cpu_is_seen(processes):
+    target = processes.start(build("safety/starts_helper.c"))
+    done = record("-p", target.pid, "-d", 0.5, "--stops", "running",
+                  env=preloading("safety/late_children.c"))
+    assert done.stats["stops"] == 0 < count_with(done.stacks, "[not stopped]")
 
 
 @needs_snapshots
