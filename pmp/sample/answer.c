@@ -120,10 +120,7 @@ static void failed(struct running_request *request, enum no_answer why)
     // A thread that is exiting refuses too.
     bool is_refused = why == NO_ANSWER_REFUSED && thread_explain_refusal(thread);
     thread_settle_answer(thread, is_refused || why == NO_ANSWER_GIVEN_UP ? NULL : MISSED_STACK);
-    struct decision decision = thread_after_no_answer(&thread->known, is_refused);
-    thread->known = decision.next;
-    if (decision.action == ACTION_READ_BLOCKED)
-        look_without_stop(thread);
+    look_after_no_answer(thread, is_refused);
 }
 
 const struct running_client answer_client = {answered, released, failed};

@@ -165,6 +165,15 @@ static void skip(struct sampled_thread *thread, enum skip why)
     thread_observe(thread, observation_of(thread, stack, 0));
 }
 
+static void spare_after_all(struct sampled_thread *thread, struct user_mode_stop how)
+{
+    thread_settle_answer(thread, SPARED_STACK);
+    // What a snapshot held is to stand.
+    if (how.signal)
+        stack_walker_end_claims(thread->group->sampling->walker, &thread->stack);
+    look_after_no_answer(thread, true);
+}
+
 void look_with_stop(struct sampled_thread *thread, struct user_mode_stop how)
 {
     struct sampling *sampling = thread->group->sampling;
@@ -176,8 +185,7 @@ void look_with_stop(struct sampled_thread *thread, struct user_mode_stop how)
     }
     stack_walker_expect_hold(sampling->walker, &thread->stack);
     if (stop_risks_have_arisen(thread)) {
-        thread_settle_answer(thread, SPARED_STACK);
-        thread->known = thread_after_no_answer(&thread->known, false).next;
+        spare_after_all(thread, how);
         return;
     }
     request->cpu = thread->stat.cpu;
@@ -254,9 +262,12 @@ void look_for_snapshot_in_wait(struct sampled_thread *thread)
     thread_settle_answer(thread, &read.stack);
 }
 
-void look_without_stop(struct sampled_thread *thread)
+void look_after_no_answer(struct sampled_thread *thread, bool is_refused)
 {
-    sample_blocked(thread, false, false);
+    struct decision decision = thread_after_no_answer(&thread->known, is_refused);
+    thread->known = decision.next;
+    if (decision.action == ACTION_READ_BLOCKED)
+        sample_blocked(thread, false, false);
 }
 
 static void restate(struct sampled_thread *thread)

@@ -13,8 +13,8 @@ void look_with_stop(struct sampled_thread *thread, struct user_mode_stop how);
 // its look and may not run again for long, so the ticks that wait take the stack of that wait.
 void look_for_snapshot_in_wait(struct sampled_thread *thread);
 
-// Carries out ACTION_READ_BLOCKED for a thread that may not be stopped.
-void look_without_stop(struct sampled_thread *thread);
+// For a thread that was not stopped after all. If it was found waiting, it is read there instead.
+void look_after_no_answer(struct sampled_thread *thread, bool is_refused);
 
 // Whether it has had no CPU since its last look. For a resting thread, that is all that a look
 // would find, and this touches far less memory.

@@ -81,7 +81,7 @@ void stack_walker_walk_held(struct stack_walker *walker, struct thread_stack *st
                             const struct cpu_state *cpu);
 // For a held thread whose program has been replaced since it was seen.
 void stack_walker_miss_held(struct stack_walker *walker, struct thread_stack *stack);
-// After an exec, so that the new program's stacks answer none of the old one's ticks.
+// So that later stacks, such as those after an exec, answer none of the ticks so far.
 void stack_walker_end_claims(struct stack_walker *walker, struct thread_stack *stack);
 
 bool stack_walker_has_copies(const struct stack_walker *walker);

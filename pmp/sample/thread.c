@@ -256,11 +256,12 @@ static void warn_of_short_turns(struct sampled_thread *thread)
         !turns_are_short(thread->shares.first.schedstat, thread->shares.last.schedstat))
         return;
     sampling->has_warned_of_landings = true;
-    notes_add(sampling->notes,
-              "%s (tid %d) runs in turns that are too short for a stop to catch fairly, so system "
-              "calls get too much of its time on a CPU, or that time cannot be told; snapshots, as "
-              "with sudo, have no such bias",
-              thread->stat.name, thread->files.tid);
+    notes_add(
+        sampling->notes,
+        "%s (tid %d) runs in turns that are too short for a stop to catch fairly, so system "
+        "calls get too much of its time on a CPU, or that time cannot be told; snapshots, the "
+        "default with sudo, have no such bias",
+        thread->stat.name, thread->files.tid);
 }
 
 // Until the interrupt that stops a thread reaches its CPU, the end of any call stops it too.
@@ -273,8 +274,8 @@ static void warn_of_frequent_calls(struct sampled_thread *thread)
     sampling->has_warned_of_landings = true;
     notes_add(sampling->notes,
               "%s (tid %d) was stopped in a system call %.0f%% of the time, but the kernel counts "
-              "%.0f%%: stops favour frequent calls, so these look hotter than they are; snapshots, "
-              "as with sudo, have no such bias",
+              "%.0f%%: stops favour frequent calls, so these probably look hotter than they are; "
+              "snapshots, the default with sudo, have no such bias",
               thread->stat.name, thread->files.tid, 100 * shares.sampled, 100 * shares.counted);
 }
 
