@@ -18,7 +18,8 @@ struct stretch stretch_of(const struct thread *thread, size_t first, size_t end,
 // A filter leaves gaps too, in which the thread did something else.
 bool run_follows_on(const struct profile *profile, const struct run *run)
 {
-    const int64_t longest_gap_ns = 100 * NS_PER_MS;
+    // On a crowded machine pmp rests for over 100 ms after one hold of --stop-all.
+    const int64_t longest_gap_ns = 250 * NS_PER_MS;
     int64_t gap_ns = run->start_ns - run[-1].end_ns;
     return gap_ns <= (profile->info.filtered ? 0 : longest_gap_ns);
 }

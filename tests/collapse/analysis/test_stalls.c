@@ -347,6 +347,17 @@ TEST(missed_ticks_prove_nothing)
     assert_stalls("");
 }
 
+TEST(a_rest_of_pmps_does_not_cut_a_stall_in_two)
+{
+    next_thread(PID, "app");
+    polls(100);
+    add(30, LOOP ";_poll", (struct run){.state = STATE_STOPPED});
+    now_ns += 15 * TICK_NS;
+    add(30, LOOP ";_poll", (struct run){.state = STATE_STOPPED});
+    polls(100);
+    assert_stalls("100+75: app (pid 10) was stopped, by a signal or a debugger\n");
+}
+
 TEST(a_stopped_process_is_one_stall_wherever_its_threads_are)
 {
     for (int i = 0; i < 3; i++) {
@@ -397,6 +408,7 @@ int main(void)
         CASE(jobs_that_the_start_cuts_short_are_not_quick_ones),
         CASE(a_wait_within_the_work_is_no_resting_place),
         CASE(missed_ticks_prove_nothing),
+        CASE(a_rest_of_pmps_does_not_cut_a_stall_in_two),
         CASE(a_stopped_process_is_one_stall_wherever_its_threads_are),
         CASE(a_holder_is_joined_tick_by_tick),
     };
