@@ -29,6 +29,14 @@ static bool await_stop(struct sampled_thread *thread, const struct kernel_snapsh
     return true;
 }
 
+// Halfway through an exec the registers are still the old program's. No stop could find more.
+static bool has_lost_stack(struct sampled_thread *thread, const struct kernel_snapshot *snapshot)
+{
+    uint64_t word, sp = snapshot->registers.value[REGISTER_SP];
+    return !snapshot->stack_size &&
+           !target_read_all(&thread->stack.live.target, sp, &word, sizeof(word));
+}
+
 static void walk_whole(struct sampled_thread *thread, const struct kernel_snapshot *snapshot)
 {
     struct sampling *sampling = thread->group->sampling;
@@ -42,6 +50,8 @@ static void walk_whole(struct sampled_thread *thread, const struct kernel_snapsh
     walked.kernel_addrs = snapshot->kernel_addrs;
     walked.kernel_depth = snapshot->kernel_depth;
     thread->user_stop.was_needed = walked.end == STACK_NEEDS_STILLNESS;
+    if (memory.went_beyond && has_lost_stack(thread, snapshot))
+        walked.end = STACK_MISSED;
     if (memory.went_beyond &&
         (walked.end == STACK_UNREADABLE || walked.end == STACK_NEEDS_REGISTERS)) {
         bool is_in_reach =

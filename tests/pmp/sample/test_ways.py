@@ -150,6 +150,12 @@ def test_the_exec_of_a_setuid_program_takes_the_timer_away(processes):
 
 
 @needs_snapshots
+def test_a_stack_that_an_exec_has_taken_away_is_no_cause_for_a_stop():
+    done = record("-F", 2000, "--", *["env"] * 300, "true")
+    assert done.stats["snapshots"] > 0 == done.stats["stops"]
+
+
+@needs_snapshots
 def test_timers_go_with_their_threads_and_with_a_pause(processes):
     def timers():
         folder = f"/proc/{recording.process.pid}/fd"
