@@ -4,18 +4,21 @@
 #include <signal.h>
 #include <sys/syscall.h>
 
-static void start_helper(int number)
+static volatile sig_atomic_t is_told;
+
+static void tell(int number)
 {
-    (void)number;
-    if (syscall(SYS_clone, 0, 0, 0, 0, 0) == 0)
-        for (;;)
-            pause();
+    is_told = number;
 }
 
 int main(void)
 {
-    signal(SIGUSR1, start_helper);
+    signal(SIGUSR1, tell);
     announce_ready();
+    while (!is_told)
+        continue;
+    if (syscall(SYS_clone, 0, 0, 0, 0, 0) == 0)
+        pause();
     for (;;)
         spin_ns(1000 * 1000);
 }
