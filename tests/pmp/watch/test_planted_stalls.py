@@ -20,12 +20,19 @@ EXACTNESS = pytest.mark.parametrize("ticks", [pytest.param(None, id="cause"),
 
 
 def the_stall(processes, tmp_path, pid, stall, *args, ticks=2, lag=0.0):
-    """`lag` is how long after the planted start the first thread may come to wait."""
+    """`lag` is how long after the planted start the first thread may come to wait.
+
+    A length can be exact only if pmp had its ticks, so one that is off for want of them is retaken.
+    """
     path = tmp_path / "run.json"
-    seconds = record_stall(processes, pid, path, stall, *args)
-    found, = stalls_in(path)
-    if ticks:
-        assert -lag - ticks * TICK <= found["duration_s"] - seconds <= ticks * TICK
+    for _ in range(3):
+        seconds = record_stall(processes, pid, path, stall, *args)
+        found, = stalls_in(path)
+        error = found["duration_s"] - seconds
+        is_exact = not ticks or -lag - ticks * TICK <= error <= ticks * TICK
+        if is_exact or not json.loads(path.read_text())["pmp"]["missedTicks"]:
+            break
+    assert is_exact, f"{error:+.3f} s"
     assert not found["ongoing"]
     return found
 
