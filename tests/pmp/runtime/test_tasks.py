@@ -15,7 +15,7 @@ ONE_OF_EACH = ("go-debian", "erlang-debian", "python-debian")
 def start(runtime, processes, *words, program="tasks"):
     is_erlang = runtime.language == "erlang"
     # Stops would land in the scheduler's polls for input, outside any task.
-    return runtime.start(processes, program, *["+IOs", "false"] * is_erlang,
+    return runtime.start(processes, program, *["+IOs", "false"] * (is_erlang and "busy" in words),
                          arguments=["-extra"] * is_erlang + list(words))
 
 
