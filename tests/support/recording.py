@@ -59,6 +59,12 @@ def command_line(*words):
     return [str(word) for word in (*prefix, *words) if word != NO_PERF]
 
 
+def sampler_sleeps(process):
+    assert process.poll() is None, process.stderr.read()
+    return sum(int(status["voluntary_ctxt_switches"]) for status in
+               thread_statuses(process.pid).values() if status.get("Name") == "pmp-sampler")
+
+
 class Recording:
     """pmp, started in the background. `finish` gives it `stacks`, `stats` and `stderr`."""
 
@@ -73,13 +79,8 @@ class Recording:
 
     def wait_for_ticks(self, count=3):
         """Counted from now. The sampler sleeps at most a few times a tick."""
-        def sleeps_so_far():
-            assert self.process.poll() is None, self.process.stderr.read()
-            return max((int(status["voluntary_ctxt_switches"])
-                        for status in thread_statuses(self.process.pid).values()
-                        if status.get("Name") == "pmp-sampler"), default=0)
-        goal = sleeps_so_far() + 4 * count
-        wait_until(lambda: sleeps_so_far() > goal, "pmp is sampling")
+        goal = sampler_sleeps(self.process) + 4 * count
+        wait_until(lambda: sampler_sleeps(self.process) > goal, "pmp is sampling")
         return self
 
     def threads_so_far(self):

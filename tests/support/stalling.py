@@ -4,8 +4,8 @@ import signal
 import subprocess
 import time
 
-from harness import PMP, build, pmp, read_line, thread_statuses, wait_until
-from recording import command_line
+from harness import PMP, build, pmp, read_line, wait_until
+from recording import command_line, sampler_sleeps
 
 
 class Stalling:
@@ -24,12 +24,6 @@ class Stalling:
         """Returns how long it took, in seconds."""
         self.begin()
         return int(read_line(self.process)) / 1e9
-
-
-def sampler_sleeps(process):
-    assert process.poll() is None, process.stderr.read()
-    return sum(int(status["voluntary_ctxt_switches"]) for status in
-               thread_statuses(process.pid).values() if status.get("Name") == "pmp-sampler")
 
 
 def let_ticks_pass(process, count):

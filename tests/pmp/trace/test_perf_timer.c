@@ -19,10 +19,8 @@ static void *spin(void *unused)
 static int64_t run_ns_of(pthread_t thread)
 {
     clockid_t clock;
-    struct timespec run;
     assert_int_equal(pthread_getcpuclockid(thread, &clock), 0);
-    assert_int_equal(clock_gettime(clock, &run), 0);
-    return run.tv_sec * NS_PER_S + run.tv_nsec;
+    return clock_read_ns(clock);
 }
 
 static bool fires(struct perf_timer *timer, pthread_t thread)
