@@ -1,5 +1,6 @@
 %% Processes that start, wake and end as fast as they can. Each function's name is its caller's and
-%% one letter more, and no call is a tail call.
+%% one letter more, and no call is a tail call. They sleep in three places, since a process that only
+%% yields is seldom caught there.
 -module(swarm).
 -export([main/0, worker/1, other/0]).
 
@@ -7,9 +8,11 @@ naa() -> erlang:yield(), lists:seq(1, 100).
 nab() -> receive after 1 -> ok end.
 na() -> A = naa(), B = nab(), {A, B}.
 nba() -> erlang:yield(), ok.
-nb() -> [nba(), nba()].
-n(Turn) when Turn rem 2 =:= 0 -> {na()};
-n(_) -> [nb()].
+nbb() -> receive after 1 -> ok end.
+nb() -> [nba(), nba(), nbb()].
+n(Turn) when Turn rem 3 =:= 0 -> {na()};
+n(Turn) when Turn rem 3 =:= 1 -> [nb()];
+n(_) -> receive after 1 -> ok end.
 
 %% These end at once, and leave their records to the workers and to each other.
 other() -> [other_step(), spawn(?MODULE, other, [])].
