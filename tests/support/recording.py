@@ -1,4 +1,5 @@
 """Records with pmp, and checks the accounts of every recording."""
+import itertools
 import json
 import os
 import re
@@ -12,7 +13,7 @@ from signal import SIGINT, SIGUSR1
 
 import pytest
 
-from harness import PMP, build, parse_folded, thread_statuses, wait_until
+from harness import PMP, build, parse_folded, pmp, thread_statuses, wait_until
 
 # Among pmp's arguments, this has it run under a seccomp filter that denies it perf events.
 NO_PERF = "(no perf)"
@@ -114,14 +115,26 @@ class Recording:
 
 
 def record(*args, status=0, timeout=60, **options):
-    """On a crowded machine a short recording can end before pmp has had a CPU for one tick.
+    """A crowded machine can keep pmp from its CPU or its disk for most of a short recording.
 
-    That says nothing about pmp or the target, so such a recording of a live process is made again.
+    That says nothing about pmp or the target, so such a recording of a live process, if it missed
+    most of its ticks, is made again. If pmp itself is that slow, the third one stands.
     """
+    attempts = itertools.count(1)
+
     def attempt():
         done = Recording(*args, **options).finish(status=status, timeout=timeout)
-        had_no_turn = "--" not in args and done.ticks == 0 and done.stats["missed_ticks"] > 0
-        return None if had_no_turn else done
+        was_starved = "--" not in args and done.stats["missed_ticks"] > done.ticks
+        is_last = done.ticks > 0 and (next(attempts) >= 3 or done.stats["duration_s"] > 2.5)
+        return None if was_starved and not is_last else done
+    return wait_until(attempt, "pmp gets a CPU", timeout=3 * timeout)
+
+
+def pmp_with_a_tick(*args):
+    """As `pmp`, for a recording that is so short that it may have to be made again."""
+    def attempt():
+        done = pmp(*args)
+        return None if "(0 ticks" in done.stderr else done
     return wait_until(attempt, "pmp gets a CPU")
 
 

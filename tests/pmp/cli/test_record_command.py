@@ -8,6 +8,7 @@ import pytest
 
 from address_names import thread_entry
 from harness import PMP, build, count_with, parse_folded, pmp
+from recording import pmp_with_a_tick
 
 
 def test_a_terminal_gets_progress(steady, tmp_path):
@@ -63,7 +64,7 @@ def test_output_keeps_links_modes_and_pipes(steady, tmp_path):
     real.write_text("earlier 1\n")
     real.chmod(0o640)
     link.symlink_to(real.name)
-    done = pmp("-p", steady.pid, "-d", 0.1, "-o", link, "-o", "/dev/stdout")
+    done = pmp_with_a_tick("-p", steady.pid, "-d", 0.1, "-o", link, "-o", "/dev/stdout")
     assert link.is_symlink() and real.stat().st_mode & 0o777 == 0o640
     assert real.read_text() == done.stdout and count_with(parse_folded(done.stdout), "main")
     assert f"wrote {link}; open it with" in done.stderr

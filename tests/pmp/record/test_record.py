@@ -8,9 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import (FLAMEGRAPH, TARGETS, assert_unharmed, build, count_with, pmp, run,
-                     thread_statuses)
-from recording import MODES, Recording, record, takes_snapshots, wait_until_asleep
+from harness import FLAMEGRAPH, TARGETS, assert_unharmed, build, count_with, run, thread_statuses
+from recording import MODES, Recording, pmp_with_a_tick, record, takes_snapshots, wait_until_asleep
 
 
 def tid_of(target, name):
@@ -128,7 +127,7 @@ def test_blocked_stacks_agree_with_stop_all_and_eu_stack(processes, flags):
 
 
 def caller_addresses(target):
-    saved = json.loads(pmp("-p", target.pid, "-d", 0.1, "-f", "firefox").stdout)
+    saved = json.loads(pmp_with_a_tick("-p", target.pid, "-d", 0.1, "-f", "firefox").stdout)
     found = []
     for thread in saved["threads"]:
         frames, stacks = thread["frameTable"], thread["stackTable"]

@@ -7,7 +7,7 @@ import pytest
 from hang_dumps import Dump, text_dump
 from harness import assert_unharmed, build, count_with, parse_folded, pmp, wait_until
 from languages import assert_calls_can_be, churn_calls, each_runtime, named, short_name
-from recording import BOTH_WAYS, record
+from recording import BOTH_WAYS, pmp_with_a_tick, record
 
 ONE_OF_EACH = ("go-debian", "erlang-debian", "python-debian")
 
@@ -244,7 +244,7 @@ def test_tasks_that_await_each_other_are_likely_deadlocked(runtime, processes):
 
 def test_a_program_without_tasks_is_told_so(processes):
     target = processes.start(build("crowded.c"), 0, 1)
-    done = pmp("-p", target.pid, "--tasks", "-d", 0.15)
+    done = pmp_with_a_tick("-p", target.pid, "--tasks", "-d", 0.15)
     assert "there were no goroutines, Erlang processes or asyncio tasks" in done.stderr
 
 

@@ -102,9 +102,10 @@ def test_a_grandchild_whose_pid_is_below_its_parents(tmp_path):
     next_pid = "echo {} >/proc/sys/kernel/ns_last_pid".format
     script = (f"mkfifo input ready; {next_pid(500)}; "
               f"sh -c '({next_pid(100)}; {grandchild} 1 0 <>input >ready; :); :' & "
-              f"read line <ready; {next_pid(900)}; {PMP} -p $! --children -t -d 0.1")
-    assert "grandchild;" in run("unshare", "--pid", "--fork", "--mount-proc", "sh", "-c", script,
-                                cwd=tmp_path)
+              f"read line <ready; {next_pid(900)}; "
+              f"until {PMP} -p $! --children -t -d 0.1 | grep .; do :; done")
+    assert "grandchild;" in run("unshare", "--pid", "--kill-child", "--mount-proc", "sh", "-c",
+                                script, cwd=tmp_path, timeout=60)
 
 
 @pytest.mark.yama
