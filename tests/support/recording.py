@@ -114,6 +114,13 @@ class Recording:
         return sum(count for stack, count in self.stacks.items() if keeps(stack))
 
 
+def has_missed_most(stats):
+    """Not counting those that pmp gives up to hold a thread, and to rest five times as long."""
+    due = stats["ticks"] + stats["missed_ticks"]
+    given_up = 6 * stats["held_s"] / stats["duration_s"] if stats["duration_s"] else 0
+    return due > 0 and stats["missed_ticks"] / due - given_up > 0.5
+
+
 def record(*args, status=0, timeout=60, **options):
     """A crowded machine can keep pmp from its CPU or its disk for most of a short recording.
 
@@ -124,7 +131,7 @@ def record(*args, status=0, timeout=60, **options):
 
     def attempt():
         done = Recording(*args, **options).finish(status=status, timeout=timeout)
-        was_starved = "--" not in args and done.stats["missed_ticks"] > done.ticks
+        was_starved = "--" not in args and has_missed_most(done.stats)
         is_last = done.ticks > 0 and (next(attempts) >= 3 or done.stats["duration_s"] > 2.5)
         return None if was_starved and not is_last else done
     return wait_until(attempt, "pmp gets a CPU", timeout=3 * timeout)
