@@ -2,7 +2,7 @@
 
 #include "collapse/base/text.h"
 
-#include <libiberty/demangle.h>
+#include <demangle.h>
 #include <setjmp.h>
 #include <stdlib.h>
 #include <string.h>

@@ -6,7 +6,7 @@ import pytest
 
 from harness import ROOT, run
 
-HEADERS = ["stdio.h", "libunwind-ptrace.h", "libelf.h", "libdwarf.h", "libiberty/demangle.h",
+HEADERS = ["stdio.h", "libunwind-ptrace.h", "libelf.h", "libdwarf.h", "demangle.h",
            "zlib.h", "lzma.h", "zstd.h", "xxhash.h", "curses.h"]
 
 
@@ -37,7 +37,10 @@ def find_headers(root, moved, env):
      "include/dwarf-2"),
     ("libdwarf", "libdwarf.h", ["include"], "include/libdwarf-1", None),
     ("ncursesw", "curses.h", ["include/ncursesw"], "include/curses", "include/ncursesw"),
-], ids=["no claim", "a false claim", "a true claim", "two versions", "no need", "another library"])
+    ("other", "demangle.h", ["include/libiberty"], "include/other", "include/libiberty"),
+    ("other", "demangle.h", ["include"], "include/other", None),
+], ids=["no claim", "a false claim", "a true claim", "two versions", "no need", "another library",
+        "libiberty in Debian", "libiberty in Fedora"])
 def test_a_header_is_found_where_it_is(tmp_path, library, header, folders, claimed, found):
     done = find_headers(tmp_path, {header: folders}, claim(tmp_path, library, tmp_path / claimed))
     assert (done.returncode, done.stderr) == (0, "")
