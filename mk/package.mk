@@ -2,6 +2,7 @@
 
 PACKAGES ?= $(BUILD)/packages
 STATIC := $(PACKAGES)/static/pmp
+LIBELF_GAPS := $(BUILD)/libelf-gaps.a
 TARBALL := $(PACKAGES)/pmp-$(VERSION).tar.gz
 FRESH_ROOT ?= $(BUILD)/fresh-root$(FRESH_RELEASE:%=-%)
 FRESH_TARGETS ?= demo test
@@ -10,11 +11,15 @@ FRESH_TARGETS ?= demo test
 
 static: $(STATIC)
 
+# An archive, so that it is used only for what libelf lacks.
+$(LIBELF_GAPS): $(BUILD)/obj/scripts/libelf-gaps.o
+	$(call say,AR,$@) $(AR) rcs $@ $^
+
 # Newer builds of libelf and libdwarf bring libraries of their own.
-$(STATIC): $(MAIN) $(ARCHIVE)
+$(STATIC): $(MAIN) $(ARCHIVE) $(LIBELF_GAPS)
 	@mkdir -p $(@D)
-	$(call say,LINK,$@) $(LINK) -static -s -o $@ $^ $(LIBS) \
-		$(shell pkg-config --static --libs libelf 2>/dev/null) $(LDLIBS)
+	$(call say,LINK,$@) $(LINK) -static -s -o $@ $(MAIN) $(ARCHIVE) $(LIBS) \
+		$(shell pkg-config --static --libs libelf 2>/dev/null) $(LIBELF_GAPS) $(LDLIBS)
 	@scripts/collect-licences $(@D)/licences
 
 deb: all

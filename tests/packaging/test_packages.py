@@ -83,6 +83,15 @@ def test_the_deb_installs_and_goes(processes, tmp_path):
     run(*dpkg, "--purge", "pmp")
     assert not files_under(root / "usr")
 
+    status = root / "var/lib/dpkg/status"
+    installed = status.read_text()
+    for library, other in (("libunwind8", "1.3.2-2"), ("libunwind8", "1.99-1"),
+                           ("libdwarf1", "9:0.1-1")):
+        status.write_text(re.sub(rf"(Package: {library}\n(?:.+\n)*?Version: ).*", rf"\g<1>{other}",
+                                 installed))
+        done = subprocess.run([*dpkg, "--install", package], capture_output=True, text=True)
+        assert done.returncode == 1 and f"pmp depends on {library} (" in done.stderr
+
 
 def unpack_release(folder):
     make_here("dist", f"PACKAGES={folder}")
