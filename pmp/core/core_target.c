@@ -160,7 +160,7 @@ static struct map_row row_of_memory(const struct core_target *core,
                             .end = segment->end,
                             .is_executable = segment->is_executable,
                             .is_readable = segment->is_readable,
-                            .path = segment->start == core->start.vdso_addr ? "[vdso]"
+                            .path = segment->start == core->start.vdso_addr ? VDSO_PATH
                                     : has_first_stack                       ? "[stack]"
                                     : segment->start > INT64_MAX            ? "[vsyscall]"
                                                                             : ""};

@@ -69,7 +69,15 @@ struct snapshot_process {
     size_t other_children; // of a target, that have no row
     // Its CPU time before its threads were read, and after the last look at anything.
     int64_t cpu_before_ns, cpu_after_ns;
+    // Its waits are known only from stops. Those move its CPU clock, or that is too coarse to move.
+    bool hides_calls;
 };
+
+// Whether none of its threads can have run while they were read.
+static inline bool snapshot_process_stood_still(const struct snapshot_process *process)
+{
+    return !process->hides_calls && process->cpu_before_ns == process->cpu_after_ns;
+}
 
 // What a thread did while it was sampled. All zeros if it was not.
 struct watch {

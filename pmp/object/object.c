@@ -175,7 +175,7 @@ static struct object *add_file(struct object_store *store, const struct object_q
 static struct object *find_or_add(struct object_store *store, const struct object_query *query)
 {
     const struct map_row *row = query->row;
-    bool is_vdso = !row->inode && strcmp(row->path, "[vdso]") == 0;
+    bool is_vdso = !row->inode && strcmp(row->path, VDSO_PATH) == 0;
     if (!row->inode && !is_vdso)
         return NULL;
     // An inode number cannot be given to another file while its first one is open.

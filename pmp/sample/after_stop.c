@@ -19,14 +19,19 @@ bool stop_wants_schedstat(const struct knowledge *known, const struct stop_evide
     return may_save_a_stop(known, seen) || !cpu_state_was_waiting(seen->cpu);
 }
 
+static struct proc_syscall call_of(const struct cpu_state *cpu)
+{
+    return (struct proc_syscall){.call = cpu->call,
+                                 .sp = cpu->registers.value[REGISTER_SP],
+                                 .pc = cpu->registers.value[REGISTER_PC]};
+}
+
 // Under --stop-all the sample is of the instant of the stop, and the thread may have woken or gone
 // to sleep since the look.
 static void correct_state(struct stop_decision *decision, const struct stop_evidence *seen)
 {
     struct knowledge *next = &decision->next;
-    struct proc_syscall now = {.call = seen->cpu->call,
-                               .sp = seen->cpu->registers.value[REGISTER_SP],
-                               .pc = seen->cpu->registers.value[REGISTER_PC]};
+    struct proc_syscall now = call_of(seen->cpu);
     if (!next->call.is_running && now.pc == next->call.pc && now.sp == next->call.sp)
         return;
     // After the last stop, it has been sent back to make its call again and has got no further.
@@ -79,6 +84,9 @@ struct stop_decision thread_after_stop(const struct knowledge *known,
         next->schedstat = seen->schedstat;
     if (seen->is_together)
         correct_state(&decision, seen);
+    next->stack_print = seen->stack_print;
+    next->stopped_wait = call_of(cpu);
+    next->stopped_wait.is_running = !cpu_state_was_waiting(cpu);
     const uint64_t *registers = cpu->registers.value;
     bool was_running = next->state == STATE_RUNNING && !cpu_state_was_waiting(cpu);
     uint64_t turns = (seen->has_schedstat ? seen->schedstat : known->schedstat).times_scheduled;

@@ -8,17 +8,21 @@
 #include "pmp/sample/parts.h"
 #include "pmp/sample/user_stop.h"
 
-// 0 unless the stop has started a timeout again. A thread that has not left its call since the last
+// For a stop that has started a timeout again. A thread that has not left its call since the last
 // time has not changed a register, or the stack around it.
-static uint64_t restarted_place(const struct sampled_thread *thread, const struct cpu_state *cpu)
+static void note_restarted_place(const struct sampled_thread *thread, struct stop_evidence *seen)
 {
-    if (!cpu_state_was_waiting(cpu) || stop_is_harmless(thread->files.tid, &cpu->call))
-        return 0;
-    uint8_t around[1024];
-    const uint64_t *values = cpu->registers.value;
-    size_t size = target_read(&thread->stack.live.target, values[REGISTER_SP] - sizeof(around) / 2,
-                              around, sizeof(around));
-    return (hash_bytes(values, sizeof(cpu->registers.value)) ^ hash_bytes(around, size)) | 1;
+    enum { NEAR_SIZE = 512 };
+    const uint64_t *values = seen->cpu->registers.value, sp = values[REGISTER_SP];
+    // Without a count of switches, nothing else keeps a sleeper from being stopped on every tick.
+    // So what another thread may write must not count.
+    bool is_only_sign = thread_hides_calls(thread) && !thread->known.switches;
+    seen->stack_print = stack_print_read(&thread->stack.live.target, sp,
+                                         is_only_sign ? thread->stack.top : sp + NEAR_SIZE);
+    seen->restarted_place =
+        (hash_bytes(values, sizeof(seen->cpu->registers.value)) ^ seen->stack_print.below ^
+         (is_only_sign ? 0 : seen->stack_print.in_use)) |
+        1;
 }
 
 static void correct_sample(struct sampled_thread *thread, const struct stop_decision *decision)
@@ -58,8 +62,9 @@ static int64_t answered(struct running_request *request, const struct running_an
         .uncounted_ns = request->asked_ns - thread->last_ask.kernel_tick_ns,
         .is_together = answer->is_together,
         .is_group_stop = answer->is_group_stop,
-        .restarted_place = restarted_place(thread, &stopped->cpu),
     };
+    if (cpu_state_was_waiting(seen.cpu) && !stop_is_harmless(thread->files.tid, &seen.cpu->call))
+        note_restarted_place(thread, &seen);
     seen.has_schedstat = sampling->has_schedstat_files &&
                          stop_wants_schedstat(&thread->known, &seen) &&
                          thread_files_read_schedstat(&thread->files, &seen.schedstat);

@@ -15,7 +15,7 @@ static void note_circumstances(const struct sampled_thread *thread, struct evide
 {
     const struct thread_group *group = thread->group;
     seen->wanted_states = thread->wanted_states;
-    seen->hides_calls = group->program.hides_calls || !group->sampling->has_schedstat_files;
+    seen->hides_calls = thread_hides_calls(thread);
     seen->is_32_bit = group->program.space.start.is_32_bit;
     seen->stop_risks_setuid = thread_may_lose_setuid(thread);
 }
@@ -129,6 +129,10 @@ static void make_reading(struct sampled_thread *thread, enum reading reading, st
         break;
     case READ_RISKS:
         seen->is_risky = lockout_bars_stop(thread) || stop_risks_bar_attaching(thread);
+        break;
+    case READ_STACK_PRINT:
+        seen->stack_print = stack_print_read(&thread->stack.live.target,
+                                             thread->known.stopped_wait.sp, thread->stack.top);
         break;
     case READING_COUNT:
         break;

@@ -452,12 +452,18 @@ struct object_store *sampler_objects(const struct sampler *sampler)
 static struct thread_view view_of(const struct sampled_thread *thread)
 {
     struct proc_schedstat now = thread->known.schedstat, first = thread->first_schedstat;
+    struct proc_syscall wait = thread->known.stopped_wait;
+    bool is_from_stop = thread->known.call.is_running && thread->known.state == STATE_SLEEPING &&
+                        !thread->request.is_open && wait.pc && !wait.is_running;
+    if (is_from_stop)
+        wait.call.number = blocked_real_call(&thread->stack.live.target, &wait);
     return (struct thread_view){
         .pid = thread->group->pid,
         .tid = thread->files.tid,
         .given_name = thread->given_name,
         .state = thread->known.state,
-        .blocked = thread->known.call,
+        .blocked = is_from_stop ? wait : thread->known.call,
+        .is_from_stop = is_from_stop,
         .times_scheduled = now.times_scheduled - first.times_scheduled,
         .stops = thread->stops,
         .cpu_ns = (int64_t)(now.run_ns - first.run_ns),

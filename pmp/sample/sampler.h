@@ -95,6 +95,7 @@ struct thread_view {
     enum thread_state state;
     // Unless it was running: its call, with restart_syscall seen through, and where it made it.
     struct proc_syscall blocked;
+    bool is_from_stop; // and not from /proc
     // Since the first look at it, pmp's own stops included.
     uint64_t times_scheduled, stops;
     int64_t cpu_ns;

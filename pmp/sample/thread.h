@@ -163,6 +163,12 @@ void thread_observe(struct sampled_thread *thread, struct observation seen);
 // Gives the ticks that claim its answer this stack; with NULL they are lost.
 void thread_settle_answer(struct sampled_thread *thread, const struct stack *stack);
 
+// Whether /proc fails to show what it waits in.
+static inline bool thread_hides_calls(const struct sampled_thread *thread)
+{
+    return thread->group->program.hides_calls || !thread->group->sampling->has_schedstat_files;
+}
+
 // Whether it may be about to execute a setuid program, which being attached would rob of its
 // privilege.
 bool thread_may_lose_setuid(const struct sampled_thread *thread);

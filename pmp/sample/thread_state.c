@@ -94,6 +94,7 @@ static struct decision skip(struct knowledge next, enum thread_state state, enum
     next.state = state;
     next.has_stack = why == SKIP_MISSED || why == SKIP_SPARED || why == SKIP_KERNEL_WORKER;
     next.io_count = 0;
+    next.stopped_wait.is_running = true;
     next.phase = why == SKIP_EXITED ? PHASE_UNSEEN : next.phase;
     return (struct decision){.action = ACTION_SKIP, .skip = why, .next = next};
 }
@@ -254,6 +255,21 @@ static struct decision decide_by_call(struct knowledge next, const struct eviden
                                                      : take_running(next, seen);
 }
 
+// For a sleeper whose last stop has started a timeout again, where the kernel counts no switches.
+static struct decision decide_by_stack_print(struct knowledge next, const struct evidence *seen)
+{
+    if (!has(seen, READ_STACK_PRINT))
+        return read_first(READ_STACK_PRINT);
+    struct stack_print then = next.stack_print, now = seen->stack_print;
+    if (now.below != then.below)
+        return take_unless_harmful(next, seen, STATE_SLEEPING);
+    if (next.has_stack && now.in_use && now.in_use == then.in_use)
+        return repeat(next, STATE_SLEEPING);
+    if (!restarted_wait_spares(&next.restarted, 1, seen->now_ns))
+        return take_unless_harmful(next, seen, STATE_SLEEPING);
+    return skip(next, STATE_SLEEPING, SKIP_SPARED);
+}
+
 // Where /proc does not show what a thread waits in, every thread is stopped. A timeout that started
 // again at every stop would never fire, so one that was caught in a wait is not stopped in it
 // again.
@@ -274,9 +290,9 @@ static struct decision decide_without_call(struct knowledge next, const struct e
     // Stopping for pmp and going back to sleep are two switches.
     if (seen->switches && next.restarted.times && seen->switches <= next.switches + 2)
         return repeat(next, state);
-    if (!seen->switches && restarted_wait_spares(&next.restarted, 1, seen->now_ns))
-        return skip(next, state, SKIP_UNREADABLE);
-    next.restarted.times = seen->switches ? 0 : next.restarted.times;
+    if (!seen->switches && next.restarted.times)
+        return decide_by_stack_print(next, seen);
+    next.restarted.times = 0;
     next.switches = seen->switches;
     return take_unless_harmful(next, seen, state);
 }

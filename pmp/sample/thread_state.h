@@ -5,6 +5,7 @@
 
 #include "pmp/sample/restarted_transfer.h"
 #include "pmp/sample/restarted_wait.h"
+#include "pmp/sample/stack_print.h"
 #include "pmp/sample/stops.h"
 #include "pmp/trace/stop_effect.h"
 
@@ -43,6 +44,9 @@ struct knowledge {
     bool is_disturbed;     // a stop has changed what one of its calls returned
     bool awaits_user_mode; // it has been asked to stop only there, and so may block first
     uint64_t switches;     // voluntary ones, before its last stop; only where calls are hidden
+    // What its last stop found, while that is its sample; the print, if a timeout started again.
+    struct proc_syscall stopped_wait;
+    struct stack_print stack_print;
 };
 
 // The things that can be read of a thread, each at a price.
@@ -57,6 +61,7 @@ enum reading {
     READ_SNAPSHOT,  // asks the kernel for one, and fails if that is refused
     READ_IO_COUNT,  // how many of its reads and writes have returned
     READ_RISKS,     // whether it is a bad moment to attach
+    READ_STACK_PRINT, // whether its stack has changed since its last stop
     READING_COUNT,
 };
 
@@ -98,6 +103,7 @@ struct evidence {
     enum refusal_cause refusal;
     uint64_t io_count;
     bool is_risky;
+    struct stack_print stack_print;
 };
 
 // Call it with each reading, once its result is in place.

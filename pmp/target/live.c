@@ -55,14 +55,6 @@ static size_t gather(const struct target *target, const struct iovec *ranges, si
     return got > 0 ? got : 0;
 }
 
-static bool read_maps(const struct target *target, struct maps *maps)
-{
-    enum { LONGEST = 64 << 20 };
-    proc_read_all(&maps->text, LONGEST, "/proc/%d/maps", live_of(target)->tid);
-    maps_parse(maps);
-    return maps->rows.len;
-}
-
 static struct program_start read_start(const struct target *target)
 {
     pid_t tid = live_of(target)->tid;
@@ -74,6 +66,27 @@ static struct program_start read_start(const struct target *target)
     if (start.random_addr && proc_read_stat(tid, &stat))
         start.initial_sp = stat.initial_sp;
     return start;
+}
+
+// gVisor gives it no name.
+static void name_vdso(const struct target *target, struct maps *maps)
+{
+    vec_each(row, &maps->rows)
+        if (!row->inode && strcmp(row->path, VDSO_PATH) == 0)
+            return;
+    uint64_t addr = read_start(target).vdso_addr;
+    vec_each(row, &maps->rows)
+        if (row->start == addr && row->is_executable && !*row->path)
+            row->path = VDSO_PATH;
+}
+
+static bool read_maps(const struct target *target, struct maps *maps)
+{
+    enum { LONGEST = 64 << 20 };
+    proc_read_all(&maps->text, LONGEST, "/proc/%d/maps", live_of(target)->tid);
+    maps_parse(maps);
+    name_vdso(target, maps);
+    return maps->rows.len;
 }
 
 static struct target_identity identify(const struct target *target)

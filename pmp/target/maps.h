@@ -7,6 +7,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#define VDSO_PATH "[vdso]"
+
 struct map_row {
     uint64_t start, end, file_offset;
     dev_t device;

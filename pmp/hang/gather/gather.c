@@ -8,6 +8,7 @@
 #include "pmp/hang/gather/second_look.h"
 #include "pmp/hang/gather/socket_peers.h"
 
+#include <signal.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -30,6 +31,11 @@ static void read_wait(struct gathering *gathering, struct snapshot_thread *threa
     struct proc_syscall now;
     bool is_visible = thread_read_call(thread, &now);
     bool was_blocked = view && view->state != STATE_RUNNING && !view->blocked.is_running;
+    if (!is_visible && was_blocked && view->is_from_stop) {
+        snapshot_process(gathering->snapshot, thread->pid)->hides_calls = true;
+        now = thread->state == STATE_RUNNING ? NOT_BLOCKED : view->blocked;
+        is_visible = true;
+    }
     bool has_left =
         was_blocked && !(is_visible && now.pc == view->blocked.pc && now.sp == view->blocked.sp);
     if (has_left) {
@@ -161,6 +167,19 @@ static void read_beyond_targets(void *context)
         process->cpu_after_ns = process_cpu_ns(process->pid);
 }
 
+// The second look may hold threads, which Ctrl-Z must not leave held.
+static void run_unsuspended(void (*job)(void *), struct gathering *gathering, struct notes *notes)
+{
+    sigset_t suspenders, before;
+    sigemptyset(&suspenders);
+    sigaddset(&suspenders, SIGTSTP);
+    sigaddset(&suspenders, SIGTTIN);
+    sigaddset(&suspenders, SIGTTOU);
+    pthread_sigmask(SIG_BLOCK, &suspenders, &before);
+    guard_run(job, gathering, notes);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
 static struct origin read_origin(struct snapshot *snapshot)
 {
     struct utsname machine = {0};
@@ -188,7 +207,7 @@ struct snapshot *gather_snapshot(struct recorder *recorder, struct census *censu
     // Locks are read before frames are named, which takes long enough for them to change hands.
     guard_run(read_targets, &gathering, notes);
     recording_add(gathering.snapshot, recorder, &gathering.views);
-    guard_run(read_beyond_targets, &gathering, notes);
+    run_unsuspended(read_beyond_targets, &gathering, notes);
     // A sampler that is stuck gives no views, and may yet go on with its census.
     if (gathering.views.len) {
         census_add(census, gathering.snapshot, (struct profile_namer){name_stacks, recorder},

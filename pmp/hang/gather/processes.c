@@ -35,9 +35,11 @@ void process_refresh(struct snapshot_process *process)
     if (!proc_read_stat(process->pid, &stat) ||
         !proc_read(status, sizeof(status), "/proc/%d/status", process->pid))
         return;
+    // gVisor does not say, so there any signal may have a handler.
+    const char *handled = proc_field(status, "SigCgt");
+    uint64_t caught = *handled ? strtoull(handled, NULL, 16) : UINT64_MAX;
     // libc keeps two signals for cancelling threads and changing their ids.
-    uint64_t caught =
-        strtoull(proc_field(status, "SigCgt"), NULL, 16) & ~(signal_bit(32) | signal_bit(33));
+    caught &= ~(signal_bit(32) | signal_bit(33));
     process->thread_count = stat.thread_count;
     process->is_zombie = proc_stat_has_exited(&stat);
     process->has_dead_leader = proc_stat_is_dead(&stat);

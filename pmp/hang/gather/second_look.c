@@ -1,6 +1,7 @@
 #include "pmp/hang/gather/second_look.h"
 
 #include "collapse/base/clock.h"
+#include "pmp/hang/gather/held_waiters.h"
 #include "pmp/hang/gather/processes.h"
 #include "pmp/hang/gather/read_wait.h"
 #include "pmp/hang/judge/mutual_waits.h"
@@ -18,7 +19,8 @@ struct position {
     bool is_in_first_call;
 };
 
-static struct position read_position(const struct snapshot_thread *thread)
+static struct position read_position(const struct snapshot_thread *thread,
+                                     const struct held_waiters *held)
 {
     struct position position = {0};
     char text[PROC_STATUS_SIZE];
@@ -28,15 +30,17 @@ static struct position read_position(const struct snapshot_thread *thread)
     position.switches = strtoull(proc_field(text, "voluntary_ctxt_switches"), NULL, 10);
     struct proc_syscall now;
     const struct proc_syscall *first = &thread->blocked;
-    position.is_in_first_call = thread_read_call(thread, &now) && now.pc == first->pc &&
-                                now.sp == first->sp &&
-                                memcmp(&now.call, &first->call, sizeof(now.call)) == 0;
+    position.is_in_first_call =
+        int_map_get(&held->is_in_first_call, thread->tid) ||
+        (thread_read_call(thread, &now) && now.pc == first->pc && now.sp == first->sp &&
+         memcmp(&now.call, &first->call, sizeof(now.call)) == 0);
     return position;
 }
 
-static bool has_not_run(const struct snapshot_thread *thread, const struct position *before)
+static bool has_not_run(const struct snapshot_thread *thread, const struct position *before,
+                        const struct held_waiters *held)
 {
-    struct position now = read_position(thread);
+    struct position now = read_position(thread, held);
     return now.is_in_first_call && now.switches == before->switches &&
            proc_schedstat_equal(now.schedstat, before->schedstat);
 }
@@ -59,9 +63,10 @@ static size_t attempt(struct snapshot *snapshot, const struct recorder *recorder
     size_t count = snapshot->threads.len;
     struct snapshot_thread *threads = snapshot->threads.data;
     CLEANUP(free_ptr) struct position *before = mem_zeroed(count, sizeof(*before));
+    CLEANUP(held_waiters_release) struct held_waiters held = held_waiters_take(snapshot, suspects);
     for (size_t row = 0; row < count; row++)
         if (suspects[row])
-            before[row] = read_position(&threads[row]);
+            before[row] = read_position(&threads[row], &held);
     // A holder may have started a thread, or set a timer, since the first look.
     vec_each(process, &snapshot->processes)
         process_refresh(process);
@@ -77,7 +82,7 @@ static size_t attempt(struct snapshot *snapshot, const struct recorder *recorder
 
     for (size_t row = 0; row < count; row++)
         set[row] = threads[row].second_look == LOOK_STOOD_STILL ||
-                   (set[row] && has_not_run(&threads[row], &before[row]));
+                   (set[row] && has_not_run(&threads[row], &before[row], &held));
     size_t still = mutual_waits_narrow(snapshot, set);
     for (size_t row = 0; row < count; row++)
         if (set[row])

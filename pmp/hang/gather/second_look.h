@@ -2,7 +2,7 @@
 //
 // The first look at each thread and lock was made at another instant. The second reads every owner
 // again, and notes which threads stayed off the CPU from before the first of those reads until
-// after the last: for them it is one instant.
+// after the last: for them it is one instant. Where /proc cannot show that, they are held.
 #pragma once
 
 #include "pmp/hang/snapshot.h"

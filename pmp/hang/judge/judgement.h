@@ -20,7 +20,7 @@ enum doubt {
     DOUBT_NONE,
     DOUBT_OTHER_THREAD,  // one that can still act may unlock a lock that it did not take
     DOUBT_OTHER_PROCESS, // one that shares the lock may unlock it, or be its true owner
-    DOUBT_TIMER,         // the process catches a timer's signal
+    DOUBT_TIMER,         // the process catches a timer's signal, or may
     DOUBT_SIGNAL,        // it catches some signal, and has a thread or a child that can send one
     DOUBT_HALTED,        // it is stopped or frozen, so its call may have returned already
     DOUBT_COUNT,

@@ -40,7 +40,7 @@ static bool is_dormant(const struct judged_thread *thread)
     if (process->catches_any_signal && thread->wait.kind != WAITS_CONDITION)
         return false;
     // Such threads get no second look, but the process's CPU clock shows that none has run.
-    return process->cpu_before_ns == process->cpu_after_ns && !thread->wait.is_timed &&
+    return snapshot_process_stood_still(process) && !thread->wait.is_timed &&
            !thread->wait.is_over && !thread->wait.may_be_woken &&
            (awaits_signal || thread_waits_for_sibling(thread));
 }

@@ -12,8 +12,7 @@ static bool waits_untimed(const struct judged_thread *thread)
 static bool may_move(const struct judged_thread *thread)
 {
     if (thread->seen->is_shown)
-        return thread->wait.may_be_woken ||
-               thread->process->cpu_after_ns != thread->process->cpu_before_ns;
+        return thread->wait.may_be_woken || !snapshot_process_stood_still(thread->process);
     return thread->seen->is_followed &&
            (thread->wait.is_timed || !thread->wait.kind ||
             (thread->wait.kind == WAITS_SIGNAL && thread->process->catches_timer));

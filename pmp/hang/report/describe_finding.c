@@ -13,7 +13,7 @@ enum { MOST_CALLERS = 4, MOST_LINKS = 8, MOST_TITLES = 4 };
 static const char *const doubt_words[DOUBT_COUNT] = {
     [DOUBT_OTHER_THREAD] = "another thread can still run, and any thread can unlock such a lock",
     [DOUBT_OTHER_PROCESS] = "the lock is in shared memory, so another process may unlock it",
-    [DOUBT_TIMER] = "a process catches a timer's signal, which may end its wait",
+    [DOUBT_TIMER] = "a timer's signal may end a wait",
     [DOUBT_SIGNAL] = "a signal from a child or another thread may end a wait",
     [DOUBT_HALTED] = "a process is stopped or frozen, and its call may have returned already",
 };

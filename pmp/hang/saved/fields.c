@@ -63,6 +63,7 @@ const struct field process_fields[] = {
     FIELD("other_children", UNSIGNED, other_children),
     FIELD("cpu_before_ns", SIGNED, cpu_before_ns),
     FIELD("cpu_after_ns", SIGNED, cpu_after_ns),
+    FIELD("hides_calls", FLAG, hides_calls),
     {0},
 };
 #undef ROW

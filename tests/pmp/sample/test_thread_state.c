@@ -34,6 +34,7 @@ struct row {
     bool call_is_forbidden;
     enum refusal_cause refusal;
     uint64_t switches;
+    struct stack_print stack_print; // each part was 1 at its last stop
 
     // What must come of it.
     const char *readings;
@@ -47,6 +48,9 @@ struct row {
 #define THEN(its_phase, its_state) .next_phase = PHASE_##its_phase, .next_state = STATE_##its_state
 #define DOES(its_readings, its_action) .readings = its_readings, .action = ACTION_##its_action
 #define STOPS(its_readings) DOES(its_readings " risks", TAKE_RUNNING)
+#define IN_SANDBOX(below, in_use)                                                      \
+    KNOWN(UNPROVEN, SLEEPING), .lacks_files = true, .hides_calls = true, .stats = "S", \
+                               .times_restarted = 1, .stack_print = {below, in_use}
 #define SKIPS(its_readings, why) DOES(its_readings, SKIP), .skip = SKIP_##why
 
 // clang-format off
@@ -205,9 +209,14 @@ static const struct row rows[] = {
     {"and again in the next", KNOWN(UNPROVEN, SLEEPING), .hides_calls = true, .stats = "S",
      .times_restarted = 1, .switches = 53,
      STOPS("schedstat survey switches"), THEN(ASKED, SLEEPING)},
-    {"in a sandbox that counts no switches, it is spared for a time", KNOWN(UNPROVEN, SLEEPING),
-     .lacks_files = true, .hides_calls = true, .stats = "S", .times_restarted = 1,
-     SKIPS("survey switches", UNREADABLE), THEN(UNPROVEN, SLEEPING)},
+    {"in a sandbox that counts no switches, an unchanged stack stands", IN_SANDBOX(1, 1),
+     DOES("survey switches print", REPEAT), THEN(UNPROVEN, SLEEPING)},
+    {"but not if its sample was filtered", IN_SANDBOX(1, 1), .was_filtered = true,
+     SKIPS("survey switches print", SPARED), THEN(UNPROVEN, SLEEPING)},
+    {"a change that another thread may have made spares it for a time", IN_SANDBOX(1, 3),
+     SKIPS("survey switches print", SPARED), THEN(UNPROVEN, SLEEPING)},
+    {"one that only it can have made shows a new wait", IN_SANDBOX(3, 1),
+     STOPS("survey switches print"), THEN(ASKED, SLEEPING)},
     {"and a running thread is stopped as anywhere", KNOWN(UNPROVEN, SLEEPING), .lacks_files = true,
      .hides_calls = true, .stats = "R", STOPS("survey"), THEN(ASKED, RUNNING)},
 };
@@ -218,11 +227,12 @@ static struct decision play(const struct row *row, struct text *readings)
 {
     static const char *const names[READING_COUNT] = {"call", "schedstat", "stat",    "survey",
                                                      "wait", "switches",  "refusal", "snapshot",
-                                                     "io",   "risks"};
+                                                     "io",   "risks",     "print"};
     struct knowledge known = knowledge_of(row->phase, row->state);
     known.has_stack &= !row->was_filtered;
     known.restarted = (struct restarted_wait){row->times_restarted, 1, now_ns, NS_PER_MS};
     known.switches = 50;
+    known.stack_print = (struct stack_print){1, 1};
     known.held =
         (struct held_place){SP, row->held_pc, earlier.times_scheduled - row->turns_since_held};
     known.is_disturbed = row->is_disturbed;
@@ -245,6 +255,7 @@ static struct decision play(const struct row *row, struct text *readings)
         .may_be_queued = !row->is_in_quiet_pool,
         .stop_risks_setuid = row->is_newly_forked,
         .stat = &stat,
+        .stack_print = row->stack_print,
     };
     const char *stats = row->stats ?: "";
     for (int steps = 0; steps < 20; steps++) {

@@ -1,9 +1,10 @@
-"""Under gVisor, which reports a ptrace stop as a death."""
+"""Under gVisor, which reports a ptrace stop as a death, and whose /proc shows little."""
+import json
 import subprocess
 
 import pytest
 
-from harness import PMP, build, count_with, parse_folded
+from harness import PMP, build, assert_share, count_with, parse_folded
 from recording import NO_LEAK_CHECK, needs_root
 
 pytestmark = [pytest.mark.full, needs_root]
@@ -27,3 +28,57 @@ def test_a_running_process_is_let_go_after_each_stop(tmp_path):
     script = f"{build('in_step.c')} 100000 >/dev/null & {PMP} -p $! -d 2 && kill $!"
     stacks = parse_folded(in_sandbox(tmp_path, script))
     assert count_with(stacks, "main", "thirty") > 0 and count_with(stacks, "main", "seventy") > 0
+
+
+def when_ready(program, *words):
+    """The start of a script, after which $! has greeted. Closing descriptor 3 ends its input."""
+    command = " ".join(map(str, [build(program), *words]))
+    return (f"cd /tmp; mkfifo in out; {command} <in >out & exec 3>in 4<out; read line <&4; ")
+
+
+def test_stacks_go_through_the_vdso(tmp_path):
+    script = when_ready("reads_clock.c") + f"{PMP} -p $! -d 1"
+    stacks = parse_folded(in_sandbox(tmp_path, script))
+    assert count_with(stacks, "main", "read_clock") == sum(stacks.values())
+    assert any("vdso" in stack[-1] for stack in stacks)
+
+
+def test_no_wait_is_ended_or_drawn_out(tmp_path):
+    script = when_ready("safety/waits.c") + f"{PMP} -p $! -d 2 -F 19; exec 3>&-; wait $!"
+    assert count_with(parse_folded(in_sandbox(tmp_path, script)), "wait_once", "epoll_wait")
+
+
+def test_timeouts_fire_on_time_and_their_waits_keep_their_stacks(tmp_path):
+    script = f"sleep 4 | {PMP} -t -o /tmp/out -- {build('safety/timed_loops.c')}; cat /tmp/out"
+    _, *lines = in_sandbox(tmp_path, script).splitlines(keepends=True)
+    fired = {name: int(count) for name, count in map(str.split, lines[:3])}
+    # Of 40, 40 and 20.
+    assert fired["idle"] >= 26 and fired["shared"] >= 6 and fired["changing"] >= 12
+
+    stacks = parse_folded("".join(lines[3:]))
+    idle, changing = ({stack: count for stack, count in stacks.items() if stack[0] == name}
+                      for name in ("idle", "changing"))
+    assert count_with(idle, "time_out", "epoll_wait") > 0.9 * sum(idle.values())
+    assert_share(count_with(changing, "doze"), sum(changing.values()), 0.5, slack=0.1)
+
+
+def dumps_of(tmp_path, scene, is_set, count):
+    """`is_set` is a pattern that the text of a dump has once the scene is set."""
+    script = (when_ready("locks.c", scene) +
+              f"until {PMP} dump -p $! -d 0 | grep -q '{is_set}'; do :; done; "
+              f"for i in $(seq {count}); do {PMP} dump -p $! -d 0 --json | tr -d '\\n'; echo; done; "
+              "! grep -h TracerPid /proc/$!/task/*/status | grep -v '[[:space:]]0$'")
+    return [json.loads(line) for line in in_sandbox(tmp_path, script).splitlines()]
+
+
+def test_a_deadlock_is_proven(tmp_path):
+    [dump] = dumps_of(tmp_path, "cycle", "^Deadlock", 1)
+    threads = {thread["name"]: thread for thread in dump["processes"][0]["threads"]}
+    left, right = threads["left"], threads["right"]
+    assert dump["deadlocks"] == [sorted([left["tid"], right["tid"]])]
+    assert [thread["wait"]["holders"][0]["tid"] for thread in (left, right)] == [right["tid"],
+                                                                                left["tid"]]
+
+
+def test_contention_is_no_deadlock(tmp_path):
+    assert not any(dump["deadlocks"] for dump in dumps_of(tmp_path, "contended", "mutex", 5))

@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from hang_dumps import settle
 from harness import PMP, TARGETS, assert_unharmed, build, count_with, pmp, read_line, run
 from recording import (MODES, NO_LEAK_CHECK, NOBODY, PublicFolder, Recording, expect_clean_exit,
                        needs_root, record, wait_until_asleep)
@@ -114,3 +115,13 @@ def test_timeouts_fire_even_when_sleepers_are_stopped(processes, public, mode):
     done = record("-p", target.pid, "-d", 1.5, *mode, program=public.pmp, prefix=ONLY_PTRACE)
     assert done.stats["stops"] > done.ticks
     expect_clean_exit(target)
+
+
+@needs_root
+def test_a_deadlock_is_proven_without_the_right_to_read_proc(processes, public):
+    target = processes.start(build("locks.c"), "cycle")
+    settle(target.pid, threads=3)
+    done = subprocess.run([*ONLY_PTRACE, public.pmp, "dump", "-p", str(target.pid), "-d", "0"],
+                          capture_output=True, text=True, timeout=60)
+    assert done.returncode == 3 and done.stdout.startswith("Deadlock: 2 threads"), done.stdout
+    assert_unharmed(target)

@@ -12,6 +12,7 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/timerfd.h>
+#include <sys/un.h>
 
 enum { KINDS = 13, AIO_KIND = 5, LENGTHS = 2 };
 static const int timeouts_ms[LENGTHS] = {1, 60};
@@ -67,11 +68,12 @@ FRAME void *wait_often(void *index)
                             .epoll_fd = epoll_create1(0),
                             .timer_fd = timerfd_create(CLOCK_MONOTONIC, 0),
                             .listener = socket(AF_UNIX, SOCK_STREAM, 0)};
+    struct sockaddr_un name = {.sun_family = AF_UNIX};
+    snprintf(name.sun_path + 1, sizeof(name.sun_path) - 1, "waits %d", gettid());
     struct timeval timeout = {0, waiter.timeout_ms * 1000L};
     CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, waiter.sockets) == 0);
     CHECK(setsockopt(waiter.sockets[0], SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout)) == 0);
-    CHECK(bind(waiter.listener, &(struct sockaddr){.sa_family = AF_UNIX}, sizeof(sa_family_t)) ==
-          0);
+    CHECK(bind(waiter.listener, (struct sockaddr *)&name, sizeof(name)) == 0);
     CHECK(listen(waiter.listener, 1) == 0);
     CHECK(setsockopt(waiter.listener, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout)) == 0);
     CHECK(waiter.kind != AIO_KIND || syscall(SYS_io_setup, 1, &waiter.aio) == 0);
