@@ -4,6 +4,7 @@ import functools
 import hashlib
 import math
 import os
+import re
 import select
 import shutil
 import signal
@@ -63,6 +64,11 @@ def build(source, *flags, compiler="gcc"):
                 *flags, "-o", program, cwd=folder)
             state.write("built\n")
     return program
+
+
+def without_relays(text):
+    """eu-stack's output, less the frames that pmp leaves out from glibc 2.41 on."""
+    return re.sub(r"^#\d+ +\S+ \w*syscall_cancel\w*\n(    .*\n)?", "", text, flags=re.M)
 
 
 def wait_until(condition, what, timeout=20):

@@ -48,6 +48,9 @@ def assert_inner_parts(dump, live):
     def places(frames):
         return [(frame["module"], frame["offset"]) for frame in frames if not frame["inlined"]]
     for tid, (truncated, frames) in stacks(dump).items():
+        # From glibc 2.41, pmp leaves such a leaf out only if it can get to its caller.
+        if truncated and len(frames) == 1 and "syscall_cancel" in (frames[0]["function"] or ""):
+            continue
         found, true = places(frames), places(stacks(live)[tid][1])
         if truncated and found and found[0] == (true[0][0], true[0][1] + 1):
             found[0] = true[0]  # without the code, the byte after a system call stands for it

@@ -9,7 +9,7 @@ import pytest
 from cores import (BOTH_WRITERS, assert_same, dumping_in, gcore, is_core, needs_kernel_cores,
                    stacks, take_core)
 from hang_dumps import Dump, FileDump, children, settle, settle_with_child, tids_by_name
-from harness import build, pmp, read_line, run, wait_until
+from harness import build, pmp, read_line, run, wait_until, without_relays
 from languages import each_runtime
 from tracing_rights import needs_user_namespaces
 
@@ -113,7 +113,7 @@ def test_frames_are_those_of_gdb_and_eu_stack(processes, tmp_path, writer):
     text = re.sub(r"^warning: .*\n", "", text, flags=re.M)
     by_gdb = {int(tid): re.findall(r"^#.* at (?:\S*/)?(\S+:\d+)$", frames, re.M) for tid, frames in
               re.findall(r"^Thread .*LWP (\d+)\)\):\n((?:#.*\n)+)", text, re.M)}
-    text = run("eu-stack", "-i", "--core", core, "-e", program)
+    text = without_relays(run("eu-stack", "-i", "--core", core, "-e", program))
     by_elfutils = {int(tid): re.findall(r"^#\d+ +\S+ (\S+)", frames, re.M) for tid, frames in
                    re.findall(r"^TID (\d+):\n((?:#.*\n)+)", text, re.M)}
     assert set(own) == set(by_gdb) == set(by_elfutils)

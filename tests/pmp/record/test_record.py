@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import FLAMEGRAPH, TARGETS, assert_unharmed, build, count_with, run, thread_statuses
+from harness import (FLAMEGRAPH, TARGETS, assert_unharmed, build, count_with, run, thread_statuses,
+                     without_relays)
 from recording import MODES, Recording, pmp_with_a_tick, record, takes_snapshots, wait_until_asleep
 
 
@@ -120,7 +121,7 @@ def test_blocked_stacks_agree_with_stop_all_and_eu_stack(processes, flags):
 
     # Names of aliases differ between tools, so compare the return addresses.
     wait_until_asleep(target, 6)
-    dump = run("eu-stack", "-b", "-p", target.pid).split("TID ")[1:]
+    dump = without_relays(run("eu-stack", "-b", "-p", target.pid)).split("TID ")[1:]
     theirs = sorted([int(x, 16) for x in re.findall(r"@0x\w+\+(0x\w+)", part)][1:] for part in dump)
     wait_until_asleep(target, 6)
     assert theirs == caller_addresses(target)

@@ -104,7 +104,7 @@ def test_kernel_frames_of_a_running_thread(processes, tmp_path):
     record("-p", target.pid, "-d", 0.5, "--state", "running", "-o", saved)
     live = record("-p", target.pid, "-d", 0.5, "--state", "running", "--show", "kernel").stdout
     for text in (live, pmp("collapse", saved, "--show", "kernel").stdout):
-        assert ";main;getrandom;entry_SYSCALL_64" in text and "_[k];do_syscall_64_[k];" in text
+        assert ";main;syscall;entry_SYSCALL_64" in text and "_[k];do_syscall_64_[k];" in text
     assert "_[k]" not in pmp("collapse", saved).stdout
 
 

@@ -17,9 +17,10 @@ FRAME void *event_loop(void *wait)
     return NULL;
 }
 
+// From 2.41 glibc's fork blocks signals, and an exit meanwhile wakes the other thread without pmp.
 FRAME void run_child(void)
 {
-    pid_t child = fork();
+    pid_t child = (pid_t)syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
     if (child == 0) {
         spin_ns(300L * 1000);
         _exit(0);

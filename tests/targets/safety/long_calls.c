@@ -4,7 +4,7 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/random.h>
+#include <sys/syscall.h>
 
 // Old kernels give no more random bytes at once.
 enum { SIZE = (32 << 20) - 1 };
@@ -16,7 +16,9 @@ int main(int argc, char **argv)
     for (;;) {
         announce_ready();
         char *fresh = mmap(NULL, SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        CHECK((zero >= 0 ? read(zero, fresh, SIZE) : getrandom(fresh, SIZE, 0)) == SIZE);
+        // From 2.41, glibc's own getrandom makes no call.
+        CHECK((zero >= 0 ? read(zero, fresh, SIZE) : syscall(SYS_getrandom, fresh, SIZE, 0)) ==
+              SIZE);
         munmap(fresh, SIZE);
     }
 }

@@ -13,9 +13,9 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <sys/mman.h>
-#include <sys/random.h>
 #include <sys/sendfile.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 
 // A stream repeats with a prime period, so that bytes which are lost or doubled show.
@@ -132,7 +132,7 @@ FRAME ssize_t call_once(struct stream *stream, off_t offset)
          : is(call, "readv")           ? readv(fd, halves, 2)
          : is(call, "recv")            ? recv(fd, bytes, size, MSG_WAITALL)
          : is(call, "recvmsg")         ? recvmsg(fd, &message, MSG_WAITALL)
-         : is(call, "getrandom")       ? getrandom(bytes, size, 0)
+         : is(call, "getrandom")       ? syscall(SYS_getrandom, bytes, size, 0)
                                        : move_messages(stream, bytes);
     // clang-format on
 }
