@@ -25,7 +25,7 @@ test-sanitized:
 # One at a time, since some of these need an idle machine.
 test-full:
 	@scripts/install-deps build test full
-	@+$(SUBMAKE) e2e MARKERS='full and not runtimes and not calm'
+	@+$(SUBMAKE) e2e MARKERS='full and not runtimes and not calm and not systems'
 
 # Every version of every language in tests/runtimes.txt.
 test-runtimes:

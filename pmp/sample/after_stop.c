@@ -70,7 +70,7 @@ struct stop_decision thread_after_stop(const struct knowledge *known,
                                          seen->has_schedstat && may_save_a_stop(known, seen),
                                      .held_since_ns = held_since_ns(known, seen)};
     struct knowledge *next = &decision.next;
-    restarted_wait_note_stop(&next->restarted, seen->restarted_place, seen->now_ns);
+    restarted_wait_note_stop(&next->restarted, seen->restart, seen->now_ns);
     next->awaits_user_mode = false;
     next->is_disturbed |= seen->fate == FATE_CUT_SHORT || seen->fate == FATE_INTERRUPTED;
     next->io_count = seen->io_count;

@@ -13,7 +13,7 @@ struct stop_evidence {
     int64_t uncounted_ns; // the most run time that its schedstat can have lacked when it was asked
     bool is_together;     // with all the others, as --stop-all does
     bool is_group_stop;   // job control has stopped its process
-    uint64_t restarted_place; // for restarted_wait_note_stop
+    struct restart restart;
     struct stack_print stack_print;
     bool has_schedstat;
     struct proc_schedstat schedstat;

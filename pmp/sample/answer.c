@@ -10,19 +10,26 @@
 
 // For a stop that has started a timeout again. A thread that has not left its call since the last
 // time has not changed a register, or the stack around it.
-static void note_restarted_place(const struct sampled_thread *thread, struct stop_evidence *seen)
+static void note_restart(const struct sampled_thread *thread, struct stop_evidence *seen)
 {
     enum { NEAR_SIZE = 512 };
-    const uint64_t *values = seen->cpu->registers.value, sp = values[REGISTER_SP];
-    // Without a count of switches, nothing else keeps a sleeper from being stopped on every tick.
-    // So what another thread may write must not count.
-    bool is_only_sign = thread_hides_calls(thread) && !thread->known.switches;
-    seen->stack_print = stack_print_read(&thread->stack.live.target, sp,
-                                         is_only_sign ? thread->stack.top : sp + NEAR_SIZE);
-    seen->restarted_place =
-        (hash_bytes(values, sizeof(seen->cpu->registers.value)) ^ seen->stack_print.below ^
-         (is_only_sign ? 0 : seen->stack_print.in_use)) |
-        1;
+    const struct registers *registers = &seen->cpu->registers;
+    uint64_t sp = registers->value[REGISTER_SP];
+    bool has_no_counts = thread_hides_calls(thread) && !thread->known.switches;
+    struct stack_print print = stack_print_read(&thread->stack.live.target, sp,
+                                                has_no_counts ? thread->stack.top : sp + NEAR_SIZE);
+    // Without counts, only this keeps a sleeper from being stopped on every tick. So what another
+    // thread may write must not make its wait look new.
+    bool may_be_written = has_no_counts && thread->stat.thread_count != 1;
+    uint64_t place = hash_bytes(registers->value, sizeof(registers->value)) ^ print.below;
+    seen->restart.place = (may_be_written ? place : place ^ print.in_use) | 1;
+    struct syscall_timeout timeout = syscall_timeout(&seen->cpu->call);
+    if (may_be_written && timeout.form == TIMEOUT_MILLISECONDS)
+        seen->restart.timeout_ns = (int64_t)timeout.value * NS_PER_MS;
+    // Frames on the heap can change while the stack does not.
+    if (languages_need_stillness(&thread->group->program.languages))
+        print.in_use = 0;
+    seen->stack_print = print;
 }
 
 static void correct_sample(struct sampled_thread *thread, const struct stop_decision *decision)
@@ -64,7 +71,7 @@ static int64_t answered(struct running_request *request, const struct running_an
         .is_group_stop = answer->is_group_stop,
     };
     if (cpu_state_was_waiting(seen.cpu) && !stop_is_harmless(thread->files.tid, &seen.cpu->call))
-        note_restarted_place(thread, &seen);
+        note_restart(thread, &seen);
     seen.has_schedstat = sampling->has_schedstat_files &&
                          stop_wants_schedstat(&thread->known, &seen) &&
                          thread_files_read_schedstat(&thread->files, &seen.schedstat);

@@ -2,15 +2,20 @@
 
 #include "collapse/base/clock.h"
 
-void restarted_wait_note_stop(struct restarted_wait *wait, uint64_t place, int64_t now_ns)
+#include <sys/param.h>
+
+void restarted_wait_note_stop(struct restarted_wait *wait, struct restart restart, int64_t now_ns)
 {
     const int64_t first_ns = 2 * NS_PER_MS, longest_ns = 86400 * NS_PER_S;
-    if (!place || place != wait->place)
+    const int64_t slack_ns = 10 * NS_PER_MS;
+    if (!restart.place || restart.place != wait->place)
         wait->times = 0;
-    if (!place)
+    if (!restart.place)
         return;
     wait->spared_ns = !wait->times++ ? first_ns : wait->spared_ns << (wait->spared_ns < longest_ns);
-    wait->place = place;
+    if (restart.timeout_ns)
+        wait->spared_ns = MIN(wait->spared_ns, 2 * restart.timeout_ns + slack_ns);
+    wait->place = restart.place;
     wait->at_ns = now_ns;
 }
 

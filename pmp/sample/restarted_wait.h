@@ -15,8 +15,12 @@ struct restarted_wait {
     int64_t at_ns, spared_ns;
 };
 
-// `place` tells this wait from any other, or is 0 if the stop has restarted none.
-void restarted_wait_note_stop(struct restarted_wait *wait, uint64_t place, int64_t now_ns);
+struct restart {
+    uint64_t place;     // tells this wait from any other; 0 if the stop has restarted none
+    int64_t timeout_ns; // unless 0, the thread is never left alone for much more than twice that
+};
+
+void restarted_wait_note_stop(struct restarted_wait *wait, struct restart restart, int64_t now_ns);
 void restarted_wait_note_run(struct restarted_wait *wait, struct proc_schedstat before,
                              struct proc_schedstat after);
 // Whether the thread must be left alone now, if it has been caught this many times in a row.

@@ -95,6 +95,7 @@ static struct decision skip(struct knowledge next, enum thread_state state, enum
     next.has_stack = why == SKIP_MISSED || why == SKIP_SPARED || why == SKIP_KERNEL_WORKER;
     next.io_count = 0;
     next.stopped_wait.is_running = true;
+    next.stack_print.in_use = 0;
     next.phase = why == SKIP_EXITED ? PHASE_UNSEEN : next.phase;
     return (struct decision){.action = ACTION_SKIP, .skip = why, .next = next};
 }
@@ -263,11 +264,11 @@ static struct decision decide_by_stack_print(struct knowledge next, const struct
     struct stack_print then = next.stack_print, now = seen->stack_print;
     if (now.below != then.below)
         return take_unless_harmful(next, seen, STATE_SLEEPING);
-    if (next.has_stack && now.in_use && now.in_use == then.in_use)
+    if (next.has_stack && then.in_use && now.in_use == then.in_use)
         return repeat(next, STATE_SLEEPING);
     if (!restarted_wait_spares(&next.restarted, 1, seen->now_ns))
         return take_unless_harmful(next, seen, STATE_SLEEPING);
-    return skip(next, STATE_SLEEPING, SKIP_SPARED);
+    return skip(next, STATE_SLEEPING, SKIP_UNREADABLE);
 }
 
 // Where /proc does not show what a thread waits in, every thread is stopped. A timeout that started

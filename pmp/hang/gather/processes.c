@@ -7,6 +7,7 @@
 
 #include <signal.h>
 #include <string.h>
+#include <unistd.h>
 
 int64_t process_cpu_ns(pid_t pid)
 {
@@ -48,7 +49,8 @@ void process_refresh(struct snapshot_process *process)
     process->catches_any_signal = caught;
     process->catches_child = caught & signal_bit(SIGCHLD);
     process->catches_timer = caught & timer_signals(process->pid);
-    process->tracer = (pid_t)strtol(proc_field(status, "TracerPid"), NULL, 10);
+    pid_t tracer = (pid_t)strtol(proc_field(status, "TracerPid"), NULL, 10);
+    process->tracer = tracer == gettid() ? 0 : tracer;
 }
 
 struct snapshot_process *process_read(struct snapshot *snapshot, pid_t pid)

@@ -1,6 +1,7 @@
 #include "pmp/hang/judge/activity.h"
 
 #include "collapse/analysis/plumbing.h"
+#include "collapse/base/clock.h"
 #include "pmp/hang/program_frames.h"
 
 enum {
@@ -68,6 +69,12 @@ static enum activity activity_in_watch(const struct snapshot *snapshot,
     if (watch->cpu_ns > snapshot->watched_ns / WAKING_SHARE ||
         has_other_waits(profile, samples, thread->stack))
         return ACTIVITY_WORKING;
+    // Where nothing counts its turns, a timeout that is shorter than the watch must have fired.
+    const struct wait *wait = &thread->wait;
+    if (snapshot_process(snapshot, thread->pid)->hides_calls && wait->is_timed &&
+        !wait->is_deadline && wait->timeout_s >= 0 &&
+        2 * wait->timeout_s * NS_PER_S < (double)snapshot->watched_ns)
+        return ACTIVITY_WAKING;
     return watch->times_scheduled > watch->stops * WAKES_PER_STOP ? ACTIVITY_WAKING
                                                                   : ACTIVITY_BLOCKED;
 }

@@ -212,9 +212,9 @@ static const struct row rows[] = {
     {"in a sandbox that counts no switches, an unchanged stack stands", IN_SANDBOX(1, 1),
      DOES("survey switches print", REPEAT), THEN(UNPROVEN, SLEEPING)},
     {"but not if its sample was filtered", IN_SANDBOX(1, 1), .was_filtered = true,
-     SKIPS("survey switches print", SPARED), THEN(UNPROVEN, SLEEPING)},
+     SKIPS("survey switches print", UNREADABLE), THEN(UNPROVEN, SLEEPING)},
     {"a change that another thread may have made spares it for a time", IN_SANDBOX(1, 3),
-     SKIPS("survey switches print", SPARED), THEN(UNPROVEN, SLEEPING)},
+     SKIPS("survey switches print", UNREADABLE), THEN(UNPROVEN, SLEEPING)},
     {"one that only it can have made shows a new wait", IN_SANDBOX(3, 1),
      STOPS("survey switches print"), THEN(ASKED, SLEEPING)},
     {"and a running thread is stopped as anywhere", KNOWN(UNPROVEN, SLEEPING), .lacks_files = true,
@@ -407,7 +407,8 @@ TEST(any_timeout_outlasts_the_stops)
         for (; time_ns - restarted_ns < timeout_ns; time_ns += NS_PER_MS) {
             assert_true(time_ns < 3 * timeout_ns + 10 * NS_PER_MS);
             if (!restarted_wait_spares(&wait, 3, time_ns))
-                restarted_wait_note_stop(&wait, 1, restarted_ns = time_ns);
+                restarted_wait_note_stop(&wait, (struct restart){.place = 1},
+                                         restarted_ns = time_ns);
         }
         assert_true(restarted_wait_spares(&wait, 3, restarted_ns));
         restarted_wait_note_run(&wait, earlier, (struct proc_schedstat){NS_PER_MS, 100, 8});

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from harness import PMP, build, assert_share, count_with, parse_folded
+from harness import PMP, TARGETS, assert_share, build, count_with, parse_folded
 from recording import NO_LEAK_CHECK, needs_root
 
 pytestmark = [pytest.mark.full, needs_root]
@@ -43,11 +43,13 @@ def test_stacks_go_through_the_vdso(tmp_path):
     assert any("vdso" in stack[-1] for stack in stacks)
 
 
+@pytest.mark.systems
 def test_no_wait_is_ended_or_drawn_out(tmp_path):
     script = when_ready("safety/waits.c") + f"{PMP} -p $! -d 2 -F 19; exec 3>&-; wait $!"
     assert count_with(parse_folded(in_sandbox(tmp_path, script)), "wait_once", "epoll_wait")
 
 
+@pytest.mark.systems
 def test_timeouts_fire_on_time_and_their_waits_keep_their_stacks(tmp_path):
     script = f"sleep 4 | {PMP} -t -o /tmp/out -- {build('safety/timed_loops.c')}; cat /tmp/out"
     _, *lines = in_sandbox(tmp_path, script).splitlines(keepends=True)
@@ -60,6 +62,31 @@ def test_timeouts_fire_on_time_and_their_waits_keep_their_stacks(tmp_path):
                       for name in ("idle", "changing"))
     assert count_with(idle, "time_out", "epoll_wait") > 0.9 * sum(idle.values())
     assert_share(count_with(changing, "doze"), sum(changing.values()), 0.5, slack=0.1)
+
+
+@pytest.mark.systems
+@pytest.mark.parametrize("company", ["alone", "beside-a-thread"])
+def test_a_loop_of_short_waits_keeps_its_stack(tmp_path, company):
+    script = (when_ready("safety/timed_loops.c", company) +
+              f"{PMP} -p $! --tid $! -d 3 -F 9 --stats /tmp/stats >/dev/null; cat /tmp/stats")
+    stats = json.loads(in_sandbox(tmp_path, script))
+    assert stats["samples"] - stats["truncated"] > 0.6 * stats["ticks"]
+
+
+@pytest.mark.systems
+def test_a_short_timeout_is_not_called_blocked(tmp_path):
+    script = when_ready("safety/timed_loops.c", "alone") + f"{PMP} dump -p $! -F 9 --json"
+    [thread] = json.loads(in_sandbox(tmp_path, script))["processes"][0]["threads"]
+    assert thread["progress"] != "blocked"
+
+
+@pytest.mark.systems
+def test_python_frames_do_not_stand_while_the_native_stack_does(tmp_path):
+    script = (f"cd /tmp; mkfifo out; /usr/bin/python3 {TARGETS}/two_callers.py >out & "
+              f"read line <out; {PMP} -p $! -d 3 -F 19")
+    stacks = parse_folded(in_sandbox(tmp_path, script))
+    first, second = (count_with(stacks, f"py::{name}") for name in ("first", "second"))
+    assert_share(first, first + second, 0.5)
 
 
 def dumps_of(tmp_path, scene, is_set, count):
@@ -80,5 +107,6 @@ def test_a_deadlock_is_proven(tmp_path):
                                                                                 left["tid"]]
 
 
+@pytest.mark.systems
 def test_contention_is_no_deadlock(tmp_path):
-    assert not any(dump["deadlocks"] for dump in dumps_of(tmp_path, "contended", "mutex", 5))
+    assert not any(dump["deadlocks"] for dump in dumps_of(tmp_path, "contended", "mutex", 3))

@@ -1,5 +1,6 @@
-// timed_loops: threads wait in epoll_wait, whose timeout starts again at each stop. At the end of
-// its input, it prints for each its name and how often the timeout has fired.
+// timed_loops [alone|beside-a-thread]: threads wait in epoll_wait, whose timeout starts again at
+// each stop. At the end of its input, it prints for each its name and how often the timeout has
+// fired. With a word, the main thread waits so for ever.
 #include "tests/targets/target.h"
 
 #include <stdatomic.h>
@@ -57,8 +58,23 @@ FRAME void *changing(void *unused)
     return unused;
 }
 
-int main(void)
+// Each of its waits differs from the last only in a count, which lies on its stack.
+FRAME void *counting(void *unused)
 {
+    volatile int count = 0;
+    for (int fd = epoll_create1(0);; count++)
+        CHECK(epoll_wait(fd, &(struct epoll_event){0}, 1, 20) == 0);
+    return unused;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc > 1) {
+        if (strcmp(argv[1], "beside-a-thread") == 0)
+            start_thread_with(idle, NULL);
+        announce_ready();
+        counting(NULL);
+    }
     void *(*bodies[])(void *) = {idle, shared, write_to_shared, changing};
     for (size_t i = 0; i < sizeof(bodies) / sizeof(*bodies); i++)
         start_thread_with(bodies[i], NULL);
