@@ -93,7 +93,8 @@ def dumps_of(tmp_path, scene, is_set, count):
     """`is_set` is a pattern that the text of a dump has once the scene is set."""
     script = (when_ready("locks.c", scene) +
               f"until {PMP} dump -p $! -d 0 | grep -q '{is_set}'; do :; done; "
-              f"for i in $(seq {count}); do {PMP} dump -p $! -d 0 --json | tr -d '\\n'; echo; done; "
+              f"for i in $(seq {count}); do "
+              f"{PMP} dump -p $! -d 0 --json | tr -d '\\n'; echo; done; "
               "! grep -h TracerPid /proc/$!/task/*/status | grep -v '[[:space:]]0$'")
     return [json.loads(line) for line in in_sandbox(tmp_path, script).splitlines()]
 
@@ -103,8 +104,8 @@ def test_a_deadlock_is_proven(tmp_path):
     threads = {thread["name"]: thread for thread in dump["processes"][0]["threads"]}
     left, right = threads["left"], threads["right"]
     assert dump["deadlocks"] == [sorted([left["tid"], right["tid"]])]
-    assert [thread["wait"]["holders"][0]["tid"] for thread in (left, right)] == [right["tid"],
-                                                                                left["tid"]]
+    for waiter, holder in (left, right), (right, left):
+        assert [found["tid"] for found in waiter["wait"]["holders"]] == [holder["tid"]]
 
 
 @pytest.mark.systems

@@ -53,7 +53,8 @@ def test_a_timeout_fires_in_a_thread_that_wakes_in_vain(processes, mode):
 @MODES
 @pytest.mark.parametrize("execs", [200, pytest.param(2000, marks=pytest.mark.full)])
 def test_one_exec_after_another(mode, execs):
-    done = record("-F", 1000, *mode, "--", build("safety/reexec.c"), execs)
+    # With one CPU, each exec waits for the busy thread's turns, and takes up to 30 ms.
+    done = record("-F", 1000, *mode, "--", build("safety/reexec.c"), execs, timeout=300)
     assert count_with(done.stacks, "main") > 0
     assert "already traced" not in done.stderr
 

@@ -1,0 +1,28 @@
+# Other kernels, gVisor and Debian 13. `make test-systems` takes root, and stops at the first failure.
+
+# Linux 5.10 and 6.12.
+KERNELS ?= bullseye trixie
+KERNEL_TESTS ?= tests/pmp/trace/test_safety.py tests/pmp/hang/test_dump_locks.py \
+	tests/pmp/hang/test_dump_waits.py tests/pmp/record/test_record.py
+
+.PHONY: test-systems test-kernels test-gvisor test-debian-13
+
+test-systems:
+	@+$(SUBMAKE) test-gvisor
+	@+$(SUBMAKE) test-kernels
+	@+$(SUBMAKE) test-debian-13
+
+test-kernels:
+	@+set -e; for kernel in $(KERNELS); do \
+		$(SUBMAKE) guest-e2e GUEST_KERNEL=$$kernel GUEST_ARGS=--root MARKERS=systems \
+			PYTEST_ARGS=tests/systems; \
+		$(SUBMAKE) guest-e2e GUEST_KERNEL=$$kernel GUEST_ARGS=--root PYTEST_ARGS='$(KERNEL_TESTS)'; \
+	done
+
+test-gvisor:
+	@scripts/install-deps build test full
+	@+$(SUBMAKE) e2e MARKERS=full PYTEST_ARGS=tests/pmp/trace/test_gvisor.py
+
+test-debian-13:
+	@scripts/install-deps build test full
+	@+$(SUBMAKE) test-fresh FRESH_RELEASE=trixie FRESH_TARGETS='demo static test'
