@@ -170,6 +170,7 @@ static bool is_chatter(const char *text)
     static const char *const starts[] = {
         "- ",
         "#",
+        "JDK version:",
         "Threads class SMR info:",
         "_java_thread_list",
         "_to_delete_list",

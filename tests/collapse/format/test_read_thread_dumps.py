@@ -31,6 +31,11 @@ def test_jstack_threads_lines_and_states():
         "[sleeping]": 1}
 
 
+def test_a_heading_with_the_jdks_version_is_no_stray_line():
+    text = JSTACK.replace("sharing):\n", "sharing)\n         JDK version: OpenJDK (21.0.13+9)\n")
+    assert text != JSTACK and collapse(text).stderr == collapse(JSTACK).stderr
+
+
 def test_a_wait_in_native_code_is_not_running_as_java_has_it():
     text = JSTACK.replace("shop.Till.add(Till.java:31)", "sun.nio.ch.EPoll.wait(Native Method)")
     assert collapse(text, "-s", "--tid", 20).stacks == {
