@@ -9,9 +9,16 @@ import (
 
 var turns uint64
 
+// If this were inlined, Go's table could charge it with the loop that follows.
+//
+//go:noinline
+func greet() {
+	os.Stdout.WriteString("ready\n")
+}
+
 //go:noinline
 func leaf(blocks bool) {
-	os.Stdout.WriteString("ready\n")
+	greet()
 	for !blocks {
 		turns++
 	}

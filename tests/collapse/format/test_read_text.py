@@ -237,7 +237,9 @@ def test_real_gdb(processes, flags, commands):
                *(word for command in commands for word in ("-ex", command)))
     done = collapse(text, "-t")
     [(odd, count)] = [item for item in done.stacks.items() if item[0].startswith('odd "one"_1;')]
-    assert AWKWARD in odd and count == 2 and sum(done.stacks.values()) == 4
+    # Versions of gdb differ in the space.
+    assert AWKWARD in odd.replace("void(", "void (")
+    assert count == 2 and sum(done.stacks.values()) == 4
     assert sum(stack.count(";") * n for stack, n in done.stacks.items()) == len(
         re.findall(r"(?m)^#\d", text))
     assert done.stderr == ""

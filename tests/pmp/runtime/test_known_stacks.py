@@ -68,7 +68,7 @@ def test_go(runtime, processes, flags):
                  for frame in threads[name]["frames"]]
         remaining = iter(found)
         assert all(frame in remaining for frame in frames if frame[0].startswith("main.")), name
-        assert found[-1][0] == ("clone3" if name == "foreign" else "runtime.goexit")
+        assert found[-1][0].lstrip("_") == ("clone3" if name == "foreign" else "runtime.goexit")
     callback = [frame["function"] for frame in threads["callback"]["frames"]]
     assert callback.count("runtime.asmcgocall") == 4 and callback.count("crosscall2") == 3
     assert_unharmed(target)
