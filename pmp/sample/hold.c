@@ -29,8 +29,8 @@ void holds_withdraw(struct running_reader *reader, struct running_request *reque
                     enum no_answer why)
 {
     // If it has made an exec, this has it stop under its new id, so that it can be let go.
-    if (why == NO_ANSWER_ENDED)
-        tracer_interrupt_if_attached(request->tid, request->pid);
+    if (why == NO_ANSWER_ENDED && tracer_interrupt_if_attached(request->tid, request->pid))
+        tracer_note_dying(request->tid);
     forget(holds_of(reader), request);
     holds_of(reader)->client.failed(request, why);
 }

@@ -32,11 +32,25 @@ static volatile sig_atomic_t seize_has_lasted; // since the last signal
 static timer_t watchdog;
 static bool has_watchdog;
 
+// Those that were killed while attached stay so until pmp reaps them.
+static pid_list dying_tids;
+
+static void reap_dying(void)
+{
+    struct trace_event event;
+    size_t kept = 0;
+    vec_each(tid, &dying_tids)
+        if (!tracer_poll_thread(*tid, &event))
+            dying_tids.data[kept++] = *tid;
+    dying_tids.len = kept;
+}
+
 static void reap_attached(int signal)
 {
     (void)signal;
     int saved = errno;
     struct trace_event event;
+    reap_dying();
     // With thousands attached this takes longer than the period, so only a seize that lasts gets
     // it.
     for (size_t i = 0; seize_has_lasted && i < watchdog_tids->len; i++)
@@ -70,18 +84,26 @@ void tracer_end(void)
 {
     if (has_watchdog)
         timer_delete(watchdog);
+    vec_deinit(&dying_tids);
 }
 
 int tracer_attach(pid_t tid, const pid_list *attached)
 {
     watchdog_tids = attached;
     seize_has_lasted = false;
-    if (attached->len)
+    reap_dying();
+    bool may_deadlock = attached->len || dying_tids.len;
+    if (may_deadlock)
         mask_watchdog(SIG_UNBLOCK);
     int code = ptrace(PTRACE_SEIZE, tid, 0, 0) < 0 ? errno : 0;
-    if (attached->len)
+    if (may_deadlock)
         mask_watchdog(SIG_BLOCK);
     return code;
+}
+
+void tracer_note_dying(pid_t tid)
+{
+    vec_push(&dying_tids, tid);
 }
 
 bool tracer_interrupt_if_attached(pid_t tid, pid_t pid)
@@ -194,7 +216,8 @@ int tracer_signal_fd(const struct trace_event *event)
 void tracer_release(const struct trace_event *event)
 {
     // This fails only if the thread was killed meanwhile, and then its death is reported next.
-    ptrace(PTRACE_DETACH, event->tid, 0, (long)event->signal);
+    if (ptrace(PTRACE_DETACH, event->tid, 0, (long)event->signal) < 0)
+        tracer_note_dying(event->tid);
 }
 
 bool tracer_is_available(void)

@@ -33,6 +33,8 @@ void tracer_end(void);
 // Returns 0 or an errno. `attached` lists the threads that are attached already. A thread can be
 // let go again only once it has stopped.
 int tracer_attach(pid_t tid, const pid_list *attached);
+// For a thread that is dead or dying, and that the caller will no longer list as attached.
+void tracer_note_dying(pid_t tid);
 // Asks an attached thread to stop, which does nothing new if it has been asked before. False if it
 // is no longer attached, as after an exec in its process.
 bool tracer_interrupt_if_attached(pid_t tid, pid_t pid);
