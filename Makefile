@@ -4,6 +4,7 @@
 # The other targets live in mk/ and are listed in docs/development.md.
 
 VERSION := 0.1.0
+include mk/cross.mk
 BUILD ?= build
 PMP := $(BUILD)/bin/pmp
 
@@ -20,7 +21,8 @@ LIBS := -lunwind-ptrace -lunwind-generic -lunwind -ldwarf -lelf -liberty -lncurs
 COMPILE = $(CC) $(PMP_CPPFLAGS) $(CPPFLAGS) $(PMP_CFLAGS) $(CFLAGS) $(VARIANT_FLAGS)
 LINK = $(CC) -pthread $(CFLAGS) $(VARIANT_FLAGS) $(LDFLAGS)
 
-CPU := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
+CPU ?= $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
+OTHER_CPU := $(filter-out $(CPU),x86_64 aarch64)
 SOURCES := $(sort $(wildcard pmp/*/*.c pmp/hang/*/*.c pmp/runtime/*/*.c pmp/arch/$(CPU)/*.c \
 	collapse/*/*.c))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o)
@@ -49,12 +51,12 @@ $(BUILD)/obj/%.o: %.c | $(HEADER_FLAGS)
 	@mkdir -p $(@D)
 	$(call say,CC,$<) $(COMPILE) -MMD -MP -c -o $@ $<
 
-$(HEADER_FLAGS): scripts/find-headers
+$(HEADER_FLAGS): scripts/find-headers | $(CROSS_TOOLS)
 	@mkdir -p $(@D)
 	@scripts/find-headers $(CC) $(GIVEN_HEADER_FLAGS) $(CPPFLAGS) > $@
 
 clean:
 	rm -rf $(BUILD)
 
-include $(sort $(wildcard mk/*.mk))
+include $(filter-out mk/cross.mk,$(sort $(wildcard mk/*.mk)))
 -include $(OBJECTS:.o=.d)

@@ -3,9 +3,17 @@
 
 # The release of Debian whose kernel is booted; by default, this machine's.
 export GUEST_KERNEL
-IN_GUEST = BUILD=$(BUILD) scripts/run-in-guest $(GUEST_ARGS)
+ifdef CROSS_TOOLS
+export GUEST_ARCH := $(ARCH)
+GUEST_KERNEL := $(or $(GUEST_KERNEL),$(ARM64_RELEASE))
+GUEST_NEEDS ?= arm64-build arm64-guest arm64-tests
+else
+GUEST_NEEDS ?= build test guest
+endif
+IN_GUEST = BUILD=$(BUILD) scripts/run-in-guest $(SYSROOT:%=--system %) $(GUEST_ARGS)
+run_each = for test in $(1:$(BUILD)/%=build/%); do $$test; done
 
-.PHONY: test-guest test-guest-short guest-tools guest-unit guest-e2e
+.PHONY: test-guest test-guest-short guest-tools guest-unit guest-e2e guest-run guest-short
 
 test-guest:
 	@+$(SUBMAKE) guest-unit
@@ -15,12 +23,22 @@ test-guest-short:
 	@+$(SUBMAKE) guest-e2e MARKERS=yama
 
 guest-tools:
-	@scripts/install-deps build test guest
+	@scripts/install-deps $(GUEST_NEEDS)
 
 guest-unit: guest-tools
 	@+$(SUBMAKE) $(UNIT_TESTS)
-	$(IN_GUEST) sh -ec 'for test in $(UNIT_TESTS:$(BUILD)/%=build/%); do $$test; done'
+	$(IN_GUEST) sh -ec '$(call run_each,$(UNIT_TESTS))'
+
+guest-run: guest-tools
+	@+$(SUBMAKE) all
+	$(IN_GUEST) $(GUEST_COMMAND)
+
+# The CPU's own unit tests, and the end-to-end ones that bear its name, in one boot.
+guest-short: guest-tools
+	@+$(SUBMAKE) all $(STEPPERS) $(call of_cpu,$(CPU),$(UNIT_TESTS))
+	$(IN_GUEST) sh -ec '$(call run_each,$(call of_cpu,$(CPU),$(UNIT_TESTS))); \
+		$(PYTHON) -m pytest -q -m $(ARCH) $$(grep -rl mark.$(ARCH) tests/pmp)'
 
 guest-e2e: guest-tools
-	@+$(SUBMAKE) all
+	@+$(SUBMAKE) all $(STEPPERS)
 	$(IN_GUEST) $(PYTEST)

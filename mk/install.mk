@@ -17,7 +17,14 @@ all e2e: $(COMPLETIONS)
 
 $(COMPLETION)/generate: scripts/completion/generate.c $(ARCHIVE)
 	@mkdir -p $(@D)
+ifdef CROSS_TOOLS
+	@# It has to run on this machine.
+	@scripts/install-deps build
+	@+env -u PKG_CONFIG_LIBDIR -u PKG_CONFIG_SYSROOT_DIR $(SUBMAKE) ARCH= BUILD=build build/completion/generate
+	@cp build/completion/generate $@
+else
 	$(call say,CC,$<) $(COMPILE) $(LDFLAGS) -o $@ $^ $(LIBS) $(LDLIBS)
+endif
 
 $(COMPLETION)/pmp.%: scripts/completion/pmp.% $(COMPLETION)/generate
 	$(call say,GEN,$@) $(COMPLETION)/generate $* > $@.tables && \

@@ -2,20 +2,23 @@
 
 TREE = $(shell find pmp collapse tests scripts examples -type f 2>/dev/null | sort)
 C_FILES = $(filter %.c %.h %.cc,$(TREE))
-C_UNITS = $(filter %.c,$(TREE))
+of_cpu = $(foreach file,$(2),$(if $(findstring /$(1)/,$(file)),$(file)))
+ALL_UNITS = $(filter %.c,$(TREE))
+C_UNITS = $(filter-out $(call of_cpu,$(OTHER_CPU),$(ALL_UNITS)),$(ALL_UNITS))
 PYTHON_FILES = $(sort $(filter %.py,$(TREE)) $(shell grep -lE '^\#!.*\bpython3$$' $(TREE)))
 SHELL_FILES = $(shell grep -lE '^\#!.*\b(ba)?sh$$' .ci/run $(TREE))
 # For the files that include CPython's headers.
 LINT_CPPFLAGS = $(PMP_CPPFLAGS) $(foreach folder,$(wildcard /usr/include/python3*), \
 	-isystem $(folder) -isystem $(folder)/internal)
 
-.PHONY: lint lint-all lint-format lint-tidy lint-compile lint-python lint-shell lint-layers format
+.PHONY: lint lint-all lint-format lint-tidy lint-compile lint-python lint-shell lint-layers \
+	lint-arm64 format
 
 lint:
-	@scripts/install-deps build test lint
+	@scripts/install-deps build test lint arm64-build
 	@+$(SUBMAKE) lint-all
 
-lint-all: lint-format lint-tidy lint-compile lint-python lint-shell lint-layers
+lint-all: lint-format lint-tidy lint-compile lint-python lint-shell lint-layers lint-arm64
 
 format:
 	clang-format -i $(C_FILES)
@@ -25,13 +28,17 @@ lint-format:
 
 lint-tidy: $(OBJECTS)
 	$(call say,LINT,clang-tidy) printf '%s\n' $(C_UNITS) | xargs -P $(shell nproc) -I @ \
-		clang-tidy --quiet @ -- $(LINT_CPPFLAGS) -std=gnu11 -fno-caret-diagnostics
+		clang-tidy --quiet @ -- $(CLANG_TARGET) $(LINT_CPPFLAGS) -std=gnu11 -fno-caret-diagnostics
 
 lint-compile: $(OBJECTS)
 	$(call say,LINT,'gcc -Werror') printf '%s\n' $(C_UNITS) | xargs -P $(shell nproc) -I @ \
-		gcc $(LINT_CPPFLAGS) $(PMP_CFLAGS) -O2 -Werror -S -o /dev/null @
-	$(call say,LINT,'clang -Werror') clang $(LINT_CPPFLAGS) $(PMP_CFLAGS) -Werror -fsyntax-only \
+		$(if $(CROSS_TOOLS),$(CC),gcc) $(LINT_CPPFLAGS) $(PMP_CFLAGS) -O2 -Werror -S -o /dev/null @
+	$(call say,LINT,'clang -Werror') clang $(CLANG_TARGET) $(LINT_CPPFLAGS) $(PMP_CFLAGS) -Werror -fsyntax-only \
 		$(C_UNITS)
+
+lint-arm64:
+	@+$(SUBMAKE) ARCH=arm64 lint-tidy lint-compile lint-layers \
+		C_UNITS='$(call of_cpu,aarch64,$(ALL_UNITS))'
 
 lint-python:
 	$(call say,LINT,flake8) $(PYTHON) -m flake8 $(PYTHON_FILES)

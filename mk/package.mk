@@ -1,7 +1,7 @@
 # What is handed to others: `make static`, `make deb` and `make dist`; and `make test-fresh`.
 
 PACKAGES ?= $(BUILD)/packages
-STATIC := $(PACKAGES)/static/pmp
+STATIC := $(PACKAGES)/static$(ARCH:%=-%)/pmp
 LIBELF_GAPS := $(BUILD)/libelf-gaps.a
 TARBALL := $(PACKAGES)/pmp-$(VERSION).tar.gz
 FRESH_ROOT ?= $(BUILD)/fresh-root$(FRESH_RELEASE:%=-%)
@@ -26,7 +26,7 @@ deb: all
 	@rm -rf $(BUILD)/deb
 	@$(MAKE) -s --no-print-directory install DESTDIR=$(BUILD)/deb/debian/pmp PREFIX=/usr \
 		ZSH_COMPLETION_DIR=/usr/share/zsh/vendor-completions
-	@scripts/pack-deb $(BUILD)/deb $(VERSION) $(PACKAGES)
+	@scripts/pack-deb $(BUILD)/deb $(VERSION) $(PACKAGES) $(ARCH)
 
 dist:
 	@mkdir -p $(BUILD) $(PACKAGES)

@@ -1,4 +1,4 @@
-# Other kernels, gVisor and Debian 13. `make test-systems` takes root, and stops at the first failure.
+# Other kernels, gVisor, Debian 13 and arm64. `make test-systems` takes root, and stops at the first failure.
 
 # Linux 5.10 and 6.12.
 KERNELS ?= bullseye trixie
@@ -11,6 +11,7 @@ test-systems:
 	@+$(SUBMAKE) test-gvisor
 	@+$(SUBMAKE) test-kernels
 	@+$(SUBMAKE) test-debian-13
+	@+$(SUBMAKE) test-arm64
 
 test-kernels:
 	@+set -e; for kernel in $(KERNELS); do \

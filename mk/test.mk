@@ -4,7 +4,7 @@
 PYTHON ?= /usr/bin/python3
 PYTEST = $(PYTHON) -m pytest -q -m '$(MARKERS)' $(PYTEST_ARGS)
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
-UNIT_TESTS := $(patsubst tests/%.c,$(BUILD)/unit/%,$(sort $(shell find tests -name 'test_*.c')))
+UNIT_TESTS := $(patsubst tests/%.c,$(BUILD)/unit/%,$(sort $(shell find tests -name 'test_*.c' -not -path '*/$(OTHER_CPU)/*')))
 STEPPERS := $(addprefix $(BUILD)/unit/support/,stepper language_stepper)
 MARKERS ?= not full
 # Most tests wait for much of their time, so there is one worker more than there are cores.
@@ -30,7 +30,7 @@ test-full:
 # Every version of every language in tests/runtimes.txt.
 test-runtimes:
 	@scripts/install-deps build test full runtimes
-	@+$(SUBMAKE) e2e MARKERS=full PYTEST_ARGS='tests/pmp/runtime tests/pmp/core tests/pmp/watch/test_planted_stalls.py $(subst ','\'',$(PYTEST_ARGS))'
+	@+$(SUBMAKE) e2e MARKERS='full and not systems' PYTEST_ARGS='tests/pmp/runtime tests/pmp/core tests/pmp/watch/test_planted_stalls.py $(subst ','\'',$(PYTEST_ARGS))'
 
 # Five minutes for each of five servers. CALM_SECONDS changes that.
 test-calm:

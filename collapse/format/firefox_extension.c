@@ -1,17 +1,18 @@
 // The members named "pmp" in a Firefox profile: the model's own tables, written and read exactly.
 #include "collapse/format/firefox.h"
 
+#include <float.h>
 #include <math.h>
 
-// 21 digits tell any two long doubles apart.
+// With enough digits to tell any two long doubles apart.
 static void put_weight(struct json_writer *json, const char *key, weight_t weight)
 {
     if (weight == rintl(weight)) {
         json_put_number(json, key, weight);
         return;
     }
-    char digits[40];
-    snprintf(digits, sizeof(digits), "%.21Lg", weight);
+    char digits[64];
+    snprintf(digits, sizeof(digits), "%.*Lg", LDBL_DECIMAL_DIG, weight);
     json_put_raw(json, key, digits);
 }
 

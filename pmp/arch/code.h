@@ -13,10 +13,11 @@ struct code_reader {
 
 struct code_question {
     uint64_t pc;
-    bool after_call;       // `pc` is a return address
-    uint64_t function_end; // 0 if unknown
-    size_t budget;         // in instructions
-    bool has_tail_jumps;   // a jump through a register leaves the function, and is no switch
+    bool after_call;         // `pc` is a return address
+    uint64_t function_end;   // 0 if unknown
+    size_t budget;           // in instructions
+    bool has_tail_jumps;     // a jump through a register leaves the function, and is no switch
+    uint64_t function_start; // unless 0, a jump out of the function is a tail call
 };
 
 enum code_way {
@@ -51,6 +52,11 @@ struct frame_size code_frame_size(struct bytes function, size_t offset);
 // The same where the function's bounds are unknown, from the nearest frame-pointer prologue.
 struct frame_size code_frame_size_near(struct code_reader reader, uint64_t addr);
 
+// For a function that has no unwind entry and shows no return: the layout that the nearest
+// prologue implies.
+bool code_layout_by_prologue(struct code_reader reader, struct code_question question,
+                             struct frame_layout *layout);
+
 // Whether any instruction of a function changes the stack pointer, other than a call or a return.
 bool code_moves_sp(struct bytes function);
 
@@ -61,6 +67,11 @@ bool code_follows_syscall(struct code_reader reader, uint64_t addr);
 // False if the call before `return_addr` is to a function that provably never gets to `pc`, not
 // even by a tail call.
 bool code_call_may_reach(struct code_reader reader, uint64_t return_addr, uint64_t pc);
+// Whether the call before `return_addr` is a direct one, from which the code can get to `pc`.
+bool code_call_leads_to(struct code_reader reader, uint64_t return_addr, uint64_t pc);
+// Whether a few instructions can lead from one address to another in the same frame, without
+// running the one at `avoided`.
+bool code_flows_to(struct code_reader reader, uint64_t from, uint64_t to, uint64_t avoided);
 // Whether the code at `addr` is the trampoline to which a signal handler returns.
 bool code_is_signal_return(struct code_reader reader, uint64_t addr);
 // Whether `addr` lies in "exit(entry(...))" with an indirect call, which is how musl starts a
@@ -76,6 +87,26 @@ bool code_only_jumps_to_handler(struct code_reader reader, uint64_t pc);
 bool code_relays_syscall(struct code_reader reader, uint64_t start, uint64_t end);
 // Whether the code before a system call's instruction asks for the call of this number.
 bool code_loads_syscall_number(struct bytes code, long number);
+
+// How an instruction leads into a function from outside it.
+enum code_entry { ENTRY_NONE, ENTRY_BY_CALL, ENTRY_OTHER };
+
+struct code_search {
+    struct code_reader reader; // of the whole file
+    uint64_t start, end;       // of the function
+};
+
+// Finds the first such instruction in `code`, which lies at `addr`, and gives the address after it.
+// To take the function's address counts too. A CPU whose calls leave their return address on the
+// stack has no need of it, and always gives ENTRY_OTHER.
+enum code_entry code_next_entry(struct code_search search, struct bytes code, uint64_t addr,
+                                uint64_t *after);
+// For want of a function's bounds: the run of instructions around `pc` into which none falls.
+struct code_search code_run_around(struct code_reader reader, uint64_t pc);
+
+// Whether the instruction at `pc` has yet to fill the word that lies this far above the stack
+// pointer, in a frame for which room has been made first.
+bool code_fills_slot(struct code_reader reader, uint64_t pc, uint64_t above_sp);
 
 // A jump backwards, and so the end of a loop.
 struct code_loop {

@@ -6,5 +6,6 @@
 
 #include "pmp/arch/code.h"
 
-// `sp` is that of a thread that waits on the futex.
-bool glibc_sleeps_for_good(struct code_reader memory, uint64_t sp, uint64_t futex_addr);
+// `sp` is that of a thread that waits on the futex, and `link` its link register or 0.
+bool glibc_sleeps_for_good(struct code_reader memory, uint64_t sp, uint64_t futex_addr,
+                           uint64_t link);

@@ -20,12 +20,14 @@ struct hotspot_frame {
 // Reads the frame at the frame pointer. Between two methods that is the caller's; and it is refused
 // if compiled frames may lie before it. `calls_java` says that the walk has come from its callee.
 enum frame_step hotspot_read_frame(const struct registers *frame, bool calls_java,
-                                   struct word_reader stack, struct hotspot_frame *out);
+                                   struct code_reader code, struct word_reader stack,
+                                   struct hotspot_frame *out);
 
 // Where the caller may be, while the interpreter enters or leaves a method that has no frame.
 // Returns how many guesses there are. Each must be checked.
 enum { HOTSPOT_MOST_GUESSES = 4 };
-size_t hotspot_guess_callers(const struct registers *frame, struct word_reader stack,
+size_t hotspot_guess_callers(const struct registers *frame, struct code_reader code,
+                             struct word_reader stack,
                              struct registers guesses[HOTSPOT_MOST_GUESSES]);
 
 // The layout at `pc` in a compiled method's prologue, which starts at `entry`.
@@ -33,9 +35,9 @@ bool hotspot_prologue_layout(struct code_reader code, uint64_t entry, uint64_t p
                              struct frame_layout *layout);
 
 // The layout at `pc`, past the prologue, where no return can be found. `whole` is the size of the
-// frame without the return address. That holds unless the code ahead shows the stack pointer to
-// have moved, as in the epilogue by which an exception leaves. `code` must end with the method or
-// stub.
+// frame without what the call has pushed. That holds unless the code ahead shows the stack pointer
+// to have moved, as in the epilogue by which an exception leaves. `code` must end with the method
+// or stub.
 bool hotspot_body_layout(struct code_reader code, uint64_t pc, int32_t whole, bool is_method,
                          struct frame_layout *layout);
 

@@ -12,5 +12,8 @@ bool glibc_thread_at(struct code_reader memory, uint64_t addr, pid_t *inner_tid)
 // The same in glibc or musl.
 bool libc_thread_at(struct code_reader memory, uint64_t addr, pid_t *inner_tid);
 
+// That of the thread whose thread pointer this is.
+bool libc_thread_of_pointer(struct code_reader memory, uint64_t thread_pointer, pid_t *inner_tid);
+
 // The record that holds the futex on which pthread_join waits.
 bool glibc_thread_joined_at(struct code_reader memory, uint64_t futex_addr, pid_t *inner_tid);

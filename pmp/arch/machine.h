@@ -6,6 +6,8 @@
 
 #ifdef __x86_64__
 #include "pmp/arch/x86_64/machine.h"
+#elif defined(__aarch64__) && defined(__AARCH64EL__)
+#include "pmp/arch/aarch64/machine.h"
 #else
-#error "pmp supports only x86-64; see docs/limits.md"
+#error "pmp supports only x86-64 and arm64; see docs/limits.md"
 #endif

@@ -25,6 +25,20 @@ static inline void registers_set(struct registers *registers, int number, uint64
     registers->known |= UINT64_C(1) << number;
 }
 
+// These two do nothing on a CPU that has no link register.
+static inline bool registers_link(const struct registers *registers, uint64_t *value)
+{
+    const int number = REGISTER_LINK < 0 ? 0 : REGISTER_LINK;
+    *value = registers->value[number];
+    return REGISTER_LINK >= 0 && registers_has(registers, number);
+}
+
+static inline void registers_set_link(struct registers *registers, uint64_t value)
+{
+    if (REGISTER_LINK >= 0)
+        registers_set(registers, REGISTER_LINK < 0 ? 0 : REGISTER_LINK, value);
+}
+
 // What /proc shows of a blocked thread.
 struct registers registers_of_blocked(const struct syscall *call, uint64_t sp, uint64_t pc);
 
@@ -56,11 +70,23 @@ struct cpu_state {
     uint64_t thread_pointer;
     struct syscall call;
     enum call_outcome outcome;
-    uint64_t result; // of a call that has succeeded
+    uint64_t result;           // of a call that has succeeded
+    bool lacks_first_argument; // the result has taken its place, and it reads as -1
+};
+
+// What the main register set lacks on some CPUs.
+struct cpu_extras {
+    uint64_t thread_pointer; // from THREAD_POINTER_NOTE
+    // Where MACHINE_FORGETS_CALL, only the code shows that the thread is in a call. NULL if it is
+    // known to be in none.
+    const struct code_reader *memory;
 };
 
 // `size` is how much of the set the kernel filled.
-struct cpu_state cpu_state_decode(const kernel_registers *set, size_t size);
+struct cpu_state cpu_state_decode(const kernel_registers *set, size_t size,
+                                  struct cpu_extras extras);
+// For one that `lacks_first_argument`.
+void cpu_state_supply_first_argument(struct cpu_state *cpu, uint64_t value);
 
 static inline bool cpu_state_was_waiting(const struct cpu_state *cpu)
 {
@@ -68,10 +94,11 @@ static inline bool cpu_state_was_waiting(const struct cpu_state *cpu)
            cpu->outcome == CALL_CONTINUES;
 }
 
-// Changes the set of a thread that was waiting so that its call is made again, unless a signal
-// handler runs first.
-void kernel_registers_repeat_call(kernel_registers *set);
+// Changes the set of a thread that was waiting so that its call is made again. A signal handler
+// that runs first prevents that, except where MACHINE_FORGETS_CALL.
+void kernel_registers_repeat_call(kernel_registers *set, const struct cpu_state *cpu);
 // The same for a call that has returned a count. This one is made again even after a handler.
-void kernel_registers_undo_result(kernel_registers *set);
-// Has a call that has returned count as over, as it will once the thread runs again.
+void kernel_registers_undo_result(kernel_registers *set, const struct cpu_state *cpu);
+// Has a call that has returned count as over, as it will once the thread runs again; if the CPU
+// has a way to say so.
 void kernel_registers_leave_call(kernel_registers *set);

@@ -3,6 +3,10 @@
 
 #include "pmp/arch/code.h"
 
+// False where Lisp has a stack of its own beside the thread's, which pmp does not read. The rest is
+// then never called.
+extern const bool sbcl_shares_stack;
+
 // A function starts by moving its return address into its frame, and SBCL may count that
 // instruction as part of the function before. Returns its size if it is at `pc`, and otherwise 0.
 size_t sbcl_entry_size(struct code_reader code, uint64_t pc);

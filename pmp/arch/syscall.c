@@ -148,9 +148,21 @@ enum syscall_repeat syscall_repeat(long number)
     return traits_of(number)->repeat;
 }
 
+bool syscall_may_wait(long number)
+{
+    return *traits_of(number)->name;
+}
+
 bool syscall_is_exec(long number)
 {
     return syscall_is(number, "execve") || syscall_is(number, "execveat");
+}
+
+bool syscall_is_pause(const struct syscall *call)
+{
+    return syscall_is(call->number, "pause") ||
+           (syscall_is(call->number, "ppoll") && !call->arguments[1] && !call->arguments[2] &&
+            syscall_number("pause") < 0);
 }
 
 bool syscall_before_locks_memory(const struct code_reader *memory, uint64_t pc)
@@ -202,6 +214,9 @@ struct syscall_timeout syscall_timeout(const struct syscall *call)
 
 enum stop_effect syscall_stop_effect(const struct syscall *call)
 {
+    // There pmp has to make the call again by hand, which could keep a signal from ending it.
+    if (MACHINE_FORGETS_CALL && syscall_repeat(call->number) == REPEAT_ALWAYS)
+        return STOP_DISTURBS;
     switch (call->number < 0 ? HARMLESS : traits_of(call->number)->stop) {
     case HARMLESS:
         return STOP_IS_HARMLESS;

@@ -51,7 +51,11 @@ enum syscall_kind {
 };
 
 enum syscall_kind syscall_kind(long number);
+// Whether it is one of the calls that pmp knows threads to wait in.
+bool syscall_may_wait(long number);
 bool syscall_is_exec(long number);
+// On a CPU that lacks that call, libc polls nothing for ever.
+bool syscall_is_pause(const struct syscall *call);
 
 struct syscall_timeout {
     enum timeout_form {

@@ -196,8 +196,12 @@ static void explain_truncation(const struct summary *summary, bool has_tasks)
             "pointers, or was just switching stacks, as a throw does; if it is native, install its "
             "debug file",
         [STACK_UNREADABLE] = "the stack leads to memory that cannot be read; --stop-all may help",
-        [STACK_NEEDS_REGISTERS] = "those threads wait in a call that a stop would disturb, below a "
-                                  "frame of variable size; the frames shown are right",
+        [STACK_NEEDS_REGISTERS] =
+            REGISTER_LINK < 0
+                ? "those threads wait in a call that a stop would disturb, below a "
+                  "frame of variable size; the frames shown are right"
+                : "those threads wait where only a stop would show their callers, and could not be "
+                  "stopped or would have been disturbed; the frames shown are right",
         [STACK_MISSED] = "those threads were starting, exiting, woke too soon to be read or ran "
                          "beside a large fork; their "
                          "counts and states are right",

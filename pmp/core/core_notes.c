@@ -43,8 +43,15 @@ static void read_status(struct reading *reading, struct bytes content)
     int_map_set(&reading->tids, status.pr_pid, true);
     if (reading->statuses == 1 && dumps_core(status.pr_cursig))
         reading->notes->signal.number = status.pr_cursig;
-    vec_push(&reading->notes->threads,
-             (struct core_thread){status.pr_pid, cpu_state_decode(&set, sizeof(set))});
+    vec_push(&reading->notes->threads, (struct core_thread){.tid = status.pr_pid, .set = set});
+}
+
+// It follows the status of its thread.
+static void read_thread_pointer(struct core_notes *notes, struct bytes content)
+{
+    struct cursor in = cursor_at(content, 0);
+    if (notes->threads.len)
+        vec_last(&notes->threads)->thread_pointer = cursor_uint(&in, sizeof(uint64_t));
 }
 
 static void read_process(struct core_notes *notes, struct bytes content)
@@ -132,8 +139,11 @@ static struct error *read_segment(struct reading *reading, const struct elf_file
     for (size_t at = 0, name_at, content_at;
          data && (at = gelf_getnote(data, at, &note, &name_at, &content_at));) {
         const uint8_t *bytes = data->d_buf;
+        struct bytes content = {bytes + content_at, note.n_descsz};
         if (note.n_namesz == sizeof(owner) && memcmp(bytes + name_at, owner, sizeof(owner)) == 0)
-            read_note(reading, note.n_type, (struct bytes){bytes + content_at, note.n_descsz});
+            read_note(reading, note.n_type, content);
+        else if (THREAD_POINTER_NOTE > 0 && note.n_type == THREAD_POINTER_NOTE)
+            read_thread_pointer(reading->notes, content);
     }
     return NULL;
 }

@@ -7,7 +7,9 @@
 
 struct core_thread {
     pid_t tid; // the kernel gives the process's own ids, and gcore those that it saw
-    struct cpu_state cpu;
+    kernel_registers set;
+    uint64_t thread_pointer; // if that is not in the set
+    struct cpu_state cpu;    // from those, once the process's code can be read
 };
 
 // A mapping of a file.

@@ -204,6 +204,10 @@ static struct error *open_parts(struct core_target *core, struct input *input, c
     file_limit_raise();
     TRY(core_modules_find(&core->modules, core->file, search, core->root_fd, notes));
     make_maps(core);
+    struct code_reader memory = target_code(&core->target);
+    vec_each(thread, &core->file->notes.threads)
+        thread->cpu = cpu_state_decode(&thread->set, sizeof(thread->set),
+                                       (struct cpu_extras){thread->thread_pointer, &memory});
     if (!facts->file_ranges.len)
         notes_add(notes, "the core does not list the files that were mapped, so it has no stacks");
     return NULL;

@@ -17,11 +17,14 @@ static enum descriptor_kind kind_of_device(unsigned major, unsigned minor)
     return major == MEMORY && is_endless ? DESCRIPTOR_ENDLESS : DESCRIPTOR_DEVICE;
 }
 
-static bool is_anonymous(const char *path)
+// `kind` is "" for any.
+static bool is_anonymous(const char *path, const char *kind)
 {
     static const char prefix[] = "anon_inode:";
-    char start[sizeof(prefix)] = "";
-    return readlink(path, start, sizeof(start) - 1) > 0 && strcmp(start, prefix) == 0;
+    char link[32] = "";
+    return readlink(path, link, sizeof(link) - 1) > 0 &&
+           strncmp(link, prefix, strlen(prefix)) == 0 &&
+           (!*kind || strcmp(link + strlen(prefix), kind) == 0);
 }
 
 // Before Linux 5.15 every Unix socket has one name, and so none is known to keep messages.
@@ -47,11 +50,11 @@ static struct descriptor read_status(const char *path)
         return (struct descriptor){.kind = DESCRIPTOR_UNKNOWN};
     mode_t mode = status.stx_mode;
     return (struct descriptor){
-        .kind = S_ISFIFO(mode)       ? DESCRIPTOR_PIPE
-                : S_ISSOCK(mode)     ? DESCRIPTOR_SOCKET
-                : S_ISCHR(mode)      ? kind_of_device(status.stx_rdev_major, status.stx_rdev_minor)
-                : is_anonymous(path) ? DESCRIPTOR_EVENTS
-                                     : DESCRIPTOR_FILE,
+        .kind = S_ISFIFO(mode)   ? DESCRIPTOR_PIPE
+                : S_ISSOCK(mode) ? DESCRIPTOR_SOCKET
+                : S_ISCHR(mode)  ? kind_of_device(status.stx_rdev_major, status.stx_rdev_minor)
+                : is_anonymous(path, "") ? DESCRIPTOR_EVENTS
+                                         : DESCRIPTOR_FILE,
         .size = S_ISBLK(mode) ? UINT64_MAX : status.stx_size,
     };
 }
@@ -60,6 +63,12 @@ enum descriptor_kind descriptor_kind(pid_t tid, int fd)
 {
     PATH_OF(tid, fd);
     return read_status(path).kind;
+}
+
+bool descriptor_is_anonymous(pid_t tid, int fd, const char *kind)
+{
+    PATH_OF(tid, fd);
+    return is_anonymous(path, kind);
 }
 
 struct descriptor descriptor_read(pid_t tid, int fd)

@@ -21,4 +21,6 @@ struct descriptor {
 };
 
 enum descriptor_kind descriptor_kind(pid_t tid, int fd);
+// `kind` is as /proc names it, such as "[eventpoll]".
+bool descriptor_is_anonymous(pid_t tid, int fd, const char *kind);
 struct descriptor descriptor_read(pid_t tid, int fd);

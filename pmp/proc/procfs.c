@@ -257,6 +257,7 @@ struct proc_signals proc_parse_signals(const char *status)
     return (struct proc_signals){
         .pending = signal_set(status, "SigPnd") | signal_set(status, "ShdPnd"),
         .blocked = signal_set(status, "SigBlk"),
+        .caught = signal_set(status, "SigCgt"),
         .without_effect =
             signal_set(status, "SigIgn") | (ignored_by_default & ~signal_set(status, "SigCgt")),
     };

@@ -107,7 +107,7 @@ bool proc_parse_syscall(const char *text, struct proc_syscall *syscall);
 const char *proc_field(const char *text, const char *name);
 // A thread's signals, each set with a signal_bit for each.
 struct proc_signals {
-    uint64_t pending, blocked;
+    uint64_t pending, blocked, caught;
     uint64_t without_effect; // ignored, by the program's choice or by default
 };
 

@@ -26,7 +26,8 @@ static const char *const functions[] = {
 static const char *const libc_functions[] = {
     "syscall", "syscall_*", "internal_syscall*", "cp_begin", "cp_end", "sccp", "kernel_vsyscall",
     "vdso_*", "restore_rt", "start_thread", "start_main*", "start_call_main", "start", "clone",
-    "clone3", "pthread_*", "thrd_*", "mtx_*", "cnd_*", "lll_*", "futex", "futex_*", "do_futex_wait*",
+    "clone3", "thread_start", "kernel_rt_sigreturn", "kernel_clock_gettime", "kernel_gettimeofday",
+    "pthread_*", "thrd_*", "mtx_*", "cnd_*", "lll_*", "futex", "futex_*", "do_futex_wait*",
     "condvar_*", "sem_*wait*", "timedwait*", "semop", "semtimedop", "msgrcv", "msgsnd", "mq_*receive",
     "mq_*send", "poll", "ppoll", "select", "pselect", "epoll_wait", "epoll_pwait", "epoll_pwait2",
     "io_getevents", "io_pgetevents", "io_uring_enter", "aio_suspend", "sleep", "usleep", "nanosleep",

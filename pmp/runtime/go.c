@@ -1,3 +1,4 @@
+#include "pmp/arch/go.h"
 #include "pmp/runtime/go/goroutines.h"
 #include "pmp/runtime/go/reader.h"
 #include "pmp/runtime/go/table.h"
@@ -27,11 +28,10 @@ static struct runtime_step step_at(const void *table, uint64_t elf_vaddr)
     // mcall starts the scheduler on the thread's own stack, and never returns.
     if (frame.is_top_frame || strcmp(frame.name, "runtime.mcall") == 0)
         return (struct runtime_step){.kind = STEP_NONE_AT_ROOT};
-    if (!frame.writes_sp)
-        return (struct runtime_step){STEP_BY_LAYOUT, frame_layout_of_size(frame.sp_delta), false};
-    // Only a function that has a frame has set its frame pointer.
-    return (struct runtime_step){frame.sp_delta > 0 ? STEP_BY_LAYOUT : STEP_NONE_DEAD_END,
-                                 frame_pointer_layout, .switches_stack = true};
+    struct runtime_step step = {STEP_BY_LAYOUT, .switches_stack = frame.writes_sp};
+    if (!go_function_layout(frame.name, frame.sp_delta, frame.writes_sp, &step.layout))
+        step.kind = STEP_NONE_DEAD_END;
+    return step;
 }
 
 static const struct function_table_reader table_reader = {

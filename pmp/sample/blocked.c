@@ -24,10 +24,15 @@ static struct registers known_registers(const struct blocked_thread *thread)
 {
     const struct proc_syscall *wait = thread->wait;
     const struct registers *stopped = &thread->last_stop->registers;
-    if (stopped->value[REGISTER_PC] == wait->pc && stopped->value[REGISTER_SP] == wait->sp &&
-        thread->schedstat.times_scheduled <= thread->last_stop->times_scheduled + 1)
-        return *stopped;
-    return registers_of_blocked(&wait->call, wait->sp, wait->pc);
+    struct registers shown = registers_of_blocked(&wait->call, wait->sp, wait->pc);
+    // Where job control has stopped it, the kernel may have sent it back to its call's instruction.
+    bool is_rewound = MACHINE_FORGETS_CALL && !shown.in_syscall && stopped->in_syscall &&
+                      stopped->value[REGISTER_PC] == wait->pc + SYSCALL_INSTRUCTION_SIZE &&
+                      stopped->value[REGISTER_SP] == wait->sp;
+    return stopped->known && (is_rewound || registers_fit_one_call(stopped, &shown)) &&
+                   thread->schedstat.times_scheduled <= thread->last_stop->times_scheduled + 1
+               ? *stopped
+               : shown;
 }
 
 // It may be there for another lock by now.
@@ -100,7 +105,9 @@ struct blocked_result blocked_read(struct stack_walker *walker, struct blocked_t
                                     .wait = wait,
                                     .schedstat = thread.schedstat};
     result.stack = walked ? *walked : read_leaf(walker, thread.stack, &result.registers);
-    result.stop_would_help = result.stack.end == STACK_NEEDS_REGISTERS &&
+    // Only its registers then show what it was waiting in.
+    bool hides_call = MACHINE_FORGETS_CALL && thread.is_stopped && wait.call.number < 0;
+    result.stop_would_help = (result.stack.end == STACK_NEEDS_REGISTERS || hides_call) &&
                              !registers_has(&result.registers, REGISTER_FP) &&
                              stop_is_harmless(thread.files->tid, &thread.wait->call);
     result.has_kernel_frames = walked && thread.kernel_frames && read_kernel_frames(thread);

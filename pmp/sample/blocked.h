@@ -19,6 +19,7 @@ struct blocked_thread {
     struct proc_schedstat schedstat; // as last read
     bool wait_is_newer;              // than that
     struct text *kernel_frames;      // where to read those to, or NULL
+    bool is_stopped;                 // by job control
 };
 
 struct blocked_result {

@@ -106,7 +106,7 @@ bool holds_take(struct holds *holds, struct running_request *request, struct tra
         held->event.signal = 0;
     // It may have stopped for another signal, and must not get the timer's once it is free.
     stop_signal_close(sent);
-    return tracer_take_registers(request->pid, &event, &held->answer.stopped);
+    return tracer_take_registers(request->pid, &held->event, &held->answer.stopped);
 }
 
 void holds_answer(struct holds *holds, struct held_thread *held)

@@ -216,7 +216,8 @@ static bool sample_blocked(struct sampled_thread *thread, bool wait_is_newer, bo
     struct blocked_result read =
         blocked_read(sampling->walker,
                      (struct blocked_thread){&thread->files, &thread->stack, &thread->last_stop,
-                                             wait, thread->known.schedstat, wait_is_newer, kernel});
+                                             wait, thread->known.schedstat, wait_is_newer, kernel,
+                                             thread->known.state == STATE_STOPPED});
     // An exec has changed its name too.
     if (thread->group->program.space.program_seen_ns != program_seen_ns)
         thread_read_stat(thread);
@@ -258,7 +259,7 @@ void look_for_snapshot_in_wait(struct sampled_thread *thread)
     struct blocked_result read =
         blocked_read(sampling->walker,
                      (struct blocked_thread){&thread->files, &thread->stack, &thread->last_stop,
-                                             &wait, schedstat, true, NULL});
+                                             &wait, schedstat, true, NULL, false});
     if (read.outcome != BLOCKED_CONFIRMED ||
         thread->snapshot.program_seen_ns != thread->group->program.space.program_seen_ns)
         return;

@@ -453,8 +453,11 @@ static struct thread_view view_of(const struct sampled_thread *thread)
 {
     struct proc_schedstat now = thread->known.schedstat, first = thread->first_schedstat;
     struct proc_syscall wait = thread->known.stopped_wait;
-    bool is_from_stop = thread->known.call.is_running && thread->known.state == STATE_SLEEPING &&
-                        !thread->request.is_open && wait.pc && !wait.is_running;
+    const struct proc_syscall *shown = &thread->known.call;
+    bool is_hidden = thread->known.state == STATE_STOPPED
+                         ? MACHINE_FORGETS_CALL && shown->call.number < 0 && shown->sp == wait.sp
+                         : thread->known.state == STATE_SLEEPING && shown->is_running;
+    bool is_from_stop = is_hidden && !thread->request.is_open && wait.pc && !wait.is_running;
     if (is_from_stop)
         wait.call.number = blocked_real_call(&thread->stack.live.target, &wait);
     return (struct thread_view){

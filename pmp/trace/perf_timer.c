@@ -141,7 +141,10 @@ int perf_timer_open_breakpoint(struct perf_timer *timer, pid_t tid, int signal, 
                                     .exclude_kernel = 1,
                                     .bp_type = HW_BREAKPOINT_X,
                                     .bp_addr = addr,
-                                    .bp_len = sizeof(long)};
+                                    .bp_len = BREAKPOINT_SIZE};
+    *timer = (struct perf_timer){0};
+    if (!event.bp_len)
+        return ENOTSUP;
     return open_event(timer, &event, tid) ?: perf_timer_direct(timer, tid, signal);
 }
 

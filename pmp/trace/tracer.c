@@ -1,5 +1,7 @@
 #include "pmp/trace/tracer.h"
 
+#include "pmp/target/live.h"
+#include "pmp/trace/forgotten_call.h"
 #include "pmp/trace/reaper.h"
 
 #include <elf.h>
@@ -165,15 +167,31 @@ static bool is_stop_signal(int signal)
     return signal == SIGSTOP || signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
 }
 
-static enum call_fate find_fate(pid_t pid, const struct trace_event *event,
-                                const struct cpu_state *cpu, struct transfer *transfer)
+static enum call_fate find_fate(pid_t pid, const struct trace_event *event, struct cpu_state *cpu,
+                                struct transfer *transfer)
 {
     // Job control does the same to a call with or without pmp.
     if (event->kind == EVENT_GROUP_STOP || is_stop_signal(event->signal))
         return FATE_UNTOUCHED;
+    if (MACHINE_FORGETS_CALL && !forgotten_call_recall(event->tid, event->signal, cpu))
+        return FATE_UNTOUCHED;
     struct call_facts facts = call_facts_read(pid, event->tid, cpu, event->signal);
     *transfer = facts.transfer;
-    return call_fate_of(&facts);
+    enum call_fate fate = call_fate_of(&facts);
+    return MACHINE_FORGETS_CALL ? forgotten_call_prepare(pid, event->tid, cpu, fate) : fate;
+}
+
+static struct cpu_state decode(pid_t pid, const struct trace_event *event, struct iovec set)
+{
+    struct live_target live = live_target(pid, event->tid);
+    struct code_reader memory = target_code(&live.target);
+    // A signal of pmp's own comes only in the program's own code.
+    bool may_be_in_call = event->kind != EVENT_SIGNAL || event->signal;
+    struct cpu_extras extras = {.memory = may_be_in_call ? &memory : NULL};
+    struct iovec pointer = {&extras.thread_pointer, sizeof(extras.thread_pointer)};
+    if (THREAD_POINTER_NOTE > 0)
+        ptrace(PTRACE_GETREGSET, event->tid, (long)THREAD_POINTER_NOTE, &pointer);
+    return cpu_state_decode(set.iov_base, set.iov_len, extras);
 }
 
 bool tracer_take_registers(pid_t pid, const struct trace_event *event,
@@ -183,16 +201,16 @@ bool tracer_take_registers(pid_t pid, const struct trace_event *event,
     struct iovec buffer = {&set, sizeof(set)};
     if (ptrace(PTRACE_GETREGSET, event->tid, (long)NT_PRSTATUS, &buffer) < 0)
         return false;
-    *thread = (struct stopped_thread){.cpu = cpu_state_decode(&set, buffer.iov_len)};
+    *thread = (struct stopped_thread){.cpu = decode(pid, event, buffer)};
     thread->fate = find_fate(pid, event, &thread->cpu, &thread->transfer);
     switch (thread->fate) {
     case FATE_UNTOUCHED:
         return true;
     case FATE_REPEATED:
-        kernel_registers_repeat_call(&set);
+        kernel_registers_repeat_call(&set, &thread->cpu);
         break;
     case FATE_STARTED_OVER:
-        kernel_registers_undo_result(&set);
+        kernel_registers_undo_result(&set, &thread->cpu);
         break;
     case FATE_CUT_SHORT:
     case FATE_INTERRUPTED:

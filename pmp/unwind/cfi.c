@@ -17,6 +17,7 @@ int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t space, unw_word_t ip, un
 // so if it has any, a copy of those follows it.
 struct cfi_rule {
     size_t state_size, tables_size;
+    bool needs_link;
     uint8_t bytes[];
 };
 
@@ -25,12 +26,13 @@ struct cfi {
     unw_cursor_t cursor;
     struct registers registers; // where the cursor started
     struct stack_memory *memory;
+    bool has_moved; // since then
     int missing_register;
 
     VEC(uint8_t) tables; // of the entry in hand
     struct bytes served; // at TABLES_ADDR
     struct {
-        bool is_active, has_expressions;
+        bool is_active, has_expressions, has_read_link;
         uint64_t ip, function_size;
         struct cfi_rule *rule;
     } making;
@@ -54,6 +56,14 @@ static void put_leb(struct cfi *cfi, int32_t value)
 {
     for (int i = 0; i < 5; i++)
         put_uint(cfi, ((int64_t)value >> 7 * i & 0x7f) | (i < 4 ? 0x80 : 0), 1);
+}
+
+static void put_instructions(struct cfi *cfi, const struct frame_entry *entry,
+                             struct bytes instructions)
+{
+    size_t start = cfi->tables.len;
+    put(cfi, instructions.data, instructions.size);
+    cfi_simplify(entry, cfi->tables.data + start, instructions.size);
 }
 
 static void set_uint32(struct cfi *cfi, size_t offset, uint32_t value)
@@ -80,7 +90,7 @@ static void write_tables(struct cfi *cfi, const struct frame_entry *entry)
     put_leb(cfi, (int32_t)entry->code_alignment);
     put_leb(cfi, (int32_t)entry->data_alignment);
     put_uint(cfi, entry->return_column, 1);
-    put(cfi, entry->initial_instructions.data, entry->initial_instructions.size);
+    put_instructions(cfi, entry, entry->initial_instructions);
     end_record(cfi, cie);
 
     size_t fde = cfi->tables.len;
@@ -88,7 +98,7 @@ static void write_tables(struct cfi *cfi, const struct frame_entry *entry)
     put_uint(cfi, fde + 4 - cie, 4);
     put_uint(cfi, FUNCTION_ADDR, 8);
     put_uint(cfi, entry->end - entry->start, 8);
-    put(cfi, entry->instructions.data, entry->instructions.size);
+    put_instructions(cfi, entry, entry->instructions);
     end_record(cfi, fde);
     set_uint32(cfi, 4, fde);
     cfi->served = (struct bytes){cfi->tables.data, cfi->tables.len};
@@ -142,6 +152,7 @@ static int access_reg(unw_addr_space_t space, unw_regnum_t number, unw_word_t *v
     struct cfi *cfi = arg;
     if (write || number < 0 || number >= REGISTER_COUNT)
         return -UNW_EBADREG;
+    cfi->making.has_read_link |= number == REGISTER_LINK;
     *value = cfi->making.is_active ? cfi->making.ip : cfi->registers.value[number];
     if (cfi->making.is_active || registers_has(&cfi->registers, number))
         return 0;
@@ -179,11 +190,22 @@ static int keep_covering_row(void *arg, void *state, size_t size, unw_word_t sta
         return 0;
     size_t tables_size = cfi->making.has_expressions ? cfi->tables.len : 0;
     struct cfi_rule *rule = mem_resize(NULL, sizeof(*rule) + size + tables_size, 1);
-    *rule = (struct cfi_rule){size, tables_size};
+    *rule = (struct cfi_rule){size, tables_size, false};
     memcpy(rule->bytes, state, size);
     memcpy(rule->bytes + size, cfi->tables.data, tables_size);
     cfi->making.rule = rule;
     return -UNW_ESTOPUNWIND;
+}
+
+// libunwind's state is opaque, so the rule is tried.
+static bool reads_link(struct cfi *cfi, struct cfi_rule *rule)
+{
+    unw_cursor_t scratch;
+    if (REGISTER_LINK < 0 || unw_init_remote(&scratch, cfi->space, cfi) != 0)
+        return false;
+    cfi->making.has_read_link = false;
+    unw_apply_reg_state(&scratch, rule->bytes);
+    return cfi->making.has_read_link;
 }
 
 void *cfi_make_rule(struct cfi *cfi, const struct frame_entry *entry, uint64_t elf_vaddr)
@@ -203,8 +225,15 @@ void *cfi_make_rule(struct cfi *cfi, const struct frame_entry *entry, uint64_t e
     unw_cursor_t scratch;
     if (unw_init_remote(&scratch, cfi->space, cfi) == 0)
         unw_reg_states_iterate(&scratch, keep_covering_row, cfi);
+    if (cfi->making.rule)
+        cfi->making.rule->needs_link = reads_link(cfi, cfi->making.rule);
     cfi->making.is_active = false;
     return cfi->making.rule;
+}
+
+bool cfi_rule_needs_link(const void *rule)
+{
+    return ((const struct cfi_rule *)rule)->needs_link;
 }
 
 size_t cfi_rule_size(const void *rule)
@@ -217,6 +246,7 @@ void cfi_start(struct cfi *cfi, const struct registers *registers, struct stack_
 {
     cfi->registers = *registers;
     cfi->memory = memory;
+    cfi->has_moved = false;
     unw_init_remote(&cfi->cursor, cfi->space, cfi);
 }
 
@@ -231,6 +261,7 @@ enum cfi_result cfi_apply(struct cfi *cfi, void *rule)
         return cfi->missing_register == REGISTER_FP ? CFI_NEEDS_FP
                : cfi->missing_register >= 0         ? CFI_NEEDS_REGISTER
                                                     : CFI_FAILED;
+    cfi->has_moved = true;
     // For a null return address, 1.6 reports a step and 1.8 does not.
     uint64_t pc;
     return result > 0 && cfi_register(cfi, REGISTER_PC, &pc) && pc ? CFI_STEPPED : CFI_NO_CALLER;
@@ -238,7 +269,10 @@ enum cfi_result cfi_apply(struct cfi *cfi, void *rule)
 
 bool cfi_register(struct cfi *cfi, int number, uint64_t *value)
 {
-    return unw_get_reg(&cfi->cursor, number, value) == 0;
+    // libunwind gives the pc under the number of the link register, and a caller's link is lost.
+    if (number == REGISTER_LINK)
+        return registers_link(&cfi->registers, value) && !cfi->has_moved;
+    return unw_get_reg(&cfi->cursor, number == REGISTER_PC ? UNW_REG_IP : number, value) == 0;
 }
 
 void cfi_supply_fp(struct cfi *cfi, uint64_t value)

@@ -17,6 +17,8 @@ void cfi_destroy(struct cfi *cfi);
 // The rule at an address of the entry, or NULL; free it with free(). It holds wherever the file is
 // loaded.
 void *cfi_make_rule(struct cfi *cfi, const struct frame_entry *entry, uint64_t elf_vaddr);
+// Whether it takes the return address from the link register.
+bool cfi_rule_needs_link(const void *rule);
 // How many bytes a rule takes. Accepts NULL.
 size_t cfi_rule_size(const void *rule);
 

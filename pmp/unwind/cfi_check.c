@@ -4,8 +4,10 @@
 
 enum { MOST_REMEMBERED = 32, MAX_EXPRESSION_SIZE = 60 };
 enum { NOP = 0x00, UNDEFINED = 0x07, REMEMBER = 0x0a, RESTORE = 0x0b };
+enum { DEFINE_CFA = 0x0c, CFA_REGISTER = 0x0d, CFA_SIGNED = 0x12 };
 enum { OFFSET_EXTENDED = 0x05, IN_REGISTER = 0x09, OFFSET_SIGNED = 0x11 };
-enum { ADVANCE = 1, OFFSET = 2 }; // in the top two bits
+enum { SIGNED_WITH_PC = 0x2c, SIGNED = 0x2d }; // the return address is, from here on, or no longer
+enum { ADVANCE = 1, OFFSET = 2, RESTORE_REGISTER = 3 }; // in the top two bits
 
 static void skip_leb(struct cursor *in)
 {
@@ -50,12 +52,13 @@ static bool expression_is_safe(struct bytes expression)
 static const char *operands_of(unsigned op)
 {
     static const char *const extended[] = {
-        [0x00] = "",  [0x02] = "1",  [0x03] = "2",  [0x04] = "4",  [0x05] = "rn", [0x06] = "r",
-        [0x07] = "r", [0x08] = "r",  [0x09] = "rr", [0x0a] = "",   [0x0b] = "",   [0x0c] = "rn",
-        [0x0d] = "r", [0x0e] = "n",  [0x0f] = "e",  [0x10] = "re", [0x11] = "rn", [0x12] = "rn",
-        [0x13] = "n", [0x16] = "re", [0x2e] = "n",  [0x2f] = "rn", [0x3f] = NULL,
+        [0x00] = "",           [0x02] = "1",  [0x03] = "2",  [0x04] = "4",  [0x05] = "rn",
+        [0x06] = "r",          [0x07] = "r",  [0x08] = "r",  [0x09] = "rr", [0x0a] = "",
+        [0x0b] = "",           [0x0c] = "rn", [0x0d] = "r",  [0x0e] = "n",  [0x0f] = "e",
+        [0x10] = "re",         [0x11] = "rn", [0x12] = "rn", [0x13] = "n",  [0x16] = "re",
+        [SIGNED_WITH_PC] = "", [SIGNED] = "", [0x2e] = "n",  [0x2f] = "rn", [0x3f] = NULL,
     };
-    if (op >> 6 > ADVANCE && (op & 0x3f) >= REGISTER_COUNT)
+    if (op >> 6 > ADVANCE && (op & 0x3f) >= CFI_COLUMN_COUNT)
         return NULL;
     return op >> 6 == OFFSET ? "n" : op >> 6 ? "" : extended[op];
 }
@@ -71,8 +74,9 @@ static bool places_register(unsigned op)
     return op >> 6 == OFFSET || op == OFFSET_EXTENDED || op == OFFSET_SIGNED || op == IN_REGISTER;
 }
 
+// `copy` is NULL, or as for cfi_simplify.
 static bool check(const struct frame_entry *entry, struct bytes instructions,
-                  struct cfi_traits *traits)
+                  struct cfi_traits *traits, uint8_t *copy)
 {
     struct cursor in = cursor_at(instructions, 0);
     uint64_t location = 0;
@@ -80,21 +84,28 @@ static bool check(const struct frame_entry *entry, struct bytes instructions,
     traits->is_empty = true;
     traits->jumps_from = UINT64_MAX;
     for (int remembered = 0; cursor_remaining(&in);) {
+        size_t start = in.offset;
         unsigned op = cursor_uint(&in, 1);
         const char *operand = operands_of(op);
         remembered += (op == REMEMBER) - (op == RESTORE);
         if (!operand || remembered < 0 || remembered > MOST_REMEMBERED)
             return false;
         traits->is_empty &= op == NOP;
+        traits->has_epilogue |= op == RESTORE || op >> 6 == RESTORE_REGISTER;
         traits->has_rows |= is_advance(op);
-        uint64_t column = op & 0x3f;
+        uint64_t column = op >> 6 > ADVANCE ? op & 0x3f : 0;
         location += op >> 6 == ADVANCE ? op & 0x3f : 0;
         for (const char *first = operand; *operand; operand++) {
             traits->has_expressions |= *operand == 'e';
             if (*operand == 'r') {
                 uint64_t number = cursor_uleb(&in);
-                in.failed |= number >= REGISTER_COUNT;
+                bool is_subject =
+                    operand == first && op != DEFINE_CFA && op != CFA_REGISTER && op != CFA_SIGNED;
+                in.failed |= number >= (is_subject ? CFI_COLUMN_COUNT : REGISTER_COUNT);
                 traits->marks_root |= op == UNDEFINED && number == entry->return_column;
+                // arm64's longjmp says only that the frame is now its argument.
+                places_sp |= REGISTER_LINK >= 0 && op == DEFINE_CFA && number == REGISTER_RESULT;
+                places_return |= REGISTER_LINK >= 0 && places_sp;
                 column = operand == first ? number : column;
             } else if (*operand == 'n') {
                 skip_leb(&in);
@@ -104,6 +115,9 @@ static bool check(const struct frame_entry *entry, struct bytes instructions,
                 location += cursor_uint(&in, *operand - '0');
             }
         }
+        if (copy && !in.failed &&
+            (op == SIGNED || op == SIGNED_WITH_PC || column >= REGISTER_COUNT))
+            memset(copy + start, NOP, in.offset - start);
         traits->saves_result |= places_register(op) && column == REGISTER_RESULT;
         places_sp |= places_register(op) && column == REGISTER_SP;
         places_return |= places_register(op) && column == entry->return_column;
@@ -117,7 +131,13 @@ struct cfi_traits cfi_check(const struct frame_entry *entry)
 {
     struct cfi_traits traits = {.jumps_from = UINT64_MAX};
     traits.is_safe = entry->return_column < REGISTER_COUNT &&
-                     check(entry, entry->initial_instructions, &traits) &&
-                     check(entry, entry->instructions, &traits);
+                     check(entry, entry->initial_instructions, &traits, NULL) &&
+                     check(entry, entry->instructions, &traits, NULL);
     return traits;
+}
+
+void cfi_simplify(const struct frame_entry *entry, uint8_t *copy, size_t size)
+{
+    struct cfi_traits unused = {0};
+    check(entry, (struct bytes){copy, size}, &unused, copy);
 }

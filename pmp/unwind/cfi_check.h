@@ -9,6 +9,7 @@ struct cfi_traits {
     bool has_expressions; // a rule made from them may point back into them
     bool is_empty;        // it adds nothing to what it inherits
     bool has_rows;        // it tells one address of the function from another, as a compiler's does
+    bool has_epilogue;    // somewhere it gives a register back
     bool marks_root;      // somewhere it says that there is no return address
     bool saves_result; // it saves the register of a result, as libgcc does to pass on an exception
 
@@ -18,3 +19,6 @@ struct cfi_traits {
 };
 
 struct cfi_traits cfi_check(const struct frame_entry *entry);
+// In a copy of either list of instructions of a safe entry, blanks out what a walk has no use for
+// and libunwind may not know: vector registers, and whether the return address is signed.
+void cfi_simplify(const struct frame_entry *entry, uint8_t *copy, size_t size);

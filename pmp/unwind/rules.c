@@ -40,8 +40,10 @@ static void forget_file_rules(struct rules *rules, struct file_rules *file)
 {
     for (size_t i = 0; i < file->by_address.capacity; i++) {
         struct rule *rule = (struct rule *)file->by_address.entries[i].value;
-        if (rule)
+        if (rule) {
             free(rule->cfi);
+            free(rule->callers);
+        }
         free(rule);
     }
     rules->size -= file->size;
@@ -212,15 +214,27 @@ static struct rule rule_from_code(struct code_reader code, struct code_question 
         return rule;
     if (question.after_call && code_starts_thread(code, question.pc))
         return (struct rule){.kind = RULE_OUTERMOST};
-    // The prologue may be that of the function before, if that ends in a call. Its frame pointer
-    // would then skip a caller, whereas its size is odd by one word, and finds no return address.
-    struct frame_size size = code_frame_size_near(code, question.pc - question.after_call);
-    if (size.kind == FRAME_FIXED)
-        rule.layout = frame_layout_of_size(size.fp_above_sp + sizeof(uint64_t));
-    else
+    if (!code_layout_by_prologue(code, question, &rule.layout))
         rule = (struct rule){.kind = way == WAY_UNLINKED ? RULE_DEAD_END : RULE_NONE};
     rule.exits_with_result = question.after_call && code_exits_with_result(code, question.pc);
     return rule;
+}
+
+// For arm64, clang before 15 describes a frame only where it is whole. In a prologue the entry says
+// that nothing is saved yet, and in an epilogue that all is still there.
+static bool overrules_coarse_entry(struct code_reader code, const struct frame_entry *entry,
+                                   const void *cfi, struct code_question question,
+                                   struct frame_layout *layout)
+{
+    enum { LONGEST_EPILOGUE = 48 };
+    if (question.after_call)
+        return false;
+    question.function_start = entry->start;
+    if (cfi_rule_needs_link(cfi))
+        return code_way_has_layout(code_follow_to_return(code, question, layout)) ||
+               code_layout_by_prologue(code, question, layout);
+    question.budget = LONGEST_EPILOGUE;
+    return code_follow_to_return(code, question, layout) == WAY_STRAIGHT;
 }
 
 // Assembly often has an entry of one row, which says nothing or is true of the main part alone.
@@ -253,6 +267,13 @@ static struct rule rule_from_entry(struct rules *rules, const struct object *obj
     void *cfi = cfi_make_rule(rules->cfi, entry, question.pc - question.after_call);
     if (!cfi)
         return rule_from_code(code, question);
+    if (REGISTER_LINK >= 0 && traits.has_rows && !traits.has_epilogue && !traits.marks_root &&
+        !entry->is_signal_frame &&
+        overrules_coarse_entry(code, entry, cfi, question, &rule.layout)) {
+        free(cfi);
+        rule.relays_syscall = code_relays_syscall(code, entry->start, entry->end);
+        return rule;
+    }
     return (struct rule){.kind = RULE_CFI,
                          .cfi = cfi,
                          .leaves_signal = entry->is_signal_frame,
@@ -353,6 +374,21 @@ bool rules_layout_by_code(struct rules *rules, const struct mapping *mapping, ui
     rule->has_way = true;
     *layout = rule->layout;
     return code_way_has_layout(rule->way);
+}
+
+struct callers rules_callers(struct rules *rules, const struct mapping *mapping, uint64_t pc)
+{
+    struct rule *rule = rules_find(rules, mapping, pc, false);
+    if (!rule->callers) {
+        struct frame_entry entry = {0};
+        uint64_t elf_vaddr = pc - mapping->bias;
+        if (!find_entry(rules, mapping->object, elf_vaddr, &entry))
+            entry.start = entry.end = 0;
+        struct callers found =
+            callers_find(mapping->object->elf, elf_vaddr, entry.start, entry.end);
+        rule->callers = mem_copy(&found, sizeof(found));
+    }
+    return *rule->callers;
 }
 
 bool rules_may_return_to(struct rules *rules, const struct mapping *mapping, uint64_t pc,

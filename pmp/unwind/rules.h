@@ -4,6 +4,7 @@
 #include "pmp/arch/code.h"
 #include "pmp/runtime/runtimes.h"
 #include "pmp/symbol/debug_file.h"
+#include "pmp/unwind/callers.h"
 #include "pmp/unwind/cfi.h"
 
 enum rule_kind {
@@ -33,6 +34,7 @@ struct rule {
     struct frame_size size;
     bool has_way; // for RULE_CFI: the code has been followed too, to `way` and `layout`
     enum code_way way;
+    struct callers *callers; // once they have been looked for
 };
 
 struct rule rule_from_runtime(struct runtime_step step);
@@ -65,6 +67,8 @@ struct frame_size rules_frame_size(struct rules *rules, const struct mapping *ma
 // What the code itself says of that same frame, whose rule is RULE_CFI. False if it says nothing.
 bool rules_layout_by_code(struct rules *rules, const struct mapping *mapping, uint64_t pc,
                           bool is_return, struct frame_layout *layout);
+// The calls that can have led to an innermost frame.
+struct callers rules_callers(struct rules *rules, const struct mapping *mapping, uint64_t pc);
 // False if the call before `return_addr`, in the same mapping, cannot have led to that frame.
 bool rules_may_return_to(struct rules *rules, const struct mapping *mapping, uint64_t pc,
                          uint64_t return_addr);

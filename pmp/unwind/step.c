@@ -6,9 +6,17 @@ static bool end_as(struct walk *walk, enum stack_end end)
     return false;
 }
 
-// In generated code any address may be one, since interpreters push some that follow no call.
-static bool may_be_return_address(const struct walk *walk, uint64_t value)
+static uint64_t plain(const struct walk *walk, uint64_t word)
 {
+    const mapping_list *mappings = &walk->space->mappings;
+    uint64_t highest = mappings->len ? vec_last(mappings)->start : 0;
+    return frame_plain_address(word, highest | walk->space->start.random_addr | walk->sp);
+}
+
+// In generated code any address may be one, since interpreters push some that follow no call.
+static bool may_be_return_address(const struct walk *walk, uint64_t word)
+{
+    uint64_t value = plain(walk, word);
     const struct mapping *mapping = address_space_find(walk->space, value - 1);
     if (!mapping || !mapping->has_bias)
         return mapping;
@@ -16,10 +24,11 @@ static bool may_be_return_address(const struct walk *walk, uint64_t value)
     return rule->follows_call || rule->leaves_signal || rule->kind == RULE_OUTERMOST;
 }
 
-static bool is_return_address(struct walk *walk, uint64_t pc)
+static bool is_return_address(struct walk *walk, uint64_t word)
 {
-    if (may_be_return_address(walk, pc))
+    if (may_be_return_address(walk, word))
         return true;
+    uint64_t pc = plain(walk, word);
     if (!walk->unmapped_pc && !address_space_find(walk->space, pc - 1))
         walk->unmapped_pc = pc - 1;
     return false;
@@ -46,8 +55,9 @@ static struct registers registers_here(const struct walk *walk)
     for (size_t i = 0; i < ARRAY_LEN(kept); i++)
         if (cfi_register(walk->cfi, kept[i], &value))
             registers_set(&here, kept[i], value);
-    if (!walk->is_return && cfi_register(walk->cfi, REGISTER_REALIGNS, &value))
-        registers_set(&here, REGISTER_REALIGNS, value);
+    if (cfi_register(walk->cfi, REGISTER_LINK, &value) ||
+        (!walk->is_return && cfi_register(walk->cfi, REGISTER_INNERMOST, &value)))
+        registers_set(&here, REGISTER_INNERMOST, value);
     return here;
 }
 
@@ -69,8 +79,9 @@ static bool derive_fp(struct walk *walk, struct registers *here)
 static void restart_at(struct walk *walk, const struct registers *registers, bool is_return)
 {
     cfi_start(walk->cfi, registers, walk->memory);
-    walk->pc = registers->value[REGISTER_PC];
     walk->sp = registers->value[REGISTER_SP];
+    walk->pc =
+        is_return ? plain(walk, registers->value[REGISTER_PC]) : registers->value[REGISTER_PC];
     walk->is_return = is_return;
 }
 
@@ -80,6 +91,13 @@ static bool may_be_own_return(const struct walk *walk, uint64_t return_addr)
 {
     return address_space_find(walk->space, return_addr - 1) != walk->mapping ||
            rules_may_return_to(walk->rules, walk->mapping, walk->pc, return_addr);
+}
+
+// The dynamic loader's entry code has no unwind entry, and no frame. Where there is a link
+// register, musl's clears that and jumps on.
+static bool is_initial_sp(const struct walk *walk, uint64_t sp)
+{
+    return walk->space->start.initial_sp - sp <= 16;
 }
 
 static bool step_by_layout_rule(struct walk *walk, struct rule rule)
@@ -92,8 +110,11 @@ static bool step_by_layout_rule(struct walk *walk, struct rule rule)
     enum frame_step step = frame_step(&layout, &here, rule.switches_stack, stack_of(walk), &caller);
     if (step == FRAME_UNREADABLE)
         return end_as(walk, STACK_UNREADABLE);
+    if (step == FRAME_STEPPED && REGISTER_LINK >= 0 && !plain(walk, caller.value[REGISTER_PC]) &&
+        is_initial_sp(walk, caller.value[REGISTER_SP]))
+        return end_as(walk, STACK_COMPLETE);
     if (step != FRAME_STEPPED || !is_return_address(walk, caller.value[REGISTER_PC]) ||
-        (rule.may_have_run_on && !may_be_own_return(walk, caller.value[REGISTER_PC])))
+        (rule.may_have_run_on && !may_be_own_return(walk, plain(walk, caller.value[REGISTER_PC]))))
         return end_as(walk, STACK_NO_UNWIND_INFO);
     restart_at(walk, &caller, true);
     return true;
@@ -104,14 +125,24 @@ static bool step_by_layout(struct walk *walk, struct frame_layout layout)
     return step_by_layout_rule(walk, (struct rule){.kind = RULE_LAYOUT, .layout = layout});
 }
 
-// A call through a bad pointer faults before anything but its return address is on the stack.
+// Where the frame would return to if it had just been called.
+static bool find_fresh_return(const struct walk *walk, uint64_t *addr)
+{
+    struct frame_layout layout = frame_layout_of_size(0);
+    struct registers here = registers_here(walk), caller;
+    if (frame_step(&layout, &here, false, stack_of(walk), &caller) != FRAME_STEPPED)
+        return false;
+    *addr = plain(walk, caller.value[REGISTER_PC]);
+    return true;
+}
+
+// A call through a bad pointer faults before it has a frame.
 static void step_out_of_bad_call(struct walk *walk)
 {
     uint64_t top;
     struct code_reader code = target_code(walk->target);
-    if (stack_memory_read(walk->memory, walk->sp, &top) &&
-        address_space_find(walk->space, top - 1) && code_follows_call(code, top) &&
-        code_call_may_reach(code, top, walk->pc))
+    if (find_fresh_return(walk, &top) && address_space_find(walk->space, top - 1) &&
+        code_follows_call(code, top) && code_call_may_reach(code, top, walk->pc))
         step_by_layout(walk, frame_layout_of_size(0));
 }
 
@@ -172,7 +203,8 @@ static bool step_despite_table(struct walk *walk, enum stack_end by_table)
 static bool step_by_cfi(struct walk *walk, struct rule rule)
 {
     struct cfi *cfi = walk->cfi;
-    bool lacks_red_zone = !walk->is_return && walk->memory->copy.addr == walk->sp;
+    bool lacks_red_zone =
+        RED_ZONE_SIZE > 0 && !walk->is_return && walk->memory->copy.addr == walk->sp;
     struct registers innermost = lacks_red_zone ? registers_here(walk) : (struct registers){0};
     enum cfi_result result = cfi_apply(cfi, rule.cfi);
     if (result == CFI_NEEDS_FP) {
@@ -206,16 +238,10 @@ static bool step_by_cfi(struct walk *walk, struct rule rule)
         return step_despite_table(walk, STACK_NO_UNWIND_INFO);
     if (lacks_red_zone)
         recover_popped_registers(walk, &innermost);
-    walk->pc = pc;
+    walk->pc = rule.leaves_signal ? pc : plain(walk, pc);
     walk->sp = sp;
     walk->is_return = !rule.leaves_signal;
     return true;
-}
-
-// The dynamic loader's entry code has no unwind entry, and no frame.
-static bool is_at_initial_sp(const struct walk *walk)
-{
-    return walk->space->start.initial_sp - walk->sp <= 16;
 }
 
 // musl has no tables, and the functions that call main and a thread's own never return. A program's
@@ -295,16 +321,31 @@ static bool step_by_frame_pointer(struct walk *walk)
     uint64_t fp;
     if (!cfi_register(walk->cfi, REGISTER_FP, &fp))
         return end_as(walk, walk->mapping->has_bias ? walk->end : STACK_NEEDS_REGISTERS);
+    // There the frame pointer does not show where a compiler's frame ends.
+    if (REGISTER_LINK >= 0 && walk->mapping->has_bias && !runtimes_link_frames(walk->space))
+        return false;
     return passes_no_return_address(walk, fp) && !returns_from_elsewhere(walk, fp) &&
            step_by_layout(walk, frame_pointer_layout);
+}
+
+// A function that has made its frame leaves in the link register either the address that it has
+// saved, or one from a call of its own.
+static bool is_spent_link(const struct walk *walk, uint64_t link)
+{
+    struct code_reader code = target_code(walk->target);
+    struct registers here = registers_here(walk), caller;
+    return (frame_step(&frame_pointer_layout, &here, false, stack_of(walk), &caller) ==
+                FRAME_STEPPED &&
+            plain(walk, caller.value[REGISTER_PC]) == link) ||
+           code_flows_to(code, link, walk->pc, 0) || !code_call_may_reach(code, link, walk->pc);
 }
 
 // Such code may be about to call a helper that builds its frame, as V8's baseline code does.
 static bool may_be_just_called(const struct walk *walk)
 {
     uint64_t top;
-    return !walk->is_return && stack_memory_read(walk->memory, walk->sp, &top) &&
-           may_be_return_address(walk, top);
+    return !walk->is_return && find_fresh_return(walk, &top) && may_be_return_address(walk, top) &&
+           (REGISTER_LINK < 0 || !is_spent_link(walk, top));
 }
 
 // Interrupted code may also have its return address in a register, where no search finds it.
@@ -332,7 +373,9 @@ static bool step_without_rule(struct walk *walk)
     if (!walk->is_return && may_lack_its_frame(walk))
         return end_as(walk, STACK_NO_UNWIND_INFO);
     struct frame_layout layout;
-    if (step_by_frame_pointer(walk) ||
+    // No search of the stack would find a return address that is in the link register.
+    bool may_skip_caller = REGISTER_LINK >= 0 && may_be_just_called(walk);
+    if ((!may_skip_caller && step_by_frame_pointer(walk)) ||
         (code_way_has_layout(follow_generated_code(walk, &layout)) &&
          step_by_layout(walk, layout)) ||
         step_by_runtime(walk, TURN_LAST))
@@ -344,6 +387,7 @@ static bool step_without_rule(struct walk *walk)
 void step_start(struct walk *walk, const struct registers *registers)
 {
     walk->mapping = NULL;
+    walk->first = registers;
     restart_at(walk, registers, false);
     if (registers->has_bad_pc)
         step_out_of_bad_call(walk);
@@ -359,7 +403,7 @@ struct rule step_rule(const struct walk *walk)
 static bool step_natively(struct walk *walk, struct rule rule)
 {
     // The frames of a function or two that the entry code has called can lie as close.
-    if (rule.kind != RULE_CFI && is_at_initial_sp(walk))
+    if (rule.kind != RULE_CFI && is_initial_sp(walk, walk->sp))
         return (rule.kind == RULE_LAYOUT && follow(walk, rule)) || end_as(walk, STACK_COMPLETE);
     if (rule.exits_with_result && is_musls_outermost(walk))
         return end_as(walk, STACK_COMPLETE);
@@ -368,11 +412,65 @@ static bool step_natively(struct walk *walk, struct rule rule)
     bool has_other_ways =
         rule.kind == RULE_NONE ||
         (rule.kind == RULE_LAYOUT && frame_layout_base(&rule.layout) != REGISTER_FP);
-    return has_other_ways && step_without_rule(walk);
+    return has_other_ways && (rule.kind == RULE_NONE || walk->end != STACK_COMPLETE) &&
+           step_without_rule(walk);
+}
+
+static bool needs_link(struct rule rule)
+{
+    return rule.kind == RULE_CFI
+               ? cfi_rule_needs_link(rule.cfi)
+               : rule.kind == RULE_LAYOUT && frame_layout_needs_link(&rule.layout);
+}
+
+// Whether the stack shows that the frame was not called from the place in its link register: that
+// caller's own return address is then none, or follows a call of some other function.
+static bool is_refuted(struct walk trial, const struct registers *here)
+{
+    struct mapping *own = trial.mapping;
+    restart_at(&trial, here, false);
+    if (!follow(&trial, step_rule(&trial)))
+        return false;
+    uint64_t caller_pc = trial.pc;
+    struct rule rule = step_rule(&trial);
+    if ((rule.kind != RULE_CFI && rule.kind != RULE_LAYOUT) || rule.switches_stack)
+        return false;
+    if (!follow(&trial, rule))
+        return trial.end == STACK_NO_UNWIND_INFO;
+    return address_space_find(trial.space, trial.pc - 1) == own &&
+           !rules_may_return_to(trial.rules, own, caller_pc, trial.pc);
+}
+
+// /proc does not show a blocked thread's link register. If the file lists every call of the
+// function, the true one is among them, and it is known once all others have been ruled out.
+static bool derive_link(struct walk *walk)
+{
+    struct callers callers = rules_callers(walk->rules, walk->mapping, walk->pc);
+    struct registers here = *walk->first;
+    uint64_t link = 0;
+    size_t left = 0;
+    for (size_t i = 0; i < callers.count && left < 2; i++) {
+        registers_set_link(&here, walk->mapping->bias + callers.return_vaddrs[i]);
+        if (!is_refuted(*walk, &here) && !left++)
+            registers_link(&here, &link);
+    }
+    registers_set_link(&here, link);
+    restart_at(walk, left == 1 ? &here : walk->first, false);
+    return left == 1;
 }
 
 bool step_to_caller(struct walk *walk, struct rule rule)
 {
+    uint64_t link;
+    if (needs_link(rule) && !cfi_register(walk->cfi, REGISTER_LINK, &link)) {
+        // A frame that has made a call has lost it.
+        if (walk->is_return || walk->sp != walk->first->value[REGISTER_SP])
+            rule.kind = RULE_DEAD_END;
+        else if (derive_link(walk))
+            rule = step_rule(walk);
+        else
+            return end_as(walk, STACK_NEEDS_REGISTERS);
+    }
     static const enum stack_end ends[] = {[LANGUAGE_AT_ROOT] = STACK_COMPLETE,
                                           [LANGUAGE_DEAD_END] = STACK_NO_UNWIND_INFO,
                                           [LANGUAGE_UNREADABLE] = STACK_UNREADABLE,

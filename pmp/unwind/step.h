@@ -19,6 +19,7 @@ struct walk {
     struct stack_memory *memory;
     struct language_frames *languages;
 
+    const struct registers *first; // of the innermost frame
     uint64_t pc, sp;
     bool is_return;          // `pc` is a return address, not where the thread was interrupted
     struct mapping *mapping; // of `pc`; the caller of step_to_caller finds it

@@ -9,9 +9,9 @@ import subprocess
 from pathlib import Path
 from typing import NamedTuple
 
-from harness import BUILD, PMP, TARGETS, assert_unharmed, parse_folded, pmp, run
+from harness import BUILD, CPU, PMP, TARGETS, assert_unharmed, parse_folded, pmp, run
 
-LIBC = Path("/lib/x86_64-linux-gnu/libc.so.6")
+LIBC = Path(f"/lib/{CPU}-linux-gnu/libc.so.6")
 
 
 class Frame(NamedTuple):

@@ -1,9 +1,8 @@
 """What the tests of pmp dump share."""
 import json
 import subprocess
-from pathlib import Path
 
-from harness import TARGETS, pmp, run, thread_statuses, wait_until
+from harness import TARGETS, is_in_call, pmp, run, thread_statuses, wait_until
 
 
 def settle(*pids, threads=1, in_d_state=0):
@@ -26,8 +25,8 @@ def settle(*pids, threads=1, in_d_state=0):
 def settle_with_child(pid):
     """Waits until the process has forked, and both wait on a futex. Returns the child."""
     child, = wait_until(lambda: children(pid), "it forks")
-    wait_until(lambda: all(Path(f"/proc/{each}/syscall").read_text().startswith("202 ")
-                           for each in (pid, child)), "both wait on a futex")
+    wait_until(lambda: all(is_in_call(each, "futex") for each in (pid, child)),
+               "both wait on a futex")
     settle(pid, child, threads=2)
     return child
 

@@ -19,6 +19,11 @@ BUILD = ROOT / os.environ.get("BUILD", "build")
 PMP = os.environ.get("PMP", str(BUILD / "bin/pmp"))
 TARGETS = ROOT / "tests/targets"
 CONDA_BIN = ROOT / ".tools/programs/bin"
+CPU = os.uname().machine
+# On arm64 this signs return addresses.
+PROTECTED = "-fcf-protection" if CPU == "x86_64" else "-mbranch-protection=standard"
+# arm64 has no such call, so libc jumps to the other.
+EPOLL_WAIT = "epoll_wait" if CPU == "x86_64" else "epoll_pwait"
 FLAMEGRAPH = "/usr/share/perl5/Devel/NYTProf/flamegraph.pl"
 
 # No test may ask a debug server that it did not start.
@@ -59,11 +64,27 @@ def build(source, *flags, compiler="gcc"):
     with open(folder.with_suffix(".state"), "a") as state:
         fcntl.flock(state, fcntl.LOCK_EX)
         if not os.fstat(state.fileno()).st_size:
+            # libgcc's atomic operations need glibc.
+            if (CPU, compiler) == ("aarch64", "musl-gcc"):
+                flags += ("-mno-outline-atomics",)
             # clang leaves split DWARF in its working folder, wherever the program goes.
             run(compiler, "-O2", "-g", "-pthread", "-D_GNU_SOURCE", f"-I{ROOT}", TARGETS / source,
                 *flags, "-o", program, cwd=folder)
             state.write("built\n")
     return program
+
+
+def call_number(name):
+    """Of a system call, on this CPU."""
+    x86_64, arm64 = dict(read=(0, 63), write=(1, 64), flock=(73, 32), wait4=(61, 260),
+                         futex=(202, 98), vfork=(58, 220), restart_syscall=(219, 128))[name]
+    return x86_64 if CPU == "x86_64" else arm64
+
+
+def is_in_call(task, name, first_argument=""):
+    """Whether /proc/TASK shows a thread that waits in that system call."""
+    shown = Path("/proc", str(task), "syscall").read_text()
+    return shown.startswith(f"{call_number(name)} {first_argument}")
 
 
 def without_relays(text):

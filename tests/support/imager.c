@@ -5,6 +5,7 @@
 
 #include <stdio.h>
 #include <sys/ptrace.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 
 static struct live_target live;
@@ -26,11 +27,13 @@ static struct image_thread hold(pid_t tid)
 {
     kernel_registers set = {0};
     if (ptrace(PTRACE_SEIZE, tid, NULL, NULL) || ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) ||
-        waitpid(tid, NULL, __WALL) != tid || ptrace(PTRACE_GETREGS, tid, NULL, &set)) {
+        waitpid(tid, NULL, __WALL) != tid ||
+        ptrace(PTRACE_GETREGSET, tid, (long)NT_PRSTATUS, &(struct iovec){&set, sizeof(set)})) {
         perror("imager: cannot stop a thread");
         exit(1);
     }
-    return (struct image_thread){cpu_state_decode(&set, sizeof(set)).registers, tid};
+    return (struct image_thread){
+        cpu_state_decode(&set, sizeof(set), (struct cpu_extras){0}).registers, tid};
 }
 
 static int compare_addrs(const void *a, const void *b)

@@ -6,11 +6,11 @@
 #include "pmp/target/live.h"
 #include "pmp/trace/perf_timer.h"
 #include "pmp/unwind/unwinder.h"
+#include "tests/support/single_step.h"
 
 #include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
-#include <sys/ptrace.h>
 #include <sys/wait.h>
 
 enum { LONGEST_INSTRUCTION = 15 };
@@ -52,9 +52,9 @@ static uint64_t walk(struct stepper *it, pid_t tid)
 {
     static uint8_t copy[SNAPSHOT_STACK_SIZE];
     const struct target *target = &it->live.target;
-    kernel_registers set = {0};
-    ptrace(PTRACE_GETREGS, tid, NULL, &set);
-    struct registers registers = cpu_state_decode(&set, sizeof(set)).registers;
+    kernel_registers set = read_register_set(tid);
+    struct registers registers =
+        cpu_state_decode(&set, sizeof(set), (struct cpu_extras){0}).registers;
     uint64_t sp = registers.value[REGISTER_SP], pc = registers.value[REGISTER_PC], top;
     struct stack_memory memory;
     struct stack_copy copied = {sp, {copy, target_read(target, sp, copy, sizeof(copy))}};
@@ -68,7 +68,8 @@ static uint64_t walk(struct stepper *it, pid_t tid)
     count_stack(it, stack, pc);
     const struct stack_frame *leaf = stack->frames.len ? stack->frames.data : NULL;
     bool is_native = leaf && !leaf->named && *leaf->object->path == '/';
-    memcpy(&top, copy, sizeof(top));
+    if (!registers_link(&registers, &top))
+        memcpy(&top, copy, sizeof(top));
     bool was_called = it->last_pc && top - it->last_pc <= LONGEST_INSTRUCTION;
     it->last_pc = is_native ? 0 : pc;
     unwinder_catch_up(it->unwinder);
@@ -89,12 +90,13 @@ static bool run_to_trap(pid_t tid, enum __ptrace_request how)
 // Where the machine has no breakpoints, it steps through the call.
 static bool pass_over_call(pid_t tid, uint64_t return_addr)
 {
+#ifdef __x86_64__
     // Code that saves and restores the flags during a step has made the trap flag its own.
     enum { TRAP_FLAG = 0x100 };
-    kernel_registers set = {0};
-    ptrace(PTRACE_GETREGS, tid, NULL, &set);
+    kernel_registers set = read_register_set(tid);
     set.eflags &= ~TRAP_FLAG;
-    ptrace(PTRACE_SETREGS, tid, NULL, &set);
+    write_register_set(tid, set);
+#endif
 
     struct perf_timer breakpoint;
     bool is_set = !perf_timer_open_breakpoint(&breakpoint, tid, SIGTRAP, return_addr, 0) &&
@@ -108,6 +110,7 @@ static bool pass_over_call(pid_t tid, uint64_t return_addr)
 static long step(struct stepper *it, pid_t tid, long steps)
 {
     for (; steps > 0; steps--) {
+        pass_exclusive_store(tid);
         uint64_t return_addr = walk(it, tid);
         if (!(return_addr ? pass_over_call(tid, return_addr) : run_to_trap(tid, PTRACE_SINGLESTEP)))
             break;

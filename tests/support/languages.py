@@ -89,7 +89,7 @@ def each_runtime(*patterns):
     """Runs a test with `runtime` set to each of those whose names start so."""
     return pytest.mark.parametrize("runtime", [
         pytest.param(Runtime(name, not packages), id=name,
-                     marks=[pytest.mark.full, *[pytest.mark.runtimes] * (when == "runtimes")])
+                     marks=[pytest.mark.full, getattr(pytest.mark, when)])
         for name, when, *packages in rows() if not patterns or name.startswith(patterns)])
 
 

@@ -3,16 +3,16 @@
 // walk that is wrong, and then the totals.
 #include "pmp/target/live.h"
 #include "pmp/unwind/unwinder.h"
+#include "tests/support/single_step.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/param.h>
-#include <sys/ptrace.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 struct call {
-    uint64_t slot, return_addr;
+    uint64_t sp, return_addr; // both as the caller has them afterwards
 };
 
 struct stepper {
@@ -28,14 +28,26 @@ struct stepper {
 static void note_step(struct stepper *it, const struct registers *before,
                       const struct registers *after)
 {
-    enum { LONGEST_INSTRUCTION = 15 };
     uint64_t sp = after->value[REGISTER_SP], pc = before->value[REGISTER_PC], word;
-    while (it->calls.len && vec_last(&it->calls)->slot < sp)
+#ifdef __aarch64__
+    // A longjmp lands elsewhere, but in the frame of a call that was made.
+    const uint32_t ret = 0xd65f03c0, br_x30 = 0xd61f03c0;
+    uint32_t instruction = 0;
+    target_read(&it->live.target, pc, &instruction, sizeof(instruction));
+    while ((instruction == ret || instruction == br_x30) && it->calls.len &&
+           vec_last(&it->calls)->sp <= sp)
+        it->calls.len--;
+    if (registers_link(after, &word) && word == pc + 4 && after->value[REGISTER_PC] != word)
+        vec_push(&it->calls, (struct call){sp, word});
+#else
+    enum { LONGEST_INSTRUCTION = 15 };
+    while (it->calls.len && vec_last(&it->calls)->sp - sizeof(word) < sp)
         it->calls.len--;
     if (sp + sizeof(word) == before->value[REGISTER_SP] &&
         target_read(&it->live.target, sp, &word, sizeof(word)) == sizeof(word) && word > pc &&
         word <= pc + LONGEST_INSTRUCTION)
-        vec_push(&it->calls, (struct call){sp, word});
+        vec_push(&it->calls, (struct call){sp + sizeof(word), word});
+#endif
 }
 
 static bool is_inner_part(const struct stepper *it, const struct stack *stack)
@@ -46,8 +58,7 @@ static bool is_inner_part(const struct stepper *it, const struct stack *stack)
         const struct call *call = &it->calls.data[it->calls.len - depth];
         const struct stack_frame *frame = &stack->frames.data[depth];
         // Files are loaded at whole pages.
-        if (frame->sp != call->slot + sizeof(uint64_t) ||
-            (call->return_addr - 1 - frame->address) % it->space.page_size)
+        if (frame->sp != call->sp || (call->return_addr - 1 - frame->address) % it->space.page_size)
             return false;
     }
     return true;
@@ -95,11 +106,15 @@ static void compare_both_ways(struct stepper *it, const struct registers *regist
     compare(it, registers, &memory);
 }
 
-static struct registers read_registers(pid_t pid)
+static struct registers read_registers(const struct live_target *live)
 {
-    kernel_registers set = {0};
-    ptrace(PTRACE_GETREGS, pid, NULL, &set);
-    return cpu_state_decode(&set, sizeof(set)).registers;
+    pid_t pid = live->tid;
+    struct code_reader memory = target_code(&live->target);
+    kernel_registers set = read_register_set(pid);
+    struct registers registers =
+        cpu_state_decode(&set, sizeof(set), (struct cpu_extras){0}).registers;
+    registers.in_syscall |= code_follows_syscall(memory, registers.value[REGISTER_PC]);
+    return registers;
 }
 
 // Returns its wait status.
@@ -108,7 +123,8 @@ static int step_to_the_end(struct stepper *it, pid_t pid)
     struct registers before = {0};
     int status = -1;
     while (waitpid(pid, &status, 0) == pid && WIFSTOPPED(status) && WSTOPSIG(status) == SIGTRAP) {
-        struct registers now = read_registers(pid);
+        pass_exclusive_store(pid);
+        struct registers now = read_registers(&it->live);
         if (!before.known || now.in_syscall)
             address_space_update(&it->space, &it->live.target, SPACE_OTHER_PROGRAM);
         note_step(it, &before, &now);

@@ -122,6 +122,8 @@ FRAME void *worker(void *way)
 int main(int argc, char **argv)
 {
     CHECK(argc == 2);
+    // So that what lies just above the thread's stack is nothing that matters.
+    CHECK(mmap(NULL, 1 << 20, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED);
     pthread_join(start_thread_with(worker, argv[1]), NULL);
     return 0;
 }

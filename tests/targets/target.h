@@ -23,6 +23,13 @@
 #define FRAME __attribute__((noipa, optimize("no-optimize-sibling-calls"), unused)) static
 #endif
 
+// Assembly, or any other text that differs between CPUs.
+#ifdef __aarch64__
+#define BY_CPU(x86_64, arm64) arm64
+#else
+#define BY_CPU(x86_64, arm64) x86_64
+#endif
+
 #define CHECK(condition)                                                                      \
     do {                                                                                      \
         if (!(condition)) {                                                                   \

@@ -168,7 +168,7 @@ FRAME void in_child(void)
 static int rest_without_exec(void *unused)
 {
     (void)unused;
-    return (int)syscall(SYS_pause);
+    return (int)syscall(BY_CPU(SYS_pause, SYS_ppoll), 0, 0, 0, 0);
 }
 
 // The parent of a vfork is in D state.

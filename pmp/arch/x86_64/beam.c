@@ -1,23 +1,15 @@
 #include "pmp/arch/beam.h"
 
-#include "collapse/base/hash.h"
-#include "collapse/base/memory.h"
-#include "pmp/arch/x86_64/instruction.h"
+#include "pmp/arch/instruction.h"
 
 // It points to the scheduler's state, which lies on the thread's stack just above all calls.
 const int beam_marker_register = 3;
-const int beam_process_register = 13;
+const int beam_process_register = 13, beam_stack_register = REGISTER_SP;
 
 bool beam_is_on_threads_stack(const struct registers *frame)
 {
     enum { NEARBY = 1024 };
     return frame->value[beam_marker_register] - frame->value[REGISTER_SP] + NEARBY < 2 * NEARBY;
-}
-
-static bool moves_sp_by_value(struct instruction instruction)
-{
-    return instruction.kind == INSTRUCTION_MOVE && instruction.destination == RSP &&
-           instruction.source == RSP;
 }
 
 static struct beam_saved_sp saved_sp_of(struct instruction restoring)
@@ -49,32 +41,8 @@ struct beam_saved_sp beam_find_saved_sp(struct code_reader code, uint64_t pc)
     return (struct beam_saved_sp){0};
 }
 
-// One pass is enough, since a jump backwards leads to code that has been reached before.
-int32_t beam_fresh_frame_size(struct code_reader code, uint64_t start, uint64_t addr)
+enum beam_exit beam_find_exit(struct code_reader code, uint64_t pc, bool is_return, bool is_stub)
 {
-    enum { LONGEST_FUNCTION = 1 << 16, LARGEST_FRAME = 1 << 14, WORD = 8 };
-    struct code_window window = {.reader = code};
-    CLEANUP(int_map_deinit) struct int_map at_targets = {0}; // one more than the size
-    int64_t size = 0;
-    for (uint64_t pc = start; addr - start < LONGEST_FUNCTION;) {
-        uint64_t by_jump = int_map_get(&at_targets, pc);
-        size = by_jump ? (int64_t)by_jump - 1 : size;
-        struct instruction next = instruction_decode(code_window_at(&window, pc));
-        if (next.kind == INSTRUCTION_INVALID)
-            break;
-        pc += next.size;
-        if (pc > addr)
-            return (int32_t)size;
-        if ((next.kind == INSTRUCTION_JUMP || next.kind == INSTRUCTION_BRANCH) && size)
-            int_map_set(&at_targets, pc + next.value, size + 1);
-        size += moves_sp_by_value(next)         ? -next.value
-                : next.kind == INSTRUCTION_PUSH ? WORD
-                : next.kind == INSTRUCTION_POP  ? -WORD
-                                                : 0;
-        // A call may never return, and then other code follows it.
-        if (size < 0 || size > LARGEST_FRAME || next.kind == INSTRUCTION_LEAVE ||
-            !(instruction_runs_on(next) || next.kind == INSTRUCTION_BRANCH))
-            size = 0;
-    }
-    return 0;
+    (void)code, (void)pc, (void)is_return, (void)is_stub;
+    return EXIT_BY_STACK;
 }

@@ -1,6 +1,6 @@
 #include "pmp/arch/glibc_sleep.h"
 
-#include "pmp/arch/x86_64/instruction.h"
+#include "pmp/arch/instruction.h"
 
 #include <string.h>
 
@@ -52,8 +52,10 @@ static bool is_in_loop(struct code_reader memory, struct caller caller, uint64_t
 }
 
 // The return address lies between the two. It cannot be a stale one, since the loop is never left.
-bool glibc_sleeps_for_good(struct code_reader memory, uint64_t sp, uint64_t futex_addr)
+bool glibc_sleeps_for_good(struct code_reader memory, uint64_t sp, uint64_t futex_addr,
+                           uint64_t link)
 {
+    (void)link;
     uint64_t words[48], size = futex_addr - sp;
     if (size > sizeof(words) || memory.read(memory.context, sp, words, size) != size)
         return false;

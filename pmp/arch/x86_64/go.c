@@ -1,8 +1,34 @@
 #include "pmp/arch/go.h"
 
-#include "pmp/arch/x86_64/instruction.h"
+#include "pmp/arch/instruction.h"
 
 const int go_goroutine_register = 14;
+const unsigned go_instruction_unit = 1;
+const uint32_t go_injected_size = 0, go_callback_link_at = 0;
+
+struct frame_layout go_frame_layout(int32_t size)
+{
+    return frame_layout_of_size(size);
+}
+
+struct go_frame_shape go_frame_shape(uint32_t size)
+{
+    return (struct go_frame_shape){false, size, size + sizeof(uint64_t)};
+}
+
+// Only a function that has a frame has set its frame pointer.
+bool go_function_layout(const char *name, int32_t size, bool writes_sp, struct frame_layout *layout)
+{
+    (void)name;
+    *layout = writes_sp ? frame_pointer_layout : go_frame_layout(size);
+    return !writes_sp || size > 0;
+}
+
+bool go_clock_is_in_frame(const struct registers *frame, int32_t size)
+{
+    (void)frame, (void)size;
+    return false;
+}
 
 size_t go_loaded_variables(struct bytes function, uint64_t start, uint64_t *addrs, size_t most)
 {

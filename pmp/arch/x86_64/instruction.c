@@ -1,4 +1,4 @@
-#include "pmp/arch/x86_64/instruction.h"
+#include "pmp/arch/instruction.h"
 
 // What follows each opcode, sixteen to a row:
 //   .  nothing        m  ModRM              b  8-bit immediate    B  ModRM and one
@@ -310,14 +310,11 @@ bool instruction_writes(struct instruction instruction, int number)
     }
 }
 
-struct bytes code_window_at(struct code_window *window, uint64_t pc)
+bool instruction_writes_argument(struct instruction instruction)
 {
-    uint64_t into = pc - window->addr;
-    if (into > window->size || window->size - into < MAX_INSTRUCTION_SIZE) {
-        window->addr = pc;
-        window->size =
-            window->reader.read(window->reader.context, pc, window->bytes, sizeof(window->bytes));
-        into = 0;
-    }
-    return (struct bytes){window->bytes + into, window->size - into};
+    static const int arguments[] = {RDI, RSI, RDX, RCX, R8, R9};
+    bool writes = false;
+    for (size_t i = 0; i < sizeof(arguments) / sizeof(*arguments); i++)
+        writes |= instruction_writes(instruction, arguments[i]);
+    return writes;
 }

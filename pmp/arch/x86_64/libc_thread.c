@@ -44,6 +44,11 @@ bool libc_thread_at(struct code_reader memory, uint64_t addr, pid_t *inner_tid)
     return true;
 }
 
+bool libc_thread_of_pointer(struct code_reader memory, uint64_t thread_pointer, pid_t *inner_tid)
+{
+    return libc_thread_at(memory, thread_pointer, inner_tid);
+}
+
 // The futex is the tid, or since glibc 2.43 a later field.
 bool glibc_thread_joined_at(struct code_reader memory, uint64_t futex_addr, pid_t *inner_tid)
 {

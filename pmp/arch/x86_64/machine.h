@@ -10,10 +10,18 @@ enum { MACHINE_IN_ELF = 62 };
 // DWARF's numbers, which are also libunwind's.
 enum { REGISTER_FP = 6, REGISTER_SP = 7, REGISTER_PC = 16, REGISTER_COUNT = 17 };
 
+// Unwind tables speak of no others.
+enum { CFI_COLUMN_COUNT = REGISTER_COUNT };
+
 // A function may keep live data this far below the stack pointer.
 enum { RED_ZONE_SIZE = 128 };
 
-enum { SYSCALL_INSTRUCTION_SIZE = 2 };
+enum { SYSCALL_INSTRUCTION_SIZE = 2, BREAKPOINT_SIZE = 8 };
+
+// At a stop, the kernel still knows the call that the thread was in.
+enum { MACHINE_FORGETS_CALL = false };
+// The register set that holds the thread pointer, if the main one does not.
+enum { THREAD_POINTER_NOTE = 0 };
 
 // The content of an NT_PRSTATUS register set.
 typedef struct user_regs_struct kernel_registers;
@@ -23,21 +31,11 @@ typedef struct user_regs_struct kernel_registers;
     {                                  \
         REGISTER_FP, 3, 12, 13, 14, 15 \
     }
-// One more may lead to the caller, in the innermost frame.
-enum { REGISTER_REALIGNS = 10 };
+// One more may lead to the caller, in the innermost frame: gcc keeps the caller's stack pointer
+// there while it realigns a frame.
+enum { REGISTER_INNERMOST = 10 };
+// A call leaves its return address on the stack, and in no register.
+enum { REGISTER_LINK = -1, CALL_PUSHES = 8 };
 // The one in which a function returns a number.
 enum { REGISTER_RESULT = 0 };
-enum { KEPT_COUNT = 6, MOST_LOADS = 2 };
-
-// A value that follows from a frame's registers: start with the base plus the first offset, and for
-// each load take the word at that address plus the next offset. All zeros is unknown.
-struct frame_value {
-    bool is_known;
-    uint8_t base, loads;
-    int32_t offsets[MOST_LOADS + 1];
-};
-
-// The caller's registers.
-struct frame_layout {
-    struct frame_value pc, sp, kept[KEPT_COUNT];
-};
+enum { KEPT_COUNT = 6 };

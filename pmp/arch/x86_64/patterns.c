@@ -1,6 +1,6 @@
 // Short, fixed sequences of code.
 #include "pmp/arch/code.h"
-#include "pmp/arch/x86_64/instruction.h"
+#include "pmp/arch/instruction.h"
 
 static bool ends_with_kind(struct code_reader reader, uint64_t addr, enum instruction_kind kind)
 {
@@ -68,16 +68,39 @@ bool code_loads_syscall_number(struct bytes code, long number)
     return memmem(code.data, code.size, wanted, sizeof(wanted));
 }
 
-struct code_loop code_next_loop(struct code_reader reader, uint64_t from, uint64_t limit)
+// Code of this CPU cannot be read backwards.
+bool code_follows_epilogue(struct code_reader reader, uint64_t addr)
 {
-    struct code_window window = {.reader = reader};
-    while (from < limit) {
-        struct instruction next = instruction_decode(code_window_at(&window, from));
-        if (next.kind == INSTRUCTION_INVALID || next.kind == INSTRUCTION_RETURN)
-            break;
-        from += next.size;
-        if ((next.kind == INSTRUCTION_JUMP || next.kind == INSTRUCTION_BRANCH) && next.value < 0)
-            return (struct code_loop){from + next.value, from};
-    }
-    return (struct code_loop){0};
+    (void)reader, (void)addr;
+    return false;
+}
+
+bool code_enters_handler(struct bytes code)
+{
+    // mov %rcx, %rsp; or jmp *%rcx
+    struct instruction first = instruction_decode(code);
+    return (first.kind == INSTRUCTION_MOVE && first.destination == RSP && first.source == RCX) ||
+           (first.size == 2 && memcmp(code.data, "\xff\xe1", 2) == 0);
+}
+
+bool code_is_cancellation_point(struct code_reader reader, uint64_t addr)
+{
+    // testb $8, (%rdi); later mov %rsi, %rax and syscall
+    uint8_t code[64];
+    size_t size = reader.read(reader.context, addr, code, sizeof(code));
+    return size == sizeof(code) && memmem(code, 12, "\xf6\x07\x08", 3) &&
+           memmem(code, size, "\x48\x89\xf0", 3) && memmem(code, size, "\x0f\x05", 2);
+}
+
+enum code_entry code_next_entry(struct code_search search, struct bytes code, uint64_t addr,
+                                uint64_t *after)
+{
+    (void)search, (void)code;
+    *after = addr;
+    return ENTRY_OTHER;
+}
+
+struct code_search code_run_around(struct code_reader reader, uint64_t pc)
+{
+    return (struct code_search){reader, pc, pc};
 }

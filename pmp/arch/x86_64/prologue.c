@@ -1,42 +1,7 @@
 // Finds how far the frame pointer lies above the stack pointer, by following a function from its
 // start along every path. That also counts arguments pushed for one call, which the prologue alone
 // does not show.
-#include "collapse/base/vec.h"
-#include "pmp/arch/code.h"
-#include "pmp/arch/x86_64/instruction.h"
-
-// A state is fp - sp on reaching an instruction, or one of these.
-enum { UNSEEN = -1, VARIABLE = -2, NOT_LINKED = -3, MAX_FRAME_SIZE = 1 << 28 };
-
-struct flow {
-    struct bytes code;
-    int32_t *states;
-    VEC(size_t) changed;
-    int32_t at_switch; // the state at indirect jumps, whose targets are not known
-};
-
-static int32_t merge(int32_t a, int32_t b)
-{
-    return a == UNSEEN || a == b ? b : a == NOT_LINKED || b == NOT_LINKED ? NOT_LINKED : VARIABLE;
-}
-
-static void reach(struct flow *flow, uint64_t offset, int32_t state)
-{
-    if (offset >= flow->code.size || merge(flow->states[offset], state) == flow->states[offset])
-        return;
-    flow->states[offset] = merge(flow->states[offset], state);
-    vec_push(&flow->changed, offset);
-}
-
-static struct instruction decode_at(const struct flow *flow, size_t offset)
-{
-    return instruction_decode((struct bytes){flow->code.data + offset, flow->code.size - offset});
-}
-
-static int32_t fixed(int64_t distance)
-{
-    return distance >= 0 && distance < MAX_FRAME_SIZE ? (int32_t)distance : VARIABLE;
-}
+#include "pmp/arch/flow.h"
 
 static bool is_move(struct instruction instruction, int destination, int source)
 {
@@ -47,95 +12,27 @@ static bool is_move(struct instruction instruction, int destination, int source)
 static int32_t state_after(int32_t state, struct instruction instruction)
 {
     if (is_move(instruction, RBP, RSP))
-        return fixed(instruction.value);
-    if (state == NOT_LINKED || instruction_writes(instruction, RBP))
-        return NOT_LINKED;
+        return flow_fixed(instruction.value);
+    if (state == FLOW_NOT_LINKED || instruction_writes(instruction, RBP))
+        return FLOW_NOT_LINKED;
     if (!instruction_writes(instruction, RSP))
         return state;
     if (is_move(instruction, RSP, RBP))
-        return fixed(-instruction.value);
-    if (state == VARIABLE)
+        return flow_fixed(-instruction.value);
+    if (state == FLOW_VARIABLE)
         return state;
     if (is_move(instruction, RSP, RSP))
-        return fixed(state - instruction.value);
+        return flow_fixed(state - instruction.value);
     if (instruction.kind == INSTRUCTION_PUSH)
-        return fixed(state + 8);
+        return flow_fixed(state + 8);
     bool pops = instruction.kind == INSTRUCTION_POP && instruction.destination != RSP;
-    return pops ? fixed(state - 8) : VARIABLE;
-}
-
-static void visit(struct flow *flow, size_t offset)
-{
-    struct instruction instruction = decode_at(flow, offset);
-    size_t next = offset + instruction.size;
-    int32_t state = state_after(flow->states[offset], instruction);
-    switch (instruction.kind) {
-    case INSTRUCTION_BRANCH:
-        reach(flow, next + instruction.value, state);
-        break;
-    case INSTRUCTION_JUMP:
-        next += instruction.value;
-        break;
-    case INSTRUCTION_JUMP_INDIRECT:
-        if (state != NOT_LINKED)
-            flow->at_switch = merge(flow->at_switch, state);
-        return;
-    case INSTRUCTION_JUMP_VIA_SLOT:
-    case INSTRUCTION_RETURN:
-    case INSTRUCTION_TRAP:
-    case INSTRUCTION_INVALID:
-        return;
-    default:
-        break;
-    }
-    reach(flow, next, state);
-}
-
-static void settle(struct flow *flow)
-{
-    while (flow->changed.len)
-        visit(flow, flow->changed.data[--flow->changed.len]);
-}
-
-// Code that nothing else reaches is taken for the cases of a switch.
-static void reach_switch_cases(struct flow *flow)
-{
-    CLEANUP(vec_deinit) VEC(size_t) cases = {0};
-    struct instruction instruction = {.size = 1};
-    for (size_t at = 0; flow->at_switch != UNSEEN && at < flow->code.size && instruction.size;
-         at += instruction.size) {
-        instruction = decode_at(flow, at);
-        if (flow->states[at] != UNSEEN || instruction.kind == INSTRUCTION_PADDING)
-            continue;
-        vec_push(&cases, at);
-        reach(flow, at, flow->at_switch);
-        settle(flow);
-    }
-    // A later case may have shown that the state at the switch varies.
-    vec_each(at, &cases)
-        reach(flow, *at, flow->at_switch);
-    settle(flow);
+    return pops ? flow_fixed(state - 8) : FLOW_VARIABLE;
 }
 
 static struct frame_size analyse(struct bytes code, size_t offset, bool is_one_function)
 {
-    struct flow flow = {code, mem_resize(NULL, code.size, sizeof(int32_t)), {0}, UNSEEN};
-    memset(flow.states, 0xff, code.size * sizeof(int32_t));
-    reach(&flow, 0, NOT_LINKED);
-    settle(&flow);
-    if (is_one_function)
-        reach_switch_cases(&flow);
-
-    int32_t state = UNSEEN;
-    for (size_t back = 0; offset < code.size && back <= offset && back < MAX_INSTRUCTION_SIZE;
-         back++)
-        if (flow.states[offset - back] != UNSEEN && decode_at(&flow, offset - back).size > back)
-            state = merge(state, flow.states[offset - back]);
-    free(flow.states);
-    vec_deinit(&flow.changed);
-    return state >= 0          ? (struct frame_size){FRAME_FIXED, state}
-           : state == VARIABLE ? (struct frame_size){FRAME_VARIABLE, 0}
-                               : (struct frame_size){FRAME_NOT_LINKED, 0};
+    const struct flow_rule rule = {FLOW_NOT_LINKED, state_after};
+    return flow_frame_size(flow_state_at(rule, code, offset, is_one_function));
 }
 
 struct frame_size code_frame_size(struct bytes function, size_t offset)
@@ -178,14 +75,12 @@ struct frame_size code_frame_size_near(struct code_reader reader, uint64_t addr)
     return (struct frame_size){FRAME_NOT_LINKED, 0};
 }
 
-bool code_moves_sp(struct bytes function)
+// The prologue may be that of the function before, if that ends in a call. Its frame pointer would
+// then skip a caller, whereas its size is odd by one word, and finds no return address.
+bool code_layout_by_prologue(struct code_reader reader, struct code_question question,
+                             struct frame_layout *layout)
 {
-    for (size_t at = 0; at < function.size;) {
-        struct instruction instruction =
-            instruction_decode((struct bytes){function.data + at, function.size - at});
-        if (instruction_writes(instruction, RSP))
-            return true;
-        at += instruction.size ?: 1;
-    }
-    return false;
+    struct frame_size size = code_frame_size_near(reader, question.pc - question.after_call);
+    *layout = frame_layout_of_size(size.fp_above_sp + sizeof(uint64_t));
+    return size.kind == FRAME_FIXED;
 }

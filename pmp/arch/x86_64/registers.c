@@ -69,8 +69,10 @@ static enum call_outcome outcome_of(uint64_t result)
     return code && code <= HIGHEST_ERRNO ? CALL_FAILED : CALL_SUCCEEDED;
 }
 
-struct cpu_state cpu_state_decode(const kernel_registers *set, size_t size)
+struct cpu_state cpu_state_decode(const kernel_registers *set, size_t size,
+                                  struct cpu_extras extras)
 {
+    (void)extras;
     enum { USER32_CODE_SEGMENT = 0x23 };
     if (size != sizeof(*set) || set->cs == USER32_CODE_SEGMENT)
         return (struct cpu_state){.is_32_bit = true, .call.number = -1};
@@ -91,13 +93,20 @@ struct cpu_state cpu_state_decode(const kernel_registers *set, size_t size)
     return cpu;
 }
 
-void kernel_registers_repeat_call(kernel_registers *set)
+void cpu_state_supply_first_argument(struct cpu_state *cpu, uint64_t value)
 {
+    cpu->call.arguments[0] = value;
+}
+
+void kernel_registers_repeat_call(kernel_registers *set, const struct cpu_state *cpu)
+{
+    (void)cpu;
     set->rax = -ERESTARTNOHAND;
 }
 
-void kernel_registers_undo_result(kernel_registers *set)
+void kernel_registers_undo_result(kernel_registers *set, const struct cpu_state *cpu)
 {
+    (void)cpu;
     set->rax = -ERESTARTNOINTR;
 }
 

@@ -1,6 +1,8 @@
 #include "pmp/arch/sbcl.h"
 
-#include "pmp/arch/x86_64/instruction.h"
+#include "pmp/arch/instruction.h"
+
+const bool sbcl_shares_stack = true;
 
 enum { WORD = 8, PATTERN_SIZE = 3 };
 

@@ -14,6 +14,7 @@ static enum call_wait set_kind(struct wait *wait, enum wait_kind kind, enum wait
 void call_wait_set_refused(struct wait *wait)
 {
     set_kind(wait, WAITS_MUTEX, ON_FUTEX);
+    wait->futex.address = 0;
     wait->is_refused = wait->is_certain = true;
 }
 
@@ -22,9 +23,9 @@ enum call_wait call_wait_read(const struct target *target, const struct proc_sys
 {
     const struct syscall *call = &blocked->call;
     set_kind(wait, WAITS_OTHER, ON_UNKNOWN);
-    switch (syscall_kind(call->number)) {
+    switch (syscall_is_pause(call) ? SYSCALL_AWAITS_SIGNAL : syscall_kind(call->number)) {
     case SYSCALL_FUTEX:
-        if (!refused_mutex_shows_in_code(target, blocked))
+        if (!refused_mutex_shows_in_code(target, blocked, 0))
             return CALL_ON_FUTEX;
         call_wait_set_refused(wait);
         return CALL_SAYS_ALL;

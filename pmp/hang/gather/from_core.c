@@ -56,8 +56,8 @@ static void add_threads(struct core_reading *reading)
         struct snapshot_thread *thread = snapshot_add_thread(
             snapshot, notes->pid, seen->tid, seen->tid == notes->pid ? notes->name : "");
         thread->is_shown = thread->is_followed = true;
-        libc_thread_at(target_code(&reading->core->target), seen->cpu.thread_pointer,
-                       &thread->inner_tid);
+        libc_thread_of_pointer(target_code(&reading->core->target), seen->cpu.thread_pointer,
+                               &thread->inner_tid);
         thread->inner_tid = thread->inner_tid ?: seen->tid;
         has_own_id |= thread->inner_tid == seen->tid;
     }
@@ -130,11 +130,12 @@ static void identify_waits(struct core_reading *reading, struct symbolizer *symb
     CLEANUP(variable_namer_deinit) struct variable_namer namer = {.symbolizer = symbolizer};
     vec_each(thread, &snapshot->threads) {
         struct wait *wait = &thread->wait;
-        if (wait->object != ON_FUTEX) {
-            if (refused_mutex_shows_in_stack(snapshot->profile, thread))
-                call_wait_set_refused(wait);
+        if (refused_mutex_shows_in_stack(&reading->core->target, snapshot->profile, thread)) {
+            call_wait_set_refused(wait);
             continue;
         }
+        if (wait->object != ON_FUTEX)
+            continue;
         futex_use_identify(snapshot, thread);
         uint64_t offset;
         const struct object *object =

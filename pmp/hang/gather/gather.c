@@ -31,7 +31,9 @@ static void read_wait(struct gathering *gathering, struct snapshot_thread *threa
     struct proc_syscall now;
     bool is_visible = thread_read_call(thread, &now);
     bool was_blocked = view && view->state != STATE_RUNNING && !view->blocked.is_running;
-    if (!is_visible && was_blocked && view->is_from_stop) {
+    bool is_forgotten = is_visible && thread->state == STATE_STOPPED && now.call.number < 0 &&
+                        was_blocked && now.sp == view->blocked.sp;
+    if ((!is_visible || is_forgotten) && was_blocked && view->is_from_stop) {
         snapshot_process(gathering->snapshot, thread->pid)->hides_calls = true;
         now = thread->state == STATE_RUNNING ? NOT_BLOCKED : view->blocked;
         is_visible = true;

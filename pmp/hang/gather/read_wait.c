@@ -82,6 +82,7 @@ void wait_find_holders(struct snapshot *snapshot, struct proc_cache *cache,
     if (wait->is_over)
         return;
     const struct snapshot_process *process = snapshot_process(snapshot, thread->pid);
+    struct live_target live = guarded_target(thread->pid, thread->tid);
     // That is how most shells, and timeout(1), wait for a child.
     bool awaits_sigchld = syscall_is(thread->blocked.call.number, "rt_sigsuspend") &&
                           process->catches_child && process->thread_count == 1;
@@ -91,7 +92,7 @@ void wait_find_holders(struct snapshot *snapshot, struct proc_cache *cache,
         file_locks_find_holders(snapshot, cache, thread, wait);
     else if (wait->kind == WAITS_CHILD || awaits_sigchld)
         children_find_holders(snapshot, cache, thread, wait);
-    else if (refused_mutex_shows_in_stack(snapshot->profile, thread))
+    else if (refused_mutex_shows_in_stack(&live.target, snapshot->profile, thread))
         call_wait_set_refused(wait);
     if (wait->is_certain && wait_ends_on_signal(wait))
         wait->has_other_child = children_include_other(cache, thread->pid, &wait->holders);

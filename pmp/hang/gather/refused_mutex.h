@@ -13,9 +13,11 @@
 bool refused_mutex_fits_call(const struct proc_syscall *blocked);
 
 // A newer glibc waits on a futex there. This needs no symbol and no unwound stack. `blocked` is a
-// futex wait.
-bool refused_mutex_shows_in_code(const struct target *target, const struct proc_syscall *blocked);
+// futex wait, and `link` the innermost return address if that may be in no word of the stack; or 0.
+bool refused_mutex_shows_in_code(const struct target *target, const struct proc_syscall *blocked,
+                                 uint64_t link);
 
-// Older ones call pause, which only the caller's name tells from a program's own call.
-bool refused_mutex_shows_in_stack(const struct profile *profile,
+// Older ones call pause, which only the caller's name tells from a program's own call. The stack
+// also gives that return address.
+bool refused_mutex_shows_in_stack(const struct target *target, const struct profile *profile,
                                   const struct snapshot_thread *thread);

@@ -34,8 +34,8 @@ bool thread_yields_to_handler(const struct judged_thread *thread)
 static bool is_dormant(const struct judged_thread *thread)
 {
     const struct snapshot_process *process = thread->process;
-    long call = thread->seen->blocked.call.number;
-    bool awaits_signal = syscall_is(call, "pause") || syscall_is(call, "rt_sigsuspend");
+    const struct syscall *call = &thread->seen->blocked.call;
+    bool awaits_signal = syscall_is_pause(call) || syscall_is(call->number, "rt_sigsuspend");
     // A handler can also end a wait on a futex, as by sem_post, unless that is for a condition.
     if (process->catches_any_signal && thread->wait.kind != WAITS_CONDITION)
         return false;

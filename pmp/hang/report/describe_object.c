@@ -91,7 +91,9 @@ static void describe_file(struct text *out, const struct snapshot *snapshot,
     const char *name = snapshot_text(snapshot, file->name);
     switch (file->type) {
     case FILE_CLOSED:
-        return text_printf(out, "descriptor %d", file->fd);
+        // On arm64, the result of a call that has ended takes the place of its first argument.
+        return file->fd < 0 ? text_printf(out, "a descriptor")
+                            : text_printf(out, "descriptor %d", file->fd);
     case FILE_FIFO:
         return text_printf(out, "FIFO %s", name);
     case FILE_TCP:

@@ -121,11 +121,45 @@ static enum language_way leave_inner_stub(struct peek *memory, const struct runt
 {
     struct peeked_code code = {memory, 0, UINT64_MAX};
     struct code_question question = {frame->registers.value[REGISTER_PC], frame->is_return,
-                                     .budget = 100};
+                                     .budget = 1000};
     struct frame_layout layout;
     if (!code_way_has_layout(code_follow_to_return(peek_code(&code), question, &layout)))
         return LANGUAGE_DEAD_END;
     return language_way_of(frame_step(&layout, &frame->registers, true, frame->stack, caller));
+}
+
+// A veneer can be jumped to as well, and the link register then says nothing.
+static enum language_way leave_veneer(struct peek *memory, const struct runtime_frame *frame,
+                                      struct registers *caller)
+{
+    struct peeked_code code = {memory, 0, UINT64_MAX};
+    *caller = frame->registers;
+    uint64_t *pc = &caller->value[REGISTER_PC], veneer_pc = *pc;
+    return registers_link(&frame->registers, pc) &&
+                   code_call_leads_to(peek_code(&code), *pc, veneer_pc)
+               ? LANGUAGE_CALLED
+               : LANGUAGE_DEAD_END;
+}
+
+// For the first Erlang frame of a walk, if its return address is not on the process's stack, which
+// is at `sp`.
+static enum language_way leave_by_register(struct erlang *erlang, struct peek *memory,
+                                           enum beam_exit exit, const struct runtime_frame *frame,
+                                           uint64_t sp, struct registers *caller)
+{
+    if (exit == EXIT_BY_CODE) {
+        enum language_way way = leave_inner_stub(memory, frame, caller);
+        registers_set(caller, beam_stack_register, sp);
+        return way;
+    }
+    uint64_t link;
+    if (!registers_link(&frame->registers, &link))
+        return LANGUAGE_NEEDS_REGISTERS;
+    erlang->is_on_own_stack = true;
+    registers_set(caller, REGISTER_PC, link);
+    registers_set(caller, REGISTER_SP, sp);
+    return beam_sites_find(&erlang->sites, memory, link, true) ? LANGUAGE_CALLED
+                                                               : LANGUAGE_DEAD_END;
 }
 
 static enum language_way at_frame(void *state, struct language_walk *walk,
@@ -136,6 +170,7 @@ static enum language_way at_frame(void *state, struct language_walk *walk,
     uint64_t pc = frame->registers.value[REGISTER_PC], sp = frame->registers.value[REGISTER_SP];
     bool is_innermost = walk->native.len == 1;
     erlang->is_on_own_stack &= !is_innermost;
+    erlang->may_be_moving &= !is_innermost;
     if (vec_last(&walk->native)->file)
         return LANGUAGE_NATIVE;
     if (!erlang->is_on_own_stack)
@@ -150,6 +185,8 @@ static enum language_way at_frame(void *state, struct language_walk *walk,
             language_walk_add(walk, (struct language_frame){.function = BEAM_FIRST_RETURN});
         return LANGUAGE_AT_ROOT;
     }
+    if (site.exit == EXIT_BY_VENEER)
+        return leave_veneer(memory, frame, caller);
     struct beam_function function;
     if (!beam_place_read(site.place, memory, pc - frame->is_return, &function)) {
         beam_sites_clear(&erlang->sites);
@@ -172,14 +209,16 @@ static enum language_way at_frame(void *state, struct language_walk *walk,
         beam_is_on_threads_stack(&frame->registers))
         return leave_inner_stub(memory, frame, caller);
     if (!erlang->is_on_own_stack)
-        erlang->may_be_moving = site.saved_sp.is_in_memory &&
-                                registers_has(&frame->registers, beam_marker_register) &&
-                                beam_is_on_threads_stack(&frame->registers);
+        erlang->may_be_moving |= site.saved_sp.is_in_memory &&
+                                 registers_has(&frame->registers, beam_marker_register) &&
+                                 beam_is_on_threads_stack(&frame->registers);
     enum language_way way = erlang->is_on_own_stack
                                 ? LANGUAGE_CALLED
                                 : find_own_stack(walk, &site, &frame->registers, &sp);
     if (way != LANGUAGE_CALLED)
         return way;
+    if (!erlang->is_on_own_stack && site.exit != EXIT_BY_STACK)
+        return leave_by_register(erlang, memory, site.exit, frame, sp, caller);
     erlang->is_on_own_stack = true;
     return find_caller(erlang, memory, frame->stack, sp + site.fresh_size, is_stub, caller);
 }

@@ -11,6 +11,7 @@ struct beam_site {
     struct beam_place place;
     bool is_root, follows_call;
     int32_t fresh_size;
+    enum beam_exit exit;
     struct beam_saved_sp saved_sp;
 };
 

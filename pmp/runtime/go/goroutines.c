@@ -1,5 +1,6 @@
 #include "pmp/runtime/go/goroutines.h"
 
+#include "pmp/arch/go.h"
 #include "pmp/runtime/go/program.h"
 #include "pmp/runtime/go/reasons.h"
 #include "pmp/runtime/parked.h"
@@ -86,7 +87,9 @@ static void *open_goroutines(void *frames, const struct runtime_module *module, 
     }
     for (enum go_field field = 0; field < GO_FIELD_COUNT; field++)
         if (GO_FIELDS_OF_G >> field & 1)
-            all->record_size = MAX(all->record_size, fields->at[field] + 2 * WORD);
+            all->record_size =
+                MAX(all->record_size,
+                    fields->at[field] + (field == GO_G_SAVED ? GO_SAVED_WORDS : 2) * WORD);
     go_reasons_read(module, memory, all->reasons);
     return all;
 }
@@ -170,16 +173,21 @@ static enum task_stack walk(struct goroutines *all, const struct parked_task *pa
     uint64_t pc = get(all, record, GO_G_CALL_SP) ? get(all, record, GO_G_CALL_PC)
                                                  : get_second(all, record, GO_G_SAVED);
     bool is_return = pc != get(all, record, GO_G_START);
+    uint64_t link = go_saved_link(record + all->program->threads.at[GO_G_SAVED]);
     for (uint64_t at = 0, step; (step = step_at(all, pc - is_return));) {
         if (all->places.len == all->visitor.max_depth)
             return TASK_STACK_TOO_DEEP;
         vec_push(&all->places, pc - is_return);
         if (step & STEP_IS_ROOT)
             return parked->stack.size - at <= ABOVE_ROOT ? TASK_STACK_WHOLE : TASK_STACK_DEAD_END;
-        at += (step >> STEP_FLAG_BITS) + WORD;
+        struct go_frame_shape shape = go_frame_shape(step >> STEP_FLAG_BITS);
+        uint32_t injected = step & STEP_WAS_INJECTED ? go_injected_size : 0;
+        uint64_t return_at = at + shape.return_at;
+        at += shape.caller_at + injected;
         if (at > parked->copy.size)
             return at <= parked->stack.size ? TASK_STACK_TOO_DEEP : TASK_STACK_DEAD_END;
-        pc = record_word(parked->copy.data, at - WORD);
+        pc = shape.has_link ? link : record_word(parked->copy.data, return_at);
+        link = injected ? record_word(parked->copy.data, at - injected) : 0;
         is_return = !(step & STEP_WAS_INJECTED);
     }
     return TASK_STACK_DEAD_END;

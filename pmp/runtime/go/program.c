@@ -59,6 +59,10 @@ bool go_program_read(const struct runtime_module *module, struct peek *memory,
     program->text = (struct address_range){module->bias + text.entry, text.size};
     for (size_t i = 0; i < GO_FUNCTION_COUNT; i++)
         read_function(table, go_table_find(table, names[i]), module->bias, &program->functions[i]);
+    // Where it exists, time.now is an ordinary function that calls it.
+    struct go_extent wall_clock = go_table_find(table, "runtime.walltime");
+    if (wall_clock.size)
+        read_function(table, wall_clock, module->bias, &program->functions[GO_WALL_CLOCK]);
     // That function adds each new thread to the list.
     program->threads.list_count =
         go_program_variables(module, table, "runtime.mcommoninit", program->threads.lists);

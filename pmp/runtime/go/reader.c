@@ -52,7 +52,10 @@ static enum language_way leave_from(const struct visit *visit, uint64_t sp)
 {
     struct registers here = {0};
     registers_set(&here, REGISTER_SP, sp);
-    struct frame_layout layout = frame_layout_of_size(visit->frame_size);
+    uint64_t link;
+    if (registers_link(&visit->frame->registers, &link))
+        registers_set_link(&here, link);
+    struct frame_layout layout = go_frame_layout(visit->frame_size);
     enum frame_step step = frame_step(&layout, &here, true, visit->frame->stack, visit->caller);
     return language_way_of(step);
 }
@@ -125,7 +128,7 @@ static enum language_way leave_call_from_c(const struct visit *visit)
     if (!address_range_has(current.stack, visit->sp))
         return visit->frame->is_return ? leave_from(visit, visit->sp) : LANGUAGE_NATIVE;
     uint64_t sp = go->next_system_sp ?: system.saved_sp;
-    go->next_system_sp = peek_word(&visit->walk->memory, sp);
+    go->next_system_sp = peek_word(&visit->walk->memory, sp + go_callback_link_at);
     return leave_from(visit, sp);
 }
 
@@ -145,6 +148,7 @@ static enum language_way leave_more_stack(const struct visit *visit)
         return LANGUAGE_DEAD_END;
     registers_set(visit->caller, REGISTER_PC, current.saved_pc);
     registers_set(visit->caller, REGISTER_SP, current.saved_sp);
+    registers_set_link(visit->caller, current.saved_link);
     return LANGUAGE_CALLED;
 }
 
@@ -167,7 +171,14 @@ static enum language_way leave_signal_handler(const struct visit *visit)
 static enum language_way leave_injected_call(const struct visit *visit)
 {
     enum language_way way = leave_from(visit, visit->sp);
-    return way == LANGUAGE_CALLED ? LANGUAGE_INTERRUPTED : way;
+    if (way != LANGUAGE_CALLED)
+        return way;
+    struct word_reader stack = visit->frame->stack;
+    uint64_t link, *sp = &visit->caller->value[REGISTER_SP];
+    if (go_injected_size && stack.read(stack.context, *sp, &link))
+        registers_set_link(visit->caller, link);
+    *sp += go_injected_size;
+    return LANGUAGE_INTERRUPTED;
 }
 
 // It calls the vDSO on the thread's stack, and its frame pointer leads back.
@@ -175,6 +186,8 @@ static enum language_way leave_clock(const struct visit *visit)
 {
     const struct registers *registers = &visit->frame->registers;
     struct goroutine system, current;
+    if (go_clock_is_in_frame(registers, visit->frame_size))
+        return leave_from(visit, visit->sp);
     if (registers->value[REGISTER_FP] - visit->sp <= (uint64_t)visit->frame_size)
         return LANGUAGE_NATIVE;
     if (!find_goroutines(visit, &system, &current))

@@ -1,5 +1,6 @@
 #include "pmp/runtime/go/table.h"
 
+#include "pmp/arch/go.h"
 #define MAGIC_1_16 0xfffffffa
 #define MAGIC_1_18 0xfffffff0
 #define MAGIC_1_20 0xfffffff1
@@ -206,7 +207,7 @@ static int32_t value_at(const struct go_table *table, const struct function *fun
     uint64_t end = function->entry;
     for (size_t step = 0; program && step < MAX_VALUE_STEPS; step++) {
         uint32_t zigzag = cursor_uleb(&in);
-        end += cursor_uleb(&in);
+        end += cursor_uleb(&in) * go_instruction_unit;
         if (in.failed || (!zigzag && step))
             break;
         value += -(zigzag & 1) ^ (zigzag >> 1);

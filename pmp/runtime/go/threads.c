@@ -80,16 +80,26 @@ static uint64_t get(const struct go_threads *threads, struct peek *memory, uint6
     return peek_word(memory, object + threads->at[field]);
 }
 
+// Until Go 1.25 a word came before it that is nearly always zero.
+uint64_t go_saved_link(const uint8_t *saved)
+{
+    return word_in(saved, (GO_SAVED_WORDS - 2UL) * WORD)
+               ?: word_in(saved, (GO_SAVED_WORDS - 1UL) * WORD);
+}
+
 struct goroutine go_goroutine_read(const struct go_threads *threads, struct peek *memory,
                                    uint64_t addr)
 {
     if (!addr)
         return (struct goroutine){0};
     uint64_t low = get(threads, memory, addr, GO_G_STACK);
+    uint8_t saved[GO_SAVED_WORDS * WORD] = {0};
+    peek_bytes(memory, addr + threads->at[GO_G_SAVED], saved, sizeof(saved));
     return (struct goroutine){addr,
                               {low, get(threads, memory, addr + WORD, GO_G_STACK) - low},
-                              get(threads, memory, addr, GO_G_SAVED),
-                              get(threads, memory, addr + WORD, GO_G_SAVED)};
+                              word_in(saved, 0),
+                              word_in(saved, WORD),
+                              go_saved_link(saved)};
 }
 
 static bool is_thread(const struct go_threads *threads, struct peek *memory, uint64_t m)

@@ -62,8 +62,12 @@ static inline bool go_tasks_are_known(const struct go_threads *threads)
 struct goroutine {
     uint64_t addr; // 0 for none
     struct address_range stack;
-    uint64_t saved_sp, saved_pc;
+    uint64_t saved_sp, saved_pc, saved_link;
 };
+
+// What a goroutine has saved takes this many words, and the link register is among the last two.
+enum { GO_SAVED_WORDS = 6 };
+uint64_t go_saved_link(const uint8_t *saved);
 
 struct goroutine go_goroutine_read(const struct go_threads *threads, struct peek *memory,
                                    uint64_t addr);

@@ -115,13 +115,16 @@ static bool guess_caller(struct java *java, const struct runtime_frame *frame, b
                          struct registers *caller)
 {
     struct registers guesses[HOTSPOT_MOST_GUESSES];
-    size_t count = hotspot_guess_callers(&frame->registers, frame->stack, guesses);
+    struct peeked_code code = {java->sites.structs.memory, 0, UINT64_MAX};
+    size_t count =
+        hotspot_guess_callers(&frame->registers, peek_code(&code), frame->stack, guesses);
+    // A guess from the link register is sure enough to lead to the interpreter as well.
     for (size_t i = 0; i < count; i++) {
         *caller = guesses[i];
         uint64_t pc = caller->value[REGISTER_PC];
         const struct java_site *site = java_sites_find(&java->sites, pc, true);
         if (pc == java->call_stub_return ||
-            (site && is_adapter && site->kind == BLOB_INTERPRETER) ||
+            (site && (is_adapter || !CALL_PUSHES) && site->kind == BLOB_INTERPRETER) ||
             (site && java_blob_is_method(site->kind) && site->follows_call))
             return true;
     }
@@ -135,7 +138,9 @@ static enum language_way at_interpreted(struct java *java, struct language_walk 
     if (!registers_has(&frame->registers, REGISTER_FP))
         return LANGUAGE_NEEDS_REGISTERS;
     struct hotspot_frame found;
-    enum frame_step step = hotspot_read_frame(&frame->registers, calls_java, frame->stack, &found);
+    struct peeked_code code = {&walk->memory, 0, UINT64_MAX};
+    enum frame_step step =
+        hotspot_read_frame(&frame->registers, calls_java, peek_code(&code), frame->stack, &found);
     if (step == FRAME_STEPPED && (!found.method || add_interpreted(java, walk, &found))) {
         *caller = found.caller;
         return may_return_to(java, BLOB_INTERPRETER, caller->value[REGISTER_PC])

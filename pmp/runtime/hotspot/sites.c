@@ -31,7 +31,7 @@ static void add_layout(struct java_site *site, struct frame_layout layout)
 
 static int32_t whole_size(const struct java_blob *blob)
 {
-    return blob->frame_size > 0 ? (int32_t)(blob->frame_size - (int64_t)sizeof(uint64_t)) : 0;
+    return blob->frame_size > 0 ? (int32_t)(blob->frame_size - CALL_PUSHES) : 0;
 }
 
 static void add_whole_frame(struct java_site *site, const struct java_blob *blob)
@@ -64,6 +64,11 @@ static bool add_layouts_between_calls(const struct java_structs *structs, struct
     struct peeked_code code = code_of(structs, blob);
     uint64_t entry = java_get_address(structs, blob->addr, JAVA_COMPILED_ENTRY, blob->code.start);
     struct frame_layout layout;
+    // A method's stubs lead to its callees, and such a call has pushed nothing.
+    if (!CALL_PUSHES && pc >= blob->code.start + blob->code.size) {
+        add_whole_frame(site, blob);
+        return false;
+    }
     if (pc < blob->frame_complete &&
         hotspot_prologue_layout(peek_code(&code), entry, pc, &layout)) {
         add_layout(site, layout);

@@ -1,5 +1,9 @@
 #include "pmp/runtime/python/layout.h"
 
+#include <pthread.h>
+
+enum { MUTEX_SIZE_IN_ROWS = 40 };
+
 static const struct row {
     int minor;
     bool is_free_threaded;
@@ -28,6 +32,12 @@ bool python_layout_read(struct peek *memory, uint64_t runtime_addr, int minor,
             layout->at[i] = is_described && row->fields[i].described_at
                                 ? peek_int32(memory, runtime_addr + row->fields[i].described_at)
                                 : row->fields[i].value;
+        // The rows are x86-64's. Elsewhere only the GIL's two mutexes differ, and move what follows
+        // them, unless that is aligned to a cache line.
+        const int64_t growth = 2 * ((int64_t)sizeof(pthread_mutex_t) - MUTEX_SIZE_IN_ROWS);
+        layout->at[GIL_SIZE] += growth;
+        if (layout->at[INTERPRETER_TASKS] && !row->is_free_threaded)
+            layout->at[INTERPRETER_TASKS] += growth;
         return true;
     }
     return false;

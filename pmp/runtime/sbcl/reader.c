@@ -27,6 +27,10 @@ static uint64_t variable(const struct runtime_module *module, struct peek *memor
 static void *open_module(const struct runtime_module *module, struct peek *memory,
                          struct text *trouble)
 {
+    if (!sbcl_shares_stack) {
+        text_printf(trouble, "pmp does not know its frames on " MACHINE_NAME);
+        return NULL;
+    }
     uint64_t packages_addr = runtime_module_symbol(module, "lisp_package_vector").start;
     if (!packages_addr || !runtime_module_symbol(module, "TEXT_SPACE_START").start) {
         text_printf(trouble, "this SBCL is older than 2.2.9, or was built without immobile space");

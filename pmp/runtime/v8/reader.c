@@ -1,5 +1,6 @@
 #include "pmp/runtime/v8/reader.h"
 
+#include "pmp/arch/code.h"
 #include "pmp/runtime/v8/functions.h"
 #include "pmp/runtime/v8/heap.h"
 
@@ -58,6 +59,9 @@ static enum language_way at_frame(void *state, struct language_walk *walk,
     if (last && last->host + 1 == found.host && native->sp <= last->fp)
         node->candidates.len--;
     if (!is_v8s(node, native, frame) || fp + at[V8_FRAME_FUNCTION] < native->sp)
+        return LANGUAGE_NATIVE;
+    if (!frame->is_return && code_fills_slot(target_code(frame->target), native->pc,
+                                             fp + at[V8_FRAME_FUNCTION] - native->sp))
         return LANGUAGE_NATIVE;
     struct word_reader stack = frame->stack;
     found.fp = fp;

@@ -4,11 +4,10 @@ import json
 import os
 import signal
 import subprocess
-from pathlib import Path
 
 import pytest
 
-from harness import PMP, build, parse_folded, pmp, thread_statuses, wait_until
+from harness import PMP, build, is_in_call, parse_folded, pmp, thread_statuses, wait_until
 from recording import needs_root
 
 
@@ -17,8 +16,7 @@ def test_a_second_signal_ends_a_write_that_blocks(processes):
     reader, writer = os.pipe()
     os.write(writer, bytes(fcntl.fcntl(writer, fcntl.F_GETPIPE_SZ)))
     tracer = processes.start(PMP, "-p", target.pid, "-d", 0.1, ready=False, stdout=writer)
-    call = Path(f"/proc/{tracer.pid}/syscall")
-    wait_until(lambda: call.read_text().startswith("1 "), "it blocks in write")
+    wait_until(lambda: is_in_call(tracer.pid, "write"), "it blocks in write")
     tracer.terminate()
     wait_until(lambda: not int(thread_statuses(tracer.pid)[tracer.pid]["ShdPnd"], 16) &
                1 << signal.SIGTERM - 1, "it has taken the signal")

@@ -8,7 +8,7 @@ import pytest
 
 from cores import await_core, dumping_in, gcore, needs_kernel_cores, take_core
 from hang_dumps import FileDump, marked_line, settle
-from harness import build, pmp, run, thread_statuses
+from harness import CPU, build, pmp, run, thread_statuses
 
 STORE = rf"in store \(crashes.c:{marked_line('crashes.c', 'store')}\)"
 ADDRESS = r"at address 0x[0-9a-f]+"
@@ -31,6 +31,10 @@ WAYS = {
     "assertion": ("SIGABRT", "raised", r"from its own process in assertion \S+",
                   "libc said: crashes: .* assertion: Assertion `zero == 1' failed.$"),
 }
+if CPU == "aarch64":
+    # It reports any address, and a division by zero gives zero.
+    WAYS["wild"] = ("SIGSEGV", "fault", f"{ADDRESS} {STORE}", "nothing is mapped there")
+    del WAYS["divide"]
 
 
 def start(processes, folder, way, *flags):

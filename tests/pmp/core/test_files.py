@@ -14,7 +14,7 @@ import pytest
 
 from cores import assert_same, dumping_in, gcore, needs_kernel_cores, stacks, take_core
 from hang_dumps import Dump, FileDump, settle
-from harness import PMP, ROOT, TARGETS, Processes, build, parse_folded, pmp, run
+from harness import CPU, PMP, ROOT, TARGETS, Processes, build, parse_folded, pmp, run
 from tracing_rights import needs_user_namespaces
 
 
@@ -126,7 +126,7 @@ def test_debuginfod_supplies_the_program(tmp_path):
 
 def root_with_musl(root):
     (root / "lib").mkdir()
-    shutil.copy("/lib/ld-musl-x86_64.so.1", root / "lib")
+    shutil.copy(f"/lib/ld-musl-{CPU}.so.1", root / "lib")
     shutil.copy(build("locks.c", compiler="musl-gcc"), root / "shop")
 
 

@@ -9,7 +9,7 @@ import pytest
 from cores import (BOTH_WRITERS, assert_same, dumping_in, gcore, is_core, needs_kernel_cores,
                    stacks, take_core)
 from hang_dumps import Dump, FileDump, children, settle, settle_with_child, tids_by_name
-from harness import build, pmp, read_line, run, wait_until, without_relays
+from harness import CPU, build, pmp, read_line, run, wait_until, without_relays
 from languages import each_runtime
 from tracing_rights import needs_user_namespaces
 
@@ -86,7 +86,7 @@ def test_waits_are_told_as_far_as_a_core_can(processes, tmp_path, writer):
         assert thread["wait"]["holders"] == []
         assert [socket["address"] for socket in thread["wait"]["sockets"]] == ["full"] * (
             name == "connect")
-        assert thread["wait"]["timeout_s"] == (500 if name == "poll" else None)
+        assert thread["wait"]["timeout_s"] == (500 if thread["syscall"] == "poll" else None)
         assert (thread["name"] is None) == (thread["tid"] != target.pid)
     assert (core.json["core"], core.json["time"], core.json["host"]) == (True, None, None)
 
@@ -98,7 +98,8 @@ def test_a_write_that_is_half_done_is_a_wait(processes, tmp_path):
                              **dumping_in(tmp_path))
     settle(target.pid)
     wait = FileDump(take_core("kernel", target, tmp_path)).threads[0]["wait"]
-    assert re.fullmatch(r"waits to write to descriptor \d", wait["detail"])
+    descriptor = r"descriptor \d" if CPU == "x86_64" else "a descriptor"
+    assert re.fullmatch(f"waits to write to {descriptor}", wait["detail"])
 
 
 @BOTH_WRITERS

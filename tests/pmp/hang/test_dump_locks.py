@@ -9,7 +9,7 @@ import pytest
 
 from hang_dumps import (Dump, children, marked_line, settle, settle_with_child, text_dump,
                         tids_by_name)
-from harness import PMP, assert_unharmed, build, pmp, run, thread_statuses, wait_until
+from harness import PMP, assert_unharmed, build, call_number, pmp, run, thread_statuses, wait_until
 from recording import needs_root
 from tracing_rights import needs_user_namespaces
 
@@ -33,6 +33,7 @@ def assert_cycle(pid, kind="mutex"):
     return dump
 
 
+@pytest.mark.arm64
 def test_a_cycle_is_told_with_threads_locks_and_lines(processes):
     target = start(processes, "cycle", threads=3)
     tids = tids_by_name(target.pid)
@@ -296,7 +297,7 @@ def test_contention_is_never_a_deadlock(processes, dumps):
 @needs_root
 def test_a_file_lock_in_a_pid_namespace_whose_taker_has_exited(tmp_path):
     script = f"""exec 3> lock; flock 3; flock lock true 3>&- &
-        until grep -q '^73 ' /proc/$!/syscall; do sleep 0.01; done
+        until grep -q '^{call_number("flock")} ' /proc/$!/syscall; do sleep 0.01; done
         {PMP} dump -d 0 -p $! 3>&-"""
     shown = run("unshare", "--pid", "--fork", "--mount-proc", "--kill-child", "sh", "-c", script,
                 cwd=tmp_path, timeout=20)

@@ -5,10 +5,10 @@ from pathlib import Path
 import pytest
 
 from hang_dumps import Dump, children, settle
-from harness import build, thread_statuses, wait_until
+from harness import CPU, build, call_number, thread_statuses, wait_until
 from tracing_rights import needs_user_namespaces
 
-WAIT4, FLOCK = 61, 73
+WAIT4, FLOCK = call_number("wait4"), call_number("flock")
 
 
 def start(processes, folder, scene, wrapper=(), forks=False):
@@ -65,6 +65,7 @@ def test_a_wait_that_a_childs_exit_will_end(processes, tmp_path):
 
 
 @pytest.mark.parametrize("scene, call", [("polls_lock", FLOCK), ("polls_child", WAIT4)])
+@pytest.mark.skipif(CPU == "aarch64", reason="the kernel forgets a call that has returned")
 def test_stopped_after_a_call_that_never_waits(processes, tmp_path, scene, call):
     target, pids = start(processes, tmp_path, scene, forks=call == WAIT4)
     for child in pids[1:]:

@@ -10,16 +10,18 @@ import subprocess
 import pytest
 
 from hang_dumps import Dump, attach_gdb_once, children, settle, text_dump, tids_by_name
-from harness import PMP, ROOT, Processes, assert_unharmed, build, pmp, run, wait_until
+from harness import (CPU, EPOLL_WAIT, PMP, ROOT, Processes, assert_unharmed, build, is_in_call, pmp,
+                     run, wait_until)
 from recording import HAS_SNAPSHOTS, needs_root
 from tracing_rights import needs_user_namespaces
 
+POLL, PAUSE = ("poll", "pause") if CPU == "x86_64" else ("ppoll", "ppoll")
 # name: kind, system call, timeout, a pattern for the detail
 WAITS = {
     "sleep": ("sleep", "clock_nanosleep", 500, "for a sleep to end"),
-    "poll": ("poll", "poll", 500, "for events on Unix socket polled"),
+    "poll": ("poll", POLL, 500, "for events on Unix socket polled"),
     "select": ("poll", "pselect6", 500, r"for events on pipe:\[\d+\].*"),
-    "epoll": ("poll", "epoll_wait", None, "for events on Unix socket epolled"),
+    "epoll": ("poll", EPOLL_WAIT, None, "for events on Unix socket epolled"),
     "accept": ("accept", "accept", None, r"for a connection to TCP 127\.0\.0\.1:\d+"),
     "recv": ("socket", "recvfrom", None, r"to read from TCP 127.0.0.1:\d+ -> 127.0.0.1:{port} "
              r"\(established; the other end is .*, which has not accepted it\)"),
@@ -31,7 +33,7 @@ WAITS = {
     "semaphore": ("semaphore", "futex", None, "for semaphore tickets.*"),
     "barrier": ("barrier", "futex", None, "for the barrier at 0x[0-9a-f]+"),
     "once": ("once", "futex", None, "for one-time initialisation once.*"),
-    "signal": ("signal", "pause", None, "for a signal"),
+    "signal": ("signal", PAUSE, None, "for a signal"),
     "child": ("child", "wait4", None, r"for its child sleep \(pid \d+\)"),
 }
 
@@ -56,8 +58,7 @@ def waiting(tmp_path_factory):
         assert_unharmed(target)
         attach_gdb_once(target.pid)
         settle(target.pid, threads=len(WAITS))
-        with open(f"/proc/{target.pid}/syscall") as call:
-            assert call.read().startswith("219 "), "the sleep should now be a restart_syscall"
+        assert is_in_call(target.pid, "restart_syscall"), "the sleep should now read so"
         return before, Dump(target.pid), facts
 
 
@@ -178,7 +179,8 @@ def test_d_state_comes_first_with_kernel_frames(processes, tmp_path):
     child, = children(target.pid)
     assert (thread["state"], thread["wait"]["holders"]) == ("disk", [{"pid": child, "tid": child}])
     assert any("clone" in name or "vfork" in name for name in thread["kernel_frames"])
-    assert "waits uninterruptibly in in_vfork" in dump.verdict
+    # arm64's clone keeps its return address in a register, and such a thread cannot be stopped.
+    assert f"waits uninterruptibly in {'in_vfork' if CPU == 'x86_64' else 'clone'}" in dump.verdict
     assert "in D state" in text_dump(target.pid, "-d", 0)[1][0]
     assert_unharmed(target)
 

@@ -7,7 +7,7 @@ static bool is_refusal(const char *call, const char *stack)
 {
     struct snapshot_thread thread = {.stack = stack_at(stack, 0),
                                      .blocked.call.number = syscall_number(call)};
-    return refused_mutex_shows_in_stack(scene->profile, &thread);
+    return refused_mutex_shows_in_stack(NULL, scene->profile, &thread);
 }
 
 TEST(an_older_glibc_pauses_after_a_refusal)

@@ -4,12 +4,11 @@ import os
 import re
 import signal
 import subprocess
-from pathlib import Path
 
 import pytest
 
-from harness import (FLAMEGRAPH, TARGETS, assert_unharmed, build, count_with, run, thread_statuses,
-                     without_relays)
+from harness import (CPU, FLAMEGRAPH, TARGETS, assert_unharmed, build, count_with, is_in_call, run,
+                     thread_statuses, without_relays)
 from recording import MODES, Recording, pmp_with_a_tick, record, takes_snapshots, wait_until_asleep
 
 
@@ -83,9 +82,9 @@ def test_labels_come_in_order(steady):
 def test_waits_keep_their_call_after_a_stop(steady):
     record("-p", steady.pid, "-d", 0.1, "--stop-all")
     wait_until_asleep(steady, 6)
-    calls = [Path(f"/proc/{steady.pid}/task/{tid}/syscall").read_text()[:4]
-             for tid in thread_statuses(steady.pid)]
-    assert calls.count("219 ") == 2, "the timed waits should now read as restart_syscall"
+    restarted = sum(is_in_call(tid, "restart_syscall") for tid in thread_statuses(steady.pid))
+    # arm64 has only ppoll, which is made again as itself.
+    assert restarted == (2 if CPU == "x86_64" else 1), "the timed waits should now read so"
     done = record("-p", steady.pid, "-d", 0.1, "--thread", "idle", "--show", "syscall")
     assert {stack[-1] for stack in done.stacks} == {
         "[pause]", "[futex]", "[epoll_wait]", "[clock_nanosleep]", "[poll]"}

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, parse_folded, wait_until
+from harness import BUILD, is_in_call, parse_folded, wait_until
 from languages import assert_calls_can_be, churn_calls, each_runtime, newest_runtimes
 
 pytestmark = pytest.mark.runtimes
@@ -44,7 +44,7 @@ def test_java_from_its_first_call_until_all_is_compiled(runtime, processes, flag
 
     def reader():
         return [task for task in threads_of(target)
-                if (task / "syscall").read_text().startswith("0 0x0 ")]
+                if is_in_call(task, "read", "0x0 ")]
     wait_until(reader, "it reads its input")
     stepper = step(processes, target, int(reader()[0].name), 400_000)
     target.stdin.close()

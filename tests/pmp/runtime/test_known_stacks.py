@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from hang_dumps import Dump, settle, text_dump
-from harness import assert_unharmed, wait_until
+from harness import CPU, assert_unharmed, wait_until
 from languages import SOURCES, each_runtime
 
 
@@ -68,7 +68,8 @@ def test_go(runtime, processes, flags):
                  for frame in threads[name]["frames"]]
         remaining = iter(found)
         assert all(frame in remaining for frame in frames if frame[0].startswith("main.")), name
-        assert found[-1][0].lstrip("_") == ("clone3" if name == "foreign" else "runtime.goexit")
+        start = "clone3" if CPU == "x86_64" else "thread_start"
+        assert found[-1][0].lstrip("_") == (start if name == "foreign" else "runtime.goexit")
     callback = [frame["function"] for frame in threads["callback"]["frames"]]
     assert callback.count("runtime.asmcgocall") == 4 and callback.count("crosscall2") == 3
     assert_unharmed(target)

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import (PMP, assert_unharmed, build, count_with, read_line, run, thread_statuses,
-                     wait_until)
+from harness import (EPOLL_WAIT, PMP, assert_unharmed, build, count_with, read_line, run,
+                     thread_statuses, wait_until)
 from recording import (BOTH_WAYS, MODES, NO_PERF, Recording, command_line, expect_clean_exit,
                        needs_root, needs_snapshots, preloading, record)
 
@@ -173,7 +173,7 @@ def test_an_ignored_sigchld_wakes_no_sibling(processes, wait, mode):
     wait_until(lambda: any(tid != target.pid and status["State"][0] == "S" for tid, status in
                            thread_statuses(target.pid).items()), "the sibling waits")
     done = record("-p", target.pid, "-d", 1.5, "-F", 5000, *mode)
-    assert count_with(done.stacks, "event_loop", wait) > 0
+    assert count_with(done.stacks, "event_loop", EPOLL_WAIT if wait == "epoll_wait" else wait) > 0
     expect_clean_exit(target)
 
 

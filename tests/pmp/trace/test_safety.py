@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from hang_dumps import children
-from harness import (PMP, assert_unharmed, build, count_with, read_line, states, thread_statuses,
-                     wait_until)
+from harness import (PMP, assert_unharmed, build, count_with, is_in_call, read_line, states,
+                     thread_statuses, wait_until)
 from recording import (MODES, NO_LEAK_CHECK, NO_PERF, Recording, command_line, expect_clean_exit,
                        needs_root, record, takes_snapshots, wait_until_asleep)
 
@@ -133,8 +133,7 @@ def test_the_parent_gets_the_status_of_a_target_that_exits_at_once(processes, mo
 @MODES
 def test_a_thread_in_d_state(processes, mode):
     target = processes.start(build("safety/uninterruptible.c"), 0)
-    call = Path(f"/proc/{target.pid}/syscall")
-    wait_until(lambda: call.read_text().startswith("58 ") and children(target.pid), "it waits")
+    wait_until(lambda: is_in_call(target.pid, "vfork") and children(target.pid), "it waits")
     done = record("-p", target.pid, "-d", 0.3, "-s", *mode, timeout=10)
     assert count_with(done.stacks, "main", "wait_for_child", "vfork", "[disk]") == done.ticks > 0
     assert_unharmed(target)

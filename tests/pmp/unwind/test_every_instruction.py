@@ -3,7 +3,7 @@ import itertools
 
 import pytest
 
-from harness import BUILD, build, run
+from harness import BUILD, PROTECTED, build, run
 
 NO_TABLES = ("-g0", "-fno-asynchronous-unwind-tables")
 BUILDS = [(compiler, "-static", level, pointers, *tables) for compiler, level, pointers, tables in
@@ -30,6 +30,13 @@ def test_with_generated_code(how):
 def test_generated_code_that_points_the_frame_pointer_at_stale_words():
     step_through("clang", "-static", "-Os", "-fstack-protector-all", *NO_TABLES,
                  generates_code=True)
+
+
+@pytest.mark.parametrize("compiler, tables", [
+    ("gcc", ()), pytest.param("gcc", NO_TABLES, marks=pytest.mark.arm64), ("clang", ()),
+    ("clang", NO_TABLES)], ids=str)
+def test_with_branch_protection(compiler, tables):
+    assert step_through(compiler, "-static", PROTECTED, *tables, generates_code=True) > 0.8
 
 
 def test_with_tables_nearly_all_are_whole_from_the_loader_on():

@@ -1,11 +1,10 @@
 """One call chain, however it was built, gives the same frames, both running and blocked."""
 import re
-from pathlib import Path
 
 import pytest
 
 from address_names import build_go, build_rust, record
-from harness import build, run, wait_until
+from harness import PROTECTED, build, is_in_call, run, wait_until
 from recording import wait_until_spinning
 
 C_CHAIN = ("main", "chain_outer", "chain_middle", "chain_inlined", "chain_leaf")
@@ -23,8 +22,7 @@ def check(processes, program, chain, start, running, blocked):
         # Go's scheduler would break into the loop, and its own stacks are not the subject here.
         target = processes.start(program, mode, env={"GODEBUG": "asyncpreemptoff=1"})
         if mode == "block":
-            wait_until(lambda: Path(f"/proc/{target.pid}/syscall").read_text().startswith("0 "),
-                       "the target reads")
+            wait_until(lambda: is_in_call(target.pid, "read"), "the target reads")
         else:
             wait_until_spinning(target)
         stacks, _ = record(target, "--tid", target.pid, duration="0.25")
@@ -43,7 +41,7 @@ def full(*values):
 
 @pytest.mark.parametrize("compiler, flags", [
     ("gcc", "-O0"),
-    ("gcc", "-O2"),
+    pytest.param("gcc", "-O2", marks=pytest.mark.arm64),
     ("gcc", "-static"),
     ("clang", "-fuse-ld=lld"),
     full("gcc", "-fno-omit-frame-pointer"),
@@ -55,7 +53,10 @@ def full(*values):
     full("gcc", "-fuse-ld=mold"),
     full("gcc", "-fuse-ld=lld -static"),
     full("gcc", "-fno-asynchronous-unwind-tables"),
-    full("gcc", "-D_FORTIFY_SOURCE=2 -fcf-protection -fno-plt"),
+    full("gcc", "-D_FORTIFY_SOURCE=2 -fno-plt " + PROTECTED),
+    full("gcc", "-fomit-frame-pointer " + PROTECTED),
+    full("clang", "-fomit-frame-pointer " + PROTECTED),
+    full("clang", "-fno-omit-frame-pointer " + PROTECTED),
     full("clang", "-O0"),
     full("clang", "-O2"),
     full("clang", "-fno-omit-frame-pointer"),
@@ -71,7 +72,7 @@ def test_c(processes, compiler, flags):
 def test_musl(processes, flags):
     program = build("chain.c", *flags.split(), compiler="musl-gcc")
     # musl's shared library names only what it exports, and its start-up code has no unwind data.
-    unnamed = r"(libc\.so|ld-musl-x86_64\.so\.1)\+0x\w+"
+    unnamed = r"(libc\.so|ld-musl-\w+\.so\.1)\+0x\w+"
     check(processes, program, C_CHAIN, f"(_start;)?(libc_start_main_stage2|{unnamed})",
           ";chain_spin", f"(;{unnamed}|{READ})+")
 

@@ -19,7 +19,11 @@ static void confine_thread(void)
 {
     struct sock_filter filter[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+#ifdef SYS_poll
         ALLOW(poll),
+#else
+        ALLOW(ppoll),
+#endif
         ALLOW(futex),
         ALLOW(clock_nanosleep),
         ALLOW(clock_gettime),

@@ -14,15 +14,18 @@ enum { SIZE = 1 << 16 };
 FRAME void *wait_in_the_void(void *area)
 {
     CHECK(getchar() != EOF);
-    __asm__ volatile(
-        "mov %0, %%rsp; 1: mov $34, %%eax; syscall; jmp 1b" ::"r"((char *)area + SIZE / 2));
+    __asm__ volatile(BY_CPU(
+        "mov %0, %%rsp; 1: mov $34, %%eax; syscall; jmp 1b",
+        "mov sp, %0; 1: mov x0, 0; mov x1, 0; mov x2, 0; mov x3, 0; mov x8, 73; svc 0; b 1b")::
+                         "r"((char *)area + SIZE / 2));
     return NULL;
 }
 
 FRAME void *spin_in_the_void(void *area)
 {
     CHECK(getchar() != EOF);
-    __asm__ volatile("mov %0, %%rsp; 1: jmp 1b" ::"r"((char *)area + SIZE / 2));
+    __asm__ volatile(
+        BY_CPU("mov %0, %%rsp; 1: jmp 1b", "mov sp, %0; 1: b 1b")::"r"((char *)area + SIZE / 2));
     return NULL;
 }
 

@@ -4,9 +4,13 @@
 #include <sys/syscall.h>
 
 long trap(const int *flags, long number, long a, long b, long c);
-__asm__(".text; .type trap, @function; trap: .cfi_startproc; testb $8, (%rdi); jnz 1f;"
-        "mov %rsi, %rax; mov %rdx, %rdi; mov %rcx, %rsi; mov %r8, %rdx; syscall; 1: ret;"
-        ".cfi_endproc; .size trap, . - trap; .fill 64, 1, 0xcc");
+__asm__(".text; .type trap, @function; trap: .cfi_startproc;" BY_CPU(
+    "testb $8, (%rdi); jnz 1f;"
+    "mov %rsi, %rax; mov %rdx, %rdi; mov %rcx, %rsi; mov %r8, %rdx; syscall;",
+    "ldr w0, [x0]; tbnz w0, 3, 1f;"
+    "mov x8, x1; mov x0, x2; mov x1, x3; mov x2, x4; mov x3, 0; svc 0;") "1: ret; .cfi_endproc; "
+                                                                         ".size trap, . - trap; "
+                                                                         ".fill 64, 1, 0xcc");
 
 static int flags;
 
@@ -23,12 +27,12 @@ FRAME long outer_relay(long number, long a, long b, long c)
 
 FRAME void own_poll(void)
 {
-    outer_relay(SYS_poll, 0, 0, -1);
+    outer_relay(BY_CPU(SYS_poll, SYS_ppoll), 0, 0, BY_CPU(-1, 0));
 }
 
 FRAME void own_pause(void)
 {
-    inner_relay(SYS_pause, 0, 0, 0);
+    inner_relay(BY_CPU(SYS_pause, SYS_ppoll), 0, 0, 0);
 }
 
 int main(int argc, char **argv)

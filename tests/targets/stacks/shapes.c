@@ -157,7 +157,7 @@ FRAME void in_bare_call(void)
 {
     announce_ready();
     for (;;)
-        syscall(SYS_pause);
+        syscall(SYS_ppoll, 0, 0, 0, 0);
 }
 
 FRAME void vdso(void)

@@ -102,17 +102,29 @@ PLAIN void ends_in_a_call(void)
 }
 
 // Each takes a list of functions, and calls the first with the rest.
-__asm__(
-    ".pushsection .rodata; generated:"
-    "linked: push %rbp; mov %rsp, %rbp; sub $64, %rsp; add $8, %rdi; call *-8(%rdi); leave; ret;"
-    "unlinked: sub $72, %rsp; add $8, %rdi; call *-8(%rdi); add $72, %rsp; ret;"
-    "uses_fp: push %rbp; sub $32, %rsp; lea 8(%rsp), %rbp; add $8, %rdi; call *-8(%rdi);"
-    "    add $32, %rsp; pop %rbp; ret;"
-    "keeps_sp: push %rbx; mov %rsp, %rbx; sub $200, %rsp; and $-64, %rsp; add $8, %rdi;"
-    "    call *-8(%rdi); mov %rbx, %rsp; pop %rbx; ret;"
-    "threaded: push %rax; add $8, %rdi; call *-8(%rdi); lea 1f(%rip), %rax; jmp *%rax;"
-    "    1: pop %rax; ret;"
-    "generated_end: .popsection");
+__asm__(".pushsection .rodata; .p2align 2; generated:"
+#ifdef __aarch64__
+        "linked: stp x29, x30, [sp, -16]!; mov x29, sp; sub sp, sp, 64; ldr x1, [x0], 8; blr x1;"
+        "    mov sp, x29; ldp x29, x30, [sp], 16; ret;"
+        "unlinked: str x30, [sp, -80]!; ldr x1, [x0], 8; blr x1; ldr x30, [sp], 80; ret;"
+        "uses_fp: stp x29, x30, [sp, -48]!; add x29, sp, 24; ldr x1, [x0], 8; blr x1;"
+        "    ldp x29, x30, [sp], 48; ret;"
+        "keeps_sp: stp x19, x30, [sp, -16]!; mov x19, sp; sub x2, sp, 200; and sp, x2, -64;"
+        "    ldr x1, [x0], 8; blr x1; mov sp, x19; ldp x19, x30, [sp], 16; ret;"
+        "threaded: str x30, [sp, -16]!; ldr x1, [x0], 8; blr x1; adr x2, 1f; br x2;"
+        "    1: ldr x30, [sp], 16; ret;"
+#else
+        "linked: push %rbp; mov %rsp, %rbp; sub $64, %rsp; add $8, %rdi; call *-8(%rdi); leave; "
+        "ret;"
+        "unlinked: sub $72, %rsp; add $8, %rdi; call *-8(%rdi); add $72, %rsp; ret;"
+        "uses_fp: push %rbp; sub $32, %rsp; lea 8(%rsp), %rbp; add $8, %rdi; call *-8(%rdi);"
+        "    add $32, %rsp; pop %rbp; ret;"
+        "keeps_sp: push %rbx; mov %rsp, %rbx; sub $200, %rsp; and $-64, %rsp; add $8, %rdi;"
+        "    call *-8(%rdi); mov %rbx, %rsp; pop %rbx; ret;"
+        "threaded: push %rax; add $8, %rdi; call *-8(%rdi); lea 1f(%rip), %rax; jmp *%rax;"
+        "    1: pop %rax; ret;"
+#endif
+        "generated_end: .popsection");
 extern const char generated[], linked[], unlinked[], uses_fp[], keeps_sp[], threaded[],
     generated_end[];
 
@@ -132,6 +144,7 @@ PLAIN void runs_generated_code(void)
 {
     char *code = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     memcpy(code, generated, generated_end - generated);
+    __builtin___clear_cache(code, code + (generated_end - generated));
     CHECK(mprotect(code, 4096, PROT_READ | PROT_EXEC) == 0);
     void *kinds[] = {code + (linked - generated),   code + (unlinked - generated),
                      code + (uses_fp - generated),  code + (keeps_sp - generated),

@@ -2,7 +2,7 @@
 #include "collapse/base/hash.h"
 #include "collapse/base/vec.h"
 #include "pmp/arch/code.h"
-#include "pmp/arch/x86_64/symbolic.h"
+#include "pmp/arch/symbolic.h"
 
 // One way through the code.
 struct path {
@@ -31,32 +31,25 @@ struct search {
 // address exactly where the stack pointer was at the call.
 static bool is_plausible(const struct path *path)
 {
-    struct frame_value sp = path->state.registers[RSP];
+    struct frame_value sp = path->state.registers[GENERAL_SP];
     int64_t above_call;
     return (sp.base != REGISTER_SP || sp.loads || sp.offsets[0] >= 0) &&
            !(symbolic_distance(sp, path->at_call, &above_call) && above_call <= 0);
 }
 
-// At "mov %rsp, %rbp" in a prologue, the return address lies just above the pushed rbp. That helps
-// in a function that does not return.
+// That helps in a function that does not return.
 static void note_prologue(struct search *search, const struct path *path,
                           struct instruction instruction)
 {
-    enum { PUSH_RBP = 0x55 };
-    if (instruction.destination != RBP || instruction.source != RSP || instruction.value ||
-        path->has_called || search->has_prologue)
-        return;
-    uint8_t before = 0;
-    struct code_reader reader = search->window.reader;
-    reader.read(reader.context, path->pc - instruction.size - 1, &before, 1);
-    struct symbolic undone = path->state;
-    symbolic_run(&undone, (struct instruction){INSTRUCTION_POP, 1, 0, RBP, NO_REGISTER});
-    search->has_prologue = before == PUSH_RBP && symbolic_return(&undone, 0, &search->by_prologue);
+    if (!path->has_called && !search->has_prologue)
+        search->has_prologue =
+            symbolic_at_prologue(&path->state, search->window.reader, path->pc - instruction.size,
+                                 instruction, &search->by_prologue);
 }
 
 static void note_call(struct path *path)
 {
-    struct frame_value sp = path->state.registers[RSP];
+    struct frame_value sp = path->state.registers[GENERAL_SP];
     int64_t above;
     if (!symbolic_distance(sp, path->at_call, &above) || above > 0)
         path->at_call = sp;
@@ -70,13 +63,24 @@ static void branch(struct search *search, struct path *path, int64_t distance)
     (distance > 0 ? path : vec_last(&search->now))->pc += distance;
 }
 
+static bool is_tail_call(const struct search *search, struct instruction instruction, uint64_t next)
+{
+    const struct code_question *question = &search->question;
+    if (instruction.kind == INSTRUCTION_JUMP_INDIRECT)
+        return question->has_tail_jumps ||
+               code_follows_epilogue(search->window.reader, next - instruction.size);
+    uint64_t target = next + instruction.value;
+    return instruction.kind == INSTRUCTION_JUMP && question->function_start &&
+           (target <= question->function_start || target >= question->function_end);
+}
+
 enum step { STEP_ON, STEP_ENDS, STEP_RETURNS };
 
 static enum step take_step(struct search *search, struct path *path, struct frame_layout *layout)
 {
     struct instruction instruction = instruction_decode(code_window_at(&search->window, path->pc));
     path->pc += instruction.size;
-    if (instruction.kind == INSTRUCTION_JUMP_INDIRECT && search->question.has_tail_jumps)
+    if (is_tail_call(search, instruction, path->pc))
         instruction = (struct instruction){.kind = INSTRUCTION_RETURN};
     switch (instruction.kind) {
     case INSTRUCTION_JUMP:
@@ -89,7 +93,7 @@ static enum step take_step(struct search *search, struct path *path, struct fram
     case INSTRUCTION_JUMP_VIA_SLOT:
         if (symbolic_return(&path->state, instruction.value, layout) && is_plausible(path))
             return STEP_RETURNS;
-        search->is_unlinked |= !path->has_called && symbolic_is_unchanged(&path->state, RBP);
+        search->is_unlinked |= !path->has_called && symbolic_keeps_fp(&path->state);
         search->has_lost_track = true;
         return STEP_ENDS;
     case INSTRUCTION_JUMP_INDIRECT:

@@ -3,20 +3,12 @@
 #include "collapse/base/hash.h"
 #include "collapse/base/vec.h"
 #include "pmp/arch/code.h"
-#include "pmp/arch/x86_64/instruction.h"
+#include "pmp/arch/instruction.h"
 
 struct path {
     uint64_t pc;
     int calls;
 };
-
-// mov %rcx, %rsp; or the jmp *%rcx that follows it.
-static bool is_the_jump(struct instruction instruction, struct bytes code)
-{
-    return (instruction.kind == INSTRUCTION_MOVE && instruction.destination == RSP &&
-            instruction.source == RCX) ||
-           (instruction.size == 2 && memcmp(code.data, "\xff\xe1", 2) == 0);
-}
 
 bool code_only_jumps_to_handler(struct code_reader reader, uint64_t pc)
 {
@@ -33,7 +25,7 @@ bool code_only_jumps_to_handler(struct code_reader reader, uint64_t pc)
         int_map_set(&visited, path.pc, 1);
         struct bytes code = code_window_at(&window, path.pc);
         struct instruction next = instruction_decode(code);
-        if (is_the_jump(next, code)) {
+        if (code_enters_handler(code)) {
             jumps = true;
             continue;
         }

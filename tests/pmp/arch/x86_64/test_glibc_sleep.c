@@ -29,7 +29,7 @@ static bool sleeps_for_good(const uint8_t *pc)
         &fake, (struct fake_region){.addr = SP, .content = {(const void *)stack, sizeof(stack)}});
     fake_target_map(&fake,
                     (struct fake_region){.addr = (uintptr_t)pc - 64, .content = {pc - 64, 128}});
-    bool result = glibc_sleeps_for_good(target_code(&fake.target), SP, FUTEX);
+    bool result = glibc_sleeps_for_good(target_code(&fake.target), SP, FUTEX, 0);
     fake_target_deinit(&fake);
     return result;
 }

@@ -2,7 +2,7 @@
 #include "collapse/base/memory.h"
 #include "pmp/arch/code.h"
 #include "pmp/arch/hotspot.h"
-#include "pmp/arch/x86_64/instruction.h"
+#include "pmp/arch/instruction.h"
 #include "tests/support/unit.h"
 
 #include <stdio.h>
