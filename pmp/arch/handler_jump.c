@@ -1,5 +1,6 @@
 // libgcc ends a throw by overwriting its own saved registers and return address with those of the
-// frame that handles it. It does that in one call, makes a second for debuggers, and then jumps.
+// frame that handles it. It does that in one call, makes a second for debuggers, on arm64 perhaps
+// a third for the matrix unit, and then jumps.
 #include "collapse/base/hash.h"
 #include "collapse/base/vec.h"
 #include "pmp/arch/code.h"
@@ -12,7 +13,7 @@ struct path {
 
 bool code_only_jumps_to_handler(struct code_reader reader, uint64_t pc)
 {
-    enum { BUDGET = 200, MOST_CALLS = 1 };
+    enum { BUDGET = 200, MOST_CALLS = CALL_PUSHES ? 1 : 2 };
     struct code_window window = {.reader = reader};
     CLEANUP(int_map_deinit) struct int_map visited = {0};
     CLEANUP(vec_deinit) VEC(struct path) paths = {0};
@@ -23,9 +24,8 @@ bool code_only_jumps_to_handler(struct code_reader reader, uint64_t pc)
         if (int_map_get(&visited, path.pc))
             continue;
         int_map_set(&visited, path.pc, 1);
-        struct bytes code = code_window_at(&window, path.pc);
-        struct instruction next = instruction_decode(code);
-        if (code_enters_handler(code)) {
+        struct instruction next = instruction_decode(code_window_at(&window, path.pc));
+        if (code_enters_handler(&window, path.pc)) {
             jumps = true;
             continue;
         }

@@ -60,9 +60,9 @@ struct bytes code_window_at(struct code_window *window, uint64_t pc);
 
 // Whether the instructions just before `addr` can be shown to give up a frame.
 bool code_follows_epilogue(struct code_reader reader, uint64_t addr);
-// Whether the code starts with libgcc's change to the stack of an exception's handler, or with the
+// Whether the code at `pc` is libgcc's change to the stack of an exception's handler, or the
 // jump that follows.
-bool code_enters_handler(struct bytes code);
+bool code_enters_handler(struct code_window *window, uint64_t pc);
 // Whether a function is the one in which a libc tests for cancellation, and then makes the system
 // call whose number is its second argument.
 bool code_is_cancellation_point(struct code_reader reader, uint64_t addr);

@@ -72,6 +72,7 @@ struct cpu_state {
     enum call_outcome outcome;
     uint64_t result;           // of a call that has succeeded
     bool lacks_first_argument; // the result has taken its place, and it reads as -1
+    bool lacks_code;           // so it may be in a call although none is given
 };
 
 // What the main register set lacks on some CPUs.

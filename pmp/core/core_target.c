@@ -188,6 +188,21 @@ static void make_maps(struct core_target *core)
     core->maps.rows.len = kept;
 }
 
+static void decode_threads(struct core_target *core, struct notes *notes)
+{
+    struct code_reader memory = target_code(&core->target);
+    bool lacks_code = false;
+    vec_each(thread, &core->file->notes.threads) {
+        thread->cpu = cpu_state_decode(&thread->set, sizeof(thread->set),
+                                       (struct cpu_extras){thread->thread_pointer, &memory});
+        lacks_code |= thread->cpu.lacks_code;
+    }
+    if (lacks_code)
+        notes_add(notes,
+                  "threads whose code is missing may be shown as running although they wait, "
+                  "since on " MACHINE_NAME " only the code tells");
+}
+
 static struct error *open_parts(struct core_target *core, struct input *input, const char *path,
                                 struct core_search search, struct notes *notes)
 {
@@ -204,10 +219,7 @@ static struct error *open_parts(struct core_target *core, struct input *input, c
     file_limit_raise();
     TRY(core_modules_find(&core->modules, core->file, search, core->root_fd, notes));
     make_maps(core);
-    struct code_reader memory = target_code(&core->target);
-    vec_each(thread, &core->file->notes.threads)
-        thread->cpu = cpu_state_decode(&thread->set, sizeof(thread->set),
-                                       (struct cpu_extras){thread->thread_pointer, &memory});
+    decode_threads(core, notes);
     if (!facts->file_ranges.len)
         notes_add(notes, "the core does not list the files that were mapped, so it has no stacks");
     return NULL;

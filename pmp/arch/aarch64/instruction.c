@@ -248,10 +248,10 @@ static struct instruction decode_scalable(uint32_t word)
 struct instruction instruction_of_word(uint32_t word)
 {
     switch (bits(word, 25, 4)) {
-    case 0: // udf, or the matrix extension
-        return !bits(word, 16, 16) ? plain(INSTRUCTION_TRAP)
-               : bits(word, 31, 1) ? spoils(0)
-                                   : plain(INSTRUCTION_INVALID);
+    case 0: // udf, or the matrix extension; all zeros is what cannot be read
+        return word && !bits(word, 16, 16) ? plain(INSTRUCTION_TRAP)
+               : bits(word, 31, 1)         ? spoils(0)
+                                           : plain(INSTRUCTION_INVALID);
     case 1:
     case 3:
         return plain(INSTRUCTION_INVALID);

@@ -84,21 +84,21 @@ bool code_follows_epilogue(struct code_reader reader, uint64_t addr)
     return false;
 }
 
-static bool adds_register_to_sp(uint32_t word)
+static bool adds_register_to_sp(struct instruction sum)
 {
     enum { FIRST_FREE = 4, LAST_FREE = 5 };
-    struct instruction sum = instruction_of_word(word);
     return sum.kind == INSTRUCTION_SUM && sum.destination == GENERAL_SP &&
            sum.second >= FIRST_FREE && sum.second <= LAST_FREE;
 }
 
 // The ordinary return shares it: with nothing to add, or since gcc 14 with a branch around it.
-bool code_enters_handler(struct bytes code)
+bool code_enters_handler(struct code_window *window, uint64_t pc)
 {
-    struct cursor in = cursor_at(code, 0);
-    uint32_t first = cursor_uint(&in, INSTRUCTION_SIZE), next = cursor_uint(&in, INSTRUCTION_SIZE);
-    return adds_register_to_sp(first) || first == 0xd61f00c0 || // br x6
-           (instruction_of_word(first).kind == INSTRUCTION_BRANCH && adds_register_to_sp(next));
+    struct code_reader reader = window->reader;
+    return adds_register_to_sp(decode_at(reader, pc - INSTRUCTION_SIZE)) ||
+           adds_register_to_sp(decode_at(reader, pc)) ||
+           (decode_at(reader, pc).kind == INSTRUCTION_BRANCH &&
+            adds_register_to_sp(decode_at(reader, pc + INSTRUCTION_SIZE)));
 }
 
 bool code_is_cancellation_point(struct code_reader reader, uint64_t addr)

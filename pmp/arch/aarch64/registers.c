@@ -3,6 +3,7 @@
 #include "pmp/arch/instruction.h"
 
 #include <errno.h>
+#include <linux/futex.h>
 #include <sys/syscall.h>
 
 enum { NUMBER_REGISTER = 8, HIGHEST_ERRNO = 4095, TAG_SHIFT = 56 };
@@ -58,6 +59,16 @@ static bool has_just_executed(const kernel_registers *set)
     return true;
 }
 
+// For a core whose files are missing. Once the call has ended, its result replaces the address.
+static bool has_futex_arguments(const kernel_registers *set, const struct code_reader *memory)
+{
+    uint32_t value;
+    int operation = (int)set->regs[1] & FUTEX_CMD_MASK;
+    return (operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET) &&
+           memory->read(memory->context, set->regs[0], &value, sizeof(value)) == sizeof(value) &&
+           value == (uint32_t)set->regs[2];
+}
+
 // The kernel has sent it back to the call's instruction, with the arguments as they were. A thread
 // that is about to make the call for the first time looks the same.
 static void decode_rewound_call(struct cpu_state *cpu)
@@ -100,9 +111,12 @@ struct cpu_state cpu_state_decode(const kernel_registers *set, size_t size,
 
     long number = (int)set->regs[NUMBER_REGISTER];
     uint32_t code[2] = {0};
-    if (extras.memory && syscall_name(number))
-        extras.memory->read(extras.memory->context, pc - INSTRUCTION_SIZE, code, sizeof(code));
-    bool is_rewound = code[1] == WORD_SVC && syscall_may_wait(number);
+    if (!extras.memory || !syscall_name(number))
+        return cpu;
+    extras.memory->read(extras.memory->context, pc - INSTRUCTION_SIZE, code, sizeof(code));
+    bool is_rewound = code[0] ? code[1] == WORD_SVC && syscall_may_wait(number)
+                              : number == SYS_futex && has_futex_arguments(set, extras.memory);
+    cpu.lacks_code = !code[0] && !is_rewound;
     if (!is_rewound && code[0] != WORD_SVC)
         return cpu;
     cpu.call.number = number;

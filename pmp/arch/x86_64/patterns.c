@@ -75,8 +75,9 @@ bool code_follows_epilogue(struct code_reader reader, uint64_t addr)
     return false;
 }
 
-bool code_enters_handler(struct bytes code)
+bool code_enters_handler(struct code_window *window, uint64_t pc)
 {
+    struct bytes code = code_window_at(window, pc);
     // mov %rcx, %rsp; or jmp *%rcx
     struct instruction first = instruction_decode(code);
     return (first.kind == INSTRUCTION_MOVE && first.destination == RSP && first.source == RCX) ||

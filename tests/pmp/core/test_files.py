@@ -239,7 +239,7 @@ def test_a_core_without_all_its_threads_is_refused(kept, tmp_path):
 
 
 @pytest.mark.parametrize("offset, byte, message", [(4, 1, "the core of a 32-bit program"),
-                                                   (18, 183, "the core of another CPU")])
+                                                   (18, 243, "the core of another CPU")])
 def test_a_core_of_another_machine(kept, tmp_path, offset, byte, message):
     data = bytearray(kept.core.read_bytes()[:4096])
     data[offset] = byte
@@ -266,13 +266,15 @@ def test_what_is_no_core_is_named(kept, tmp_path):
 
 
 def test_a_perf_map_of_this_machine_is_not_a_cores(processes, tmp_path):
+    pauses = ("b822000000 0f05 c3" if CPU == "x86_64" else
+              "010080d2 020080d2 030080d2 280980d2 010000d4 c0035fd6")
     target = processes.start("/usr/bin/python3", "-uc", """
-import ctypes, mmap
+import ctypes, mmap, sys
 code = mmap.mmap(-1, 4096, mmap.MAP_PRIVATE, prot=7)
-code.write(bytes.fromhex("b822000000 0f05 c3"))
+code.write(bytes.fromhex(sys.argv[1]))
 addr = ctypes.addressof(ctypes.c_char.from_buffer(code))
-print(f"{addr:x} 8 stranger")
-ctypes.CFUNCTYPE(None)(addr)()""")
+print(f"{addr:x} 18 stranger")
+ctypes.CFUNCTYPE(None)(addr)()""", pauses)
     settle(target.pid)
     core = gcore(target.pid, tmp_path / "core")
     (tmp_path / "tmp").mkdir()

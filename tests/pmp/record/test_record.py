@@ -7,8 +7,8 @@ import subprocess
 
 import pytest
 
-from harness import (CPU, FLAMEGRAPH, TARGETS, assert_unharmed, build, count_with, is_in_call, run,
-                     thread_statuses, without_relays)
+from harness import (CPU, EPOLL_WAIT, FLAMEGRAPH, TARGETS, assert_unharmed, build, count_with,
+                     is_in_call, run, thread_statuses, without_relays)
 from recording import MODES, Recording, pmp_with_a_tick, record, takes_snapshots, wait_until_asleep
 
 
@@ -38,7 +38,8 @@ def test_only_running_threads_are_stopped(steady):
     done = record("-p", steady.pid, "-d", 0.3, "--stops", "running")
     assert 0 < done.stats["stops"] <= done.ticks and done.stats["snapshots"] == 0
     done = record("-p", steady.pid, "-d", 0.3, "--stop-all")
-    assert done.stats["stops"] > 6 * done.ticks
+    # On arm64 the one in epoll_wait is left alone.
+    assert done.stats["stops"] > (6 if CPU == "x86_64" else 5) * done.ticks
 
 
 @pytest.mark.parametrize("choice, threads", [
@@ -86,8 +87,9 @@ def test_waits_keep_their_call_after_a_stop(steady):
     # arm64 has only ppoll, which is made again as itself.
     assert restarted == (2 if CPU == "x86_64" else 1), "the timed waits should now read so"
     done = record("-p", steady.pid, "-d", 0.1, "--thread", "idle", "--show", "syscall")
+    others = {"[pause]", "[poll]"} if CPU == "x86_64" else {"[ppoll]"}
     assert {stack[-1] for stack in done.stacks} == {
-        "[pause]", "[futex]", "[epoll_wait]", "[clock_nanosleep]", "[poll]"}
+        "[futex]", f"[{EPOLL_WAIT}]", "[clock_nanosleep]", *others}
 
 
 def test_kernel_frames_follow_the_system_call(steady):

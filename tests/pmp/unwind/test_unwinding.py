@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from harness import PMP, assert_unharmed, build, count_with, run
+from harness import CPU, EPOLL_WAIT, PMP, assert_unharmed, build, count_with, run
 from recording import MODES, record, wait_until_asleep
 
 ACTIVITIES = pytest.mark.parametrize("activity", ["run", "block"])
@@ -67,8 +67,8 @@ def test_a_timed_wait_is_marked_rather_than_disturbed(processes):
     done = sample(processes, build("stacks/shapes.c"), "variable_timed", "block", "--hide", "^_")
     assert done.stats["stops"] == 0
     # An inner frame may happen to have saved the register.
-    assert set(done.stacks) <= {("[truncated]", "variable", "leaf", "epoll_wait"),
-                                ("main", "variable_timed", "variable", "leaf", "epoll_wait")}
+    assert set(done.stacks) <= {("[truncated]", "variable", "leaf", EPOLL_WAIT),
+                                ("main", "variable_timed", "variable", "leaf", EPOLL_WAIT)}
 
 
 @ACTIVITIES
@@ -138,7 +138,11 @@ def test_no_tables_and_no_frame_pointers(processes, activity):
     # Functions that return show their own frame size.
     assert_chain(sample(processes, program, "wide", activity), CHAINS["wide"])
     done = sample(processes, program, "ends_in_a_call", activity)
-    assert {stack[:3] for stack in done.stacks} == {("[truncated]", "never_returns", "leaf")}
+    if CPU == "aarch64":
+        # There a prologue shows where the return address is saved.
+        assert_chain(done, CHAINS["ends_in_a_call"])
+    else:
+        assert {stack[:3] for stack in done.stacks} == {("[truncated]", "never_returns", "leaf")}
 
 
 @pytest.mark.timing

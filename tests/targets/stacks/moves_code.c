@@ -5,7 +5,7 @@
 #include <link.h>
 #include <sys/mman.h>
 
-enum { PAGE = 4096 };
+enum { PAGE = BY_CPU(4096, 16384) };
 
 static volatile long sink;
 
@@ -55,8 +55,8 @@ int main(int argc, char **argv)
     CHECK(copy != MAP_FAILED);
     memcpy(copy, (void *)bounds[0], size);
     if (strcmp(argv[2], "other") == 0)
-        for (size_t i = 0; i < size; i += 2)
-            memcpy(copy + i, (const char[]){'\xeb', '\xfe'}, 2); // jmp .
+        for (size_t i = 0; i < size; i += 4)
+            memcpy(copy + i, BY_CPU("\xeb\xfe\xeb\xfe", "\0\0\0\x14"), 4); // jump to itself
     announce_ready();
     wait_for_end_of_input();
     CHECK(mprotect(copy, size, PROT_READ | PROT_EXEC) == 0);
