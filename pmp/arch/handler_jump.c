@@ -13,7 +13,7 @@ struct path {
 
 bool code_only_jumps_to_handler(struct code_reader reader, uint64_t pc)
 {
-    enum { BUDGET = 200, MOST_CALLS = CALL_PUSHES ? 1 : 2 };
+    enum { BUDGET = 200, MOST_CALLS = HAS_LINK_REGISTER ? 2 : 1 };
     struct code_window window = {.reader = reader};
     CLEANUP(int_map_deinit) struct int_map visited = {0};
     CLEANUP(vec_deinit) VEC(struct path) paths = {0};

@@ -11,3 +11,5 @@
 #else
 #error "pmp supports only x86-64 and arm64; see docs/limits.md"
 #endif
+
+enum { HAS_LINK_REGISTER = REGISTER_LINK >= 0 };

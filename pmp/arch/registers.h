@@ -28,15 +28,15 @@ static inline void registers_set(struct registers *registers, int number, uint64
 // These two do nothing on a CPU that has no link register.
 static inline bool registers_link(const struct registers *registers, uint64_t *value)
 {
-    const int number = REGISTER_LINK < 0 ? 0 : REGISTER_LINK;
+    const int number = HAS_LINK_REGISTER ? REGISTER_LINK : 0;
     *value = registers->value[number];
-    return REGISTER_LINK >= 0 && registers_has(registers, number);
+    return HAS_LINK_REGISTER && registers_has(registers, number);
 }
 
 static inline void registers_set_link(struct registers *registers, uint64_t value)
 {
-    if (REGISTER_LINK >= 0)
-        registers_set(registers, REGISTER_LINK < 0 ? 0 : REGISTER_LINK, value);
+    if (HAS_LINK_REGISTER)
+        registers_set(registers, HAS_LINK_REGISTER ? REGISTER_LINK : 0, value);
 }
 
 // What /proc shows of a blocked thread.

@@ -43,7 +43,7 @@ bool code_moves_sp(struct bytes function)
 bool code_fills_slot(struct code_reader reader, uint64_t pc, uint64_t above_sp)
 {
     struct code_window window = {.reader = reader};
-    if (CALL_PUSHES)
+    if (!HAS_LINK_REGISTER)
         return false;
     struct instruction next = instruction_decode(code_window_at(&window, pc));
     return next.kind == INSTRUCTION_STORE && next.destination == GENERAL_SP &&

@@ -197,7 +197,7 @@ static void explain_truncation(const struct summary *summary, bool has_tasks)
             "debug file",
         [STACK_UNREADABLE] = "the stack leads to memory that cannot be read; --stop-all may help",
         [STACK_NEEDS_REGISTERS] =
-            REGISTER_LINK < 0
+            !HAS_LINK_REGISTER
                 ? "those threads wait in a call that a stop would disturb, below a "
                   "frame of variable size; the frames shown are right"
                 : "those threads wait where only a stop would show their callers, and could not be "

@@ -201,7 +201,7 @@ static int keep_covering_row(void *arg, void *state, size_t size, unw_word_t sta
 static bool reads_link(struct cfi *cfi, struct cfi_rule *rule)
 {
     unw_cursor_t scratch;
-    if (REGISTER_LINK < 0 || unw_init_remote(&scratch, cfi->space, cfi) != 0)
+    if (!HAS_LINK_REGISTER || unw_init_remote(&scratch, cfi->space, cfi) != 0)
         return false;
     cfi->making.has_read_link = false;
     unw_apply_reg_state(&scratch, rule->bytes);

@@ -104,8 +104,8 @@ static bool check(const struct frame_entry *entry, struct bytes instructions,
                 in.failed |= number >= (is_subject ? CFI_COLUMN_COUNT : REGISTER_COUNT);
                 traits->marks_root |= op == UNDEFINED && number == entry->return_column;
                 // arm64's longjmp says only that the frame is now its argument.
-                places_sp |= REGISTER_LINK >= 0 && op == DEFINE_CFA && number == REGISTER_RESULT;
-                places_return |= REGISTER_LINK >= 0 && places_sp;
+                places_sp |= HAS_LINK_REGISTER && op == DEFINE_CFA && number == REGISTER_RESULT;
+                places_return |= HAS_LINK_REGISTER && places_sp;
                 column = operand == first ? number : column;
             } else if (*operand == 'n') {
                 skip_leb(&in);

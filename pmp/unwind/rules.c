@@ -267,7 +267,7 @@ static struct rule rule_from_entry(struct rules *rules, const struct object *obj
     void *cfi = cfi_make_rule(rules->cfi, entry, question.pc - question.after_call);
     if (!cfi)
         return rule_from_code(code, question);
-    if (REGISTER_LINK >= 0 && traits.has_rows && !traits.has_epilogue && !traits.marks_root &&
+    if (HAS_LINK_REGISTER && traits.has_rows && !traits.has_epilogue && !traits.marks_root &&
         !entry->is_signal_frame &&
         overrules_coarse_entry(code, entry, cfi, question, &rule.layout)) {
         free(cfi);

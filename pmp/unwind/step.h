@@ -5,28 +5,7 @@
 // return address on its way. A stack is whole only if it ends at something known to be a root.
 #pragma once
 
-#include "pmp/unwind/generated_code.h"
-#include "pmp/unwind/language_frames.h"
-#include "pmp/unwind/rules.h"
-#include "pmp/unwind/unwinder.h"
-
-struct walk {
-    struct cfi *cfi;
-    struct rules *rules;
-    struct generated_code *generated_code;
-    const struct target *target;
-    struct address_space *space;
-    struct stack_memory *memory;
-    struct language_frames *languages;
-
-    const struct registers *first; // of the innermost frame
-    uint64_t pc, sp;
-    bool is_return;          // `pc` is a return address, not where the thread was interrupted
-    struct mapping *mapping; // of `pc`; the caller of step_to_caller finds it
-
-    enum stack_end end;   // once a step has failed
-    uint64_t unmapped_pc; // a return address that lay in no known code, if one did
-};
+#include "pmp/unwind/walk.h"
 
 void step_start(struct walk *walk, const struct registers *registers);
 // The rule for the current frame.

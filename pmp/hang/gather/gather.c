@@ -170,7 +170,7 @@ static void read_beyond_targets(void *context)
 }
 
 // The second look may hold threads, which Ctrl-Z must not leave held.
-static void run_unsuspended(void (*job)(void *), struct gathering *gathering, struct notes *notes)
+static void read_beyond_targets_unsuspended(struct gathering *gathering, struct notes *notes)
 {
     sigset_t suspenders, before;
     sigemptyset(&suspenders);
@@ -178,7 +178,7 @@ static void run_unsuspended(void (*job)(void *), struct gathering *gathering, st
     sigaddset(&suspenders, SIGTTIN);
     sigaddset(&suspenders, SIGTTOU);
     pthread_sigmask(SIG_BLOCK, &suspenders, &before);
-    guard_run(job, gathering, notes);
+    guard_run(read_beyond_targets, gathering, notes);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
@@ -209,7 +209,7 @@ struct snapshot *gather_snapshot(struct recorder *recorder, struct census *censu
     // Locks are read before frames are named, which takes long enough for them to change hands.
     guard_run(read_targets, &gathering, notes);
     recording_add(gathering.snapshot, recorder, &gathering.views);
-    run_unsuspended(read_beyond_targets, &gathering, notes);
+    read_beyond_targets_unsuspended(&gathering, notes);
     // A sampler that is stuck gives no views, and may yet go on with its census.
     if (gathering.views.len) {
         census_add(census, gathering.snapshot, (struct profile_namer){name_stacks, recorder},

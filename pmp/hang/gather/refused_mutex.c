@@ -42,7 +42,7 @@ static uint64_t innermost_return(const struct profile *profile,
 bool refused_mutex_shows_in_stack(const struct target *target, const struct profile *profile,
                                   const struct snapshot_thread *thread)
 {
-    if (REGISTER_LINK >= 0 && syscall_kind(thread->blocked.call.number) == SYSCALL_FUTEX)
+    if (HAS_LINK_REGISTER && syscall_kind(thread->blocked.call.number) == SYSCALL_FUTEX)
         return refused_mutex_shows_in_code(target, &thread->blocked,
                                            innermost_return(profile, thread));
     if (!syscall_is_pause(&thread->blocked.call))

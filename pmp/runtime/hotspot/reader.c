@@ -124,7 +124,7 @@ static bool guess_caller(struct java *java, const struct runtime_frame *frame, b
         uint64_t pc = caller->value[REGISTER_PC];
         const struct java_site *site = java_sites_find(&java->sites, pc, true);
         if (pc == java->call_stub_return ||
-            (site && (is_adapter || !CALL_PUSHES) && site->kind == BLOB_INTERPRETER) ||
+            (site && (is_adapter || HAS_LINK_REGISTER) && site->kind == BLOB_INTERPRETER) ||
             (site && java_blob_is_method(site->kind) && site->follows_call))
             return true;
     }

@@ -65,7 +65,7 @@ static bool add_layouts_between_calls(const struct java_structs *structs, struct
     uint64_t entry = java_get_address(structs, blob->addr, JAVA_COMPILED_ENTRY, blob->code.start);
     struct frame_layout layout;
     // A method's stubs lead to its callees, and such a call has pushed nothing.
-    if (!CALL_PUSHES && pc >= blob->code.start + blob->code.size) {
+    if (HAS_LINK_REGISTER && pc >= blob->code.start + blob->code.size) {
         add_whole_frame(site, blob);
         return false;
     }
