@@ -41,4 +41,5 @@ test-arm64-native:
 
 # It needs only gcc in the guest.
 test-arm64-short:
-	@+$(ON_ARM64) guest-short ARM64_RELEASE=trixie GUEST_NEEDS='arm64-build arm64-guest'
+	@+$(ON_ARM64) guest-short ARM64_RELEASE=trixie GUEST_NEEDS='arm64-build arm64-guest' \
+		GUEST_ARGS='--root --limit 900'

@@ -4,8 +4,7 @@
 #include "pmp/arch/code.h"
 #include "pmp/arch/instruction.h"
 
-// 0 unless the call is a direct one.
-static uint64_t find_callee(struct code_reader reader, uint64_t return_addr)
+uint64_t code_callee(struct code_reader reader, uint64_t return_addr)
 {
     uint8_t code[DIRECT_CALL_SIZE];
     size_t size = reader.read(reader.context, return_addr - sizeof(code), code, sizeof(code));
@@ -63,19 +62,16 @@ static struct reach explore(struct code_reader reader, uint64_t from, uint64_t g
     return reach;
 }
 
-bool code_call_may_reach(struct code_reader reader, uint64_t return_addr, uint64_t pc)
+enum code_reach code_call_reach(struct code_reader reader, uint64_t return_addr, uint64_t pc)
 {
-    struct reach reach = explore(reader, find_callee(reader, return_addr), pc, 0);
+    struct reach reach = explore(reader, code_callee(reader, return_addr), pc, 0);
     // A retpoline looks like an endless loop, and leads anywhere.
-    return reach.has_goal || reach.is_partial || !reach.has_return;
+    return reach.has_goal                          ? REACH_SURELY
+           : reach.is_partial || !reach.has_return ? REACH_PERHAPS
+                                                   : REACH_NEVER;
 }
 
 bool code_flows_to(struct code_reader reader, uint64_t from, uint64_t to, uint64_t avoided)
 {
     return explore(reader, from, to, avoided).has_goal;
-}
-
-bool code_call_leads_to(struct code_reader reader, uint64_t return_addr, uint64_t pc)
-{
-    return code_flows_to(reader, find_callee(reader, return_addr), pc, 0);
 }

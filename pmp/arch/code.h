@@ -62,13 +62,13 @@ bool code_moves_sp(struct bytes function);
 
 // Whether a call instruction ends just before `addr`.
 bool code_follows_call(struct code_reader reader, uint64_t addr);
-// Whether a system call's instruction does.
+// Where that call leads, if it is a direct one; or 0.
+uint64_t code_callee(struct code_reader reader, uint64_t return_addr);
+// Whether a system call's instruction ends just before `addr`.
 bool code_follows_syscall(struct code_reader reader, uint64_t addr);
-// False if the call before `return_addr` is to a function that provably never gets to `pc`, not
-// even by a tail call.
-bool code_call_may_reach(struct code_reader reader, uint64_t return_addr, uint64_t pc);
-// Whether the call before `return_addr` is a direct one, from which the code can get to `pc`.
-bool code_call_leads_to(struct code_reader reader, uint64_t return_addr, uint64_t pc);
+// Whether the call before `return_addr` is to a function that gets to `pc`, if only by a tail call.
+enum code_reach { REACH_NEVER, REACH_PERHAPS, REACH_SURELY };
+enum code_reach code_call_reach(struct code_reader reader, uint64_t return_addr, uint64_t pc);
 // Whether a few instructions can lead from one address to another in the same frame, without
 // running the one at `avoided`.
 bool code_flows_to(struct code_reader reader, uint64_t from, uint64_t to, uint64_t avoided);

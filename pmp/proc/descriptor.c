@@ -65,6 +65,12 @@ enum descriptor_kind descriptor_kind(pid_t tid, int fd)
     return read_status(path).kind;
 }
 
+bool descriptors_are_visible(pid_t tid)
+{
+    CLEANUP(close_fd) int folder = proc_open("/proc/%d/fd", tid);
+    return folder >= 0;
+}
+
 bool descriptor_is_anonymous(pid_t tid, int fd, const char *kind)
 {
     PATH_OF(tid, fd);

@@ -21,6 +21,8 @@ struct descriptor {
 };
 
 enum descriptor_kind descriptor_kind(pid_t tid, int fd);
+// False if they are forbidden to pmp.
+bool descriptors_are_visible(pid_t tid);
 // `kind` is as /proc names it, such as "[eventpoll]".
 bool descriptor_is_anonymous(pid_t tid, int fd, const char *kind);
 struct descriptor descriptor_read(pid_t tid, int fd);

@@ -27,9 +27,11 @@ void disturbance_tell(struct sampled_thread *thread, const struct stopped_thread
                        ? mem_strdup("failed with EINTR")
                        : mem_printf("returned %" PRIu64 " instead of %" PRIu64,
                                     stopped->transfer.done, stopped->transfer.size);
+    // There a signal's own work can look the same.
+    const char *verb = MACHINE_FORGETS_CALL ? "seems to have cut" : "cut";
     notes_add(sampling->notes,
-              "a stop cut short a call to %s in %s (tid %d): it %s, and a program that does not "
+              "a stop %s short a call to %s in %s (tid %d): it %s, and a program that does not "
               "check for that loses data. %s",
-              syscall_name(stopped->cpu.call.number) ?: "the kernel", thread->stat.name,
+              verb, syscall_name(stopped->cpu.call.number) ?: "the kernel", thread->stat.name,
               thread->files.tid, result, remedy_for(sampling));
 }

@@ -106,7 +106,8 @@ bool holds_take(struct holds *holds, struct running_request *request, struct tra
         held->event.signal = 0;
     // It may have stopped for another signal, and must not get the timer's once it is free.
     stop_signal_close(sent);
-    return tracer_take_registers(request->pid, &held->event, &held->answer.stopped);
+    return tracer_take_registers(request->pid, &held->event, &request->last_wait,
+                                 &held->answer.stopped);
 }
 
 void holds_answer(struct holds *holds, struct held_thread *held)
@@ -127,7 +128,7 @@ void holds_release(struct holds *holds, const struct held_thread *held)
 static void release_stranger(const struct trace_event *event)
 {
     struct stopped_thread unused;
-    tracer_take_registers(event->tid, event, &unused);
+    tracer_take_registers(event->tid, event, NULL, &unused);
     tracer_release(event);
 }
 

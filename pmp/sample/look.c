@@ -194,6 +194,7 @@ void look_with_stop(struct sampled_thread *thread, struct user_mode_stop how)
     }
     request->cpu = thread->stat.cpu;
     request->user_mode = how;
+    request->last_wait = thread->known.last_wait.call;
     sampling->reader->ask(sampling->reader, request);
     if (!request->is_open)
         return;

@@ -31,6 +31,7 @@ struct running_request {
     pid_t pid, tid;
     int cpu; // on which it last ran
     struct user_mode_stop user_mode;
+    struct syscall last_wait; // in which a look has found it
 
     // The reader sets these.
     bool is_open;

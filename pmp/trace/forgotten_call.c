@@ -1,6 +1,7 @@
 #include "pmp/trace/forgotten_call.h"
 
 #include "pmp/proc/procfs.h"
+#include "pmp/proc/seccomp.h"
 #include "pmp/target/live.h"
 
 #include <signal.h>
@@ -13,7 +14,7 @@ static struct proc_signals read_signals(pid_t tid)
     char status[PROC_STATUS_SIZE];
     return proc_read(status, sizeof(status), "/proc/%d/task/%d/status", tid, tid)
                ? proc_parse_signals(status)
-               : (struct proc_signals){.caught = UINT64_MAX};
+               : (struct proc_signals){0};
 }
 
 // The kernel still has the first argument of the thread's last call, but shows it only at a stop in
@@ -48,8 +49,9 @@ bool forgotten_call_recall(pid_t tid, int signal, struct cpu_state *cpu)
     return true;
 }
 
-// A handler that ran on the thread's own stack has left these very registers there.
-static bool is_back_from_handler(const struct target *target, const struct cpu_state *cpu)
+// A handler that ran on the thread's own stack has left these very registers there; perhaps in an
+// earlier turn of the same loop.
+static bool has_signal_frame(const struct target *target, const struct cpu_state *cpu)
 {
     enum { LARGEST_FRAME = 16 << 10 };
     const struct registers *registers = &cpu->registers;
@@ -78,61 +80,87 @@ static bool may_have_come_another_way(const struct target *target, const struct 
            code_flows_to(code, link, pc, pc - SYSCALL_INSTRUCTION_SIZE);
 }
 
-// After a handler that had a stack of its own, the kernel gives what that left in its result
-// register instead: a small count, say, or the signal's number.
-static bool is_surely_first_argument(pid_t tid, const struct syscall *call, uint64_t caught)
+// What the first argument says of whether the thread is still in its call. After a handler, the
+// kernel gives what that has left in its result register instead.
+enum evidence { IS_NOT_IN_CALL, MAY_BE_IN_CALL, FITS_CALL, FITS_AND_IS_HARMLESS };
+
+static enum evidence weigh_first_argument(pid_t tid, const struct cpu_state *cpu, uint64_t caught)
 {
-    uint64_t first = call->arguments[0];
-    if (!caught)
-        return true;
-    if (first > INT32_MAX)
-        return false;
-    if (syscall_kind(call->number) == SYSCALL_EPOLLS)
-        return descriptor_is_anonymous(tid, (int)first, "[eventpoll]");
-    if (syscall_is(call->number, "io_uring_enter"))
-        return descriptor_is_anonymous(tid, (int)first, "[io_uring]");
-    enum descriptor_kind kind = descriptor_kind(tid, (int)first);
+    enum syscall_kind use = syscall_kind(cpu->call.number);
+    uint64_t first = cpu->call.arguments[0];
+    if (use < SYSCALL_READS || (use > SYSCALL_USES_DESCRIPTOR && use != SYSCALL_EPOLLS))
+        return MAY_BE_IN_CALL;
+    enum descriptor_kind kind =
+        first > INT32_MAX ? DESCRIPTOR_UNKNOWN : descriptor_kind(tid, (int)first);
+    if (kind == DESCRIPTOR_UNKNOWN)
+        return descriptors_are_visible(tid) ? IS_NOT_IN_CALL : MAY_BE_IN_CALL;
+    if (use == SYSCALL_EPOLLS || syscall_is(cpu->call.number, "io_uring_enter")) {
+        const char *wanted = use == SYSCALL_EPOLLS ? "[eventpoll]" : "[io_uring]";
+        return descriptor_is_anonymous(tid, (int)first, wanted) ? FITS_CALL : IS_NOT_IN_CALL;
+    }
+    if (kind == DESCRIPTOR_ENDLESS && cpu->outcome == CALL_SUCCEEDED)
+        return FITS_AND_IS_HARMLESS;
+    // Most handlers leave a small count, or the signal's number.
     bool may_be_left = first <= STDERR_FILENO || (first <= 64 && caught & signal_bit((int)first));
-    enum syscall_kind use = syscall_kind(call->number);
-    return use >= SYSCALL_READS && use <= SYSCALL_USES_DESCRIPTOR &&
-           (kind == DESCRIPTOR_ENDLESS || (kind == DESCRIPTOR_SOCKET && !may_be_left));
+    return kind == DESCRIPTOR_SOCKET && !may_be_left ? FITS_CALL : MAY_BE_IN_CALL;
 }
 
-// A call that has a mask of its own has left that in force. With the thread's own back in place, a
-// signal waits for the call to be made again, and then ends it. False if a program that counts on
-// that may not be in its call at all, since the two are the same.
-static bool restore_mask(pid_t tid, const struct syscall *call, struct proc_signals signals,
-                         uint64_t caught)
+// An epoll call that has a mask of its own has left that in force, unless a handler has returned.
+static bool lacks_calls_mask(const struct target *target, const struct syscall *call,
+                             uint64_t blocked)
 {
     enum { MASK_ARGUMENT = 4 };
+    uint64_t mask, addr = call->arguments[MASK_ARGUMENT];
+    return syscall_kind(call->number) == SYSCALL_EPOLLS && addr &&
+           target_read_all(target, addr, &mask, sizeof(mask)) &&
+           (mask & ~signal_bit(SIGKILL) & ~signal_bit(SIGSTOP)) != blocked;
+}
+
+// With the thread's own mask back in place, a signal waits for the call to be made again, and then
+// ends it.
+static bool restore_mask(pid_t tid, uint64_t blocked)
+{
     uint64_t own;
-    if (ptrace(PTRACE_GETSIGMASK, tid, sizeof(own), &own) < 0)
-        return false;
-    if (own != signals.blocked)
-        return ptrace(PTRACE_SETSIGMASK, tid, sizeof(own), &own) == 0;
-    return !caught || syscall_kind(call->number) != SYSCALL_EPOLLS ||
-           !call->arguments[MASK_ARGUMENT];
+    return ptrace(PTRACE_GETSIGMASK, tid, sizeof(own), &own) == 0 &&
+           (own == blocked || ptrace(PTRACE_SETSIGMASK, tid, sizeof(own), &own) == 0);
+}
+
+// The kernel has put the arguments of such a call back itself, and lets a handler end it. But if
+// another thread takes the signal, this one goes on in restart_syscall after all.
+static enum call_fate fate_of_timed_wait(pid_t pid, pid_t tid, bool has_signal)
+{
+    struct proc_stat stat;
+    return has_signal && (!seccomp_has_own_filter(pid, tid) ||
+                          (proc_read_stat(tid, &stat) && stat.thread_count == 1))
+               ? FATE_UNTOUCHED
+               : FATE_REPEATED;
 }
 
 enum call_fate forgotten_call_prepare(pid_t pid, pid_t tid, const struct cpu_state *cpu,
-                                      enum call_fate fate)
+                                      const struct syscall *seen, enum call_fate fate)
 {
-    // Every glibc program that has threads catches these, and hardly any gets one.
-    const uint64_t of_libc = signal_bit(32) | signal_bit(33);
-    // The kernel has put the arguments of such a call back itself.
-    if (fate == FATE_UNTOUCHED || cpu->outcome == CALL_CONTINUES)
+    if (fate == FATE_UNTOUCHED)
         return fate;
     struct live_target live = live_target(pid, tid);
     struct proc_signals signals = read_signals(tid);
-    if (signals.pending & ~signals.blocked & ~signals.without_effect ||
-        (signals.caught && is_back_from_handler(&live.target, cpu)))
+    bool has_signal = signals.pending & ~signals.blocked & signals.caught;
+    if (cpu->outcome == CALL_CONTINUES)
+        return fate_of_timed_wait(pid, tid, has_signal);
+    enum evidence evidence =
+        cpu->lacks_first_argument ? MAY_BE_IN_CALL : weigh_first_argument(tid, cpu, signals.caught);
+    if (has_signal || evidence == IS_NOT_IN_CALL ||
+        lacks_calls_mask(&live.target, &cpu->call, signals.blocked))
         return FATE_UNTOUCHED;
+    bool has_frame = has_signal_frame(&live.target, cpu);
     if (fate != FATE_REPEATED && fate != FATE_STARTED_OVER)
-        return fate;
-    uint64_t caught = signals.caught & ~of_libc;
-    if (!cpu->lacks_first_argument && !may_have_come_another_way(&live.target, cpu) &&
-        is_surely_first_argument(tid, &cpu->call, caught) &&
-        restore_mask(tid, &cpu->call, signals, caught))
+        return has_frame ? FATE_UNTOUCHED : fate;
+
+    bool was_seen = seen && !cpu->lacks_first_argument && seen->number == cpu->call.number &&
+                    seen->arguments[0] == cpu->call.arguments[0];
+    bool is_sure =
+        was_seen || evidence == FITS_AND_IS_HARMLESS || (evidence == FITS_CALL && !has_frame);
+    if (is_sure && !may_have_come_another_way(&live.target, cpu) &&
+        restore_mask(tid, signals.blocked))
         return fate;
     return fate == FATE_REPEATED ? FATE_INTERRUPTED : FATE_CUT_SHORT;
 }

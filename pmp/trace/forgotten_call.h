@@ -12,6 +12,6 @@
 bool forgotten_call_recall(pid_t tid, int signal, struct cpu_state *cpu);
 
 // Makes ready for the fate that the call would have on another CPU, and returns that; or returns
-// the one that it has here.
+// the one that it has here. `seen` is the thread's last wait that /proc has shown, or NULL.
 enum call_fate forgotten_call_prepare(pid_t pid, pid_t tid, const struct cpu_state *cpu,
-                                      enum call_fate fate);
+                                      const struct syscall *seen, enum call_fate fate);

@@ -168,7 +168,7 @@ static bool is_stop_signal(int signal)
 }
 
 static enum call_fate find_fate(pid_t pid, const struct trace_event *event, struct cpu_state *cpu,
-                                struct transfer *transfer)
+                                const struct syscall *seen, struct transfer *transfer)
 {
     // Job control does the same to a call with or without pmp.
     if (event->kind == EVENT_GROUP_STOP || is_stop_signal(event->signal))
@@ -178,7 +178,7 @@ static enum call_fate find_fate(pid_t pid, const struct trace_event *event, stru
     struct call_facts facts = call_facts_read(pid, event->tid, cpu, event->signal);
     *transfer = facts.transfer;
     enum call_fate fate = call_fate_of(&facts);
-    return MACHINE_FORGETS_CALL ? forgotten_call_prepare(pid, event->tid, cpu, fate) : fate;
+    return MACHINE_FORGETS_CALL ? forgotten_call_prepare(pid, event->tid, cpu, seen, fate) : fate;
 }
 
 static struct cpu_state decode(pid_t pid, const struct trace_event *event, struct iovec set)
@@ -194,7 +194,7 @@ static struct cpu_state decode(pid_t pid, const struct trace_event *event, struc
     return cpu_state_decode(set.iov_base, set.iov_len, extras);
 }
 
-bool tracer_take_registers(pid_t pid, const struct trace_event *event,
+bool tracer_take_registers(pid_t pid, const struct trace_event *event, const struct syscall *seen,
                            struct stopped_thread *thread)
 {
     kernel_registers set;
@@ -202,7 +202,7 @@ bool tracer_take_registers(pid_t pid, const struct trace_event *event,
     if (ptrace(PTRACE_GETREGSET, event->tid, (long)NT_PRSTATUS, &buffer) < 0)
         return false;
     *thread = (struct stopped_thread){.cpu = decode(pid, event, buffer)};
-    thread->fate = find_fate(pid, event, &thread->cpu, &thread->transfer);
+    thread->fate = find_fate(pid, event, &thread->cpu, seen, &thread->transfer);
     switch (thread->fate) {
     case FATE_UNTOUCHED:
         return true;

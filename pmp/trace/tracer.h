@@ -53,7 +53,8 @@ struct stopped_thread {
 
 // Reads a stopped thread's registers; false if it has been killed. If the stop has ended a call
 // that can be made again, this also sees to that. The event's signal must be 0 if pmp has sent it.
-bool tracer_take_registers(pid_t pid, const struct trace_event *event,
+// `seen` is the last wait in which /proc has shown the thread, or NULL.
+bool tracer_take_registers(pid_t pid, const struct trace_event *event, const struct syscall *seen,
                            struct stopped_thread *thread);
 // The descriptor for which the kernel has sent the event's signal, or -1.
 int tracer_signal_fd(const struct trace_event *event);

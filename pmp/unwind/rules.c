@@ -251,6 +251,12 @@ static struct rule rule_from_entry(struct rules *rules, const struct object *obj
     if (traits.saves_result && !entry->is_signal_frame &&
         code_only_jumps_to_handler(code, question.pc))
         return (struct rule){.kind = RULE_DEAD_END};
+    // On arm64, the entry of glibc's _start also covers a stub through which main is called.
+    struct code_question at_once = {
+        .pc = question.pc, .function_end = entry->end, .budget = 2, .function_start = entry->start};
+    if (HAS_LINK_REGISTER && traits.marks_root && !question.after_call &&
+        code_follow_to_return(code, at_once, &rule.layout) == WAY_STRAIGHT)
+        return (struct rule){.kind = RULE_DEAD_END};
     if (!traits.has_rows && !traits.marks_root && !entry->is_signal_frame) {
         if (traits.is_empty && moves_sp(object, entry))
             return rule_from_code(code, question);
@@ -267,11 +273,12 @@ static struct rule rule_from_entry(struct rules *rules, const struct object *obj
     void *cfi = cfi_make_rule(rules->cfi, entry, question.pc - question.after_call);
     if (!cfi)
         return rule_from_code(code, question);
+    uint64_t relay = code_relays_syscall(code, entry->start, entry->end) ? entry->start : 0;
     if (HAS_LINK_REGISTER && traits.has_rows && !traits.has_epilogue && !traits.marks_root &&
         !entry->is_signal_frame &&
         overrules_coarse_entry(code, entry, cfi, question, &rule.layout)) {
         free(cfi);
-        rule.relays_syscall = code_relays_syscall(code, entry->start, entry->end);
+        rule.relay = relay;
         return rule;
     }
     return (struct rule){.kind = RULE_CFI,
@@ -279,7 +286,7 @@ static struct rule rule_from_entry(struct rules *rules, const struct object *obj
                          .leaves_signal = entry->is_signal_frame,
                          .marks_root = traits.marks_root,
                          .may_be_root = traits.marks_root || traits.has_rows,
-                         .relays_syscall = code_relays_syscall(code, entry->start, entry->end)};
+                         .relay = relay};
 }
 
 // A coroutine's first return address is planted, and leads to code that ends it.
@@ -314,6 +321,7 @@ static struct rule make_rule(struct rules *rules, const struct object *object, u
     else
         rule = rule_from_code(code, question);
     rule.follows_call = is_return ? follows_call : code_follows_syscall(code, pc);
+    rule.callee = follows_call ? code_callee(code, pc) : 0;
     rule.is_first_call =
         follows_call && (code_starts_thread(code, pc) || code_starts_program(code, pc));
     return rule;
@@ -391,8 +399,8 @@ struct callers rules_callers(struct rules *rules, const struct mapping *mapping,
     return *rule->callers;
 }
 
-bool rules_may_return_to(struct rules *rules, const struct mapping *mapping, uint64_t pc,
-                         uint64_t return_addr)
+enum code_reach rules_reach(struct rules *rules, const struct mapping *mapping, uint64_t pc,
+                            uint64_t return_addr)
 {
     struct file_rules *file = file_rules_of(rules, mapping->object);
     uint64_t elf_vaddr = pc - mapping->bias, return_vaddr = return_addr - mapping->bias;
@@ -400,8 +408,9 @@ bool rules_may_return_to(struct rules *rules, const struct mapping *mapping, uin
     if (!int_map_get(&file->reaches, key)) {
         if (rules->size >= MAX_RULES_SIZE)
             forget_rules(rules);
-        bool may = code_call_may_reach(rules_code_of(mapping->object), return_vaddr, elf_vaddr);
-        int_map_set(&file->reaches, key, 1 + may);
+        enum code_reach reach =
+            code_call_reach(rules_code_of(mapping->object), return_vaddr, elf_vaddr);
+        int_map_set(&file->reaches, key, 1 + reach);
         file->size += 2 * sizeof(*file->reaches.entries);
         rules->size += 2 * sizeof(*file->reaches.entries);
     }

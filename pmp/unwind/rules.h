@@ -26,10 +26,12 @@ struct rule {
     bool follows_call;      // for a return address; for any other, a system call
     bool marks_root;        // its table says somewhere that there is no caller
     bool may_be_root;       // its table can be believed if it finds no caller
-    bool relays_syscall;    // as code_relays_syscall says
     bool exits_with_result; // as code_exits_with_result says
     bool is_first_call;     // it looks like the one that musl makes on a new stack
     bool may_have_run_on;   // its layout is another function's, if a call on the way never returns
+    // ELF virtual addresses, or 0: of its function, if code_relays_syscall says that of it; and of
+    // the one that it is calling directly.
+    uint64_t relay, callee;
     bool has_size;
     struct frame_size size;
     bool has_way; // for RULE_CFI: the code has been followed too, to `way` and `layout`
@@ -69,6 +71,6 @@ bool rules_layout_by_code(struct rules *rules, const struct mapping *mapping, ui
                           bool is_return, struct frame_layout *layout);
 // The calls that can have led to an innermost frame.
 struct callers rules_callers(struct rules *rules, const struct mapping *mapping, uint64_t pc);
-// False if the call before `return_addr`, in the same mapping, cannot have led to that frame.
-bool rules_may_return_to(struct rules *rules, const struct mapping *mapping, uint64_t pc,
-                         uint64_t return_addr);
+// Whether the call before `return_addr`, in the same mapping, can have led to that frame.
+enum code_reach rules_reach(struct rules *rules, const struct mapping *mapping, uint64_t pc,
+                            uint64_t return_addr);

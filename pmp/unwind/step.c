@@ -63,26 +63,28 @@ static bool needs_link(struct rule rule)
                : rule.kind == RULE_LAYOUT && frame_layout_needs_link(&rule.layout);
 }
 
-// Whether the stack shows that the frame was not called from the place in its link register: that
-// caller's own return address is then none, or follows a call of some other function.
-static bool is_refuted(struct walk trial, const struct registers *here)
+// Takes the frame to have been called from the place in its link register, and tells whether that
+// caller's own return address then follows a call of it.
+static enum code_reach try_caller(struct walk trial, const struct registers *here)
 {
     struct mapping *own = trial.mapping;
     walk_restart_at(&trial, here, false);
     if (!step_by_rule(&trial, step_rule(&trial)))
-        return false;
+        return REACH_PERHAPS;
     uint64_t caller_pc = trial.pc;
     struct rule rule = step_rule(&trial);
     if ((rule.kind != RULE_CFI && rule.kind != RULE_LAYOUT) || rule.switches_stack)
-        return false;
+        return REACH_PERHAPS;
     if (!step_by_rule(&trial, rule))
-        return trial.end == STACK_NO_UNWIND_INFO;
-    return address_space_find(trial.space, trial.pc - 1) == own &&
-           !rules_may_return_to(trial.rules, own, caller_pc, trial.pc);
+        return trial.end == STACK_NO_UNWIND_INFO ? REACH_NEVER : REACH_PERHAPS;
+    return address_space_find(trial.space, trial.pc - 1) == own
+               ? rules_reach(trial.rules, own, caller_pc, trial.pc)
+               : REACH_PERHAPS;
 }
 
 // /proc does not show a blocked thread's link register. If the file lists every call of the
-// function, the true one is among them, and it is known once all others have been ruled out.
+// function, the true one is among them, and it is known once all others have been ruled out. A way
+// in can be overlooked, and the true call wrongly ruled out; so the last must be borne out as well.
 static bool derive_link(struct walk *walk)
 {
     struct callers callers = rules_callers(walk->rules, walk->mapping, walk->pc);
@@ -90,13 +92,16 @@ static bool derive_link(struct walk *walk)
     uint64_t link = 0;
     size_t left = 0;
     for (size_t i = 0; i < callers.count && left < 2; i++) {
-        registers_set_link(&here, walk->mapping->bias + callers.return_vaddrs[i]);
-        if (!is_refuted(*walk, &here) && !left++)
-            registers_link(&here, &link);
+        uint64_t candidate = walk->mapping->bias + callers.return_vaddrs[i];
+        registers_set_link(&here, candidate);
+        enum code_reach reach = try_caller(*walk, &here);
+        left += reach != REACH_NEVER;
+        link = reach == REACH_SURELY ? candidate : link;
     }
+    bool is_known = link && left == 1;
     registers_set_link(&here, link);
-    walk_restart_at(walk, left == 1 ? &here : walk->first, false);
-    return left == 1;
+    walk_restart_at(walk, is_known ? &here : walk->first, false);
+    return is_known;
 }
 
 bool step_to_caller(struct walk *walk, struct rule rule)

@@ -20,7 +20,7 @@ static bool derive_fp(struct walk *walk, struct registers *here)
 static bool may_be_own_return(const struct walk *walk, uint64_t return_addr)
 {
     return address_space_find(walk->space, return_addr - 1) != walk->mapping ||
-           rules_may_return_to(walk->rules, walk->mapping, walk->pc, return_addr);
+           rules_reach(walk->rules, walk->mapping, walk->pc, return_addr) != REACH_NEVER;
 }
 
 static bool step_by_layout_rule(struct walk *walk, struct rule rule)
@@ -56,7 +56,7 @@ void step_out_of_bad_call(struct walk *walk)
     uint64_t top;
     struct code_reader code = target_code(walk->target);
     if (walk_fresh_return(walk, &top) && address_space_find(walk->space, top - 1) &&
-        code_follows_call(code, top) && code_call_may_reach(code, top, walk->pc))
+        code_follows_call(code, top) && code_call_reach(code, top, walk->pc) != REACH_NEVER)
         step_by_layout(walk, frame_layout_of_size(0));
 }
 

@@ -49,15 +49,18 @@ static bool step_by_frame_pointer(struct walk *walk)
 }
 
 // A function that has made its frame leaves in the link register either the address that it has
-// saved, or one from a call of its own.
+// saved, or one from a call of its own. After a recursive call, so does one that has not; so the
+// first sign counts only where every function makes a frame at once.
 static bool is_spent_link(const struct walk *walk, uint64_t link)
 {
     struct code_reader code = target_code(walk->target);
     struct registers here = walk_registers(walk), caller;
-    return (frame_step(&frame_pointer_layout, &here, false, walk_stack(walk), &caller) ==
+    return (runtimes_link_frames(walk->space) &&
+            frame_step(&frame_pointer_layout, &here, false, walk_stack(walk), &caller) ==
                 FRAME_STEPPED &&
             walk_plain_address(walk, caller.value[REGISTER_PC]) == link) ||
-           code_flows_to(code, link, walk->pc, 0) || !code_call_may_reach(code, link, walk->pc);
+           code_flows_to(code, link, walk->pc, 0) ||
+           code_call_reach(code, link, walk->pc) == REACH_NEVER;
 }
 
 // Such code may be about to call a helper that builds its frame, as V8's baseline code does.

@@ -81,12 +81,12 @@ static void walk_once(struct unwinder *unwinder, struct walk_subject subject, st
     language_frames_start(&unwinder->language_frames, subject, walk->memory);
     step_start(walk, registers);
     struct rule rule;
-    bool is_in_relay = false;
+    uint64_t relay = 0; // the newest frame is one
     do {
         const struct mapping *previous = walk->mapping;
         uint64_t addr = walk->pc - walk->is_return;
         walk->mapping = address_space_find(walk->space, addr);
-        if (!walk->mapping || stack->frames.len - is_in_relay == unwinder->max_depth) {
+        if (!walk->mapping || stack->frames.len - (relay > 0) == unwinder->max_depth) {
             stack->end = walk->mapping ? STACK_TOO_DEEP : STACK_NO_UNWIND_INFO;
             walk->unmapped_pc = walk->mapping ? 0 : addr;
             return;
@@ -98,9 +98,14 @@ static void walk_once(struct unwinder *unwinder, struct walk_subject subject, st
         bool in_syscall = registers->in_syscall && rule.follows_call;
         bool is_past = walk->is_return ? !rule.is_entered : !stack->frames.len && in_syscall;
         // The leaf of a system call is the function that the program called for it.
-        bool may_be_relay = stack->frames.len ? is_in_relay : in_syscall;
-        stack->frames.len -= is_in_relay;
-        is_in_relay = may_be_relay && rule.relays_syscall;
+        // If that has jumped to the relay, and so has no frame, the relay stands for it.
+        bool replaces_relay = relay && rule.callee == relay && walk->mapping == previous;
+        relay = replaces_relay || (!stack->frames.len && in_syscall) ? rule.relay : 0;
+        stack->frames.len -= replaces_relay;
+        if (stack->frames.len == unwinder->max_depth) {
+            stack->end = STACK_TOO_DEEP;
+            return;
+        }
         vec_push(&stack->frames, frame_at(walk, walk->pc - is_past));
         const struct elf_file *file = walk->mapping->has_bias ? walk->mapping->object->elf : NULL;
         language_frames_note(

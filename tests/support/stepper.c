@@ -30,12 +30,14 @@ static void note_step(struct stepper *it, const struct registers *before,
 {
     uint64_t sp = after->value[REGISTER_SP], pc = before->value[REGISTER_PC], word;
 #ifdef __aarch64__
-    // A longjmp lands elsewhere, but in the frame of a call that was made.
-    const uint32_t ret = 0xd65f03c0, br_x30 = 0xd61f03c0;
+    const uint32_t br_x30 = 0xd61f03c0;
     uint32_t instruction = 0;
     target_read(&it->live.target, pc, &instruction, sizeof(instruction));
-    while ((instruction == ret || instruction == br_x30) && it->calls.len &&
-           vec_last(&it->calls)->sp <= sp)
+    const struct call *last = it->calls.len ? vec_last(&it->calls) : NULL;
+    if (last && last->sp == sp && last->return_addr == after->value[REGISTER_PC])
+        it->calls.len--;
+    // That is how longjmp leaves.
+    while (instruction == br_x30 && it->calls.len && vec_last(&it->calls)->sp <= sp)
         it->calls.len--;
     if (registers_link(after, &word) && word == pc + 4 && after->value[REGISTER_PC] != word)
         vec_push(&it->calls, (struct call){sp, word});

@@ -36,5 +36,7 @@ bool frame_step_over_signal(uint64_t sp, struct word_reader stack, struct regist
     for (uint64_t i = 0; i < REGISTER_COUNT; i++)
         if (!stack.read(stack.context, saved_addr + i * WORD, &interrupted->value[i]))
             return false;
+    // pmp itself may have tagged it.
+    interrupted->value[REGISTER_PC] &= UINT64_MAX >> 8;
     return true;
 }

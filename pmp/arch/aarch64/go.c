@@ -49,13 +49,14 @@ size_t go_loaded_variables(struct bytes function, uint64_t start, uint64_t *addr
     for (size_t at = 0; at + INSTRUCTION_SIZE < function.size && count < most;
          at += INSTRUCTION_SIZE) {
         struct cursor in = cursor_at(function, at);
-        uint64_t page = word_loaded_address(cursor_uint(&in, INSTRUCTION_SIZE), start + at);
+        uint64_t page;
+        bool has_page = word_loads_address(cursor_uint(&in, INSTRUCTION_SIZE), start + at, &page);
         struct instruction next = instruction_of_word(cursor_uint(&in, INSTRUCTION_SIZE));
         bool loads =
             next.kind == INSTRUCTION_LOAD ||
             (next.kind == INSTRUCTION_MOVE &&
              instruction_of_word(cursor_uint(&in, INSTRUCTION_SIZE)).kind == INSTRUCTION_LOAD);
-        if (page && loads)
+        if (has_page && loads)
             addrs[count++] = page + next.value;
     }
     return count;

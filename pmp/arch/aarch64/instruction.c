@@ -283,13 +283,12 @@ struct instruction instruction_decode(struct bytes code)
     return instruction_of_word(word);
 }
 
-uint64_t word_loaded_address(uint32_t word, uint64_t pc)
+bool word_loads_address(uint32_t word, uint64_t pc, uint64_t *addr)
 {
     enum { PAGE = 4096 }; // whatever the size of the process's own
-    if ((word & 0x1f000000) != 0x10000000)
-        return 0;
     int64_t distance = signed_bits(word, 5, 19) * 4 + bits(word, 29, 2);
-    return bits(word, 31, 1) ? pc - pc % PAGE + distance * PAGE : pc + distance;
+    *addr = bits(word, 31, 1) ? pc - pc % PAGE + distance * PAGE : pc + distance;
+    return (word & 0x1f000000) == 0x10000000;
 }
 
 static uint32_t written_registers(struct instruction instruction)

@@ -28,5 +28,5 @@ static inline uint32_t code_word_at(struct code_reader reader, uint64_t addr)
 
 struct instruction instruction_of_word(uint32_t word);
 
-// The address that an adr or an adrp at `pc` puts into the register of its lowest five bits; or 0.
-uint64_t word_loaded_address(uint32_t word, uint64_t pc);
+// Whether it is an adr or an adrp; and if so, the address that it gives at `pc`.
+bool word_loads_address(uint32_t word, uint64_t pc, uint64_t *addr);

@@ -16,10 +16,10 @@ uint64_t plt_stub_slot(struct bytes section, uint64_t section_vaddr, uint64_t el
     uint64_t here = (elf_vaddr - section_vaddr) / INSTRUCTION_SIZE * INSTRUCTION_SIZE;
     here += word_at(section, here) == BTI ? INSTRUCTION_SIZE : 0;
     for (uint64_t back = 0; back < LONGEST && back <= here; back += INSTRUCTION_SIZE) {
-        uint64_t at = here - back;
-        uint64_t page = word_loaded_address(word_at(section, at), section_vaddr + at);
+        uint64_t at = here - back, page;
         struct instruction load = instruction_of_word(word_at(section, at + INSTRUCTION_SIZE));
-        if (page && load.kind == INSTRUCTION_LOAD)
+        if (word_loads_address(word_at(section, at), section_vaddr + at, &page) &&
+            load.kind == INSTRUCTION_LOAD)
             return word_at(section, at - INSTRUCTION_SIZE) == SAVES_FOR_LOADER ? 0
                                                                                : page + load.value;
     }

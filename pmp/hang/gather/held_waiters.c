@@ -28,7 +28,7 @@ static bool collect(struct held_waiters *held, const struct snapshot_thread *thr
     struct stopped_thread stopped;
     if (!tracer_poll_thread(thread->tid, &event))
         return false;
-    if (event.kind == EVENT_GONE || !tracer_take_registers(thread->pid, &event, &stopped))
+    if (event.kind == EVENT_GONE || !tracer_take_registers(thread->pid, &event, NULL, &stopped))
         return true;
     vec_push(&held->stops, event);
     if (is_in_call(&stopped.cpu, &thread->blocked))

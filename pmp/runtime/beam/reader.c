@@ -136,7 +136,7 @@ static enum language_way leave_veneer(struct peek *memory, const struct runtime_
     *caller = frame->registers;
     uint64_t *pc = &caller->value[REGISTER_PC], veneer_pc = *pc;
     return registers_link(&frame->registers, pc) &&
-                   code_call_leads_to(peek_code(&code), *pc, veneer_pc)
+                   code_call_reach(peek_code(&code), *pc, veneer_pc) == REACH_SURELY
                ? LANGUAGE_CALLED
                : LANGUAGE_DEAD_END;
 }

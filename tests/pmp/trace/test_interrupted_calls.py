@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import (EPOLL_WAIT, PMP, assert_unharmed, build, count_with, read_line, run,
+from harness import (CPU, EPOLL_WAIT, PMP, assert_unharmed, build, count_with, read_line, run,
                      thread_statuses, wait_until)
 from recording import (BOTH_WAYS, MODES, NO_PERF, Recording, command_line, expect_clean_exit,
                        needs_root, needs_snapshots, preloading, record)
@@ -28,6 +28,10 @@ STAY_WHOLE = [
     *(f"{call}:nonblocking" for call in ("read", "write", "send", "sendfile", "recv")),
     "getrandom:none", "write:file", "writev:file", "write:/dev/null", "sendfile:pipe",
     "recv:datagram"]
+if CPU == "aarch64":
+    # Nothing there can show that its buffer's address is the true one.
+    STAY_WHOLE.remove("getrandom:none")
+    CAN_BE_CUT.append("getrandom:none")
 MATRIX = CAN_BE_CUT + STAY_WHOLE
 
 
@@ -62,7 +66,7 @@ def test_with_snapshots_no_call_changes(processes, calls):
 def test_with_stops_only_the_documented_calls_change_and_each_is_told(processes, case):
     done = transfer(processes, [case], NO_PERF, "--stops", "running")
     assert done.shorts == done.stats["disturbed"], done.stderr
-    assert ("a stop cut short a call to" in done.stderr) == (done.shorts > 0)
+    assert ("cut short a call to" in done.stderr) == (done.shorts > 0)
     assert done.shorts == 0 or case in CAN_BE_CUT
     # The kernel keeps the error that ended a recvmmsg for the next one.
     assert done.failures <= (done.shorts if case.startswith("recvmmsg") else 0)
@@ -81,7 +85,7 @@ def test_a_thread_whose_transfer_was_cut_is_spared(processes):
     assert done.samples == done.ticks
 
 
-@pytest.mark.parametrize("call", ["read", "getrandom"])
+@pytest.mark.parametrize("call", ["read", *["getrandom"] * ("getrandom:none" in STAY_WHOLE)])
 def test_a_call_that_is_started_over_is_left_to_finish(processes, call):
     target = processes.start(build("safety/long_calls.c"), call)
     recording = Recording("-p", target.pid, "-F", 2000, NO_PERF).wait_for_ticks()

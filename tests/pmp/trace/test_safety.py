@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from hang_dumps import children
-from harness import (PMP, assert_unharmed, build, count_with, is_in_call, read_line, states,
+from harness import (CPU, PMP, assert_unharmed, build, count_with, is_in_call, read_line, states,
                      thread_statuses, wait_until)
 from recording import (MODES, NO_LEAK_CHECK, NO_PERF, Recording, command_line, expect_clean_exit,
                        needs_root, record, takes_snapshots, wait_until_asleep)
@@ -135,7 +135,9 @@ def test_a_thread_in_d_state(processes, mode):
     target = processes.start(build("safety/uninterruptible.c"), 0)
     wait_until(lambda: is_in_call(target.pid, "vfork") and children(target.pid), "it waits")
     done = record("-p", target.pid, "-d", 0.3, "-s", *mode, timeout=10)
-    assert count_with(done.stacks, "main", "wait_for_child", "vfork", "[disk]") == done.ticks > 0
+    # arm64's vfork keeps its return address in a register, and such a thread cannot be stopped.
+    callers = ("main", "wait_for_child") if CPU == "x86_64" else ("[truncated]",)
+    assert count_with(done.stacks, *callers, "vfork", "[disk]") == done.ticks > 0
     assert_unharmed(target)
     expect_clean_exit(target)
 

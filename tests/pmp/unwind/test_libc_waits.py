@@ -2,7 +2,7 @@
 import pytest
 
 from harness import CPU, build, wait_until
-from recording import record
+from recording import record, wait_until_asleep
 
 # On arm64 these keep their return address in a register, and more than one call may have left it.
 NEED_A_STOP = ({"syscall", "flock", "mutex_timedlock", "rwlock_wrlock"} if CPU == "aarch64"
@@ -27,3 +27,15 @@ def test_waits(processes, tmp_path, how):
     print(f"\n{len(whole)} of {len(names)} without a stop; not {sorted(names - whole)}")
     assert whole == names - NEED_A_STOP
     assert wait_until(read, "all wait") == (len(NEED_A_STOP), names)
+
+
+@pytest.mark.arm64
+@pytest.mark.parametrize("way", ["-DPLAIN", "-DFALLS", "-DPOINTS"])
+def test_a_frameless_wait_is_not_given_to_a_caller_that_merely_could_be(processes, way):
+    target = processes.start(build("stacks/hidden_ways.c", way))
+    wait_until_asleep(target, 1)
+    true = ("main", "plain_caller" if way == "-DPLAIN" else "other_caller", "wait_in")
+    is_known = CPU == "x86_64" or way == "-DPLAIN"
+    [stack] = record("-p", target.pid, "-d", 0.05, "--stops", "never").stacks
+    assert stack[-3:] == (true if is_known else ("[truncated]", "wait_in"))
+    assert {stack[-3:] for stack in record("-p", target.pid, "-d", 0.05).stacks} == {true}

@@ -28,8 +28,8 @@ static char buffer[1 << 20];
 static pid_t start_child(void)
 {
     pid_t child = fork();
-    while (!child)
-        pause();
+    if (!child)
+        _exit(pause());
     return child;
 }
 

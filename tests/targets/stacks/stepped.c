@@ -125,8 +125,8 @@ __asm__(".pushsection .rodata; .p2align 2; generated:"
         "    1: pop %rax; ret;"
 #endif
         "generated_end: .popsection");
-extern const char generated[], linked[], unlinked[], uses_fp[], keeps_sp[], threaded[],
-    generated_end[];
+__attribute__((visibility("hidden"))) extern const char generated[], linked[], unlinked[],
+    uses_fp[], keeps_sp[], threaded[], generated_end[];
 
 typedef long chained(void *const *rest);
 

@@ -5,9 +5,9 @@
 #include "tests/support/unit.h"
 
 // NAME_here lies between the two parts. The traps keep each piece from the next.
-#define CODE(name, before, after)                                                              \
-    extern const char name[], name##_here[], name##_end[];                                     \
-    __asm__(".pushsection .rodata; .arch armv8.5-a+sve; .p2align 2; brk 0; " #name ": " before \
+#define CODE(name, before, after)                                                                \
+    __attribute__((visibility("hidden"))) extern const char name[], name##_here[], name##_end[]; \
+    __asm__(".pushsection .rodata; .arch armv8.5-a+sve; .p2align 2; brk 0; " #name ": " before   \
             "; " #name "_here: " after "; " #name "_end: brk 0; .popsection")
 
 __asm__(".pushsection .rodata; .p2align 2; .fill 4096, 4, 0; .popsection");
@@ -69,10 +69,10 @@ TEST(the_way_to_a_return_shows_the_frame)
 {
     assert_way(ASK(leaf, false), WAY_STRAIGHT, 0, -1);
     assert_way(ASK(before_save, false), WAY_PROBABLE, 0, -1);
-    assert_way(ASK(after_call, true), WAY_STRAIGHT, 48, 8);
-    assert_way(ASK(large, true), WAY_STRAIGHT, 8224, 8);
-    assert_way(ASK(vectors, true), WAY_STRAIGHT, 80, 64);
-    assert_way(ASK(tail_call, true), WAY_STRAIGHT, 48, 8);
+    assert_way(ASK(after_call, true), WAY_PROBABLE, 48, 8);
+    assert_way(ASK(large, true), WAY_PROBABLE, 8224, 8);
+    assert_way(ASK(vectors, true), WAY_PROBABLE, 80, 64);
+    assert_way(ASK(tail_call, true), WAY_PROBABLE, 48, 8);
 }
 
 TEST(another_functions_return_or_another_stack_shows_nothing)

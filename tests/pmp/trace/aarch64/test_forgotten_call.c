@@ -11,7 +11,7 @@
 #include <sys/wait.h>
 
 enum { GOT_OWN_EVENT = 10, GOT_EINTR, GOT_OTHER };
-enum handler { NO_HANDLER, ON_OWN_STACK, ON_OTHER_STACK };
+enum handler { NO_HANDLER, ON_OWN_STACK, ON_OTHER_STACK, ONE_SHOT };
 
 // Two of each, so that a wait that is made again on the wrong one shows.
 static int epolls[2], events[2], sockets[2];
@@ -31,7 +31,9 @@ static void install(enum handler handler)
     for (int number = 1; number < SIGRTMIN; number++)
         signal(number, SIG_DFL);
     struct sigaction action = {.sa_handler = (void (*)(int))(void (*)(void))handle,
-                               .sa_flags = handler == ON_OTHER_STACK ? SA_ONSTACK : 0};
+                               .sa_flags = handler == ON_OTHER_STACK ? SA_ONSTACK
+                                           : handler == ONE_SHOT     ? SA_ONSTACK | SA_RESETHAND
+                                                                     : 0};
     if (handler != NO_HANDLER)
         sigaction(SIGUSR1, &action, NULL);
 }
@@ -72,6 +74,21 @@ static int receive_in_time(void)
     return verdict_of(recv(sockets[0], &byte, 1, 0), true);
 }
 
+static int wait_for_signal(void)
+{
+    sigset_t wanted = {0};
+    return verdict_of(sigtimedwait(&wanted, NULL, &(struct timespec){.tv_sec = 1}), false);
+}
+
+// From its second turn on, each wait has the same registers.
+static int wait_through_signals(void)
+{
+    int verdict;
+    while ((verdict = wait_for_event()) == GOT_EINTR) {
+    }
+    return verdict;
+}
+
 static int sleep_under_filter(void)
 {
     forbid_call(SYS_restart_syscall, SECCOMP_RET_KILL_PROCESS);
@@ -96,6 +113,7 @@ static pid_t start(int (*body)(void), enum handler handler)
     socketpair(AF_UNIX, SOCK_STREAM, 0, sockets);
     pid_t child = fork();
     if (!child) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
         install(handler);
         _exit(body());
     }
@@ -113,12 +131,14 @@ static struct trace_event await_stop(pid_t child)
     return event;
 }
 
+static struct syscall seen;
+
 // `signal` is sent during the hold, unless it is 0.
 static enum call_fate take(pid_t child, int signal)
 {
     struct trace_event event = await_stop(child);
     struct stopped_thread stopped;
-    assert_true(tracer_take_registers(child, &event, &stopped));
+    assert_true(tracer_take_registers(child, &event, &seen, &stopped));
     kill(child, signal);
     tracer_release(&event);
     return stopped.fate;
@@ -190,21 +210,52 @@ TEST(a_wait_with_a_mask_misses_no_signal_that_comes_during_the_hold)
     assert_int_equal(finish(child), GOT_EINTR);
 }
 
-static void assert_eintr_stays(int (*body)(void), enum handler handler, const int *left)
+static void assert_eintr_stays(int (*body)(void), enum handler handler, const int *left,
+                               enum call_fate fate)
 {
     left_by_handler = left;
     pid_t child = start(body, handler);
-    assert_int_not_equal(stop_after_handler(child), FATE_REPEATED);
+    assert_int_equal(stop_after_handler(child), fate);
     assert_int_equal(finish(child), GOT_EINTR);
 }
 
 TEST(a_handlers_eintr_stays_whatever_the_handler_leaves_behind)
 {
-    assert_eintr_stays(wait_for_event, ON_OWN_STACK, &epolls[1]);
-    assert_eintr_stays(receive_in_time, ON_OWN_STACK, &sockets[1]);
-    assert_eintr_stays(wait_for_event, ON_OTHER_STACK, &events[0]);
-    assert_eintr_stays(wait_for_event_or_signal, ON_OTHER_STACK, &epolls[0]);
-    assert_eintr_stays(receive_in_time, ON_OTHER_STACK, &(int){SIGUSR1});
+    assert_eintr_stays(wait_for_event, ON_OWN_STACK, &epolls[1], FATE_INTERRUPTED);
+    assert_eintr_stays(receive_in_time, ON_OWN_STACK, &sockets[1], FATE_INTERRUPTED);
+    assert_eintr_stays(receive_in_time, ON_OTHER_STACK, &(int){SIGUSR1}, FATE_INTERRUPTED);
+    assert_eintr_stays(wait_for_signal, ONE_SHOT, &(int){0}, FATE_INTERRUPTED);
+    // Here pmp can tell that it is not to blame.
+    assert_eintr_stays(wait_for_event, ON_OTHER_STACK, &events[0], FATE_UNTOUCHED);
+    assert_eintr_stays(wait_for_event, ONE_SHOT, &(int){999}, FATE_UNTOUCHED);
+    assert_eintr_stays(wait_for_event_or_signal, ON_OTHER_STACK, &epolls[0], FATE_UNTOUCHED);
+}
+
+TEST(an_earlier_handlers_frame_hides_no_eintr_of_the_stops)
+{
+    for (int was_seen = 0; was_seen < 2; was_seen++) {
+        pid_t child = start(wait_through_signals, ON_OWN_STACK);
+        for (int turn = 0; turn < 3; turn++) {
+            kill(child, SIGUSR1);
+            take(child, 0);
+            await_sleep(child);
+            assert_int_equal(tracer_attach(child, &(pid_list){0}), 0);
+        }
+        seen = (struct syscall){SYS_epoll_pwait, {was_seen ? epolls[0] : -1}};
+        assert_int_equal(stop(child, 0), was_seen ? FATE_REPEATED : FATE_INTERRUPTED);
+        assert_int_equal(finish(child), GOT_OWN_EVENT);
+    }
+    seen = (struct syscall){0};
+}
+
+TEST(a_signal_that_is_pending_still_ends_a_filtered_sleep)
+{
+    pid_t child = start(sleep_under_filter, ON_OWN_STACK);
+    assert_true(tracer_interrupt_if_attached(child, child));
+    await_stop(child);
+    kill(child, SIGUSR1);
+    assert_int_equal(take(child, 0), FATE_UNTOUCHED);
+    assert_int_equal(finish(child), GOT_EINTR);
 }
 
 TEST(a_filtered_sleep_goes_on_without_restart_syscall)
@@ -222,6 +273,8 @@ int main(void)
         cmocka_unit_test(one_that_it_catches_does),
         cmocka_unit_test(a_wait_with_a_mask_misses_no_signal_that_comes_during_the_hold),
         cmocka_unit_test(a_handlers_eintr_stays_whatever_the_handler_leaves_behind),
+        cmocka_unit_test(an_earlier_handlers_frame_hides_no_eintr_of_the_stops),
+        cmocka_unit_test(a_signal_that_is_pending_still_ends_a_filtered_sleep),
         cmocka_unit_test(a_filtered_sleep_goes_on_without_restart_syscall),
     };
     alarm(120);
