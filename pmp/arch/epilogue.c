@@ -82,6 +82,9 @@ static enum step take_step(struct search *search, struct path *path, struct fram
     path->pc += instruction.size;
     if (is_tail_call(search, instruction, path->pc))
         instruction = (struct instruction){.kind = INSTRUCTION_RETURN};
+    if (instruction.kind == INSTRUCTION_JUMP_VIA_SLOT)
+        instruction.value +=
+            code_pushed_by_stub(search->window.reader, path->pc - instruction.size);
     switch (instruction.kind) {
     case INSTRUCTION_JUMP:
         path->pc += instruction.value;

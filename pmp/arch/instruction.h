@@ -60,6 +60,9 @@ struct bytes code_window_at(struct code_window *window, uint64_t pc);
 
 // Whether the instructions just before `addr` can be shown to give up a frame.
 bool code_follows_epilogue(struct code_reader reader, uint64_t addr);
+// How many bytes the stub that jumps at `addr` has taken from the stack, for its target to give
+// back.
+int64_t code_pushed_by_stub(struct code_reader reader, uint64_t addr);
 // Whether the code at `pc` is libgcc's change to the stack of an exception's handler, or the
 // jump that follows.
 bool code_enters_handler(struct code_window *window, uint64_t pc);

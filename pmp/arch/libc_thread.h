@@ -8,6 +8,13 @@
 
 #include <sys/types.h>
 
+// In words from the start of musl's, as of 1.2.2. It starts with its own address.
+struct musl_places {
+    unsigned previous, next, tid;
+};
+
+bool musl_thread_at(struct code_reader memory, struct musl_places at, uint64_t addr,
+                    pid_t *inner_tid);
 bool glibc_thread_at(struct code_reader memory, uint64_t addr, pid_t *inner_tid);
 // The same in glibc or musl.
 bool libc_thread_at(struct code_reader memory, uint64_t addr, pid_t *inner_tid);

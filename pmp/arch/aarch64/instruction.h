@@ -17,7 +17,8 @@ struct instruction {
     uint32_t spoiled;  // a bit for each further register that it writes
 };
 
-enum { WORD_SVC = 0xd4000001 };
+// The second is "stp x16, x30, [sp, -16]!", with which the first stub of a PLT starts.
+enum { WORD_SVC = 0xd4000001, WORD_SAVES_FOR_LOADER = 0xa9bf7bf0 };
 
 // The instruction at an address, or 0, which is none.
 static inline uint32_t code_word_at(struct code_reader reader, uint64_t addr)

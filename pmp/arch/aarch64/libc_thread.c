@@ -22,34 +22,17 @@ bool glibc_thread_at(struct code_reader memory, uint64_t addr, pid_t *inner_tid)
     return true;
 }
 
-// As of musl 1.2.2. Threads form a ring, so the next one's record must lead back.
-struct musl_record {
-    uint64_t self, previous, next, sysinfo;
-    int32_t tid;
-};
-
-static bool read_musl_record(struct code_reader memory, uint64_t addr, struct musl_record *record)
-{
-    return memory.read(memory.context, addr, record, sizeof(*record)) == sizeof(*record) &&
-           record->self == addr;
-}
-
 bool libc_thread_at(struct code_reader memory, uint64_t addr, pid_t *inner_tid)
 {
-    struct musl_record record, next;
-    if (glibc_thread_at(memory, addr, inner_tid) && *inner_tid)
-        return true;
-    if (!read_musl_record(memory, addr, &record) || !read_musl_record(memory, record.next, &next) ||
-        next.previous != addr)
-        return false;
-    *inner_tid = record.tid > 0 ? record.tid : 0;
-    return true;
+    const struct musl_places places = {.previous = 1, .next = 2, .tid = 4};
+    return (glibc_thread_at(memory, addr, inner_tid) && *inner_tid) ||
+           musl_thread_at(memory, places, addr, inner_tid);
 }
 
 // The record ends where that points, and its size changes from one release to the next.
 bool libc_thread_of_pointer(struct code_reader memory, uint64_t thread_pointer, pid_t *inner_tid)
 {
-    for (uint64_t size = sizeof(struct musl_record); size < RECORD_SIZE; size += sizeof(uint64_t))
+    for (uint64_t size = sizeof(uint64_t); size < RECORD_SIZE; size += sizeof(uint64_t))
         if (libc_thread_at(memory, thread_pointer - size, inner_tid))
             return true;
     return false;

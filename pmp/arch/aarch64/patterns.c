@@ -84,6 +84,12 @@ bool code_follows_epilogue(struct code_reader reader, uint64_t addr)
     return false;
 }
 
+int64_t code_pushed_by_stub(struct code_reader reader, uint64_t addr)
+{
+    enum { STUB_SIZE = 16, PUSHED = 16 };
+    return code_word_at(reader, addr - STUB_SIZE) == WORD_SAVES_FOR_LOADER ? PUSHED : 0;
+}
+
 static bool adds_register_to_sp(struct instruction sum)
 {
     enum { FIRST_FREE = 4, LAST_FREE = 5 };

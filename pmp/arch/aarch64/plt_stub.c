@@ -12,7 +12,7 @@ static uint32_t word_at(struct bytes section, uint64_t offset)
 // instruction at either end, and padding.
 uint64_t plt_stub_slot(struct bytes section, uint64_t section_vaddr, uint64_t elf_vaddr)
 {
-    enum { LONGEST = 24, BTI = 0xd503245f, SAVES_FOR_LOADER = 0xa9bf7bf0 };
+    enum { LONGEST = 24, BTI = 0xd503245f };
     uint64_t here = (elf_vaddr - section_vaddr) / INSTRUCTION_SIZE * INSTRUCTION_SIZE;
     here += word_at(section, here) == BTI ? INSTRUCTION_SIZE : 0;
     for (uint64_t back = 0; back < LONGEST && back <= here; back += INSTRUCTION_SIZE) {
@@ -20,8 +20,9 @@ uint64_t plt_stub_slot(struct bytes section, uint64_t section_vaddr, uint64_t el
         struct instruction load = instruction_of_word(word_at(section, at + INSTRUCTION_SIZE));
         if (word_loads_address(word_at(section, at), section_vaddr + at, &page) &&
             load.kind == INSTRUCTION_LOAD)
-            return word_at(section, at - INSTRUCTION_SIZE) == SAVES_FOR_LOADER ? 0
-                                                                               : page + load.value;
+            return word_at(section, at - INSTRUCTION_SIZE) == WORD_SAVES_FOR_LOADER
+                       ? 0
+                       : page + load.value;
     }
     return 0;
 }

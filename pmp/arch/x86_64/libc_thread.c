@@ -20,28 +20,11 @@ bool glibc_thread_at(struct code_reader memory, uint64_t addr, pid_t *inner_tid)
     return true;
 }
 
-// As of musl 1.2.2. Threads form a ring, so the next one's record must lead back.
-struct musl_record {
-    uint64_t self, dtv, previous, next, sysinfo, canary;
-    int32_t tid;
-};
-
-static bool read_musl_record(struct code_reader memory, uint64_t addr, struct musl_record *record)
-{
-    return memory.read(memory.context, addr, record, sizeof(*record)) == sizeof(*record) &&
-           record->self == addr;
-}
-
 bool libc_thread_at(struct code_reader memory, uint64_t addr, pid_t *inner_tid)
 {
-    struct musl_record record, next;
-    if (glibc_thread_at(memory, addr, inner_tid) && *inner_tid)
-        return true;
-    if (!read_musl_record(memory, addr, &record) || !read_musl_record(memory, record.next, &next) ||
-        next.previous != addr)
-        return false;
-    *inner_tid = record.tid > 0 ? record.tid : 0;
-    return true;
+    const struct musl_places places = {.previous = 2, .next = 3, .tid = 6};
+    return (glibc_thread_at(memory, addr, inner_tid) && *inner_tid) ||
+           musl_thread_at(memory, places, addr, inner_tid);
 }
 
 bool libc_thread_of_pointer(struct code_reader memory, uint64_t thread_pointer, pid_t *inner_tid)

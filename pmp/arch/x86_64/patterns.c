@@ -75,6 +75,13 @@ bool code_follows_epilogue(struct code_reader reader, uint64_t addr)
     return false;
 }
 
+// The one that calls the loader has an unwind entry.
+int64_t code_pushed_by_stub(struct code_reader reader, uint64_t addr)
+{
+    (void)reader, (void)addr;
+    return 0;
+}
+
 bool code_enters_handler(struct code_window *window, uint64_t pc)
 {
     struct bytes code = code_window_at(window, pc);
