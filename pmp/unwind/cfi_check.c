@@ -109,6 +109,10 @@ static bool check(const struct frame_entry *entry, struct bytes instructions,
                 column = operand == first ? number : column;
             } else if (*operand == 'n') {
                 skip_leb(&in);
+                // The unit is negative too, and a number's sign is in its last byte.
+                traits->is_too_small |= op == OFFSET_SIGNED && column == entry->return_column &&
+                                        entry->data_alignment < 0 && !in.failed &&
+                                        instructions.data[in.offset - 1] & 0x40;
             } else if (*operand == 'e') {
                 in.failed |= !expression_is_safe(cursor_take(&in, cursor_uleb(&in)));
             } else {

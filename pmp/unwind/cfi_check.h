@@ -10,6 +10,7 @@ struct cfi_traits {
     bool is_empty;        // it adds nothing to what it inherits
     bool has_rows;        // it tells one address of the function from another, as a compiler's does
     bool has_epilogue;    // somewhere it gives a register back
+    bool is_too_small;    // it has the return address saved above the frame, so its size is wrong
     bool marks_root;      // somewhere it says that there is no return address
     bool saves_result; // it saves the register of a result, as libgcc does to pass on an exception
 

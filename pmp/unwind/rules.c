@@ -237,6 +237,16 @@ static bool overrules_coarse_entry(struct code_reader code, const struct frame_e
     return code_follow_to_return(code, question, layout) == WAY_STRAIGHT;
 }
 
+// On arm64, the entry of glibc's _start also covers a stub through which main is called.
+static bool jumps_out_at_once(struct code_reader code, const struct frame_entry *entry,
+                              struct code_question question)
+{
+    struct frame_layout unused;
+    question.budget = 2;
+    question.function_start = entry->start;
+    return code_follow_to_return(code, question, &unused) == WAY_STRAIGHT;
+}
+
 // Assembly often has an entry of one row, which says nothing or is true of the main part alone.
 static struct rule rule_from_entry(struct rules *rules, const struct object *object,
                                    const struct frame_entry *entry, struct code_question question)
@@ -251,12 +261,11 @@ static struct rule rule_from_entry(struct rules *rules, const struct object *obj
     if (traits.saves_result && !entry->is_signal_frame &&
         code_only_jumps_to_handler(code, question.pc))
         return (struct rule){.kind = RULE_DEAD_END};
-    // On arm64, the entry of glibc's _start also covers a stub through which main is called.
-    struct code_question at_once = {
-        .pc = question.pc, .function_end = entry->end, .budget = 2, .function_start = entry->start};
-    if (HAS_LINK_REGISTER && traits.marks_root && !question.after_call &&
-        code_follow_to_return(code, at_once, &rule.layout) == WAY_STRAIGHT)
+    if (HAS_LINK_REGISTER && traits.marks_root && jumps_out_at_once(code, entry, question))
         return (struct rule){.kind = RULE_DEAD_END};
+    // So it is for glibc 2.36's lazy binding on arm64.
+    if (HAS_LINK_REGISTER && traits.is_too_small && !entry->is_signal_frame)
+        return rule_from_code(code, question);
     if (!traits.has_rows && !traits.marks_root && !entry->is_signal_frame) {
         if (traits.is_empty && moves_sp(object, entry))
             return rule_from_code(code, question);
