@@ -42,7 +42,8 @@ struct rule step_rule(const struct walk *walk)
 static bool step_natively(struct walk *walk, struct rule rule)
 {
     // The frames of a function or two that the entry code has called can lie as close.
-    if (rule.kind != RULE_CFI && walk_is_initial_sp(walk, walk->sp))
+    // An entry point's own table may say that it is the root only from its second instruction on.
+    if ((rule.kind != RULE_CFI || rule.marks_root) && walk_is_initial_sp(walk, walk->sp))
         return (rule.kind == RULE_LAYOUT && step_by_rule(walk, rule)) ||
                walk_end_as(walk, STACK_COMPLETE);
     if (rule.exits_with_result && is_musls_outermost(walk))

@@ -9,7 +9,8 @@ import pytest
 
 from hang_dumps import (Dump, children, marked_line, settle, settle_with_child, text_dump,
                         tids_by_name)
-from harness import PMP, assert_unharmed, build, call_number, pmp, run, thread_statuses, wait_until
+from harness import (CPU, PMP, assert_unharmed, build, call_number, pmp, run, thread_statuses,
+                     wait_until)
 from recording import needs_root
 from tracing_rights import needs_user_namespaces
 
@@ -116,6 +117,10 @@ def test_priority_inheritance_across_processes(processes):
                           with_children=True).pid
     child = settle_with_child(pid)
     # Either can be the one that was refused, from which no chain leads on.
+    if CPU == "aarch64":
+        # There only a thread's own stack shows the refusal.
+        assert len(Dump(pid, "--children", status=3).deadlocks[0]) == 2
+        return
     assert sorted(len(Dump(each, status=3).deadlocks[0]) for each in (pid, child)) == [1, 2]
 
 

@@ -4,7 +4,7 @@ import re
 import pytest
 
 from harness import CPU, EPOLL_WAIT, PMP, assert_unharmed, build, count_with, run
-from recording import MODES, record, wait_until_asleep
+from recording import MODES, record, wait_until_asleep, wait_until_spinning
 
 ACTIVITIES = pytest.mark.parametrize("activity", ["run", "block"])
 NO_TABLES = ("-g0", "-fno-asynchronous-unwind-tables")
