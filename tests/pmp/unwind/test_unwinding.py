@@ -27,7 +27,10 @@ CHAINS = {
 
 def start(processes, program, shape, activity):
     target = processes.start(program, shape, activity)
-    wait_until_asleep(target, activity == "block")
+    if activity == "block":
+        wait_until_asleep(target, 1)
+    else:
+        wait_until_spinning(target)
     return target
 
 
