@@ -8,8 +8,6 @@ NEW_LIBS_MAKE = $(SUBMAKE) BUILD=$(BUILD)/new-libs DWARF_CFLAGS=-I$(NEW_LIBS)/in
 
 .PHONY: test-new-libs
 
-test-full: test-new-libs
-
 test-new-libs:
 	@scripts/install-deps build test full
 	@+$(NEW_LIBS_MAKE) all

@@ -8,6 +8,7 @@ KERNEL_TESTS ?= tests/pmp/trace/test_safety.py tests/pmp/hang/test_dump_locks.py
 .PHONY: test-systems test-kernels test-gvisor test-debian-13
 
 test-systems:
+	@+$(SUBMAKE) test-new-libs
 	@+$(SUBMAKE) test-gvisor
 	@+$(SUBMAKE) test-kernels
 	@+$(SUBMAKE) test-debian-13
