@@ -9,7 +9,6 @@ NEED_A_STOP = ({"syscall", "flock", "mutex_timedlock", "rwlock_wrlock"} if CPU =
                else set())
 
 
-@pytest.mark.arm64
 @pytest.mark.parametrize("how", ["alone", "together"])
 def test_waits(processes, tmp_path, how):
     target = processes.start(build("stacks/libc_waits.c"), how, cwd=tmp_path, with_children=True)
