@@ -18,7 +18,7 @@ int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t space, unw_word_t ip, un
 struct cfi_rule {
     size_t state_size, tables_size;
     bool needs_link;
-    uint8_t bytes[];
+    _Alignas(unw_word_t) uint8_t bytes[];
 };
 
 struct cfi {
