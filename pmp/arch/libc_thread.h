@@ -13,8 +13,15 @@ struct musl_places {
     unsigned previous, next, tid;
 };
 
-bool musl_thread_at(struct code_reader memory, struct musl_places at, uint64_t addr,
-                    pid_t *inner_tid);
+// Each CPU gives this and glibc_thread_at.
+extern const struct libc_thread_layout {
+    struct {
+        uint64_t alignment, size, tid; // in bytes; no release's is larger
+    } glibc;
+    struct musl_places musl;
+    bool ends_at_thread_pointer; // or else it starts there
+} libc_thread_layout;
+
 bool glibc_thread_at(struct code_reader memory, uint64_t addr, pid_t *inner_tid);
 // The same in glibc or musl.
 bool libc_thread_at(struct code_reader memory, uint64_t addr, pid_t *inner_tid);
