@@ -13,11 +13,6 @@ bool beam_is_on_threads_stack(const struct registers *frame)
     return true;
 }
 
-static struct instruction decode_at(struct code_reader code, uint64_t addr)
-{
-    return instruction_of_word(code_word_at(code, addr));
-}
-
 // Moves on along the way that takes no branch. False at its end.
 static bool go_on(struct instruction instruction, uint64_t *pc)
 {
@@ -31,7 +26,7 @@ struct beam_saved_sp beam_find_saved_sp(struct code_reader code, uint64_t pc)
 {
     enum { BUDGET = 24 };
     for (int i = 0; i < BUDGET; i++) {
-        struct instruction next = decode_at(code, pc);
+        struct instruction next = instruction_at(code, pc);
         bool is_second = next.second == STACK;
         if (next.kind == INSTRUCTION_LOAD && next.source == PROCESS &&
             (is_second || next.destination == STACK))
@@ -54,7 +49,7 @@ static bool has_popped_link(struct code_reader code, uint64_t pc)
 {
     enum { BUDGET = 12 };
     for (uint64_t back = 1; back <= BUDGET; back++) {
-        struct instruction before = decode_at(code, pc - back * INSTRUCTION_SIZE);
+        struct instruction before = instruction_at(code, pc - back * INSTRUCTION_SIZE);
         if (pops_link(before))
             return true;
         if (!instruction_runs_on(before) && before.kind != INSTRUCTION_BRANCH)
@@ -67,7 +62,7 @@ static bool is_in_veneer(struct code_reader code, uint64_t pc)
 {
     enum { LONGEST = 5 };
     for (int i = 0; i < LONGEST; i++, pc += INSTRUCTION_SIZE) {
-        struct instruction next = decode_at(code, pc);
+        struct instruction next = instruction_at(code, pc);
         if (!instruction_writes(next, FOR_VENEERS))
             return next.kind == INSTRUCTION_JUMP_INDIRECT && next.source == FOR_VENEERS;
     }
@@ -79,7 +74,7 @@ static enum beam_exit find_stubs_exit(struct code_reader code, uint64_t pc)
 {
     enum { BUDGET = 40 };
     for (int i = 0; i < BUDGET; i++) {
-        struct instruction next = decode_at(code, pc);
+        struct instruction next = instruction_at(code, pc);
         if (pops_link(next))
             return EXIT_BY_STACK;
         if (!go_on(next, &pc))
@@ -90,7 +85,7 @@ static enum beam_exit find_stubs_exit(struct code_reader code, uint64_t pc)
 
 enum beam_exit beam_find_exit(struct code_reader code, uint64_t pc, bool is_return, bool is_stub)
 {
-    struct instruction next = decode_at(code, pc);
+    struct instruction next = instruction_at(code, pc);
     bool pushes_link = next.kind == INSTRUCTION_STORE && next.destination == STACK &&
                        next.source == REGISTER_LINK && next.writeback;
     if (!is_return && (pushes_link || has_popped_link(code, pc)))

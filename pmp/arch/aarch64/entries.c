@@ -40,7 +40,7 @@ static bool is_fallen_into(struct code_search search)
     struct instruction before;
     uint64_t addr = search.start;
     do
-        before = instruction_of_word(code_word_at(search.reader, addr -= INSTRUCTION_SIZE));
+        before = instruction_at(search.reader, addr -= INSTRUCTION_SIZE);
     while (before.kind == INSTRUCTION_PADDING && search.start - addr < PAGE);
     return instruction_runs_on(before) || before.kind == INSTRUCTION_BRANCH;
 }
@@ -76,7 +76,7 @@ enum code_entry code_next_entry(struct code_search search, struct bytes code, ui
 
 static bool falls_through(struct code_reader reader, uint64_t addr)
 {
-    struct instruction instruction = instruction_of_word(code_word_at(reader, addr));
+    struct instruction instruction = instruction_at(reader, addr);
     return instruction.kind == INSTRUCTION_BRANCH ||
            (instruction_runs_on(instruction) && instruction.kind != INSTRUCTION_PADDING);
 }

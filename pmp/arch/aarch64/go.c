@@ -68,8 +68,7 @@ struct go_call_slots go_find_call_slots(struct code_reader code, uint64_t pc)
 {
     enum { BUDGET = 4 };
     for (uint64_t back = 1; back <= BUDGET; back++)
-        if (instruction_of_word(code_word_at(code, pc - back * INSTRUCTION_SIZE)).kind ==
-            INSTRUCTION_CALL_INDIRECT)
+        if (instruction_at(code, pc - back * INSTRUCTION_SIZE).kind == INSTRUCTION_CALL_INDIRECT)
             return (struct go_call_slots){true, 0, WORD};
     return (struct go_call_slots){0};
 }

@@ -88,7 +88,7 @@ bool hotspot_prologue_layout(struct code_reader code, uint64_t entry, uint64_t p
     if (pc > entry && pc - entry >= LONGEST_PROLOGUE)
         return false;
     for (uint64_t at = entry; at < pc; at += INSTRUCTION_SIZE) {
-        struct instruction next = instruction_of_word(code_word_at(code, at));
+        struct instruction next = instruction_at(code, at);
         if (next.kind == INSTRUCTION_INVALID)
             return false;
         has_saved_link |= next.kind == INSTRUCTION_STORE && next.second == REGISTER_LINK;
@@ -112,7 +112,7 @@ bool hotspot_adapter_layouts(struct code_reader code, uint64_t pc, struct frame_
     struct frame_value sender = {0};
     struct instruction next = {0};
     for (int i = 0; i < BUDGET; i++) {
-        next = instruction_of_word(code_word_at(code, pc));
+        next = instruction_at(code, pc);
         pc += INSTRUCTION_SIZE;
         if (next.kind == INSTRUCTION_MOVE && next.source == GENERAL_SP && !next.value &&
             (next.destination == OLD_SENDER || next.destination == NEW_SENDER))
@@ -121,8 +121,7 @@ bool hotspot_adapter_layouts(struct code_reader code, uint64_t pc, struct frame_
             symbolic_run(&state, next);
         else if (next.kind != INSTRUCTION_BRANCH)
             break;
-        else if (next.value > 0 &&
-                 instruction_of_word(code_word_at(code, pc + next.value)).kind != INSTRUCTION_JUMP)
+        else if (next.value > 0 && instruction_at(code, pc + next.value).kind != INSTRUCTION_JUMP)
             pc += next.value;
     }
     // The interpreter finds its frame by the frame pointer.

@@ -3,13 +3,6 @@
 
 #include <sys/syscall.h>
 
-enum { NUMBER_REGISTER = 8 };
-
-static struct instruction decode_at(struct code_reader reader, uint64_t addr)
-{
-    return instruction_of_word(code_word_at(reader, addr));
-}
-
 static bool loads_number(struct instruction instruction, long number)
 {
     return instruction.kind == INSTRUCTION_CONSTANT && instruction.destination == NUMBER_REGISTER &&
@@ -18,13 +11,13 @@ static bool loads_number(struct instruction instruction, long number)
 
 static bool makes_syscall(struct code_reader reader, uint64_t addr, long number)
 {
-    return loads_number(decode_at(reader, addr), number) &&
+    return loads_number(instruction_at(reader, addr), number) &&
            code_word_at(reader, addr + INSTRUCTION_SIZE) == WORD_SVC;
 }
 
 bool code_follows_call(struct code_reader reader, uint64_t addr)
 {
-    enum instruction_kind kind = decode_at(reader, addr - INSTRUCTION_SIZE).kind;
+    enum instruction_kind kind = instruction_at(reader, addr - INSTRUCTION_SIZE).kind;
     return addr % INSTRUCTION_SIZE == 0 &&
            (kind == INSTRUCTION_CALL || kind == INSTRUCTION_CALL_INDIRECT);
 }
@@ -74,7 +67,7 @@ bool code_follows_epilogue(struct code_reader reader, uint64_t addr)
 {
     enum { MOST_BETWEEN = 8 };
     for (uint64_t back = 1; back <= MOST_BETWEEN; back++) {
-        struct instruction before = decode_at(reader, addr - back * INSTRUCTION_SIZE);
+        struct instruction before = instruction_at(reader, addr - back * INSTRUCTION_SIZE);
         if (!instruction_runs_on(before))
             return false;
         if (instruction_writes(before, GENERAL_SP))
@@ -101,17 +94,17 @@ static bool adds_register_to_sp(struct instruction sum)
 bool code_enters_handler(struct code_window *window, uint64_t pc)
 {
     struct code_reader reader = window->reader;
-    return adds_register_to_sp(decode_at(reader, pc - INSTRUCTION_SIZE)) ||
-           adds_register_to_sp(decode_at(reader, pc)) ||
-           (decode_at(reader, pc).kind == INSTRUCTION_BRANCH &&
-            adds_register_to_sp(decode_at(reader, pc + INSTRUCTION_SIZE)));
+    return adds_register_to_sp(instruction_at(reader, pc - INSTRUCTION_SIZE)) ||
+           adds_register_to_sp(instruction_at(reader, pc)) ||
+           (instruction_at(reader, pc).kind == INSTRUCTION_BRANCH &&
+            adds_register_to_sp(instruction_at(reader, pc + INSTRUCTION_SIZE)));
 }
 
 bool code_is_cancellation_point(struct code_reader reader, uint64_t addr)
 {
     // perhaps bti c; then ldr w0, [x0]; a branch; mov x8, x1
-    addr += code_word_at(reader, addr) == 0xd503245f ? INSTRUCTION_SIZE : 0;
+    addr += code_word_at(reader, addr) == WORD_BTI ? INSTRUCTION_SIZE : 0;
     return code_word_at(reader, addr) == 0xb9400000 &&
-           decode_at(reader, addr + INSTRUCTION_SIZE).kind == INSTRUCTION_BRANCH &&
+           instruction_at(reader, addr + INSTRUCTION_SIZE).kind == INSTRUCTION_BRANCH &&
            code_word_at(reader, addr + UINT64_C(2) * INSTRUCTION_SIZE) == 0xaa0103e8;
 }

@@ -12,9 +12,9 @@ static uint32_t word_at(struct bytes section, uint64_t offset)
 // instruction at either end, and padding.
 uint64_t plt_stub_slot(struct bytes section, uint64_t section_vaddr, uint64_t elf_vaddr)
 {
-    enum { LONGEST = 24, BTI = 0xd503245f };
+    enum { LONGEST = 24 };
     uint64_t here = (elf_vaddr - section_vaddr) / INSTRUCTION_SIZE * INSTRUCTION_SIZE;
-    here += word_at(section, here) == BTI ? INSTRUCTION_SIZE : 0;
+    here += word_at(section, here) == WORD_BTI ? INSTRUCTION_SIZE : 0;
     for (uint64_t back = 0; back < LONGEST && back <= here; back += INSTRUCTION_SIZE) {
         uint64_t at = here - back, page;
         struct instruction load = instruction_of_word(word_at(section, at + INSTRUCTION_SIZE));

@@ -6,7 +6,7 @@
 #include <linux/futex.h>
 #include <sys/syscall.h>
 
-enum { NUMBER_REGISTER = 8, HIGHEST_ERRNO = 4095, TAG_SHIFT = 56 };
+enum { HIGHEST_ERRNO = 4095, TAG_SHIFT = 56 };
 
 // Nothing in the registers shows it, and only a breakpoint needs it.
 bool registers_await_result(const struct registers *registers)
