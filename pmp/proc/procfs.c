@@ -263,6 +263,14 @@ struct proc_signals proc_parse_signals(const char *status)
     };
 }
 
+bool proc_read_signals(pid_t tid, struct proc_signals *signals)
+{
+    char status[PROC_STATUS_SIZE];
+    bool is_read = proc_read(status, sizeof(status), "/proc/%d/task/%d/status", tid, tid);
+    *signals = is_read ? proc_parse_signals(status) : (struct proc_signals){0};
+    return is_read;
+}
+
 pid_t proc_inner_id(const char *status)
 {
     const char *ids = proc_field(status, "NSpid");

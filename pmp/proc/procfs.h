@@ -117,6 +117,8 @@ static inline uint64_t signal_bit(int signal)
 }
 
 struct proc_signals proc_parse_signals(const char *status);
+// False, with empty sets, if the thread's status cannot be read.
+bool proc_read_signals(pid_t tid, struct proc_signals *signals);
 // The id that a thread has in its own pid namespace, from its status file; or 0.
 pid_t proc_inner_id(const char *status);
 // Whether that namespace is one below pmp's.

@@ -9,40 +9,32 @@
 #include <sys/ptrace.h>
 #include <unistd.h>
 
-static struct proc_signals read_signals(pid_t tid)
-{
-    char status[PROC_STATUS_SIZE];
-    return proc_read(status, sizeof(status), "/proc/%d/task/%d/status", tid, tid)
-               ? proc_parse_signals(status)
-               : (struct proc_signals){0};
-}
-
 // The kernel still has the first argument of the thread's last call, but shows it only at a stop in
 // a call. It goes by the stop's signal information for that, so pmp changes that for a moment. The
 // program never sees it: this stop has no signal, or one that is ignored.
-static bool read_first_argument(pid_t tid, struct cpu_state *cpu)
+static void read_first_argument(pid_t tid, struct cpu_state *cpu)
 {
     siginfo_t own;
     if (ptrace(PTRACE_GETSIGINFO, tid, 0, &own) < 0)
-        return false;
+        return;
     siginfo_t in_call = {.si_signo = SIGTRAP, .si_code = SIGTRAP | PTRACE_EVENT_SECCOMP << 8};
     struct __ptrace_syscall_info call = {0};
     ptrace(PTRACE_SETSIGINFO, tid, 0, &in_call);
     ptrace(PTRACE_GET_SYSCALL_INFO, tid, sizeof(call), &call);
     ptrace(PTRACE_SETSIGINFO, tid, 0, &own);
-    if (call.op != PTRACE_SYSCALL_INFO_SECCOMP ||
+    if (call.op == PTRACE_SYSCALL_INFO_SECCOMP &&
         memcmp(call.seccomp.args + 1, cpu->call.arguments + 1,
-               sizeof(call.seccomp.args) - sizeof(uint64_t)) != 0)
-        return false;
-    cpu_state_supply_first_argument(cpu, call.seccomp.args[0]);
-    return true;
+               sizeof(call.seccomp.args) - sizeof(uint64_t)) == 0)
+        cpu_state_supply_first_argument(cpu, call.seccomp.args[0]);
 }
 
 bool forgotten_call_recall(pid_t tid, int signal, struct cpu_state *cpu)
 {
     if (cpu->outcome == CALL_NONE)
         return true;
-    if (signal && signal_bit(signal) & ~read_signals(tid).without_effect)
+    struct proc_signals signals;
+    if (signal &&
+        (!proc_read_signals(tid, &signals) || signal_bit(signal) & ~signals.without_effect))
         return false;
     if (cpu->lacks_first_argument)
         read_first_argument(tid, cpu);
@@ -142,7 +134,8 @@ enum call_fate forgotten_call_prepare(pid_t pid, pid_t tid, const struct cpu_sta
     if (fate == FATE_UNTOUCHED)
         return fate;
     struct live_target live = live_target(pid, tid);
-    struct proc_signals signals = read_signals(tid);
+    struct proc_signals signals;
+    proc_read_signals(tid, &signals);
     bool has_signal = signals.pending & ~signals.blocked & signals.caught;
     if (cpu->outcome == CALL_CONTINUES)
         return fate_of_timed_wait(pid, tid, has_signal);

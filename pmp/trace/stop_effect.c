@@ -30,10 +30,9 @@ bool stop_is_harmless(pid_t tid, const struct syscall *call)
 // An ignored signal ends the call of a traced thread only.
 static bool has_own_signal(pid_t tid, int signal)
 {
-    char status[PROC_STATUS_SIZE];
-    if (!proc_read(status, sizeof(status), "/proc/%d/task/%d/status", tid, tid))
+    struct proc_signals signals;
+    if (!proc_read_signals(tid, &signals))
         return false;
-    struct proc_signals signals = proc_parse_signals(status);
     uint64_t coming = (signals.pending & ~signals.blocked) | (signal ? signal_bit(signal) : 0);
     return coming & ~signals.without_effect;
 }

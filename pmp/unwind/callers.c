@@ -1,14 +1,7 @@
 #include "pmp/unwind/callers.h"
 
-#include "pmp/arch/code.h"
-
 // The whole file is read, on the sampler's time.
 enum { LARGEST_FILE = 64 << 20, PART_SIZE = 1 << 16, WORD = 8 };
-
-static size_t read_file(void *file, uint64_t elf_vaddr, void *buffer, size_t size)
-{
-    return elf_file_read(file, elf_vaddr, buffer, size);
-}
 
 // As an exported symbol, a relocation or a pointer.
 static bool holds_address(struct bytes part, uint64_t elf_vaddr)
@@ -48,10 +41,9 @@ static bool search_segment(const struct elf_file *file, const GElf_Phdr *segment
     return true;
 }
 
-struct callers callers_find(const struct elf_file *file, uint64_t elf_vaddr, uint64_t start,
-                            uint64_t end)
+struct callers callers_find(const struct elf_file *file, struct code_reader reader,
+                            uint64_t elf_vaddr, uint64_t start, uint64_t end)
 {
-    struct code_reader reader = {read_file, (void *)file};
     struct code_search search =
         end ? (struct code_search){reader, start, end} : code_run_around(reader, elf_vaddr);
     struct callers callers = {0}, none = {0};

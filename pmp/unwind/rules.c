@@ -401,8 +401,8 @@ struct callers rules_callers(struct rules *rules, const struct mapping *mapping,
         uint64_t elf_vaddr = pc - mapping->bias;
         if (!find_entry(rules, mapping->object, elf_vaddr, &entry))
             entry.start = entry.end = 0;
-        struct callers found =
-            callers_find(mapping->object->elf, elf_vaddr, entry.start, entry.end);
+        struct callers found = callers_find(mapping->object->elf, rules_code_of(mapping->object),
+                                            elf_vaddr, entry.start, entry.end);
         rule->callers = mem_copy(&found, sizeof(found));
     }
     return *rule->callers;

@@ -47,6 +47,12 @@ struct beam_function {
     bool is_header; // the part before its first instruction
 };
 
+// Whether it is part of the code that all modules share.
+static inline bool beam_function_is_stub(const struct beam_function *function)
+{
+    return text_starts_with(function->name, "global::");
+}
+
 // False if the records no longer describe `addr`.
 bool beam_place_read(struct beam_place place, struct peek *memory, uint64_t addr,
                      struct beam_function *function);

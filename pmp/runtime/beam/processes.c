@@ -117,7 +117,7 @@ static bool name_places(void *state, const struct task *task, struct language_wa
         struct beam_function function;
         if (!site || !beam_place_read(site->place, all->memory, pc - is_return, &function))
             return false;
-        if (!text_starts_with(function.name, "global::"))
+        if (!beam_function_is_stub(&function))
             language_walk_add_at(walk, (struct language_frame){.function = function.name,
                                                                .file = function.file,
                                                                .line = function.line});

@@ -195,7 +195,7 @@ static enum language_way at_frame(void *state, struct language_walk *walk,
     }
     // The scheduler's loop never returns, and keeps no way back to its caller.
     bool is_scheduler = strcmp(function.name, SCHEDULER_LOOP) == 0;
-    bool is_stub = text_starts_with(function.name, "global::");
+    bool is_stub = beam_function_is_stub(&function);
     if (!is_stub || is_innermost || is_scheduler)
         language_walk_add(walk, (struct language_frame){.function = function.name,
                                                         .file = function.file,

@@ -40,8 +40,7 @@ static bool describe(struct beam_module *module, struct peek *memory, uint64_t p
         return false;
     struct peeked_code code = {memory, 0, UINT64_MAX};
     site->follows_call = !function.is_header && code_follows_call(peek_code(&code), pc);
-    site->exit = beam_find_exit(peek_code(&code), pc, is_return,
-                                text_starts_with(function.name, "global::"));
+    site->exit = beam_find_exit(peek_code(&code), pc, is_return, beam_function_is_stub(&function));
     site->saved_sp = beam_find_saved_sp(peek_code(&code), pc);
     if (!function.is_header)
         site->fresh_size = beam_fresh_frame_size(peek_code(&code), function.start, pc - is_return);

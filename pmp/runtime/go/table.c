@@ -1,6 +1,7 @@
 #include "pmp/runtime/go/table.h"
 
 #include "pmp/arch/go.h"
+
 #define MAGIC_1_16 0xfffffffa
 #define MAGIC_1_18 0xfffffff0
 #define MAGIC_1_20 0xfffffff1
