@@ -73,6 +73,9 @@ static inline bool proc_stat_has_exited(const struct proc_stat *leader)
 
 enum thread_state proc_stat_state(const struct proc_stat *stat);
 
+// Stopping for pmp and going back to sleep are a voluntary switch each.
+enum { SWITCHES_FOR_A_STOP = 2 };
+
 // It does not change while a thread stays off the CPU.
 struct proc_schedstat {
     uint64_t run_ns, wait_ns, times_scheduled;

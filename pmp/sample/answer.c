@@ -86,8 +86,9 @@ static int64_t answered(struct running_request *request, const struct running_an
         filter_risk_note_wait(&thread->filter_risk, &stopped->cpu.call, sampling->now_ns);
     struct stop_decision decision = thread_after_stop(&thread->known, &seen);
     thread->known = decision.next;
-    thread->last_stop = (struct last_stop){
-        stopped->cpu.registers, decision.keeps_schedstat ? seen.schedstat.times_scheduled : 0};
+    thread->last_stop.registers = stopped->cpu.registers;
+    thread->last_stop.times_scheduled =
+        decision.keeps_schedstat ? seen.schedstat.times_scheduled : 0;
     sampling->pace.last_was_late = stop_is_late(&seen);
 
     if (decision.is_corrected)

@@ -19,6 +19,16 @@ static bool confirm(struct blocked_thread *thread)
            proc_schedstat_equal(before, thread->schedstat);
 }
 
+// One that is preempted on its way there takes several turns, so then the switches must tell.
+static bool is_first_sleep_since_stop(const struct blocked_thread *thread)
+{
+    const struct last_stop *stop = thread->last_stop;
+    if (thread->schedstat.times_scheduled <= stop->times_scheduled + 1)
+        return true;
+    uint64_t switches = stop->switches_before ? thread_files_read_switches(thread->files) : 0;
+    return switches && switches <= stop->switches_before + SWITCHES_FOR_A_STOP;
+}
+
 // A thread that has only gone back to the wait in which it was stopped has the same registers.
 static struct registers known_registers(const struct blocked_thread *thread)
 {
@@ -30,7 +40,7 @@ static struct registers known_registers(const struct blocked_thread *thread)
                       stopped->value[REGISTER_PC] == wait->pc + SYSCALL_INSTRUCTION_SIZE &&
                       stopped->value[REGISTER_SP] == wait->sp;
     return stopped->known && (is_rewound || registers_fit_one_call(stopped, &shown)) &&
-                   thread->schedstat.times_scheduled <= thread->last_stop->times_scheduled + 1
+                   is_first_sleep_since_stop(thread)
                ? *stopped
                : shown;
 }

@@ -9,6 +9,7 @@
 struct last_stop {
     struct registers registers;
     uint64_t times_scheduled; // 0 if unknown
+    uint64_t switches_before; // voluntary ones, counted at some time before the stop; 0 if unknown
 };
 
 struct blocked_thread {

@@ -19,7 +19,7 @@ static bool has_run_without_waits(struct filter_risk *risk, struct thread_files 
 {
     struct proc_schedstat times = {0};
     thread_files_read_schedstat(files, &times);
-    uint64_t switches = thread_files_read_status(files, "voluntary_ctxt_switches") + 1;
+    uint64_t switches = thread_files_read_switches(files) + 1;
     if (switches == risk->switches)
         return !times.run_ns || times.run_ns - risk->run_ns >= ENOUGH_RUN_NS;
     risk->switches = switches;

@@ -116,7 +116,7 @@ static void make_reading(struct sampled_thread *thread, enum reading reading, st
                               thread->group->sampling->now_ns);
         break;
     case READ_SWITCHES:
-        seen->switches = thread_files_read_status(&thread->files, "voluntary_ctxt_switches");
+        seen->switches = thread_files_read_switches(&thread->files);
         break;
     case READ_REFUSAL:
         seen->refusal = find_refusal_cause(thread);
@@ -243,6 +243,9 @@ static bool sample_blocked(struct sampled_thread *thread, bool wait_is_newer, bo
     if (is_confirmed && !needs_stop)
         stack_walker_settle(sampling->walker, &thread->stack, &read.registers, &read.stack,
                             thread->request.is_open && !thread->known.awaits_user_mode);
+    if (needs_stop)
+        thread->last_stop =
+            (struct last_stop){.switches_before = thread_files_read_switches(&thread->files)};
     return needs_stop;
 }
 

@@ -121,6 +121,11 @@ uint64_t thread_files_read_status(struct thread_files *files, const char *field)
     return strtoull(proc_field(status, field), NULL, 10);
 }
 
+uint64_t thread_files_read_switches(struct thread_files *files)
+{
+    return thread_files_read_status(files, "voluntary_ctxt_switches");
+}
+
 bool thread_files_are_complete(void)
 {
     char text[256];

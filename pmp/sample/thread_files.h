@@ -53,9 +53,10 @@ bool thread_files_read_sched(struct thread_files *files, struct proc_sched *sche
 void thread_files_read_children(struct thread_files *files, char *list, size_t size);
 // A number that grows whenever one of its reads or writes returns; 0 if unknown.
 uint64_t thread_files_read_io_count(struct thread_files *files);
-// These two read its status file, which is never kept open. They give zeros if they cannot.
+// These three read its status file, which is never kept open. They give zeros if they cannot.
 struct proc_signals thread_files_read_signals(struct thread_files *files);
 uint64_t thread_files_read_status(struct thread_files *files, const char *field);
+uint64_t thread_files_read_switches(struct thread_files *files); // the voluntary ones
 
 // Some kernels and sandboxes lack the schedstat and syscall files, or fill them with zeros.
 bool thread_files_are_complete(void);

@@ -288,8 +288,8 @@ static struct decision decide_without_call(struct knowledge next, const struct e
     if (!has(seen, READ_SWITCHES))
         return read_first(READ_SWITCHES);
 
-    // Stopping for pmp and going back to sleep are two switches.
-    if (seen->switches && next.restarted.times && seen->switches <= next.switches + 2)
+    if (seen->switches && next.restarted.times &&
+        seen->switches <= next.switches + SWITCHES_FOR_A_STOP)
         return repeat(next, state);
     if (!seen->switches && next.restarted.times)
         return decide_by_stack_print(next, seen);

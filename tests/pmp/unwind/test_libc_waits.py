@@ -9,6 +9,7 @@ NEED_A_STOP = ({"syscall", "flock", "mutex_timedlock", "rwlock_wrlock"} if CPU =
                else set())
 
 
+@pytest.mark.arm64
 @pytest.mark.parametrize("how", ["alone", "together"])
 def test_waits(processes, tmp_path, how):
     target = processes.start(build("stacks/libc_waits.c"), how, cwd=tmp_path, with_children=True)
@@ -25,7 +26,9 @@ def test_waits(processes, tmp_path, how):
     _, whole = wait_until(lambda: read("--stops", "never"), "all wait")
     print(f"\n{len(whole)} of {len(names)} without a stop; not {sorted(names - whole)}")
     assert whole == names - NEED_A_STOP
-    assert wait_until(read, "all wait") == (len(NEED_A_STOP), names)
+    # Now and then a thread is preempted on its way from the stop back to its wait.
+    for _ in range(8):
+        assert wait_until(read, "all wait") == (len(NEED_A_STOP), names)
 
 
 @pytest.mark.arm64
