@@ -112,7 +112,8 @@ static bool match_table(const struct elf_file *file, bool is_dynamic, enum symbo
             .section_end = entry.st_size || is_dynamic ? 0 : code_section_end(file, &entry),
             .is_exported = is_dynamic,
             .is_old_version = cursor_uint(&version, 2) & VERSION_IS_HIDDEN,
-            .is_local = ELF64_ST_BIND(entry.st_info) == STB_LOCAL,
+            .is_local = ELF64_ST_BIND(entry.st_info) == STB_LOCAL ||
+                        ELF64_ST_VISIBILITY(entry.st_other) == STV_HIDDEN,
             .is_function = ELF64_ST_TYPE(entry.st_info) == STT_FUNC,
         };
         offer(&matches[first].before, &symbol);

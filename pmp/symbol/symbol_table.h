@@ -13,7 +13,7 @@ struct symbol {
     uint64_t section_end; // for a symbol without a size, in a table that lists every function
     bool is_exported;
     bool is_old_version;
-    bool is_local;
+    bool is_local;    // or hidden, since linkers turn only some of those into local ones
     bool is_function; // neither a bare label nor an IFUNC, whose address is its resolver's
 };
 
