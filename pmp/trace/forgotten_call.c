@@ -76,12 +76,35 @@ static bool may_have_come_another_way(const struct target *target, const struct 
 // kernel gives what that has left in its result register instead.
 enum evidence { IS_NOT_IN_CALL, MAY_BE_IN_CALL, FITS_CALL, FITS_AND_IS_HARMLESS };
 
-static enum evidence weigh_first_argument(pid_t tid, const struct cpu_state *cpu, uint64_t caught)
+// For a wait that has no descriptor. A handler can leave what passes for a set of signals or of
+// semaphores, so those count only in a program that has none, apart from the two of libc's threads.
+static enum evidence weigh_other_wait(const struct target *target, const struct syscall *call,
+                                      uint64_t caught)
+{
+    enum { RING_MAGIC_OFFSET = 16, LIBC_CANCEL = 32, LIBC_SET_IDS = 33 };
+    const uint32_t ring_magic = 0xa10a10a1;
+    uint64_t first = call->arguments[0];
+    uint32_t found;
+    if (syscall_is(call->number, "io_getevents"))
+        return target_read_all(target, first + RING_MAGIC_OFFSET, &found, sizeof(found)) &&
+                       found == ring_magic
+                   ? FITS_CALL
+                   : IS_NOT_IN_CALL;
+    if (syscall_is(call->number, "rt_sigtimedwait") &&
+        !target_read_all(target, first, &found, sizeof(found)))
+        return IS_NOT_IN_CALL;
+    return caught & ~signal_bit(LIBC_CANCEL) & ~signal_bit(LIBC_SET_IDS) ? MAY_BE_IN_CALL
+                                                                         : FITS_CALL;
+}
+
+static enum evidence weigh_first_argument(const struct target *target, pid_t tid,
+                                          const struct cpu_state *cpu, uint64_t caught)
 {
     enum syscall_kind use = syscall_kind(cpu->call.number);
     uint64_t first = cpu->call.arguments[0];
     if (use < SYSCALL_READS || (use > SYSCALL_USES_DESCRIPTOR && use != SYSCALL_EPOLLS))
-        return MAY_BE_IN_CALL;
+        return cpu->outcome == CALL_GIVES_EINTR ? weigh_other_wait(target, &cpu->call, caught)
+                                                : MAY_BE_IN_CALL;
     enum descriptor_kind kind =
         first > INT32_MAX ? DESCRIPTOR_UNKNOWN : descriptor_kind(tid, (int)first);
     if (kind == DESCRIPTOR_UNKNOWN)
@@ -139,8 +162,9 @@ enum call_fate forgotten_call_prepare(pid_t pid, pid_t tid, const struct cpu_sta
     bool has_signal = signals.pending & ~signals.blocked & signals.caught;
     if (cpu->outcome == CALL_CONTINUES)
         return fate_of_timed_wait(pid, tid, has_signal);
-    enum evidence evidence =
-        cpu->lacks_first_argument ? MAY_BE_IN_CALL : weigh_first_argument(tid, cpu, signals.caught);
+    enum evidence evidence = cpu->lacks_first_argument
+                                 ? MAY_BE_IN_CALL
+                                 : weigh_first_argument(&live.target, tid, cpu, signals.caught);
     if (has_signal || evidence == IS_NOT_IN_CALL ||
         lacks_calls_mask(&live.target, &cpu->call, signals.blocked))
         return FATE_UNTOUCHED;

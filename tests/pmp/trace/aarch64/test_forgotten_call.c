@@ -4,9 +4,11 @@
 #include "tests/support/unit.h"
 #include "tests/targets/filter.h"
 
+#include <linux/aio_abi.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/ptrace.h>
+#include <sys/sem.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
@@ -74,10 +76,31 @@ static int receive_in_time(void)
     return verdict_of(recv(sockets[0], &byte, 1, 0), true);
 }
 
+// The own event of these three is their timeout.
+static const struct timespec timeout = {.tv_sec = 1};
+
 static int wait_for_signal(void)
 {
     sigset_t wanted = {0};
-    return verdict_of(sigtimedwait(&wanted, NULL, &(struct timespec){.tv_sec = 1}), false);
+    int result = sigtimedwait(&wanted, NULL, &timeout);
+    return verdict_of(result < 0 && errno == EAGAIN ? 1 : result, true);
+}
+
+static int wait_for_semaphore(void)
+{
+    int id = semget(IPC_PRIVATE, 1, 0600);
+    int result = semtimedop(id, &(struct sembuf){.sem_op = -1}, 1, &timeout);
+    int verdict = verdict_of(result < 0 && errno == EAGAIN ? 1 : result, true);
+    semctl(id, 0, IPC_RMID);
+    return verdict;
+}
+
+static int wait_for_transfer(void)
+{
+    aio_context_t context = 0;
+    syscall(SYS_io_setup, 1, &context);
+    return verdict_of(
+        syscall(SYS_io_getevents, context, 1, 1, &(struct io_event){0}, &timeout) ?: 1, true);
 }
 
 // From its second turn on, each wait has the same registers.
@@ -187,6 +210,21 @@ TEST(a_wait_that_the_stop_has_ended_is_made_again_with_its_own_descriptor)
     }
 }
 
+TEST(so_is_one_without_a_descriptor_if_no_handler_can_have_left_its_argument)
+{
+    const struct {
+        int (*body)(void);
+        enum handler handler;
+    } cases[] = {{wait_for_signal, NO_HANDLER},
+                 {wait_for_semaphore, NO_HANDLER},
+                 {wait_for_transfer, ON_OTHER_STACK}};
+    for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+        pid_t child = start(cases[i].body, cases[i].handler);
+        assert_int_equal(stop(child, 0), FATE_REPEATED);
+        assert_int_equal(finish(child), GOT_OWN_EVENT);
+    }
+}
+
 TEST(a_signal_that_the_program_ignores_ends_no_wait)
 {
     pid_t child = start(wait_for_event, ON_OWN_STACK);
@@ -224,8 +262,10 @@ TEST(a_handlers_eintr_stays_whatever_the_handler_leaves_behind)
     assert_eintr_stays(wait_for_event, ON_OWN_STACK, &epolls[1], FATE_INTERRUPTED);
     assert_eintr_stays(receive_in_time, ON_OWN_STACK, &sockets[1], FATE_INTERRUPTED);
     assert_eintr_stays(receive_in_time, ON_OTHER_STACK, &(int){SIGUSR1}, FATE_INTERRUPTED);
-    assert_eintr_stays(wait_for_signal, ONE_SHOT, &(int){0}, FATE_INTERRUPTED);
+    assert_eintr_stays(wait_for_semaphore, ON_OTHER_STACK, &(int){0}, FATE_INTERRUPTED);
     // Here pmp can tell that it is not to blame.
+    assert_eintr_stays(wait_for_signal, ONE_SHOT, &(int){0}, FATE_UNTOUCHED);
+    assert_eintr_stays(wait_for_transfer, ON_OTHER_STACK, &(int){0}, FATE_UNTOUCHED);
     assert_eintr_stays(wait_for_event, ON_OTHER_STACK, &events[0], FATE_UNTOUCHED);
     assert_eintr_stays(wait_for_event, ONE_SHOT, &(int){999}, FATE_UNTOUCHED);
     assert_eintr_stays(wait_for_event_or_signal, ON_OTHER_STACK, &epolls[0], FATE_UNTOUCHED);
@@ -269,6 +309,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_wait_that_the_stop_has_ended_is_made_again_with_its_own_descriptor),
+        cmocka_unit_test(so_is_one_without_a_descriptor_if_no_handler_can_have_left_its_argument),
         cmocka_unit_test(a_signal_that_the_program_ignores_ends_no_wait),
         cmocka_unit_test(one_that_it_catches_does),
         cmocka_unit_test(a_wait_with_a_mask_misses_no_signal_that_comes_during_the_hold),
