@@ -93,10 +93,14 @@ def each_runtime(*patterns):
         for name, when, *packages in rows() if not patterns or name.startswith(patterns)])
 
 
+def newest_names(*languages):
+    last = {name.split("-")[0]: name for name, *_ in rows()}
+    return [last[language] for language in languages or last]
+
+
 def newest_runtimes(*languages):
     """As each_runtime, with only the last of each language."""
-    last = {name.split("-")[0]: name for name, *_ in rows()}
-    return each_runtime(*(last[language] for language in languages or last))
+    return each_runtime(*newest_names(*languages))
 
 
 def named(name):

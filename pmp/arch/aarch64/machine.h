@@ -24,6 +24,8 @@ enum { BREAKPOINT_SIZE = 0 };
 // Before it reports a stop, the kernel sends the thread back to make its call again, or gives it
 // the result, and then forgets the call.
 enum { MACHINE_FORGETS_CALL = true };
+// Lisp has a stack of its own beside the thread's.
+enum { SBCL_SHARES_STACK = false };
 // NT_ARM_TLS, the register set that holds the thread pointer.
 enum { THREAD_POINTER_NOTE = 0x401 };
 

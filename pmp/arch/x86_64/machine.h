@@ -20,6 +20,8 @@ enum { SYSCALL_INSTRUCTION_SIZE = 2, BREAKPOINT_SIZE = 8 };
 
 // At a stop, the kernel still knows the call that the thread was in.
 enum { MACHINE_FORGETS_CALL = false };
+// Lisp's frames lie on the thread's stack.
+enum { SBCL_SHARES_STACK = true };
 // The register set that holds the thread pointer, if the main one does not.
 enum { THREAD_POINTER_NOTE = 0 };
 

@@ -2,7 +2,8 @@
 
 #include "pmp/arch/instruction.h"
 
-const bool sbcl_shares_stack = true;
+const int sbcl_frame_register = REGISTER_FP;
+const int sbcl_package_shift = 8;
 
 enum { WORD = 8, PATTERN_SIZE = 3 };
 
@@ -83,6 +84,12 @@ static enum frame_step return_from_top(const struct registers *frame, bool has_o
                : step;
 }
 
+enum frame_step sbcl_leave_frame(const struct registers *frame, struct word_reader stack,
+                                 struct registers *caller)
+{
+    return frame_step(&frame_pointer_layout, frame, false, stack, caller);
+}
+
 enum frame_step sbcl_leave_function(struct code_reader code, const struct registers *frame,
                                     struct word_reader stack, struct registers *caller)
 {
@@ -95,7 +102,15 @@ enum frame_step sbcl_leave_function(struct code_reader code, const struct regist
     struct registers own = *frame;
     if (has_callees_frame(code, pc) && !drop_callees_frame(&own, stack))
         return FRAME_UNREADABLE;
-    return frame_step(&frame_pointer_layout, &own, false, stack, caller);
+    return sbcl_leave_frame(&own, stack, caller);
+}
+
+uint64_t sbcl_stubs_return(struct code_reader code, const struct registers *frame, bool is_return,
+                           struct word_reader stack)
+{
+    (void)code;
+    uint64_t top;
+    return !is_return && stack.read(stack.context, frame->value[REGISTER_SP], &top) ? top : 0;
 }
 
 enum frame_step sbcl_leave_stub(struct code_reader code, const struct registers *frame,

@@ -120,7 +120,7 @@ bool lisp_codes_check(struct lisp_codes *codes, struct peek *memory, uint64_t fi
 {
     enum { ENOUGH = 16 };
     uint64_t addr = first_addr;
-    for (int i = 0; i < ENOUGH; i++) {
+    for (int i = 0; i < ENOUGH && (!i || address_range_has(codes->spaces[0], addr)); i++) {
         uint64_t place = place_of(codes, memory, addr);
         if (!place)
             return false;

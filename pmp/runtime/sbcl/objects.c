@@ -1,5 +1,7 @@
 #include "pmp/runtime/sbcl/objects.h"
 
+#include "pmp/arch/sbcl.h"
+
 enum { TAG_MASK = 15, TAG_INSTANCE = 3, TAG_LIST = 7, TAG_OTHER = 15, HAS_MOVED = 1 };
 enum { LONGEST_TEXT = 1024 };
 
@@ -50,10 +52,10 @@ uint64_t lisp_cdr(const struct lisp_heap *heap, uint64_t cons)
 uint64_t lisp_slot(const struct lisp_heap *heap, uint64_t instance, unsigned index)
 {
     enum { LENGTH_SHIFT = 10, LENGTH_MASK = 0x3fff };
-    return lisp_is_instance(instance) &&
-                   index < (word_of(heap, instance, 0) >> LENGTH_SHIFT & LENGTH_MASK)
-               ? word_of(heap, instance, 1 + index)
-               : 0;
+    uint64_t header = lisp_is_instance(instance) ? word_of(heap, instance, 0) : 0;
+    // Its layout is in the header's upper half, or else comes before its slots.
+    index += !(header >> 32);
+    return index < (header >> LENGTH_SHIFT & LENGTH_MASK) ? word_of(heap, instance, 1 + index) : 0;
 }
 
 uint64_t lisp_length(const struct lisp_heap *heap, uint64_t vector)
@@ -105,12 +107,13 @@ static void append_package(const struct lisp_heap *heap, unsigned id, struct tex
 
 static void append_symbol(struct lisp_heap *heap, uint64_t symbol, struct text *out)
 {
-    enum { NAME_WORD = 5, NAME_BITS = 48, HEADER_ID_SHIFT = 8 };
+    enum { NAME_WORD = 5, NAME_BITS = 48 };
     uint64_t name = word_of(heap, symbol, NAME_WORD);
     heap->has_ids_by_names |= name >> NAME_BITS != 0;
     append_package(heap,
-                   heap->has_ids_by_names ? name >> NAME_BITS
-                                          : (uint16_t)(word_of(heap, symbol, 0) >> HEADER_ID_SHIFT),
+                   heap->has_ids_by_names
+                       ? name >> NAME_BITS
+                       : (uint16_t)(word_of(heap, symbol, 0) >> sbcl_package_shift),
                    out);
     heap->memory->failed |= !lisp_append_string(heap, name & ((UINT64_C(1) << NAME_BITS) - 1), out);
 }

@@ -1,4 +1,4 @@
-// Lisp's frames in SBCL. Each is a native frame, so a copy of the stack is enough.
+// Lisp's frames in SBCL.
 #pragma once
 
 #include "pmp/runtime/frame_reader.h"

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from harness import BUILD, is_in_call, parse_folded, wait_until
-from languages import assert_calls_can_be, churn_calls, each_runtime, newest_runtimes
+from languages import assert_calls_can_be, churn_calls, each_runtime, newest_names
 
 pytestmark = pytest.mark.runtimes
 
@@ -52,7 +52,8 @@ def test_java_from_its_first_call_until_all_is_compiled(runtime, processes, flag
         assert stack[1:2] in (("Churn.main",), ("[truncated]",)), stack
 
 
-@newest_runtimes("python", "erlang", "node", "sbcl")
+@each_runtime(*newest_names("python", "erlang", "node", "sbcl"), "python-debian", "erlang-debian",
+              "sbcl-debian")
 def test_a_runtime_that_has_warmed_up(runtime, processes):
     flags = dict(node=["--no-turbo-inlining", "--no-maglev-inlining"]).get(runtime.language, ())
     target = runtime.start(processes, "churn", *flags)

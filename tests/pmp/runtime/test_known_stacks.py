@@ -115,6 +115,11 @@ def test_sbcl(runtime, processes):
             frames = [frame for frame in threads[name]["frames"] if frame["language"] == "lisp"]
             found = [frame["function"] for frame in frames]
             own = found.index("größe-内側")
+            assert ("SLEEP-UNDER-SIGNAL" in found) == (name == "interrupted")
+            if name == "called back":
+                # SBCL overlooks a function that has called C without a frame pointer.
+                assert found.pop(found.index("(SETF PLACE)") - 1) == "SLEEP-UNDER-C"
+                expected = [function for function in expected if function != "SLEEP-UNDER-C"]
             assert unqualified(found[own:]) == unqualified(expected), name
             assert "(SB-PCL::FAST-METHOD SHOP::CHECK-OUT :AROUND (T))" in found
             assert "#:MOVABLE" in found

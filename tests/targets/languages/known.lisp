@@ -18,7 +18,24 @@
           (:lock (sb-thread:grab-mutex *lock*))
           (:read (read-char (sb-sys:make-fd-stream (sb-unix:unix-pipe) :input t))))))
 
-(defun (setf place) (how) (list (|größe-内側| how)))
+(defun sleep-under-c ()
+  (with-alien ((numbers (array int 2)))
+    (list (alien-funcall (extern-alien "qsort" (function void (* t) size-t size-t (* t)))
+                         (cast numbers (* t)) 2 4
+                         (cast (sb-alien::alien-lambda int () (length (|größe-内側| :sleep))) (* t))))))
+
+(defun sleep-under-signal ()
+  (let ((self sb-thread:*current-thread*))
+    (sb-thread:make-thread
+     (lambda () (sleep 0.1) (sb-thread:interrupt-thread
+                             self (lambda () (list (sb-sys:with-interrupts (|größe-内側| :sleep)))))))
+    (loop)))
+
+(defun (setf place) (how)
+  (list (case how
+          (:callback (sleep-under-c))
+          (:signal (sleep-under-signal))
+          (t (|größe-内側| how)))))
 
 (defgeneric shop:check-out (how))
 (defmethod shop:check-out ((how symbol))
@@ -39,6 +56,8 @@
 (start "sleeping" :sleep)
 (start "locking" :lock)
 (start "reading" :read)
+(start "called back" :callback)
+(start "interrupted" :signal)
 (format t "{~{~{~s: [~@{~s~^, ~}]~}~^, ~}}~%" *stacks*)
 (finish-output)
 (loop while (read-line *standard-input* nil)
