@@ -46,6 +46,15 @@ static void end_group(struct python_stack *stack, size_t *first, uint64_t anchor
     *first = stack->frames.len;
 }
 
+// The calls of the evaluator lead back to a record inside the thread's state; a greenlet's do so by
+// way of one more. One that has been linked before it was filled in leads anywhere.
+static bool is_first_call(const struct python_heap *heap, uint64_t state, uint64_t cframe)
+{
+    const uint64_t largest_state = 1024;
+    return cframe - state < largest_state ||
+           (cframe && python_word(heap, cframe, CFRAME_PREVIOUS) - state < largest_state);
+}
+
 bool python_stack_follow(struct python_stack *stack, struct python_heap *heap, uint64_t state,
                          size_t most, bool skips_innermost)
 {
@@ -81,7 +90,8 @@ bool python_stack_follow(struct python_stack *stack, struct python_heap *heap, u
             return false;
     }
     // Otherwise the thread has been caught between two stores.
-    return (top || !cframe) && first == stack->frames.len && !heap->memory->failed;
+    return (top ? !at[THREAD_CFRAME] || is_first_call(heap, state, cframe) : !cframe) &&
+           first == stack->frames.len && !heap->memory->failed;
 }
 
 // Two calls of the kernel read nearly all that the names need.
@@ -161,6 +171,17 @@ static bool has_not_started(const struct python_heap *heap, const struct python_
            offset < (int64_t)python_int32(heap, frame->code, CODE_FIRST_TRACEABLE) * UNIT;
 }
 
+// A new frame can be made the thread's before it is given its caller, and has that of an earlier
+// frame until then. Only a generator that has since stopped leads to no contradiction.
+static bool has_stale_caller(const struct python_stack *stack, const struct python_heap *heap,
+                             const struct python_frame *frame)
+{
+    const int64_t *at = heap->layout.at;
+    return frame == stack->frames.data && stack->frames.len > 1 && frame[1].is_generator &&
+           (int8_t)python_byte(heap, frame[1].addr - at[COROUTINE_FRAME], COROUTINE_STATE) !=
+               at[STATE_EXECUTING];
+}
+
 bool python_stack_name(struct python_stack *stack, struct python_heap *heap,
                        struct language_walk *walk)
 {
@@ -172,8 +193,11 @@ bool python_stack_name(struct python_stack *stack, struct python_heap *heap,
         if (!python_is(heap, frame->code, PYTHON_CODE) ||
             !python_frame_offset(heap, frame, &offset))
             return false;
-        if (has_not_started(heap, frame, offset))
+        if (has_not_started(heap, frame, offset)) {
+            if (has_stale_caller(stack, heap, frame))
+                return false;
             continue;
+        }
         const struct python_frame **twin = &named[hash_u64(frame->code) % ARRAY_LEN(named)];
         bool has_twin = *twin && (*twin)->code == frame->code;
         if (has_twin) {
