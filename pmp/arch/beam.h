@@ -9,6 +9,8 @@
 extern const int beam_marker_register;
 // The ones that point to the process, and to its stack.
 extern const int beam_process_register, beam_stack_register;
+// Whether a process's record has a place for one.
+extern const bool beam_keeps_frame_pointer;
 bool beam_is_on_threads_stack(const struct registers *frame);
 
 // For code on the thread's stack: where it keeps the process's stack pointer meanwhile.

@@ -6,6 +6,7 @@ enum { STACK = 20, PROCESS = 21, FOR_VENEERS = 14, WORD = 8 };
 
 const int beam_marker_register = PROCESS;
 const int beam_process_register = PROCESS, beam_stack_register = STACK;
+const bool beam_keeps_frame_pointer = false;
 
 bool beam_is_on_threads_stack(const struct registers *frame)
 {

@@ -5,6 +5,7 @@
 // It points to the scheduler's state, which lies on the thread's stack just above all calls.
 const int beam_marker_register = 3;
 const int beam_process_register = 13, beam_stack_register = REGISTER_SP;
+const bool beam_keeps_frame_pointer = true;
 
 bool beam_is_on_threads_stack(const struct registers *frame)
 {

@@ -1,5 +1,7 @@
 #include "pmp/runtime/beam/tables.h"
 
+#include "pmp/arch/beam.h"
+
 #include <sys/param.h>
 
 enum { WORD = 8 };
@@ -8,11 +10,20 @@ enum { ATOMS_ROOM = 108, ATOMS_COUNT = 116, ATOMS_PARTS = 120, ATOM_LENGTH = 24,
 enum { ATOMS_IN_PART = 1024, LONGEST_ATOM = 1024 };
 enum { PID_TAG = 0x3, PID_TAG_BITS = 4, ATOM_TAG = 0xb, ATOM_TAG_BITS = 6 };
 
+// With room for a frame pointer, which follows the stack pointer.
 static const struct beam_layout layouts[] = {
     {776, 48, 88, 136, 256, 392, 640, 672}, // OTP 25 and 26
     {760, 32, 88, 200, 248, 336, 624, 656}, // 27 and 28
     {768, 32, 88, 200, 248, 336, 624, 656}, // 29
 };
+
+static struct beam_layout for_this_cpu(struct beam_layout row)
+{
+    uint32_t less = beam_keeps_frame_pointer ? 0 : WORD;
+    return (struct beam_layout){
+        row.size - less,        row.registration,     row.stack,        row.stack_end - less,
+        row.instruction - less, row.own_queue - less, row.state - less, row.incoming_queue - less};
+}
 
 static bool has_tag(uint64_t term, uint64_t tag, int bits)
 {
@@ -143,8 +154,8 @@ bool beam_tables_find(const struct runtime_module *module, struct peek *memory,
                     find_table(module, "erts_atom_table", take_atoms, memory, tables);
     peek_take_failure(memory);
     for (size_t i = 0; is_found && i < ARRAY_LEN(layouts); i++)
-        if (layouts[i].size == tables->layout.size)
-            tables->layout = layouts[i];
+        if (for_this_cpu(layouts[i]).size == tables->layout.size)
+            tables->layout = for_this_cpu(layouts[i]);
     if (tables->layout.state && learn_from_init(tables, memory))
         return true;
     if (module->has_had_time)
