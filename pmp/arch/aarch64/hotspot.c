@@ -18,6 +18,7 @@ struct between_frames {
     bool is_so;
     int sender;      // the register with the caller's stack pointer
     bool has_set_fp; // to the new frame, which has the caller's
+    bool pops_link;  // with its next instruction, and the frame pointer too
 };
 
 static bool stores_sender(struct instruction instruction)
@@ -34,13 +35,17 @@ static struct between_frames look_between_frames(struct code_reader code, uint64
     struct code_window window = {.reader = code};
     bool sets_fp = false;
     int sp_source = GENERAL_SP;
+    struct instruction first = instruction_at(code, pc);
+    bool pops_link = first.kind == INSTRUCTION_LOAD && first.destination == GENERAL_FP &&
+                     first.second == REGISTER_LINK;
     for (int i = 0; i < BUDGET; i++) {
         struct bytes bytes = code_window_at(&window, pc);
         struct instruction next = instruction_decode(bytes);
         if (stores_sender(next))
-            return (struct between_frames){true, next.second, !sets_fp};
+            return (struct between_frames){true, next.second, !sets_fp, false};
         if (next.kind == INSTRUCTION_RETURN)
-            return (struct between_frames){i < LONGEST_EXIT && !sets_fp, sp_source, false};
+            return (struct between_frames){i < LONGEST_EXIT && sets_fp == pops_link, sp_source,
+                                           pops_link, pops_link};
         if (!instruction_runs_on(next) && next.kind != INSTRUCTION_BRANCH)
             break;
         sets_fp |= instruction_writes(next, GENERAL_FP);
@@ -69,6 +74,7 @@ size_t hotspot_guess_callers(const struct registers *frame, struct code_reader c
                    sp = value_or_0(frame, place.sender) & -2UL * WORD;
     if (!place.is_so || !registers_link(frame, &link) ||
         sp - frame->value[REGISTER_SP] + LARGEST_FRAME >= 2UL * LARGEST_FRAME ||
+        (place.pops_link && !stack.read(stack.context, fp + RETURN_ADDRESS, &link)) ||
         (place.has_set_fp && !stack.read(stack.context, fp, &fp)))
         return 0;
     guesses[0] = (struct registers){0};
@@ -104,18 +110,38 @@ bool hotspot_prologue_layout(struct code_reader code, uint64_t entry, uint64_t p
     return true;
 }
 
+static bool sets_sender(struct instruction instruction)
+{
+    return instruction.kind == INSTRUCTION_MOVE && instruction.source == GENERAL_SP &&
+           !instruction.value &&
+           (instruction.destination == OLD_SENDER || instruction.destination == NEW_SENDER);
+}
+
+// The caller's stack pointer, if the adapter has put that into its register already.
+static struct frame_value find_earlier_sender(struct code_reader code, uint64_t pc)
+{
+    enum { BUDGET = 600 };
+    for (uint64_t back = 1; back <= BUDGET; back++) {
+        struct instruction before = instruction_at(code, pc - back * INSTRUCTION_SIZE);
+        if (sets_sender(before))
+            return (struct frame_value)FRAME_SUM(before.destination, 0);
+        if (!instruction_runs_on(before))
+            break;
+    }
+    return (struct frame_value){0};
+}
+
 // Its usual way skips each rare case by a branch, and leaves by a branch to a jump.
 bool hotspot_adapter_layouts(struct code_reader code, uint64_t pc, struct frame_layout layouts[2])
 {
     enum { BUDGET = 600 };
     struct symbolic state = symbolic_start();
-    struct frame_value sender = {0};
+    struct frame_value sender = find_earlier_sender(code, pc);
     struct instruction next = {0};
     for (int i = 0; i < BUDGET; i++) {
         next = instruction_at(code, pc);
         pc += INSTRUCTION_SIZE;
-        if (next.kind == INSTRUCTION_MOVE && next.source == GENERAL_SP && !next.value &&
-            (next.destination == OLD_SENDER || next.destination == NEW_SENDER))
+        if (sets_sender(next))
             sender = state.registers[GENERAL_SP];
         if (instruction_runs_on(next))
             symbolic_run(&state, next);

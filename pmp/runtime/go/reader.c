@@ -126,7 +126,7 @@ static enum language_way leave_call_from_c(const struct visit *visit)
     if (!find_goroutines(visit, &system, &current))
         return visit->walk->is_still ? LANGUAGE_NATIVE : LANGUAGE_DEAD_END;
     if (!address_range_has(current.stack, visit->sp))
-        return visit->frame->is_return ? leave_from(visit, visit->sp) : LANGUAGE_NATIVE;
+        return leave_from(visit, visit->sp);
     uint64_t sp = go->next_system_sp ?: system.saved_sp;
     go->next_system_sp = peek_word(&visit->walk->memory, sp + go_callback_link_at);
     return leave_from(visit, sp);

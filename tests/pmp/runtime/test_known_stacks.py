@@ -96,7 +96,9 @@ def test_node(runtime, processes, tier):
 @each_runtime("node")
 def test_a_wait_in_an_es_module(runtime, processes):
     target = processes.start(runtime.tool("node"), SOURCES / "module.mjs")
-    wait_until(lambda: "waits in park;" in " ".join(text_dump(target.pid, "-d", 0)[0]),
+    # Debian's V8 has no names for the functions that wait.
+    told = "called from park <" if runtime.is_debians else "waits in park;"
+    wait_until(lambda: told in " ".join(text_dump(target.pid, "-d", 0)[0]),
                "the wait is charged to its own function")
     [main] = [thread for thread in Dump(target.pid).threads if thread["tid"] == target.pid]
     assert [frame["function"] for frame in main["frames"]
