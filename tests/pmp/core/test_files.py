@@ -52,8 +52,10 @@ def assert_inner_parts(dump, live):
         if truncated and len(frames) == 1 and "syscall_cancel" in (frames[0]["function"] or ""):
             continue
         found, true = places(frames), places(stacks(live)[tid][1])
-        if truncated and found and found[0] == (true[0][0], true[0][1] + 1):
-            found[0] = true[0]  # without the code, the byte after a system call stands for it
+        # Without the code, the byte after a system call stands for it, or on arm64 its first.
+        if truncated and found and found[0] in [(true[0][0], true[0][1] + shift) for shift in
+                                                ([1, -3] if CPU == "aarch64" else [1])]:
+            found[0] = true[0]
         assert found == (true[:len(found)] if truncated else true)
 
 

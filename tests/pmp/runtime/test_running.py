@@ -119,7 +119,7 @@ def test_in_a_container_with_all_threads_stopped(runtime, processes):
 @each_runtime("python", "java", "erlang", "node", "sbcl")
 def test_code_that_is_freed_is_not_taken_for_what_follows(runtime, processes):
     flags = dict(node=["--expose-gc"]).get(runtime.language, ())
-    done = record_running(runtime, processes, "reuse", flags=flags, seconds=2)
+    done = record_running(runtime, processes, "reuse", flags=flags, seconds=3)
     seen = set()
     for stack in done.stacks:
         calls = re.findall(r"\b(via|outer|inner)(\d+)\b", " ".join(map(short_name, stack)))
