@@ -13,6 +13,8 @@ test-systems:
 	@+$(SUBMAKE) test-kernels
 	@+$(SUBMAKE) test-debian-13
 	@+$(SUBMAKE) test-arm64
+	@+$(SUBMAKE) test-arm64-16k
+	@+$(SUBMAKE) test-arm64-native
 
 test-kernels:
 	@+set -e; for kernel in $(KERNELS); do \

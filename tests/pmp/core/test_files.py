@@ -29,7 +29,8 @@ def deadlock(folder, writer, program):
         target = processes.start(copy, "cycle", **dumping_in(folder))
         settle(target.pid, threads=3)
         live = Dump(target.pid, status=3)
-        return SimpleNamespace(program=copy, live=live, core=take_core(writer, target, folder))
+        return SimpleNamespace(program=copy, live=live, writer=writer,
+                               core=take_core(writer, target, folder))
 
 
 @pytest.fixture(params=[pytest.param("kernel", marks=needs_kernel_cores), "gcore"])
@@ -64,7 +65,9 @@ def test_a_program_that_has_moved_or_been_rebuilt(shop, tmp_path):
     dump = FileDump(shop.core, status=3)
     assert dump.warnings.startswith(
         f"pmp: {shop.program} (build id {build_id(moved)}) was not found")
-    assert all(truncated for truncated, _ in stacks(dump).values())
+    # gcore keeps all of a file's first mapping, and on arm64 that has the code.
+    has_code = (CPU, shop.writer) == ("aarch64", "gcore")
+    assert {truncated for truncated, _ in stacks(dump).values()} == {not has_code}
     assert_inner_parts(dump, shop.live)
     assert dump.deadlocks == shop.live.deadlocks
     pmp("dump", shop.core, "-o", tmp_path / "saved.json", status=3)
