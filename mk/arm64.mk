@@ -11,7 +11,7 @@ e2e_on_arm64 = $(ON_ARM64) guest-e2e MARKERS='$(1)' PYTEST_ARGS='$(strip $(2))' 
 # Debian 12's Node is older than pmp reads, and 13's Go would compile all its library in the guest.
 LACKING = $(if $(filter bookworm,$(ARM64_RELEASE)),node,go)
 
-.PHONY: test-arm64 test-arm64-short test-arm64-steps test-arm64-native test-arm64-16k \
+.PHONY: test-arm64 test-arm64-short test-arm64-steps test-arm64-native test-arm64-16k test-arm64-packages \
 	$(ARM64_RELEASES:%=arm64-release-%) $(ARM64_PARTS:%=arm64-part-%)
 
 test-arm64:
@@ -54,6 +54,20 @@ test-arm64-steps:
 test-arm64-16k:
 	@+$(call e2e_on_arm64,not full,$(ARM64_STACK_TESTS) $(call tests_in,core,crashes),--slow) \
 		ARM64_RELEASE=trixie GUEST_KERNEL=trixie-16k
+
+# The static binary, and the one in the package, each in the place of the one that the tests run.
+ARM64_TRIAL := build/arm64-trial
+test-arm64-packages:
+	@+$(ON_ARM64) guest-tools
+	@+$(ON_ARM64) static deb
+	@rm -rf $(ARM64_TRIAL) && mkdir -p $(ARM64_TRIAL)/static/bin
+	@cp build/packages/static-arm64/pmp $(ARM64_TRIAL)/static/bin/
+	@dpkg-deb -x build/packages/pmp_$(VERSION)*_arm64.deb $(ARM64_TRIAL)
+	@set -e; for folder in static usr; do \
+		BUILD=$(ARM64_TRIAL)/$$folder GUEST_ARCH=arm64 GUEST_KERNEL=$(ARM64_RELEASE) \
+		scripts/run-in-guest --system .tools/arm64-$(ARM64_RELEASE) --root --slow \
+		$(PYTHON) -m pytest -q -m arm64 $(call tests_in,unwind,toolchains libc_waits); \
+	done
 
 # `make` in the guest itself, and a few tests of what it has built.
 test-arm64-native:

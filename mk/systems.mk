@@ -14,6 +14,7 @@ test-systems:
 	@+$(SUBMAKE) test-debian-13
 	@+$(SUBMAKE) test-arm64
 	@+$(SUBMAKE) test-arm64-16k
+	@+$(SUBMAKE) test-arm64-packages
 	@+$(SUBMAKE) test-arm64-native
 
 test-kernels:
