@@ -1,9 +1,9 @@
 // Lisp's stack grows upwards. A frame starts with its caller's frame and its return address.
 #include "pmp/arch/sbcl.h"
 
-#include "pmp/arch/instruction.h"
+#include "pmp/arch/symbolic.h"
 
-enum { FRAME = 26, STACK = 27, WORD = 8 };
+enum { FRAME = 26, STACK = 27, LAST_UNBOXED = 9, WORD = 8 };
 
 const int sbcl_frame_register = FRAME;
 const int sbcl_package_shift = 16;
@@ -54,14 +54,15 @@ static struct instruction find_change_of_frame(struct code_reader code, uint64_t
     return (struct instruction){.kind = INSTRUCTION_INVALID};
 }
 
-// What ends the way that takes no branch.
+// What ends the way that takes no branch, but for one around a trap.
 static enum instruction_kind find_exit(struct code_reader code, uint64_t pc, bool *keeps_link)
 {
     enum { BUDGET = 16 };
     *keeps_link = true;
     for (int i = 0; i < BUDGET; i++, pc += INSTRUCTION_SIZE) {
         struct instruction next = instruction_at(code, pc);
-        if (!instruction_runs_on(next) && next.kind != INSTRUCTION_BRANCH)
+        if (!instruction_runs_on(next) && next.kind != INSTRUCTION_BRANCH &&
+            next.kind != INSTRUCTION_TRAP)
             return is_call(next) ? INSTRUCTION_CALL : next.kind;
         *keeps_link &= !instruction_writes(next, REGISTER_LINK);
     }
@@ -117,31 +118,47 @@ enum frame_step sbcl_leave_function(struct code_reader code, const struct regist
                                                 : FRAME_UNREADABLE;
 }
 
-// A routine that calls C keeps the link register on Lisp's stack meanwhile.
+// A routine that makes a call keeps its caller's registers elsewhere meanwhile, and puts them back
+// before its next branch.
+static struct symbolic run_ahead(struct code_reader code, uint64_t pc)
+{
+    enum { BUDGET = 64 };
+    struct symbolic state = symbolic_start();
+    for (int number = 0; number <= LAST_UNBOXED; number++)
+        state.registers[number] = (struct frame_value)FRAME_SUM(number, 0);
+    for (int i = 0; i < BUDGET; i++) {
+        struct instruction next = instruction_at(code, pc);
+        if (!instruction_runs_on(next) && next.kind != INSTRUCTION_JUMP)
+            break;
+        symbolic_run(&state, next);
+        pc += INSTRUCTION_SIZE + (next.kind == INSTRUCTION_JUMP ? next.value : 0);
+    }
+    return state;
+}
+
+// 0 if it is unknown.
+static uint64_t evaluate(struct frame_value value, const struct registers *frame,
+                         struct word_reader stack)
+{
+    struct frame_layout layout = {value, .sp = FRAME_SUM(REGISTER_SP, 0)};
+    struct registers found;
+    return symbolic_is_usable(value) &&
+                   frame_step(&layout, frame, true, stack, &found) == FRAME_STEPPED
+               ? found.value[REGISTER_PC]
+               : 0;
+}
+
 uint64_t sbcl_stubs_return(struct code_reader code, const struct registers *frame, bool is_return,
                            struct word_reader stack)
 {
-    enum { LONGEST = 64 };
-    uint64_t pc = frame->value[REGISTER_PC], link;
-    for (int i = 0; i < LONGEST; i++, pc += INSTRUCTION_SIZE) {
-        struct instruction next = instruction_at(code, pc);
-        if (next.kind == INSTRUCTION_LOAD && next.destination == REGISTER_LINK &&
-            next.source == STACK)
-            return registers_has(frame, STACK) &&
-                           stack.read(stack.context, frame->value[STACK] + next.value, &link)
-                       ? link
-                       : 0;
-        if (!instruction_runs_on(next))
-            break;
-    }
-    return !is_return && registers_link(frame, &link) ? link : 0;
+    struct frame_value link = run_ahead(code, frame->value[REGISTER_PC]).registers[REGISTER_LINK];
+    return is_return && !link.loads ? 0 : evaluate(link, frame, stack);
 }
 
 enum frame_step sbcl_leave_stub(struct code_reader code, const struct registers *frame,
                                 uint64_t return_addr, struct word_reader stack,
                                 struct registers *caller)
 {
-    (void)stack;
     // Its caller may have made a frame for it, or it one for an error.
     if (find_change_of_frame(code, return_addr - INSTRUCTION_SIZE).kind != INSTRUCTION_INVALID ||
         find_change_of_frame(code, frame->value[REGISTER_PC]).kind != INSTRUCTION_INVALID)
@@ -149,5 +166,9 @@ enum frame_step sbcl_leave_stub(struct code_reader code, const struct registers 
     return_to(return_addr, frame->value[FRAME], frame, caller);
     if (registers_has(frame, STACK))
         registers_set(caller, STACK, frame->value[STACK]);
+    // Another routine may have its return address in one of these.
+    struct symbolic ahead = run_ahead(code, frame->value[REGISTER_PC]);
+    for (int number = 0; number <= LAST_UNBOXED; number++)
+        registers_set(caller, number, evaluate(ahead.registers[number], frame, stack));
     return FRAME_STEPPED;
 }

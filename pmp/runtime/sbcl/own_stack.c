@@ -14,6 +14,26 @@ static enum frame_step leave_frame_at(uint64_t addr, const struct runtime_frame 
     return addr ? sbcl_leave_frame(&there, frame->stack, caller) : FRAME_IMPLAUSIBLE;
 }
 
+// The kernel has saved all of them on the thread's stack, a little beyond the handler's frames.
+static void find_interrupted_registers(struct word_reader stack, struct registers *registers)
+{
+    enum { FARTHEST = 16 << 10 };
+    const uint64_t *known = registers->value, sp = known[REGISTER_SP];
+    uint64_t word;
+    for (uint64_t addr = sp; addr - sp < FARTHEST &&
+                             stack.read(stack.context, addr + REGISTER_PC * sizeof(word), &word);
+         addr += sizeof(word)) {
+        if (word != known[REGISTER_PC] ||
+            !stack.read(stack.context, addr + sbcl_frame_register * sizeof(word), &word) ||
+            word != known[sbcl_frame_register])
+            continue;
+        for (int number = 0; number < REGISTER_COUNT; number++)
+            if (stack.read(stack.context, addr + number * sizeof(word), &word))
+                registers_set(registers, number, word);
+        return;
+    }
+}
+
 // A call of C, or a signal, leaves a frame that has the place at which Lisp will go on.
 static enum language_way resume_at(struct sbcl *sbcl, struct peek *memory, uint64_t addr,
                                    const struct runtime_frame *frame, struct registers *caller)
@@ -21,6 +41,7 @@ static enum language_way resume_at(struct sbcl *sbcl, struct peek *memory, uint6
     if (leave_frame_at(addr, frame, caller) != FRAME_STEPPED ||
         !lisp_codes_find(&sbcl->codes, memory, caller->value[REGISTER_PC]))
         return LANGUAGE_DEAD_END;
+    find_interrupted_registers(frame->stack, caller);
     return LANGUAGE_INTERRUPTED;
 }
 
@@ -68,10 +89,11 @@ static enum language_way leave_routine(struct sbcl *sbcl, struct peek *memory,
                         ? sbcl_find_stubs_return(sbcl, memory, code, frame)
                         : 0;
     const struct lisp_code *called_by = addr ? lisp_codes_find(&sbcl->codes, memory, addr) : NULL;
-    // One that calls another has lost its own return address.
-    if (!called_by || called_by->functions.are_routines)
+    if (!called_by ||
+        sbcl_leave_stub(code, &frame->registers, addr, frame->stack, caller) != FRAME_STEPPED)
         return LANGUAGE_DEAD_END;
-    return language_way_of(sbcl_leave_stub(code, &frame->registers, addr, frame->stack, caller));
+    // Another routine needs more of its registers than a caller is given.
+    return called_by->functions.are_routines ? LANGUAGE_INTERRUPTED : LANGUAGE_CALLED;
 }
 
 static enum language_way step_in_lisp(struct sbcl *sbcl, struct language_walk *walk,
@@ -85,6 +107,9 @@ static enum language_way step_in_lisp(struct sbcl *sbcl, struct language_walk *w
         return sbcl->is_on_own_stack ? LANGUAGE_DEAD_END
                                      : sbcl_leave_trampoline(sbcl, walk, code, &frame, caller);
     if (!enter_own_stack(sbcl, walk, &frame))
+        return LANGUAGE_DEAD_END;
+    // These are entered in a way that loses the place at which the heap or a stack has run out.
+    if (patterns_match(PATTERNS("SB-KERNEL::*-EXHAUSTED-ERROR"), name))
         return LANGUAGE_DEAD_END;
     if (!registers_has(&frame.registers, sbcl_frame_register) &&
         !(frame.is_return && !is_routine && find_callers_frame(sbcl, walk, &frame)))

@@ -77,6 +77,13 @@ def test_go_that_collects_all_the_time(runtime, processes):
     check_churn(done)
 
 
+@each_runtime("sbcl")
+def test_lisp_that_collects_all_the_time(runtime, processes):
+    done = record_running(runtime, processes, "vectors", NO_PERF, seconds=1)
+    check_churn(done, least_whole=0.97, least_kinds=1, least_samples=100)
+    assert done.count(lambda stack: "NA" in stack and "SB-KERNEL::SUB-GC" in stack) > 0
+
+
 @each_runtime("java")
 @pytest.mark.parametrize("flags", ["-Xint", "-XX:TieredStopAtLevel=1 -XX:-Inline",
                                    "-XX:-TieredCompilation -XX:-Inline -XX:+UseG1GC",
