@@ -11,6 +11,9 @@
 #include <linux/futex.h>
 #include <string.h>
 
+// Where the kernel has no such call, libc polls nothing.
+#define PAUSE_CALL (syscall_number("pause") < 0 ? "ppoll" : "pause")
+
 enum { APP = 10, MOST_ROWS = 64, EXITED = -1 };
 
 static struct snapshot *scene;

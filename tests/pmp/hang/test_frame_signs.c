@@ -6,18 +6,19 @@
 static bool is_refusal(const char *call, const char *stack)
 {
     struct snapshot_thread thread = {.stack = stack_at(stack, 0),
+                                     .blocked.sp = 0x7000,
                                      .blocked.call.number = syscall_number(call)};
     return refused_mutex_shows_in_stack(NULL, scene->profile, &thread);
 }
 
 TEST(an_older_glibc_pauses_after_a_refusal)
 {
-    assert_true(is_refusal("pause", "take;__pthread_mutex_lock_full;__pause_nocancel"));
-    assert_true(is_refusal("pause", "wait;__pthread_mutex_cond_lock_full;__pause_nocancel"));
+    assert_true(is_refusal(PAUSE_CALL, "take;__pthread_mutex_lock_full;__pause_nocancel"));
+    assert_true(is_refusal(PAUSE_CALL, "wait;__pthread_mutex_cond_lock_full;__pause_nocancel"));
     assert_false(is_refusal("futex", "take;__pthread_mutex_lock_full"));
-    assert_false(is_refusal("pause", "take;__pthread_mutex_lock_full;__restore_rt;pause"));
-    assert_false(is_refusal("pause", "main;pause"));
-    assert_false(is_refusal("pause", ""));
+    assert_false(is_refusal(PAUSE_CALL, "take;__pthread_mutex_lock_full;__restore_rt;pause"));
+    assert_false(is_refusal(PAUSE_CALL, "main;pause"));
+    assert_false(is_refusal(PAUSE_CALL, ""));
 }
 
 TEST(a_semaphore_that_looks_like_an_rwlock_has_no_owner)

@@ -120,7 +120,7 @@ static void add_bystander(enum bystander doing)
     if (doing == READS)
         waits_on_file(thread, "read", WAITS_PIPE, FILE_PIPE, "pipe:[4]");
     if (doing == PAUSES)
-        waits(thread, "pause", WAITS_SIGNAL, ON_EVENT);
+        waits(thread, PAUSE_CALL, WAITS_SIGNAL, ON_EVENT);
     if (doing == IDLES || doing == IDLES_TIMED)
         waits_on_futex(thread, WAITS_CONDITION, "work")->is_timed = doing == IDLES_TIMED;
     if (doing == AWAITS_POST)

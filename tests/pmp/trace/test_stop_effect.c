@@ -46,14 +46,14 @@ static const struct row {
     {SHORT(sendfile, PIPE, UNTOUCHED)},
     {SHORT(getdents64, FILE, UNTOUCHED)},
 
-    {ENDED(epoll_wait, GIVES_EINTR, UNKNOWN, REPEATED)},
+    {ENDED(epoll_pwait, GIVES_EINTR, UNKNOWN, REPEATED)},
     {ENDED(read, GIVES_EINTR, SOCKET, REPEATED)},
     {ENDED(read, GIVES_EINTR, DEVICE, INTERRUPTED)},
     {ENDED(ioctl, GIVES_EINTR, DEVICE, INTERRUPTED)},
     {ENDED(ioctl, GIVES_EINTR, DEVICE, UNTOUCHED), .has_signal = true},
     {ENDED(read, RESUMES, PIPE, UNTOUCHED), .is_filtered = true},
-    {ENDED(poll, CONTINUES, UNKNOWN, UNTOUCHED)},
-    {ENDED(poll, CONTINUES, UNKNOWN, REPEATED), .is_filtered = true},
+    {ENDED(nanosleep, CONTINUES, UNKNOWN, UNTOUCHED)},
+    {ENDED(nanosleep, CONTINUES, UNKNOWN, REPEATED), .is_filtered = true},
     {ENDED(restart_syscall, CONTINUES, UNKNOWN, UNTOUCHED), .is_filtered = true},
 };
 
