@@ -40,7 +40,7 @@ arm64-part-dumps:
 
 arm64-part-languages:
 	@+$(call e2e_on_arm64,full,$(call tests_in,runtime,known_stacks running tasks locks) \
-		-k "debian and not $(LACKING)")
+		-k "debian and not $(LACKING)-debian")
 
 arm64-part-shares:
 	@+$(call e2e_on_arm64,full,$(addprefix $(call tests_in,sample,shares)::test_,seventy_and_thirty \

@@ -61,8 +61,9 @@ static enum instruction_kind find_exit(struct code_reader code, uint64_t pc, boo
     *keeps_link = true;
     for (int i = 0; i < BUDGET; i++, pc += INSTRUCTION_SIZE) {
         struct instruction next = instruction_at(code, pc);
-        if (!instruction_runs_on(next) && next.kind != INSTRUCTION_BRANCH &&
-            next.kind != INSTRUCTION_TRAP)
+        bool is_skipped = next.kind == INSTRUCTION_TRAP &&
+                          instruction_at(code, pc - INSTRUCTION_SIZE).kind == INSTRUCTION_BRANCH;
+        if (!instruction_runs_on(next) && next.kind != INSTRUCTION_BRANCH && !is_skipped)
             return is_call(next) ? INSTRUCTION_CALL : next.kind;
         *keeps_link &= !instruction_writes(next, REGISTER_LINK);
     }

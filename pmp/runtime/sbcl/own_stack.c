@@ -14,24 +14,35 @@ static enum frame_step leave_frame_at(uint64_t addr, const struct runtime_frame 
     return addr ? sbcl_leave_frame(&there, frame->stack, caller) : FRAME_IMPLAUSIBLE;
 }
 
+static bool read_saved_registers(struct word_reader stack, uint64_t addr, struct registers *saved)
+{
+    *saved = (struct registers){.known = ALL_REGISTERS};
+    for (int number = 0; number < REGISTER_COUNT; number++)
+        if (!stack.read(stack.context, addr + number * sizeof(uint64_t), &saved->value[number]))
+            return false;
+    return true;
+}
+
 // The kernel has saved all of them on the thread's stack, a little beyond the handler's frames.
+// What is left there of an earlier signal can look the same, and then neither counts.
 static void find_interrupted_registers(struct word_reader stack, struct registers *registers)
 {
     enum { FARTHEST = 16 << 10 };
     const uint64_t *known = registers->value, sp = known[REGISTER_SP];
-    uint64_t word;
-    for (uint64_t addr = sp; addr - sp < FARTHEST &&
-                             stack.read(stack.context, addr + REGISTER_PC * sizeof(word), &word);
-         addr += sizeof(word)) {
-        if (word != known[REGISTER_PC] ||
-            !stack.read(stack.context, addr + sbcl_frame_register * sizeof(word), &word) ||
-            word != known[sbcl_frame_register])
+    struct registers found = {0}, next;
+    uint64_t pc;
+    for (uint64_t addr = sp;
+         addr - sp < FARTHEST && stack.read(stack.context, addr + REGISTER_PC * sizeof(pc), &pc);
+         addr += sizeof(pc)) {
+        if (pc != known[REGISTER_PC] || !read_saved_registers(stack, addr, &next) ||
+            next.value[sbcl_frame_register] != known[sbcl_frame_register])
             continue;
-        for (int number = 0; number < REGISTER_COUNT; number++)
-            if (stack.read(stack.context, addr + number * sizeof(word), &word))
-                registers_set(registers, number, word);
-        return;
+        if (found.known && found.value[REGISTER_INNERMOST] != next.value[REGISTER_INNERMOST])
+            return;
+        found = next;
     }
+    if (found.known)
+        *registers = found;
 }
 
 // A call of C, or a signal, leaves a frame that has the place at which Lisp will go on.
@@ -85,9 +96,10 @@ static enum language_way leave_routine(struct sbcl *sbcl, struct peek *memory,
                                 "*:UNDEFINED-TRAMP", "*:CLOSURE-TRAMP", "*-INSTANCE-TRAMP"),
                        name))
         return sbcl_leave_named(code, frame, caller);
-    uint64_t addr = patterns_match(PATTERNS("*ALLOC*", "*LISTIFY-&REST", "THROW"), name)
-                        ? sbcl_find_stubs_return(sbcl, memory, code, frame)
-                        : 0;
+    uint64_t addr =
+        patterns_match(PATTERNS("*ALLOC*", "*LISTIFY-&REST", "THROW", "*%DATA-VECTOR-*"), name)
+            ? sbcl_find_stubs_return(sbcl, memory, code, frame)
+            : 0;
     const struct lisp_code *called_by = addr ? lisp_codes_find(&sbcl->codes, memory, addr) : NULL;
     if (!called_by ||
         sbcl_leave_stub(code, &frame->registers, addr, frame->stack, caller) != FRAME_STEPPED)
@@ -108,8 +120,10 @@ static enum language_way step_in_lisp(struct sbcl *sbcl, struct language_walk *w
                                      : sbcl_leave_trampoline(sbcl, walk, code, &frame, caller);
     if (!enter_own_stack(sbcl, walk, &frame))
         return LANGUAGE_DEAD_END;
-    // These are entered in a way that loses the place at which the heap or a stack has run out.
-    if (patterns_match(PATTERNS("SB-KERNEL::*-EXHAUSTED-ERROR"), name))
+    // These are entered in a way that loses the place of the fault.
+    if (patterns_match(
+            PATTERNS("SB-KERNEL::*-EXHAUSTED-ERROR", "SB-KERNEL::UNDEFINED-ALIEN-VARIABLE-ERROR"),
+            name))
         return LANGUAGE_DEAD_END;
     if (!registers_has(&frame.registers, sbcl_frame_register) &&
         !(frame.is_return && !is_routine && find_callers_frame(sbcl, walk, &frame)))

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from hang_dumps import Dump, settle, text_dump
-from harness import CPU, assert_unharmed, wait_until
+from harness import CPU, CPU, assert_unharmed, wait_until
 from languages import SOURCES, each_runtime
 
 
@@ -130,3 +130,18 @@ def test_sbcl(runtime, processes):
         target.stdin.flush()
         assert target.stdout.readline() == b"collected\n"
     assert_unharmed(target)
+
+
+@each_runtime("sbcl")
+def test_the_function_that_has_exhausted_the_heap_is_not_just_left_out(runtime, processes):
+    target = runtime.start(processes, "exhausts")
+
+    def waiting():
+        [main] = [thread for thread in Dump(target.pid).threads if thread["tid"] == target.pid]
+        return main["state"] == "sleeping" and main
+    main = wait_until(waiting, "it waits")
+    names = [frame["function"] for frame in main["frames"]]
+    assert "SB-KERNEL::HEAP-EXHAUSTED-ERROR" in names
+    is_lost = CPU == "aarch64"
+    assert (main["truncated"], "GREEDY" in names, "OUTER" in names) == (
+        is_lost, not is_lost, not is_lost)
