@@ -52,7 +52,7 @@ test-arm64-steps:
 		$(call tests_in,runtime,each_instruction) -k "every_instruction or debian") ARM64_RELEASE=trixie
 
 test-arm64-16k:
-	@+$(call e2e_on_arm64,not full,$(ARM64_STACK_TESTS) $(call tests_in,core,crashes),--slow) \
+	@+$(call e2e_on_arm64,not full,$(ARM64_STACK_TESTS) $(call tests_in,core,crashes)) \
 		ARM64_RELEASE=trixie GUEST_KERNEL=trixie-16k
 
 # The static binary, and the one in the package, each in the place of the one that the tests run.

@@ -3,6 +3,7 @@ import functools
 import gzip
 import http.server
 import os
+import platform
 import re
 import shutil
 import struct
@@ -44,13 +45,20 @@ def kept(tmp_path_factory):
     return deadlock(tmp_path_factory.mktemp("kept"), "gcore", build("locks.c"))
 
 
+def is_relay(frame):
+    """Without a name, any frame in such a libc may be one."""
+    has_relays = tuple(map(int, platform.libc_ver()[1].split("."))) >= (2, 41)
+    return (has_relays and frame["module"] == "libc.so.6" and
+            "syscall_cancel" in (frame["function"] or "syscall_cancel"))
+
+
 def assert_inner_parts(dump, live):
     """Each stack is the true one, or a marked inner part of it. Names may be missing."""
     def places(frames):
         return [(frame["module"], frame["offset"]) for frame in frames if not frame["inlined"]]
     for tid, (truncated, frames) in stacks(dump).items():
         # From glibc 2.41, pmp leaves such a leaf out only if it can get to its caller.
-        if truncated and len(frames) == 1 and "syscall_cancel" in (frames[0]["function"] or ""):
+        if truncated and len(frames) == 1 and is_relay(frames[0]):
             continue
         found, true = places(frames), places(stacks(live)[tid][1])
         # Without the code, the byte after a system call stands for it, or on arm64 its first.

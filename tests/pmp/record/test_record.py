@@ -122,10 +122,17 @@ def test_blocked_stacks_agree_with_stop_all_and_eu_stack(processes, flags):
 
     # Names of aliases differ between tools, so compare the return addresses.
     wait_until_asleep(target, 6)
-    dump = without_relays(run("eu-stack", "-b", "-p", target.pid)).split("TID ")[1:]
-    theirs = sorted([int(x, 16) for x in re.findall(r"@0x\w+\+(0x\w+)", part)][1:] for part in dump)
+    theirs = sorted(map(eu_stacks_callers,
+                        run("eu-stack", "-b", "-p", target.pid).split("TID ")[1:]))
     wait_until_asleep(target, 6)
     assert theirs == caller_addresses(target)
+
+
+def eu_stacks_callers(thread):
+    place = re.compile(r"@(0x\w+)\+(0x\w+)")
+    libc, frames = place.search(thread)[1], place.findall(without_relays(thread))
+    # A function of libc's that has jumped to a relay has no frame.
+    return [int(offset, 16) for _, offset in frames[frames[0][0] == libc:]]
 
 
 def caller_addresses(target):
