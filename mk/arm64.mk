@@ -31,7 +31,7 @@ arm64-part-chains:
 	@+$(call e2e_on_arm64,full,$(call tests_in,unwind,toolchains) -k "not $(LACKING)")
 
 arm64-part-safety:
-	@+$(call e2e_on_arm64,not full,$(call tests_in,trace,safety interrupted_calls),--slow)
+	@+$(call e2e_on_arm64,not full,$(call tests_in,trace,safety interrupted_calls))
 
 arm64-part-dumps:
 	@+$(call e2e_on_arm64,not full,$(call tests_in,record,record) tests/pmp/core \

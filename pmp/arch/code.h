@@ -74,6 +74,9 @@ enum code_reach code_call_reach(struct code_reader reader, uint64_t return_addr,
 bool code_flows_to(struct code_reader reader, uint64_t from, uint64_t to, uint64_t avoided);
 // Whether the code at `addr` is the trampoline to which a signal handler returns.
 bool code_is_signal_return(struct code_reader reader, uint64_t addr);
+// Whether it is where a function that makecontext has started returns to, and goes on by jumps,
+// which look like a way back to a caller.
+bool code_jumps_out_of_context(struct code_reader reader, uint64_t pc);
 // Whether `addr` lies in "exit(entry(...))" with an indirect call, which is how musl starts a
 // program and a thread. Other code can look the same.
 bool code_exits_with_result(struct code_reader reader, uint64_t addr);

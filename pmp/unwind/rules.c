@@ -306,7 +306,9 @@ static bool ends_coroutine(struct rules *rules, const struct object *object, uin
     struct frame_layout unused;
     struct code_question question = {
         .pc = pc, .function_end = find_entry(rules, object, pc, &entry) ? entry.end : 0, BUDGET};
-    return code_follow_to_return(rules_code_of(object), question, &unused) == WAY_NONE;
+    struct code_reader code = rules_code_of(object);
+    return code_jumps_out_of_context(code, pc) ||
+           code_follow_to_return(code, question, &unused) == WAY_NONE;
 }
 
 static struct rule make_rule(struct rules *rules, const struct object *object, uint64_t pc,

@@ -108,3 +108,12 @@ bool code_is_cancellation_point(struct code_reader reader, uint64_t addr)
            instruction_at(reader, addr + INSTRUCTION_SIZE).kind == INSTRUCTION_BRANCH &&
            code_word_at(reader, addr + UINT64_C(2) * INSTRUCTION_SIZE) == 0xaa0103e8;
 }
+
+// An older glibc's: "mov x0, x19; cbnz x0, setcontext; b exit".
+bool code_jumps_out_of_context(struct code_reader reader, uint64_t pc)
+{
+    pc += instruction_at(reader, pc).kind == INSTRUCTION_PADDING ? INSTRUCTION_SIZE : 0;
+    return code_word_at(reader, pc) == 0xaa1303e0 &&
+           (code_word_at(reader, pc + INSTRUCTION_SIZE) & 0xff00001f) == 0xb5000000 &&
+           instruction_at(reader, pc + 2UL * INSTRUCTION_SIZE).kind == INSTRUCTION_JUMP;
+}

@@ -112,3 +112,10 @@ struct code_search code_run_around(struct code_reader reader, uint64_t pc)
 {
     return (struct code_search){reader, pc, pc};
 }
+
+// Every libc leaves one by calls.
+bool code_jumps_out_of_context(struct code_reader reader, uint64_t pc)
+{
+    (void)reader, (void)pc;
+    return false;
+}
