@@ -17,6 +17,8 @@ enum {
     FLAGS_ON_DIRTY_SCHEDULER = 1 << 29 | 1 << 30,
 };
 
+static const char UNNAMED[] = "process";
+
 struct known_name {
     bool is_housekeeping;
     char text[];
@@ -179,7 +181,7 @@ static struct task task_of(struct processes *all, uint64_t addr, const uint8_t *
     memcpy(atoms, record + tables->first_call, sizeof(atoms));
     name = name ?: find_name(all, atoms, ARRAY_LEN(atoms));
     return (struct task){beam_pid_number(tables, record_word(record, 0)),
-                         name ? name->text : "process",
+                         name ? name->text : UNNAMED,
                          .is_housekeeping = name && name->is_housekeeping};
 }
 
@@ -252,6 +254,19 @@ static void note_life(void *state, const struct parked_task *parked)
     int_map_set(&all->lives, key, int_map_get(&all->earlier_lives, key) ? LIFE_OLD : all->new_life);
 }
 
+// A process is in the table before it has a name and a stack, and until then its record has those
+// of one that has ended. A process that has yet to run has no callers.
+static bool is_half_made(struct processes *all, const struct task *task)
+{
+    if (task->name == UNNAMED)
+        return true;
+    uint64_t pc = all->places.len > 1 ? all->places.data[0] / 2 : 0;
+    const struct beam_site *site = pc ? beam_sites_find(all->sites, all->memory, pc, false) : NULL;
+    struct beam_function function;
+    return site && beam_place_read(site->place, all->memory, pc, &function) &&
+           strcmp(function.name, "erts_beamasm:run_process/3") == 0;
+}
+
 static void visit(void *state, const struct parked_task *parked)
 {
     struct processes *all = state;
@@ -265,6 +280,10 @@ static void visit(void *state, const struct parked_task *parked)
     task.stack = parked->state == PARKED_STILL  ? walk(all, parked)
                  : parked->state == PARKED_RUNS ? TASK_STACK_ON_THREAD
                                                 : TASK_STACK_TORN;
+    if (parked->state == PARKED_STILL && is_half_made(all, &task)) {
+        task.stack = TASK_STACK_TORN;
+        all->places.len = 0;
+    }
     task.places = all->places.data;
     task.depth = all->places.len;
     judge_by_place(all, &task);
