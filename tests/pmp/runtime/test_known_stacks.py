@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from hang_dumps import Dump, settle, text_dump
-from harness import CPU, CPU, assert_unharmed, wait_until
+from harness import CPU, assert_unharmed, wait_until
 from languages import SOURCES, each_runtime
 
 
