@@ -137,6 +137,18 @@ def record(*args, status=0, timeout=60, **options):
     return wait_until(attempt, "pmp gets a CPU", timeout=3 * timeout)
 
 
+def record_ticks(least, seconds, *args):
+    """Records for that long, or for longer if it takes that to get so many ticks.
+
+    How many a second pmp manages is for the benchmarks: in a crowded virtual machine a stop can
+    take many times as long as usual, for minutes on end.
+    """
+    while (done := record("-d", seconds, *args)).ticks < least and seconds < 30:
+        seconds *= 3
+    assert done.ticks >= least, done.stderr
+    return done
+
+
 def pmp_with_a_tick(*args):
     """As `pmp`, for a recording that is so short that it may have to be made again."""
     def attempt():

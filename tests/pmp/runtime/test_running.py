@@ -6,7 +6,7 @@ import pytest
 from hang_dumps import children
 from harness import assert_share, assert_unharmed, count_with
 from languages import assert_calls_can_be, churn_calls, each_runtime, newest_runtimes, short_name
-from recording import BOTH_WAYS, NO_PERF, record
+from recording import BOTH_WAYS, NO_PERF, record_ticks
 
 # Calls that V8 has inlined are not shown. In a virtual machine, the first touch of a JVM's heap can
 # take longer than a whole recording. V8's collector wakes its helpers by short system calls, which
@@ -18,8 +18,8 @@ FLAGS = dict(node=["--no-turbo-inlining", "--no-maglev-inlining", "--single-thre
 def record_running(runtime, processes, program, *options, flags=(), arguments=(), seconds=1.5):
     target = runtime.start(processes, program, *FLAGS.get(runtime.language, ()), *flags,
                            arguments=arguments)
-    done = record("-p", target.pid, "-F", 999, "-d", seconds, "--state", "running", "--show",
-                  "thread", *options)
+    done = record_ticks(min(500, 500 * seconds), seconds, "-p", target.pid, "-F", 999,
+                        "--state", "running", "--show", "thread", *options)
     assert_unharmed(target)
     assert "not shown" not in done.stderr
     return done
@@ -53,7 +53,7 @@ def test_a_stack_that_a_collection_moves_is_not_joined_to_an_older_copy(runtime,
     # Where the copies lie differs from one start to the next.
     for _ in range(2):
         target = runtime.start(processes, "resizes")
-        done = record("-p", target.pid, "-F", 3000, "-d", 2, "--state", "running", "-t")
+        done = record_ticks(500, 2, "-p", target.pid, "-F", 3000, "--state", "running", "-t")
         target.kill()
         check_churn(done, least_kinds=2)
 
@@ -118,8 +118,9 @@ def test_in_a_container_with_all_threads_stopped(runtime, processes):
                           prefix=["unshare", "--map-root-user", "--pid", "--mount-proc", "--fork"],
                           with_children=True)
     [pid] = children(outer.pid)
-    check_churn(record("-p", pid, "-F", 299, "-d", 2, "--state", "running", "--show", "thread",
-                       "--stop-all", NO_PERF), least_whole=0.97, least_kinds=3, least_samples=100)
+    done = record_ticks(200, 2, "-p", pid, "-F", 299, "--state", "running", "--show", "thread",
+                        "--stop-all", NO_PERF)
+    check_churn(done, least_whole=0.97, least_kinds=3, least_samples=100)
     assert_unharmed(outer)
 
 
