@@ -104,7 +104,7 @@ static struct way_ahead look_ahead(struct code_reader code, uint64_t pc)
         way.has_jumped_out = !bytes.size && way.last == INSTRUCTION_JUMP;
         way.last = next.kind;
         pc += next.size + (next.kind == INSTRUCTION_JUMP ? next.value : 0);
-        bool is_call = next.kind == INSTRUCTION_CALL || next.kind == INSTRUCTION_CALL_INDIRECT;
+        bool is_call = instruction_calls(next);
         way.has_called |= is_call;
         if (instruction_runs_on(next) || is_call)
             symbolic_run(&way.state, next);

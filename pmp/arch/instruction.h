@@ -47,6 +47,11 @@ static inline bool instruction_runs_on(struct instruction instruction)
     return instruction.kind >= INSTRUCTION_OTHER && instruction.kind <= INSTRUCTION_LEAVE;
 }
 
+static inline bool instruction_calls(struct instruction instruction)
+{
+    return instruction.kind == INSTRUCTION_CALL || instruction.kind == INSTRUCTION_CALL_INDIRECT;
+}
+
 // Saves reading each instruction of a run by itself. Set `reader`, and zero the rest.
 struct code_window {
     struct code_reader reader;

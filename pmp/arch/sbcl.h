@@ -8,6 +8,10 @@
 extern const int sbcl_frame_register;
 // Where in its header a symbol has its package's number, if it has it there.
 extern const int sbcl_package_shift;
+// The function of its runtime through which C calls Lisp.
+extern const char sbcl_entry_symbol[];
+// Whether every version that is read has a space for code that never moves.
+extern const bool sbcl_has_immobile_space;
 
 // A function starts by moving its return address into its frame, and SBCL may count that
 // instruction as part of the function before. Returns its size if it is at `pc`, and otherwise 0.

@@ -22,11 +22,13 @@ static bool confirm(struct blocked_thread *thread)
 // One that is preempted on its way there takes several turns, so then the switches must tell.
 static bool is_first_sleep_since_stop(const struct blocked_thread *thread)
 {
-    const struct last_stop *stop = thread->last_stop;
+    struct last_stop *stop = thread->last_stop;
     if (thread->schedstat.times_scheduled <= stop->times_scheduled + 1)
         return true;
     uint64_t switches = stop->switches_before ? thread_files_read_switches(thread->files) : 0;
-    return switches && switches <= stop->switches_before + SWITCHES_FOR_A_STOP;
+    if (!switches || switches > stop->switches_before + SWITCHES_FOR_A_STOP)
+        stop->switches_before = 0;
+    return stop->switches_before;
 }
 
 // A thread that has only gone back to the wait in which it was stopped has the same registers.
@@ -56,9 +58,10 @@ static bool waits_at_same_place(const struct blocked_thread *thread, struct sysc
     return true;
 }
 
-// NULL if the thread ran meanwhile.
+// NULL if the thread ran meanwhile. Otherwise `registers` are those from which it was walked.
 static const struct stack *read_confirmed(struct stack_walker *walker,
-                                          struct blocked_thread *thread)
+                                          struct blocked_thread *thread,
+                                          struct registers *registers)
 {
     struct thread_stack *stack = thread->stack;
     stack_walker_refresh_maps(walker, stack, clock_now_ns());
@@ -67,9 +70,9 @@ static const struct stack *read_confirmed(struct stack_walker *walker,
                               &stack->live.target);
     if (!confirm(thread))
         return NULL;
-    struct registers registers = known_registers(thread);
+    *registers = known_registers(thread);
     int64_t maps_read_ns = stack->program->space.read_ns;
-    const struct stack *walked = stack_walker_walk(walker, stack, &registers, &memory);
+    const struct stack *walked = stack_walker_walk(walker, stack, registers, &memory);
     // Whatever the walk read afresh, memory or maps, fits the copy only if the thread is still
     // there.
     bool read_more = memory.went_beyond || stack->program->space.read_ns != maps_read_ns;
@@ -105,13 +108,14 @@ struct blocked_result blocked_read(struct stack_walker *walker, struct blocked_t
                                        .schedstat = thread.schedstat};
 
     const struct stack *walked = NULL;
+    struct registers registers;
     struct proc_syscall wait = *thread.wait;
     for (int attempt = 0; !walked && attempt < ATTEMPTS; attempt++)
         if ((thread.wait_is_newer && !attempt) || waits_at_same_place(&thread, &wait.call))
-            walked = read_confirmed(walker, &thread);
+            walked = read_confirmed(walker, &thread, &registers);
 
     struct blocked_result result = {.outcome = walked ? BLOCKED_CONFIRMED : BLOCKED_MOVED_ON,
-                                    .registers = known_registers(&thread),
+                                    .registers = walked ? registers : known_registers(&thread),
                                     .wait = wait,
                                     .schedstat = thread.schedstat};
     result.stack = walked ? *walked : read_leaf(walker, thread.stack, &result.registers);

@@ -15,7 +15,7 @@ struct last_stop {
 struct blocked_thread {
     struct thread_files *files;
     struct thread_stack *stack;
-    const struct last_stop *last_stop;
+    struct last_stop *last_stop;
     const struct proc_syscall *wait;
     struct proc_schedstat schedstat; // as last read
     bool wait_is_newer;              // than that

@@ -17,9 +17,8 @@ static bool makes_syscall(struct code_reader reader, uint64_t addr, long number)
 
 bool code_follows_call(struct code_reader reader, uint64_t addr)
 {
-    enum instruction_kind kind = instruction_at(reader, addr - INSTRUCTION_SIZE).kind;
     return addr % INSTRUCTION_SIZE == 0 &&
-           (kind == INSTRUCTION_CALL || kind == INSTRUCTION_CALL_INDIRECT);
+           instruction_calls(instruction_at(reader, addr - INSTRUCTION_SIZE));
 }
 
 bool code_follows_syscall(struct code_reader reader, uint64_t addr)

@@ -112,7 +112,7 @@ static bool has_own_prologue(const struct nearby *nearby)
     bool follows_call = false;
     for (size_t at = 0; at < nearby->code.size; at += INSTRUCTION_SIZE) {
         struct instruction next = decode_at(nearby, at);
-        bool calls = next.kind == INSTRUCTION_CALL || next.kind == INSTRUCTION_CALL_INDIRECT;
+        bool calls = instruction_calls(next);
         if (at < nearby->offset) {
             follows_call |= calls;
             continue;

@@ -146,6 +146,8 @@ void kernel_registers_undo_result(kernel_registers *set, const struct cpu_state 
     set->pc = cpu->registers.value[REGISTER_PC] - INSTRUCTION_SIZE;
 }
 
+// So a thread that is stopped again before it is back in its code seems to have lost another call.
+// A tag in its pc would tell the two apart, but a signal's handler could see that.
 void kernel_registers_leave_call(kernel_registers *set)
 {
     (void)set;

@@ -7,6 +7,8 @@ enum { FRAME = 26, STACK = 27, LAST_UNBOXED = 9, WORD = 8 };
 
 const int sbcl_frame_register = FRAME;
 const int sbcl_package_shift = 16;
+const char sbcl_entry_symbol[] = "call_into_lisp";
+const bool sbcl_has_immobile_space = false;
 
 size_t sbcl_entry_size(struct code_reader code, uint64_t pc)
 {
@@ -26,17 +28,11 @@ static bool go_back(struct code_reader code, uint64_t *pc)
         *pc -= INSTRUCTION_SIZE;
         struct instruction before = instruction_at(code, *pc);
         bool branches = before.kind == INSTRUCTION_BRANCH;
-        bool falls = instruction_runs_on(before) || branches || before.kind == INSTRUCTION_CALL ||
-                     before.kind == INSTRUCTION_CALL_INDIRECT;
+        bool falls = instruction_runs_on(before) || branches || instruction_calls(before);
         if (back == 1 ? falls : branches && *pc + before.size + before.value == after)
             return true;
     }
     return false;
-}
-
-static bool is_call(struct instruction instruction)
-{
-    return instruction.kind == INSTRUCTION_CALL || instruction.kind == INSTRUCTION_CALL_INDIRECT;
 }
 
 // The frame register changes only shortly before a call or a return. Gives the instruction that has
@@ -46,7 +42,7 @@ static struct instruction find_change_of_frame(struct code_reader code, uint64_t
     enum { BUDGET = 12 };
     for (int i = 0; i < BUDGET && go_back(code, &pc); i++) {
         struct instruction before = instruction_at(code, pc);
-        if (is_call(before))
+        if (instruction_calls(before))
             break;
         if (instruction_writes(before, FRAME))
             return before;
@@ -64,7 +60,7 @@ static enum instruction_kind find_exit(struct code_reader code, uint64_t pc, boo
         bool is_skipped = next.kind == INSTRUCTION_TRAP &&
                           instruction_at(code, pc - INSTRUCTION_SIZE).kind == INSTRUCTION_BRANCH;
         if (!instruction_runs_on(next) && next.kind != INSTRUCTION_BRANCH && !is_skipped)
-            return is_call(next) ? INSTRUCTION_CALL : next.kind;
+            return instruction_calls(next) ? INSTRUCTION_CALL : next.kind;
         *keeps_link &= !instruction_writes(next, REGISTER_LINK);
     }
     return INSTRUCTION_INVALID;

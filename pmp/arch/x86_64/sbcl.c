@@ -4,6 +4,8 @@
 
 const int sbcl_frame_register = REGISTER_FP;
 const int sbcl_package_shift = 8;
+const char sbcl_entry_symbol[] = "call_into_lisp_";
+const bool sbcl_has_immobile_space = true;
 
 enum { WORD = 8, PATTERN_SIZE = 3 };
 
@@ -12,11 +14,6 @@ static bool is_at(struct code_reader code, uint64_t pc, const uint8_t pattern[PA
     uint8_t found[PATTERN_SIZE];
     return code.read(code.context, pc, found, sizeof(found)) == sizeof(found) &&
            memcmp(found, pattern, sizeof(found)) == 0;
-}
-
-static bool is_call(struct instruction instruction)
-{
-    return instruction.kind == INSTRUCTION_CALL || instruction.kind == INSTRUCTION_CALL_INDIRECT;
 }
 
 // Whether `addr` lies after the move that gives the next frame its pointer, and no further than
@@ -35,7 +32,7 @@ static bool has_callees_frame(struct code_reader code, uint64_t addr)
             next = instruction_decode(code_window_at(&window, pc));
             pc += next.size;
         }
-        if (is_call(next) && addr < pc)
+        if (instruction_calls(next) && addr < pc)
             return true;
     }
     return false;

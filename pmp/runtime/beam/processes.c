@@ -17,8 +17,6 @@ enum {
     FLAGS_ON_DIRTY_SCHEDULER = 1 << 29 | 1 << 30,
 };
 
-static const char UNNAMED[] = "process";
-
 struct known_name {
     bool is_housekeeping;
     char text[];
@@ -166,7 +164,8 @@ static const struct known_name *find_name(struct processes *all, const uint64_t 
     return name;
 }
 
-static struct task task_of(struct processes *all, uint64_t addr, const uint8_t *record)
+// NULL if it has none.
+static const struct known_name *name_of(struct processes *all, uint64_t addr, const uint8_t *record)
 {
     enum { REGISTERED_PROCESS = 16 };
     const struct beam_tables *tables = &all->tables;
@@ -179,9 +178,14 @@ static struct task task_of(struct processes *all, uint64_t addr, const uint8_t *
         name = find_name(all, &entry[BEAM_REGISTERED_NAME / WORD], 1);
     peek_take_failure(all->memory);
     memcpy(atoms, record + tables->first_call, sizeof(atoms));
-    name = name ?: find_name(all, atoms, ARRAY_LEN(atoms));
-    return (struct task){beam_pid_number(tables, record_word(record, 0)),
-                         name ? name->text : UNNAMED,
+    return name ?: find_name(all, atoms, ARRAY_LEN(atoms));
+}
+
+static struct task task_of(const struct processes *all, const uint8_t *record,
+                           const struct known_name *name)
+{
+    return (struct task){beam_pid_number(&all->tables, record_word(record, 0)),
+                         name ? name->text : "process",
                          .is_housekeeping = name && name->is_housekeeping};
 }
 
@@ -205,7 +209,7 @@ static void set_state(uint32_t flags, struct task *task)
     task->aim = is_suspended ? "to be resumed" : "for a message";
 }
 
-enum place_kind { PLACE_OTHER = 1, PLACE_IN_KERNEL, PLACE_IN_CALL };
+enum place_kind { PLACE_OTHER = 1, PLACE_IN_KERNEL, PLACE_IN_CALL, PLACE_AT_START };
 
 static enum place_kind kind_of_place(struct processes *all, uint64_t place)
 {
@@ -217,7 +221,8 @@ static enum place_kind kind_of_place(struct processes *all, uint64_t place)
     struct beam_function function;
     if (!site || !beam_place_read(site->place, all->memory, place / 2 - place % 2, &function))
         return kind;
-    kind = text_starts_with(function.name, "gen:do_call/") ? PLACE_IN_CALL
+    kind = text_starts_with(function.name, "gen:do_call/")            ? PLACE_IN_CALL
+           : strcmp(function.name, "erts_beamasm:run_process/3") == 0 ? PLACE_AT_START
            : patterns_match(PATTERNS("application_master:*", "global:*", "global_group:*", "rpc:*",
                                      "logger*:*", "prim_*:*", "group:*"),
                             function.name)
@@ -256,22 +261,18 @@ static void note_life(void *state, const struct parked_task *parked)
 
 // A process is in the table before it has a name and a stack, and until then its record has those
 // of one that has ended. A process that has yet to run has no callers.
-static bool is_half_made(struct processes *all, const struct task *task)
+static bool is_half_made(struct processes *all, const struct known_name *name)
 {
-    if (task->name == UNNAMED)
-        return true;
-    uint64_t pc = all->places.len > 1 ? all->places.data[0] / 2 : 0;
-    const struct beam_site *site = pc ? beam_sites_find(all->sites, all->memory, pc, false) : NULL;
-    struct beam_function function;
-    return site && beam_place_read(site->place, all->memory, pc, &function) &&
-           strcmp(function.name, "erts_beamasm:run_process/3") == 0;
+    return !name ||
+           (all->places.len > 1 && kind_of_place(all, all->places.data[0]) == PLACE_AT_START);
 }
 
 static void visit(void *state, const struct parked_task *parked)
 {
     struct processes *all = state;
     const struct beam_layout *at = &all->tables.layout;
-    struct task task = task_of(all, parked->addr, parked->record);
+    const struct known_name *name = name_of(all, parked->addr, parked->record);
+    struct task task = task_of(all, parked->record, name);
     set_state(flags_of(all, parked->record), &task);
     task.mailbox = (int64_t)(record_word(parked->record, at->own_queue) +
                              record_word(parked->record, at->incoming_queue));
@@ -280,7 +281,7 @@ static void visit(void *state, const struct parked_task *parked)
     task.stack = parked->state == PARKED_STILL  ? walk(all, parked)
                  : parked->state == PARKED_RUNS ? TASK_STACK_ON_THREAD
                                                 : TASK_STACK_TORN;
-    if (parked->state == PARKED_STILL && is_half_made(all, &task)) {
+    if (parked->state == PARKED_STILL && is_half_made(all, name)) {
         task.stack = TASK_STACK_TORN;
         all->places.len = 0;
     }
@@ -322,7 +323,7 @@ static void identify(void *state, struct peek *memory, struct task_clue clue,
     uint64_t life = int_map_get(&all->lives, life_key(clue.record, record));
     if (!clue.is_held && life < (clue.is_late ? LIFE_OLD : LIFE_NEW))
         return;
-    struct task task = task_of(all, clue.record, record);
+    struct task task = task_of(all, record, name_of(all, clue.record, record));
     visitor.visit(visitor.context, &task);
 }
 

@@ -68,12 +68,6 @@ static uint64_t frame_of(const struct python_heap *heap, uint64_t coroutine)
                                          : coroutine + heap->layout.at[COROUTINE_FRAME];
 }
 
-static int state_of(const struct python_heap *heap, uint64_t coroutine, uint64_t frame)
-{
-    return (int8_t)(heap->layout.at[FRAME_STATE] ? python_byte(heap, frame, FRAME_STATE)
-                                                 : python_byte(heap, coroutine, COROUTINE_STATE));
-}
-
 static void note_current(void *context, uint64_t task)
 {
     struct python_chains *chains = context;
@@ -161,7 +155,7 @@ struct chain python_chain_read(struct python_chains *chains, uint64_t task, fram
     struct chain chain = {.waiter = fields.waiter, .name = fields.name, .first = frames->len};
     for (uint64_t next = resumable(heap, fields.coroutine); next; chain.count++) {
         uint64_t addr = frame_of(heap, next);
-        int state = addr ? state_of(heap, next, addr) : INT8_MAX;
+        int state = addr ? python_coroutine_state(heap, next, addr) : INT8_MAX;
         chain.is_cut = chain.count == chains->max_depth;
         if (state > at[STATE_EXECUTING] || chain.is_cut)
             break;

@@ -171,6 +171,12 @@ static bool has_not_started(const struct python_heap *heap, const struct python_
            offset < (int64_t)python_int32(heap, frame->code, CODE_FIRST_TRACEABLE) * UNIT;
 }
 
+int python_coroutine_state(const struct python_heap *heap, uint64_t coroutine, uint64_t frame)
+{
+    return (int8_t)(heap->layout.at[FRAME_STATE] ? python_byte(heap, frame, FRAME_STATE)
+                                                 : python_byte(heap, coroutine, COROUTINE_STATE));
+}
+
 // A new frame can be made the thread's before it is given its caller, and has that of an earlier
 // frame until then. Only a generator that has since stopped leads to no contradiction.
 static bool has_stale_caller(const struct python_stack *stack, const struct python_heap *heap,
@@ -178,7 +184,7 @@ static bool has_stale_caller(const struct python_stack *stack, const struct pyth
 {
     const int64_t *at = heap->layout.at;
     return frame == stack->frames.data && stack->frames.len > 1 && frame[1].is_generator &&
-           (int8_t)python_byte(heap, frame[1].addr - at[COROUTINE_FRAME], COROUTINE_STATE) !=
+           python_coroutine_state(heap, frame[1].addr - at[COROUTINE_FRAME], frame[1].addr) !=
                at[STATE_EXECUTING];
 }
 

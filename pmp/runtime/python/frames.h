@@ -35,6 +35,8 @@ void python_stack_deinit(struct python_stack *stack);
 struct python_frame python_frame_read(const struct python_heap *heap, uint64_t addr);
 // Whether it only stands for a native call of the evaluator.
 bool python_frame_is_marker(const struct python_heap *heap, uint64_t addr);
+// One of the layout's STATE values, for a coroutine or a generator and its frame.
+int python_coroutine_state(const struct python_heap *heap, uint64_t coroutine, uint64_t frame);
 // In bytes from the start of its bytecode, which is negative before its first instruction. It sets
 // `instruction_addr` too.
 bool python_frame_offset(const struct python_heap *heap, struct python_frame *frame,

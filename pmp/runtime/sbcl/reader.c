@@ -1,5 +1,6 @@
 #include "pmp/runtime/sbcl/reader.h"
 
+#include "pmp/arch/sbcl.h"
 #include "pmp/runtime/sbcl/frames.h"
 
 static void close_sbcl(void *state)
@@ -24,7 +25,7 @@ static void *open_module(const struct runtime_module *module, struct peek *memor
 {
     uint64_t packages_addr = runtime_module_symbol(module, "lisp_package_vector").start;
     if (!packages_addr ||
-        (SBCL_SHARES_STACK && !runtime_module_symbol(module, "TEXT_SPACE_START").start)) {
+        (sbcl_has_immobile_space && !runtime_module_symbol(module, "TEXT_SPACE_START").start)) {
         text_printf(trouble, "this SBCL is older than 2.2.9, or was built without immobile space");
         return NULL;
     }
@@ -43,8 +44,7 @@ static void *open_module(const struct runtime_module *module, struct peek *memor
     struct sbcl *sbcl = mem_zeroed(1, sizeof(*sbcl));
     *sbcl = (struct sbcl){
         .codes = {.heap.packages_addr = packages_addr, .spaces = {text, dynamic}},
-        .entry =
-            runtime_module_symbol(module, SBCL_SHARES_STACK ? "call_into_lisp_" : "call_into_lisp"),
+        .entry = runtime_module_symbol(module, sbcl_entry_symbol),
         .exit = runtime_module_symbol(module, "call_into_c"),
         .threads.list_addr = runtime_module_symbol(module, "all_threads").start,
     };

@@ -45,9 +45,11 @@ static uint64_t find_known(struct lisp_threads *threads, struct peek *memory, pi
 uint64_t lisp_threads_find_exit(struct lisp_threads *threads, struct peek *memory, pid_t inner_tid)
 {
     enum { LAST = 12, FRAME_SIZE = 2 * LISP_WORD };
-    if (!find_known(threads, memory, inner_tid))
-        read_list(threads, memory);
     uint64_t own = find_known(threads, memory, inner_tid);
+    if (!own) {
+        read_list(threads, memory);
+        own = find_known(threads, memory, inner_tid);
+    }
     // It has the frame, and then the frame's end, which is cleared after the call.
     for (int index = NEXT + 1; own && index < LAST; index++) {
         uint64_t frame = slot(memory, own, index);
