@@ -2,6 +2,7 @@
 
 #include "collapse/analysis/label.h"
 #include "collapse/base/json_writer.h"
+#include "pmp/arch/machine.h"
 #include "pmp/cli/print.h"
 #include "pmp/trace/perf_rights.h"
 
@@ -63,7 +64,8 @@ static void describe_ways(struct text *line, const struct counts *counts, enum s
         text_printf(line, ", as %s", refusal);
     uint64_t disturbed = counts->events[SAMPLING_DISTURBANCE];
     if (disturbed)
-        text_printf(line, "; stops cut short %" PRIu64 " call%s", disturbed, plural(disturbed));
+        text_printf(line, "; stops cut short %s%" PRIu64 " call%s",
+                    MACHINE_FORGETS_CALL ? "up to " : "", disturbed, plural(disturbed));
 }
 
 // A share that is neither none nor all never reads as 0% or 100%.

@@ -65,7 +65,12 @@ def test_with_snapshots_no_call_changes(processes, calls):
 @pytest.mark.parametrize("case", MATRIX)
 def test_with_stops_only_the_documented_calls_change_and_each_is_told(processes, case):
     done = transfer(processes, [case], NO_PERF, "--stops", "running")
-    assert done.shorts == done.stats["disturbed"], done.stderr
+    if CPU == "aarch64":
+        # There, one that is stopped twice on its way out of a call is counted twice.
+        assert done.shorts <= done.stats["disturbed"] <= 2 * done.shorts, done.stderr
+        assert ("cut short up to" in done.stderr) == (done.shorts > 0)
+    else:
+        assert done.shorts == done.stats["disturbed"], done.stderr
     assert ("cut short a call to" in done.stderr) == (done.shorts > 0)
     assert done.shorts == 0 or case in CAN_BE_CUT
     # The kernel keeps the error that ended a recvmmsg for the next one.
