@@ -14,7 +14,7 @@ export default [
     },
   },
   {
-    files: ["collapse/viewer/page/*.js"],
+    files: ["collapse/viewer/*/*.js"],
     languageOptions: { globals: globals.browser },
     rules: {
       "no-shadow": "error",

@@ -1,13 +1,14 @@
-# The interactive page: embedding it, which needs no Node, and checking its JavaScript, which does.
+# The page and the picture: embedding them, which needs no Node, and checking their JavaScript,
+# which does.
 
-PAGE_SOURCES := $(wildcard collapse/viewer/page/*)
-PAGE_BYTES := $(BUILD)/generated/viewer_page.inc
+VIEWER_SOURCES := $(wildcard collapse/viewer/page/* collapse/viewer/picture/*)
 
-$(BUILD)/obj/collapse/viewer/html_write.o: $(PAGE_BYTES)
+$(BUILD)/obj/collapse/viewer/html_write.o: $(BUILD)/generated/viewer_page.inc
+$(BUILD)/obj/collapse/viewer/svg_write.o: $(BUILD)/generated/viewer_picture.inc
 
-$(PAGE_BYTES): scripts/embed-page $(PAGE_SOURCES)
+$(BUILD)/generated/viewer_%.inc: scripts/embed-page $(VIEWER_SOURCES)
 	@mkdir -p $(@D)
-	$(call say,EMBED,collapse/viewer/page) scripts/embed-page > $@
+	$(call say,EMBED,collapse/viewer/$*) scripts/embed-page $* > $@
 
 .PHONY: lint-js
 

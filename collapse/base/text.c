@@ -108,6 +108,27 @@ void text_deinit(struct text *text)
     vec_deinit(text);
 }
 
+static bool is_continuation(char byte)
+{
+    return (byte & 0xc0) == 0x80;
+}
+
+size_t text_characters(const char *text)
+{
+    size_t count = 0;
+    for (; *text; text++)
+        count += !is_continuation(*text);
+    return count;
+}
+
+const char *text_skip_characters(const char *text, size_t count)
+{
+    for (; count > 0 && *text; count--)
+        while (is_continuation(*++text))
+            continue;
+    return text;
+}
+
 bool text_starts_with(const char *text, const char *prefix)
 {
     return strncmp(text, prefix, strlen(prefix)) == 0;

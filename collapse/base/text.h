@@ -29,6 +29,9 @@ static inline const char *text_str(const struct text *text)
 
 // Whether text_append_clean would leave these bytes as they are.
 bool text_is_clean(const char *bytes, size_t len);
+size_t text_characters(const char *text);
+// What follows that many characters, or the text's end.
+const char *text_skip_characters(const char *text, size_t count);
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
 // The same, in upper or lower case.

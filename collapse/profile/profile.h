@@ -168,6 +168,7 @@ struct thread {
 struct profile_info {
     string_id unit;    // "samples", "nanoseconds", "bytes", ...
     string_id command; // what was profiled, for titles
+    string_id source;  // the files that it was read from, for a title if it has no command
     int64_t start_unix_ns;
     int64_t duration_ns;
     int64_t interval_ns;
@@ -209,6 +210,12 @@ string_id profile_string_n(struct profile *profile, const char *text, size_t len
 static inline const char *profile_text(const struct profile *profile, string_id id)
 {
     return strings_text(&profile->strings, id);
+}
+
+// It may be empty.
+static inline const char *profile_title(const struct profile *profile)
+{
+    return profile_text(profile, profile->info.command ?: profile->info.source);
 }
 
 module_id profile_module(struct profile *profile, struct module module);

@@ -1,6 +1,8 @@
 #include "collapse/report/table.h"
 
 #include "collapse/analysis/units.h"
+#include "collapse/base/short_name.h"
+#include "collapse/base/text.h"
 
 #include <math.h>
 #include <string.h>
@@ -24,27 +26,6 @@ size_t report_row_count(struct report_style style, size_t count)
     return limit && limit < count ? limit : count;
 }
 
-static bool is_continuation(char byte)
-{
-    return (byte & 0xc0) == 0x80;
-}
-
-static int count_characters(const char *text)
-{
-    int count = 0;
-    for (; *text; text++)
-        count += !is_continuation(*text);
-    return count;
-}
-
-static const char *skip_characters(const char *text, int count)
-{
-    for (; count > 0; count--)
-        while (is_continuation(*++text))
-            continue;
-    return text;
-}
-
 void table_put(struct table *table, enum ink ink, const char *fmt, ...)
 {
     static const int codes[] = {[INK_BOLD] = 1, [INK_DIM] = 2, [INK_RED] = 31, [INK_BLUE] = 34};
@@ -56,7 +37,7 @@ void table_put(struct table *table, enum ink ink, const char *fmt, ...)
         fprintf(table->style.out, "\033[%dm%s\033[0m", codes[ink], text);
     else
         fputs(text, table->style.out);
-    table->column += count_characters(text);
+    table->column += (int)text_characters(text);
 }
 
 void table_put_weight(struct table *table, weight_t weight, weight_t whole)
@@ -83,19 +64,14 @@ void table_put_id(struct table *table, const char *name)
 
 void table_end_with(struct table *table, enum ink ink, const char *name, const char *remark)
 {
-    int length = count_characters(name), room = table->style.columns - table->column;
+    int length = (int)text_characters(name), room = table->style.columns - table->column;
     bool fits_remark =
-        remark && (!table->style.columns || length + count_characters(remark) + 2 <= room);
+        remark && (!table->style.columns || length + (int)text_characters(remark) + 2 <= room);
     if (room < MIN_NAME_WIDTH)
         room = MIN_NAME_WIDTH;
-    if (!table->style.columns || length <= room) {
-        table_put(table, ink, "%s", name);
-    } else {
-        // Both ends of a long name matter: the scope, and the function itself.
-        int head = (room - 3) / 2, tail = room - 3 - head;
-        table_put(table, ink, "%.*s...%s", (int)(skip_characters(name, head) - name), name,
-                  skip_characters(name, length - tail));
-    }
+    CLEANUP(free_ptr)
+    char *fitted = short_name(name, table->style.columns ? (size_t)room : SIZE_MAX, "...");
+    table_put(table, ink, "%s", fitted);
     if (fits_remark)
         table_put(table, INK_DIM, "  %s", remark);
     table_end_line(table);

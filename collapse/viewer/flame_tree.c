@@ -14,8 +14,12 @@ static node_id *merge_stacks(flame_tree *tree, const struct profile *profile)
         uint32_t depth = tree->len ? tree->data[node->parent].depth + 1 : 0;
         vec_push(tree, (struct flame_node){.parent = node->parent, .depth = depth});
     }
-    for (stack_id id = 1; id < profile->stacks.len; id++)
-        tree->data[nodes[id]].frame = profile->stacks.data[id].frame;
+    for (stack_id id = 1; id < profile->stacks.len; id++) {
+        struct flame_node *node = &tree->data[nodes[id]];
+        node->has_namesakes |= node->frame && profile->frames.data[node->frame].module !=
+                                                  profile_leaf(profile, id)->module;
+        node->frame = profile->stacks.data[id].frame;
+    }
     return nodes;
 }
 
@@ -55,15 +59,19 @@ static int compare_boxes(const void *left, const void *right, void *context)
     return by_name ?: COMPARE(a->node, b->node);
 }
 
-void flame_tree_lay_out(const flame_tree *tree, const struct profile *profile, int side,
+bool flame_tree_lay_out(const flame_tree *tree, const struct profile *profile, int side,
                         double min_width, flame_boxes *boxes)
 {
     weight_t whole = tree->data[0].total[side];
-    vec_each(node, tree)
+    bool has_all = true;
+    vec_each(node, tree) {
         if (node->total[side] > 0 && node->total[side] >= whole * min_width)
             vec_push(boxes, (struct flame_box){node, 0, (double)(node->total[side] / whole)});
+        else
+            has_all &= !node->total[side];
+    }
     if (!boxes->len)
-        return;
+        return true;
     qsort_r(boxes->data, boxes->len, sizeof(*boxes->data), compare_boxes, (void *)profile);
 
     // Where each node's next child begins.
@@ -72,4 +80,5 @@ void flame_tree_lay_out(const flame_tree *tree, const struct profile *profile, i
         box->left = next_left[box->node - tree->data] = next_left[box->node->parent];
         next_left[box->node->parent] += box->width;
     }
+    return has_all;
 }

@@ -7,6 +7,7 @@ struct flame_node {
     uint32_t parent; // below the node's own index; node 0 stands for the whole profile
     uint32_t depth;
     frame_id frame;       // one of the frames with this name here; 0 if there is none
+    bool has_namesakes;   // they are of several modules
     weight_t total[2];    // by side in a comparison, otherwise only the first
     weight_t running;     // the part of the totals in which the thread was running
     weight_t cpu, queued; // and those of that which are known
@@ -25,6 +26,6 @@ struct flame_box {
 typedef VEC(struct flame_box) flame_boxes;
 
 // Fills an empty list with a box for each node that has at least `min_width` of one side: row by
-// row from the root, with heavier siblings to the left.
-void flame_tree_lay_out(const flame_tree *tree, const struct profile *profile, int side,
+// row from the root, with heavier siblings to the left. False if any node is thinner.
+bool flame_tree_lay_out(const flame_tree *tree, const struct profile *profile, int side,
                         double min_width, flame_boxes *boxes);

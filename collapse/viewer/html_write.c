@@ -66,28 +66,10 @@ struct error *html_write(const struct profile *profile, FILE *out, struct notes 
     return html_write_labelling(profile, 0, out);
 }
 
-// Stacks match only if both sides have process roots or neither has, and a profile read from folded
-// text cannot be given any.
-static bool names_processes(const struct profile *profile)
-{
-    vec_each(thread, &profile->threads)
-        if (thread->key.process_name)
-            return true;
-    return false;
-}
-
 struct error *html_write_diff(const struct profile *before, const struct profile *after, FILE *out,
                               struct notes *notes)
 {
     (void)notes;
-    const struct profile *sides[] = {before, after};
-    struct profile *rooted[] = {NULL, NULL};
-    if (needs_process_roots(before) || needs_process_roots(after))
-        for (size_t i = 0; i < ARRAY_LEN(sides); i++)
-            if (names_processes(sides[i]))
-                sides[i] = rooted[i] = profile_label(sides[i], LABEL_PROCESS);
-    CLEANUP(profile_destroy_at_exit) struct profile *both = before_after_join(sides[0], sides[1]);
-    profile_destroy(rooted[0]);
-    profile_destroy(rooted[1]);
+    CLEANUP(profile_destroy_at_exit) struct profile *both = before_after_join(before, after);
     return write_page((struct page_subject){both, .compares = true}, out);
 }

@@ -111,7 +111,7 @@ static void put_info(struct json_writer *json, struct page_subject subject)
     const struct profile_info *info = &subject.profile->info;
     json_begin_object(json, "info");
     json_put_string(json, "unit", profile_text(subject.profile, info->unit));
-    json_put_string(json, "command", profile_text(subject.profile, info->command));
+    json_put_string(json, "command", profile_title(subject.profile));
     json_put_int(json, "startUnixMs", info->start_unix_ns / 1000000);
     json_put_int(json, "duration", info->duration_ns);
     json_put_int(json, "interval", info->interval_ns);

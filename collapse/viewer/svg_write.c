@@ -1,6 +1,7 @@
-// Writes a flame graph picture. It has no script, so it survives wherever an image does.
+// Writes a flame graph picture. It is whole without its script, which adds zooming and searching.
 #include "collapse/analysis/comparison.h"
 #include "collapse/analysis/name_tree.h"
+#include "collapse/base/short_name.h"
 #include "collapse/base/text.h"
 #include "collapse/viewer/before_after.h"
 #include "collapse/viewer/flame_tree.h"
@@ -19,6 +20,8 @@ enum {
 };
 
 static const double CHARACTER_WIDTH = 6.65; // of a monospace font at 11px
+// Not a round number, or rounding would decide whether a name fits, and the script might differ.
+static const double LABEL_PADDING = 6.999;
 static const double MIN_BOX_WIDTH = 0.1;
 
 struct colour {
@@ -35,28 +38,27 @@ static const struct colour WARM = {246, 160, 77}, YELLOW = {250, 204, 102}, COOL
 static const struct colour LEAF = {108, 192, 74}, LIME = {155, 212, 90}, TEAL = {143, 220, 210},
                            MIST = {181, 233, 224}, PLUM = {201, 95, 181}, ORCHID = {217, 124, 196};
 
+static const unsigned char style_and_script[] = {
+#include "viewer_picture.inc"
+    0};
+
 struct picture {
     const struct profile *profile;
     flame_tree tree;
     bool compares;
+    bool omits_boxes;
     FILE *out;
 };
 
-// Writes at most `limit` characters, the last an ellipsis if there were more.
-static void put_text(FILE *out, const char *text, size_t limit)
+static void put_text(FILE *out, const char *text, size_t room)
 {
-    size_t length = 0;
-    for (const char *at = text; *at; at++)
-        length += (*at & 0xc0) != 0x80;
-    size_t left = length > limit ? limit - 1 : length;
-    for (; *text && ((*text & 0xc0) == 0x80 || left-- > 0); text++) {
-        if (*text == '<' || *text == '>' || *text == '&')
-            fputs(*text == '<' ? "&lt;" : *text == '>' ? "&gt;" : "&amp;", out);
+    CLEANUP(free_ptr) char *fitted = short_name(text, room, "…");
+    for (const char *at = fitted; *at; at++) {
+        if (*at == '<' || *at == '>' || *at == '&')
+            fputs(*at == '<' ? "&lt;" : *at == '>' ? "&gt;" : "&amp;", out);
         else
-            putc(*text, out);
+            putc(*at, out);
     }
-    if (length > limit)
-        fputs("…", out);
 }
 
 static void put_weight(const struct picture *picture, weight_t weight)
@@ -146,7 +148,7 @@ static void put_tooltip(const struct picture *picture, const struct flame_node *
         fprintf(out, "\n%.0Lf%% queued for a CPU", 100 * node->queued / node->total[side]);
     const struct frame *frame = &profile->frames.data[node->frame];
     const string_id places[] = {profile->modules.data[frame->module].name, frame->file};
-    for (size_t i = 0; i < ARRAY_LEN(places); i++) {
+    for (size_t i = 0; !node->has_namesakes && i < ARRAY_LEN(places); i++) {
         fputs(places[i] ? "\n" : "", out);
         put_text(out, profile_text(profile, places[i]), SIZE_MAX);
     }
@@ -157,13 +159,14 @@ static void put_box(const struct picture *picture, const struct flame_box *box, 
 {
     FILE *out = picture->out;
     double left = MARGIN + box->left * GRAPH_WIDTH, width = box->width * GRAPH_WIDTH;
-    fputs("<g>", out);
+    fprintf(out, "<g data-box=\"%d %u %.9g %.9g %zu\">", side, box->node->depth, box->left,
+            box->width, text_characters(node_name(picture, box->node)));
     put_tooltip(picture, box->node, side);
     fprintf(out, "<rect x=\"%.2f\" y=\"%ld\" width=\"%.2f\" height=\"%d\" rx=\"2\"", left, top,
             width > 3 ? width - 1 : width, ROW_HEIGHT - 1);
     put_fill(out, node_colour(picture, box->node));
     fputs("/>", out);
-    double room = (width - 7) / CHARACTER_WIDTH;
+    double room = (width - LABEL_PADDING) / CHARACTER_WIDTH;
     if (room >= 3) {
         fprintf(out, "<text x=\"%.1f\" y=\"%ld\">", left + 3, top + 12);
         put_text(out, node_name(picture, box->node), (size_t)room);
@@ -225,13 +228,12 @@ static void put_head(const struct picture *picture, long height)
             "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
             "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%ld\" "
             "viewBox=\"0 0 %d %ld\" font-family=\"ui-monospace,Menlo,Consolas,monospace\" "
-            "font-size=\"11\" fill=\"#1b1e23\">\n"
-            "<style>.note{fill:#59616e;font-size:12px}g text{pointer-events:none}"
-            "g:hover rect{stroke:#1b1e23}</style>\n"
+            "font-size=\"11\" fill=\"#1b1e23\" data-layout=\"%d %d %g %g %d\">\n"
             "<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n"
             "<text x=\"%d\" y=\"24\" font-size=\"15\" font-weight=\"bold\">",
-            PICTURE_WIDTH, height, PICTURE_WIDTH, height, MARGIN);
-    const char *command = profile_text(profile, profile->info.command);
+            PICTURE_WIDTH, height, PICTURE_WIDTH, height, MARGIN, GRAPH_WIDTH, CHARACTER_WIDTH, LABEL_PADDING,
+            picture->omits_boxes, MARGIN);
+    const char *command = profile_title(profile);
     put_text(out, *command ? command : "Flame graph", GRAPH_WIDTH / 9 - 1);
     fputs("</text>\n", out);
     put_language_key(picture);
@@ -259,7 +261,8 @@ static void write_picture(const struct profile *profile, bool compares, FILE *ou
     int first_side = compares ? SIDE_AFTER : 0;
     long height = TITLE_HEIGHT;
     for (int side = first_side; side >= 0; side--) {
-        flame_tree_lay_out(&picture.tree, profile, side, MIN_BOX_WIDTH / GRAPH_WIDTH, &boxes[side]);
+        picture.omits_boxes |= !flame_tree_lay_out(&picture.tree, profile, side,
+                                                   MIN_BOX_WIDTH / GRAPH_WIDTH, &boxes[side]);
         height += graph_height(&boxes[side]);
     }
     put_head(&picture, height);
@@ -269,7 +272,7 @@ static void write_picture(const struct profile *profile, bool compares, FILE *ou
         top += graph_height(&boxes[side]);
         vec_deinit(&boxes[side]);
     }
-    fputs("</svg>\n", out);
+    fprintf(out, "%s</svg>\n", style_and_script);
     vec_deinit(&picture.tree);
 }
 

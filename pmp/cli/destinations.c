@@ -1,5 +1,6 @@
 #include "pmp/cli/destinations.h"
 
+#include "collapse/analysis/compared_roots.h"
 #include "collapse/analysis/label.h"
 #include "collapse/base/clock.h"
 #include "collapse/base/text.h"
@@ -103,29 +104,35 @@ struct job {
 
 static unsigned labels_to_write(const struct job *job)
 {
-    if (job->format->keeps_everything)
-        return 0;
-    unsigned labels = job->labels & ~LABEL_NO_DEFAULT;
-    for (size_t i = 0; i < 2 && job->profiles[i]; i++)
-        if (!job->format->keeps_threads)
-            labels |= labels_with_default(job->labels, job->profiles[i]);
-    return labels;
+    return job->format->keeps_everything ? 0
+           : job->format->keeps_threads  ? job->labels & ~LABEL_NO_DEFAULT
+                                         : labels_with_default(job->labels, job->profiles[0]);
+}
+
+static struct error *write_comparison(FILE *out, const struct job *job)
+{
+    const struct profile *before = job->profiles[0], *after = job->profiles[1];
+    unsigned labels = labels_to_compare(job->labels, before, after);
+    CLEANUP(profile_destroy_at_exit)
+    struct profile *first = labels ? profile_label(before, labels) : NULL;
+    labels = labels_to_compare(job->labels, after, before);
+    CLEANUP(profile_destroy_at_exit)
+    struct profile *second = labels ? profile_label(after, labels) : NULL;
+    return job->format->write_diff(first ?: before, second ?: after, out, job->notes);
 }
 
 static struct error *write_job(FILE *out, const void *context)
 {
     const struct job *job = context;
+    if (job->profiles[1])
+        return write_comparison(out, job);
     unsigned labels = labels_to_write(job);
-    const struct profile *first = job->profiles[0], *second = job->profiles[1];
-    if (!second && job->format->write_labelling)
-        return job->format->write_labelling(first, labels, out);
+    const struct profile *profile = job->profiles[0];
+    if (job->format->write_labelling)
+        return job->format->write_labelling(profile, labels, out);
     CLEANUP(profile_destroy_at_exit)
-    struct profile *first_copy = labels ? profile_label(first, labels) : NULL;
-    CLEANUP(profile_destroy_at_exit)
-    struct profile *second_copy = labels && second ? profile_label(second, labels) : NULL;
-    if (!second)
-        return job->format->write(first_copy ?: first, out, job->notes);
-    return job->format->write_diff(first_copy ?: first, second_copy ?: second, out, job->notes);
+    struct profile *copy = labels ? profile_label(profile, labels) : NULL;
+    return job->format->write(copy ?: profile, out, job->notes);
 }
 
 static void announce(const struct destination *destination, const struct options *options,

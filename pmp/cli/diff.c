@@ -1,3 +1,4 @@
+#include "collapse/analysis/compared_roots.h"
 #include "collapse/analysis/label.h"
 #include "collapse/analysis/merge.h"
 #include "collapse/format/load.h"
@@ -19,6 +20,14 @@ static struct error *open_destinations(destination_list *list, const struct opti
     return NULL;
 }
 
+// A table needs no processes among its rows, unless the other side cannot be rid of its own.
+static unsigned labels_of_table(unsigned labels, const struct profile *side,
+                                const struct profile *other)
+{
+    return profile_names_processes(other) ? labels & ~LABEL_NO_DEFAULT
+                                          : labels_to_compare(labels, side, other);
+}
+
 static struct error *run(const struct options *options, struct notes *notes, int *status)
 {
     (void)status;
@@ -38,8 +47,10 @@ static struct error *run(const struct options *options, struct notes *notes, int
                              input_display_name(paths[1])));
     if (destinations.len)
         return destinations_write_diff(&destinations, options, before, after, notes);
-    inputs_label(&before, options->labels & ~LABEL_NO_DEFAULT);
-    inputs_label(&after, options->labels & ~LABEL_NO_DEFAULT);
+    unsigned labels[] = {labels_of_table(options->labels, before, after),
+                         labels_of_table(options->labels, after, before)};
+    inputs_label(&before, labels[0]);
+    inputs_label(&after, labels[1]);
     report_diff(before, after, inputs_report_style(options));
     return NULL;
 }

@@ -156,6 +156,17 @@ static bool needs_waits(const struct options *options, const destination_list *d
     return needs;
 }
 
+static void name_source(struct profile *profile, const char *const *paths, size_t count)
+{
+    if (!count || strcmp(paths[0], "-") == 0)
+        return;
+    CLEANUP(text_deinit) struct text source = {0};
+    text_printf(&source, "%s", path_basename(paths[0]));
+    if (count > 1)
+        text_printf(&source, " and %zu more", count - 1);
+    profile->info.source = profile_string(profile, source.data);
+}
+
 struct error *inputs_read(const char *const *paths, size_t count, const struct options *options,
                           const destination_list *destinations, struct notes *notes,
                           struct profile **out)
@@ -175,6 +186,7 @@ struct error *inputs_read(const char *const *paths, size_t count, const struct o
     *out = merger_finish(&merger);
     if (timed && !(*out)->info.has_times)
         return inputs_refuse_output(timed);
+    name_source(*out, paths, count);
     bool needs_names = profile_has_unnamed_frames(*out);
     if (needs_names)
         name_frames(out, options, notes);

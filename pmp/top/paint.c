@@ -1,7 +1,10 @@
 #include "pmp/top/paint.h"
 
+#include "collapse/base/short_name.h"
+
 #include <curses.h>
 #include <string.h>
+#include <sys/param.h>
 #include <wchar.h>
 
 enum { PAIR_TITLE = 1, PAIR_STATE };
@@ -55,12 +58,14 @@ static void pad(struct pen *pen, attr_t style)
 
 static void paint_row(int line, const struct row *row, bool has_cursor, bool shows_parts)
 {
+    enum { LEAST_ROOM = 16 };
     struct pen pen = {line, 0};
     attr_t style = has_cursor ? A_REVERSE : A_NORMAL;
     put(&pen, style, row->cells);
     CLEANUP(free_ptr) char *parts = mem_printf("%6.2f  %7.2f  ", row->cpu, row->queued);
     put(&pen, style, shows_parts ? parts : "");
-    put(&pen, style, row->name);
+    CLEANUP(free_ptr) char *name = short_name(row->name, MAX(COLS - pen.column, LEAST_ROOM), "...");
+    put(&pen, style, name);
     CLEANUP(free_ptr) char *remark = mem_printf("  (%s)", text_str(&row->remark));
     put(&pen, has_cursor ? style : A_DIM, row->remark.len ? remark : "");
     if (has_cursor)

@@ -1,7 +1,7 @@
 // Usage: page_timer.mjs PAGE SPEEDSCOPE_LOADER
 // Prints, as JSON, the milliseconds that pmp's page and speedscope take to draw their answers.
 import { pathToFileURL } from "node:url";
-import { launchChromium } from "../../tests/support/chromium.mjs";
+import { launchChromium } from "../../tests/support/browsers.mjs";
 
 const PATIENCE_MS = 40_000;
 const [pagePath, loaderPath] = process.argv.slice(2);

@@ -1,10 +1,17 @@
 // Uses a page as a person would, for page_driver.py. Each line of input is [action, ...arguments],
 // and each gets a line of output: {value} or {error}.
-import { readFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, readdirSync, rmSync, statSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { createInterface } from "node:readline";
-import { launchChromium } from "./chromium.mjs";
+import { setTimeout as sleep } from "node:timers/promises";
+import { launchChromium, launchFirefox } from "./browsers.mjs";
 
-const browser = await launchChromium();
+const PATIENCE_MS = 20_000;
+const [browserName, colorScheme] = process.argv.slice(2);
+const downloadsPath = mkdtempSync(join(tmpdir(), "pmp-downloads-"));
+const isFirefox = browserName === "firefox";
+const browser = await (isFirefox ? launchFirefox : launchChromium)({ downloadsPath, colorScheme });
 let page;
 let incidents = [];
 
@@ -28,6 +35,12 @@ function noteCanvasText() {
     this.canvas.labels.push({ text, x, y });
     fillText.call(this, text, x, y, ...rest);
   };
+  // By way of a copy, since Chromium warns of a canvas that is read twice.
+  HTMLCanvasElement.prototype.colourAt = function (x, y) {
+    const pixel = new OffscreenCanvas(1, 1).getContext("2d");
+    pixel.drawImage(this, -x, -y);
+    return [...pixel.getImageData(0, 0, 1, 1).data.slice(0, 3)];
+  };
 }
 
 async function pointAtBox(name) {
@@ -45,7 +58,7 @@ async function readList(list) {
     await new Promise((resolve) => requestAnimationFrame(() => requestAnimationFrame(resolve)));
     for (const row of list.querySelectorAll("[role=option]")) {
       const cells = row.querySelectorAll(".amount, .clip, small");
-      rows.set(row.id, [...cells].map((cell) => (cell.firstElementChild
+      rows.set(row.id, [...cells].map((cell) => (cell.matches(".amount")
         ? [...cell.querySelectorAll("span")].map((part) => part.textContent).join(" ")
         : cell.textContent)));
     }
@@ -55,11 +68,38 @@ async function readList(list) {
   return [...rows.values()];
 }
 
+// Playwright misses Firefox's downloads, so the file is awaited, until it has the size of the data.
+async function exportInFirefox() {
+  await page.evaluate(() => {
+    const { createObjectURL } = URL;
+    URL.createObjectURL = (blob) => createObjectURL((window.exported = blob));
+  });
+  await page.click("#export");
+  const size = await page.evaluate(() => window.exported.size);
+  for (const limit = Date.now() + PATIENCE_MS; Date.now() < limit; await sleep(20)) {
+    const [name = ".part", ...others] = readdirSync(downloadsPath);
+    const path = join(downloadsPath, name);
+    if (others.length || name.endsWith(".part")) continue;
+    if (statSync(path, { throwIfNoEntry: false })?.size !== size) continue;
+    const text = readFileSync(path, "utf8");
+    rmSync(path);
+    return { name, text };
+  }
+  throw new Error(`no whole download among [${readdirSync(downloadsPath)}]`);
+}
+
+async function exportInChromium() {
+  const [download] = await Promise.all([page.waitForEvent("download"), page.click("#export")]);
+  return { name: download.suggestedFilename(), text: readFileSync(await download.path(), "utf8") };
+}
+
+const exportFile = isFirefox ? exportInFirefox : exportInChromium;
+
 const actions = {
   async open(url, options = {}) {
     await page?.close();
-    page = await browser.newPage({ viewport: { width: 1300, height: 800 }, ...options });
-    page.setDefaultTimeout(20_000);
+    page = await browser.newPage({ viewport: { width: 1300, height: 800 }, colorScheme, ...options });
+    page.setDefaultTimeout(PATIENCE_MS);
     page.on("console", (message) => incidents.push(`console: ${message.text()}`));
     page.on("pageerror", (error) => incidents.push(`error: ${error.stack}`));
     page.on("dialog", (dialog) => {
@@ -78,8 +118,11 @@ const actions = {
     incidents = [];
     return seen;
   },
-  url: () => page.url(),
-  back: () => page.goBack().then(() => null),
+  url: () => page.evaluate(() => location.href),
+  back: () => page.evaluate(() => new Promise((resolve) => {
+    addEventListener("hashchange", () => resolve(null), { once: true });
+    history.back();
+  })),
   evaluate: (expression) => page.evaluate(expression),
   screenshot: (path) => page.screenshot({ path }).then(() => null),
   visible: (selector) => page.locator(selector).isVisible(),
@@ -89,6 +132,8 @@ const actions = {
   rows: (selector) => page.locator(selector).evaluate(readList),
   click: (selector, ...modifiers) => page.locator(selector).click({ modifiers }),
   fill: (selector, text) => page.locator(selector).fill(text),
+  type: (text, delay) => page.keyboard.type(text, { delay }),
+  focused: () => page.evaluate(() => document.activeElement.id),
   focus: (selector) => page.locator(selector).focus(),
   async press(...keys) {
     for (const key of keys) await page.keyboard.press(key);
@@ -105,20 +150,20 @@ const actions = {
   // Red, green and blue, in the box's corner.
   colour_of_box: (name) => page.locator("#flame-canvas").evaluate((canvas, text) => {
     const { x, y } = canvas.labels.find((label) => label.text === text);
-    const pixel = new OffscreenCanvas(1, 1).getContext("2d");
-    pixel.drawImage(canvas, 2 - x, 8 - y);
-    return [...pixel.getImageData(0, 0, 1, 1).data.slice(0, 3)];
+    return canvas.colourAt(x - 2, y - 8);
   }, name),
+  // The same in the middle of a row, at a share of the canvas's width.
+  colour_at: (x, row) => page.locator("#flame-canvas").evaluate((canvas, [share, y]) =>
+    canvas.colourAt(Math.round(canvas.width * share), y), [x, 18 + 20 * row]),
+  pixels: async (clip) => (await page.screenshot({ clip })).toString("base64"),
   hover_box: pointAtBox,
   async click_box(name) {
     await pointAtBox(name);
     await page.mouse.down();
     await page.mouse.up();
   },
-  async export() {
-    const [download] = await Promise.all([page.waitForEvent("download"), page.click("#export")]);
-    return readFileSync(await download.path(), "utf8");
-  },
+  export: async () => (await exportFile()).text,
+  export_name: async () => (await exportFile()).name,
 };
 
 for await (const line of createInterface({ input: process.stdin })) {
@@ -132,3 +177,4 @@ for await (const line of createInterface({ input: process.stdin })) {
   }
 }
 await browser.close();
+rmSync(downloadsPath, { recursive: true, force: true });

@@ -1,4 +1,4 @@
-"""Drives pmp's page in Chromium, and makes profiles whose every sample is known."""
+"""Drives pmp's page in a browser, and makes profiles whose every sample is known."""
 import json
 import subprocess
 from pathlib import Path
@@ -11,9 +11,13 @@ PARTS = {"cpu": 1, "queued": 2}
 class Browser:
     """Each action of page_driver.mjs is a method."""
 
+    def __init__(self, name="chromium", scheme="light"):
+        self.name, self.scheme = name, scheme
+
     def __enter__(self):
-        self.node = subprocess.Popen(["node", Path(__file__).with_suffix(".mjs")], encoding="utf-8",
-                                     stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        command = ["node", Path(__file__).with_suffix(".mjs"), self.name, self.scheme]
+        self.node = subprocess.Popen(command, encoding="utf-8", stdin=subprocess.PIPE,
+                                     stdout=subprocess.PIPE)
         return self
 
     def __exit__(self, *_):

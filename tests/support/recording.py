@@ -143,7 +143,7 @@ def record_ticks(least, seconds, *args):
     How many a second pmp manages is for the benchmarks: in a crowded virtual machine a stop can
     take many times as long as usual, for minutes on end.
     """
-    while (done := record("-d", seconds, *args)).ticks < least and seconds < 30:
+    while (done := Recording("-d", seconds, *args).finish()).ticks < least and seconds < 15:
         seconds *= 3
     assert done.ticks >= least, done.stderr
     return done

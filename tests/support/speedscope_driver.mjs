@@ -3,7 +3,7 @@
 import { readFileSync } from "node:fs";
 import { basename } from "node:path";
 import Ajv from "ajv";
-import { launchChromium } from "./chromium.mjs";
+import { launchChromium } from "./browsers.mjs";
 
 const app = new URL("../../node_modules/speedscope/dist/release/", import.meta.url);
 const schema = JSON.parse(readFileSync(new URL("file-format-schema.json", app), "utf8"));

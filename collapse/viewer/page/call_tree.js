@@ -14,7 +14,7 @@ import { KIND, stackFrames } from "./profile.js";
  * @property {Int32Array} firstChild 0 if there is none
  * @property {Int32Array} nextSibling 0 if there is none
  * @property {Uint8Array} outermost no caller is the same function, so recursion counts once
- * @property {Int32Array} waiter by stack, the function that is charged with a wait there
+ * @property {Int32Array} waiter by stack, the frame that is charged with a wait there
  */
 
 /**
@@ -98,10 +98,11 @@ function markOutermost({ parent, func, firstChild, nextSibling, outermost }, fun
 function findWaiters({ frames }, stacks) {
   const waiter = new Int32Array(stacks.parent.length);
   for (let stack = 1; stack < waiter.length; stack++) {
-    const { kind, plumbing, func } = frames[stacks.frame[stack]];
-    waiter[stack] = kind === KIND.label || plumbing ? waiter[stacks.parent[stack]] : func;
+    const frame = stacks.frame[stack];
+    const { kind, plumbing } = frames[frame];
+    waiter[stack] = kind === KIND.label || plumbing ? waiter[stacks.parent[stack]] : frame;
   }
-  return waiter.map((func, stack) => func || frames[stacks.frame[stack]].func);
+  return waiter.map((frame, stack) => frame || stacks.frame[stack]);
 }
 
 /**

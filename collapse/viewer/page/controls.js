@@ -1,6 +1,7 @@
 // The toolbar, the header's buttons, and the keys that work anywhere.
 import { byId, dispatchKey } from "./dom.js";
 import { exportFolded } from "./folded.js";
+import { whyNoPattern } from "./search.js";
 import { matchedWeight, sumOf } from "./tally.js";
 import { hideTooltip } from "./tooltip.js";
 import { stateChoices } from "./view.js";
@@ -36,7 +37,7 @@ function attachTheme(store) {
 
 /** @param {ViewStore} store */
 function describeMatches({ profile, tree, tally, view, matches }) {
-  if (!matches) return view.search ? "Not a regular expression" : "";
+  if (!matches) return whyNoPattern(view.search);
   const weight = matchedWeight(tree, tally, matches);
   if (!weight) return "No match";
   return `${formatShare(weight, tally.sum)} matched (${formatWeight(weight, profile.info.unit)})`;
@@ -46,11 +47,12 @@ function describeMatches({ profile, tree, tally, view, matches }) {
 function attachSearch(store) {
   const input = /** @type {HTMLInputElement} */ (byId("search"));
   input.addEventListener("input", () => store.adjust({ search: input.value }));
+  input.addEventListener("blur", () => store.endStream());
   input.addEventListener("keydown", (event) => dispatchKey(event, {
-    Enter: () => focusPanel(store),
+    Enter: focusPanel,
     Escape: () => {
       store.update({ search: "" });
-      focusPanel(store);
+      focusPanel();
     },
   }));
   store.onChange(() => {
@@ -90,16 +92,22 @@ function drawPanels(store) {
   }
 }
 
-/** @param {ViewStore} store */
-export function focusPanel(store) {
-  byId(store.view.tab === "flame" ? "flame-scroller" : "functions").focus();
+export function focusPanel() {
+  ["flame-scroller", "functions", "nothing"].map(byId)
+    .find((panel) => !panel.closest("[hidden]"))?.focus({ preventScroll: true });
+}
+
+/** For when a change has hidden or replaced the element that took the keys. */
+export function recoverFocus() {
+  const focused = document.activeElement;
+  if (!focused || focused === document.body || focused.closest("[hidden]")) focusPanel();
 }
 
 /** @param {ViewStore} store */
 function dropLastChoice(store) {
-  const { search, zoom, tab, time, range, threads } = store.view;
+  const { search, tab, time, range, threads } = store.view;
   if (search) store.update({ search: "" });
-  else if (zoom.length && tab === "flame") store.update({ zoom: [] });
+  else if (tab === "flame" && store.focus.parent) store.update({ zoom: [] });
   else if (time || range) store.update({ time: null, range: null });
   else if (threads.length) store.update({ threads: [] });
 }
@@ -114,7 +122,7 @@ function attachKeys(store) {
   /** @type {(tab: "flame" | "table") => () => void} */
   const turnTo = (tab) => () => {
     store.update({ tab });
-    focusPanel(store);
+    focusPanel();
   };
   addEventListener("keydown", (event) => {
     if (event.target instanceof HTMLInputElement || byId("help").hasAttribute("open")) return;

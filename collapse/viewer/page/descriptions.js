@@ -3,13 +3,28 @@ import { definitions, make } from "./dom.js";
 import { KIND, LISTED_STATES, RUNNING_STATES, STATE, STATE_NAMES } from "./profile.js";
 import { runAt, stackFrames } from "./profile.js";
 import { holderOfRun, threadsOf } from "./holders.js";
+import { shortName, splitName } from "./short_name.js";
 import { counted, formatChange, formatInstant, formatLine, formatTimeOfDay } from "./amounts.js";
 import { formatShare, formatWeight } from "./amounts.js";
 /** @import { Info, Profile, Thread } from "./profile.js" */
-/** @import { Box, FlameGraph } from "./flame_graph.js" */
+/** @import { Box } from "./flame_graph.js" */
 /** @import { ViewStore } from "./view_store.js" */
 
 const STACK_LINES = 18;
+const LONGEST_STACK_NAME = 60;
+export const LONGEST_HEADING = 240;
+
+/**
+ * In a narrow column its type arguments give way first, then its scope, and its own name last.
+ * @param {string} name
+ */
+export function nameCell(name) {
+  const [scope, own, rest] = splitName(name);
+  const cell = !scope && !rest ? make("div", "name clip", name) : make("div", "name clip parted",
+    make("span", "scope", scope), make("span", "own", own), make("span", "rest", rest));
+  cell.title = name;
+  return cell;
+}
 
 /**
  * @param {Profile} profile
@@ -50,12 +65,10 @@ function describeColour(store, box) {
 
 /**
  * @param {ViewStore} store
- * @param {FlameGraph} graph
  * @param {Box} box
- * @param {Box} focus the box that fills the graph
  */
-export function describeBox(store, graph, box, focus) {
-  const { profile, tally } = store;
+export function describeBox(store, box) {
+  const { profile, tally, graph, focus } = store;
   const amount = (/** @type {number} */ weight) =>
     `${formatWeight(weight, profile.info.unit)}, ${formatShare(weight, tally.sum)}`;
   const weights = graph.framesOf(box);
@@ -67,7 +80,8 @@ export function describeBox(store, graph, box, focus) {
   const zoomed = focus.parent && box.depth > focus.depth;
   const self = graph.inverted ? 0 : tally.self[box.calls[0]];
   return [
-    make("h2", "", profile.funcs[box.func].name, make("span", "quiet", inlined ? " inlined" : "")),
+    make("h2", "", shortName(profile.funcs[box.func].name, LONGEST_HEADING),
+      make("span", "quiet", inlined ? " inlined" : "")),
     definitions([
       ["Total", amount(box.total)],
       ["Self", self ? amount(self) : ""],
@@ -146,7 +160,8 @@ function describeRun(profile, thread, run) {
     ? [stateKey(info, state), stateWords(info, state), call ? ` in ${frames[call].name}` : ""] : [];
   const stack = stackFrames(profile, runs.stack[run]);
   const lines = stack.slice(0, STACK_LINES).map((id) =>
-    make("div", `name clip${frames[id].plumbing ? " quiet" : ""}`, frames[id].name,
+    make("div", `name clip${frames[id].plumbing ? " quiet" : ""}`,
+      shortName(frames[id].name, LONGEST_STACK_NAME),
       make("small", "", `  ${formatLine(frames[id])}`)));
   if (stack.length > STACK_LINES) {
     lines.push(make("div", "quiet", `and ${counted(stack.length - STACK_LINES, "more caller")}`));

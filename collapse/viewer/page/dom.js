@@ -20,6 +20,14 @@ export function make(tag, className, ...children) {
   return element;
 }
 
+/** The name of the page's own file, without its ending; or "". */
+export function pageName() {
+  const file = location.protocol === "about:" ? "" : location.pathname.split("/").at(-1) ?? "";
+  // Unlike decodeURIComponent, this takes a name that is not UTF-8.
+  const query = new URLSearchParams(`name=${file.replace(/[+&]/g, encodeURIComponent)}`);
+  return (query.get("name") ?? "").replace(/\.html?$/i, "");
+}
+
 /** @param {[string, Node | string][]} pairs those with an empty value are left out */
 export function definitions(pairs) {
   const rows = pairs.filter(([, value]) => value);

@@ -21,7 +21,13 @@ import { withDescendants } from "./tally.js";
  *
  * @typedef {object} Row
  * @property {Box[]} boxes from left to right
- * @property {{left: number, total: number, parent: Box}[]} slivers siblings too thin to tell apart
+ * @property {Sliver[]} slivers
+ *
+ * @typedef {object} Sliver siblings too thin to tell apart
+ * @property {Box} parent
+ * @property {number} first of the parent's children
+ * @property {number} left
+ * @property {number} total
  */
 
 const BOXES_BEYOND_SIGHT = 4000;
@@ -52,6 +58,8 @@ export function pathTo(box) {
 export class FlameGraph {
   /** @type {Float64Array | undefined} */
   #stackTotals;
+  /** @type {WeakMap<Uint8Array, Uint8Array>} for a search, the calls that lead to a match */
+  #leading = new WeakMap();
 
   /**
    * @param {Profile} profile
@@ -168,12 +176,36 @@ export class FlameGraph {
         if (wide === children.length) continue;
         const { left } = children[wide];
         const last = children[children.length - 1];
-        row.slivers.push({ left, total: last.left + last.total - left, parent });
+        row.slivers.push({ left, total: last.left + last.total - left, parent, first: wide });
       }
       if (!row.boxes.length && !row.slivers.length) break;
       if (rows.push(row) > rowsInSight) spare -= row.boxes.length;
     }
     return rows;
+  }
+
+  /** @param {Uint8Array} matches */
+  #findLeading(matches) {
+    const { parent, func } = this.tree;
+    const leads = Uint8Array.from(func, (id, call) => (this.tally.total[call] ? matches[id] : 0));
+    if (this.inverted) {
+      for (let call = 1; call < leads.length; call++) leads[call] |= leads[parent[call]];
+    } else {
+      for (let call = leads.length - 1; call > 0; call--) leads[parent[call]] |= leads[call];
+    }
+    this.#leading.set(matches, leads);
+    return leads;
+  }
+
+  /**
+   * Whether the box matches, or any that lies under it.
+   * @param {Box} box
+   * @param {Uint8Array} matches by function
+   */
+  leadsToMatch({ calls, leaves }, matches) {
+    const leads = this.#leading.get(matches) ?? this.#findLeading(matches);
+    // In a comparison, an inverted box also has the leaves of the other side.
+    return calls.some((call, i) => leads[call] && (!this.inverted || this.tally.self[leaves[i]]));
   }
 
   /**

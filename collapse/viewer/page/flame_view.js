@@ -1,9 +1,9 @@
 // Draws the flame graph, root at the top, and answers the pointer and the keys.
 import { describeBox } from "./descriptions.js";
 import { byId, clamp, dispatchKey, resetCanvas } from "./dom.js";
-import { FlameGraph, pathTo } from "./flame_graph.js";
+import { pathTo } from "./flame_graph.js";
 import { Palette } from "./palette.js";
-import { remembered } from "./view_store.js";
+import { shortName } from "./short_name.js";
 import { hideTooltip, showTooltip } from "./tooltip.js";
 /** @import { Box, Row } from "./flame_graph.js" */
 /** @import { Hue } from "./palette.js" */
@@ -12,18 +12,7 @@ import { hideTooltip, showTooltip } from "./tooltip.js";
 const BOX_HEIGHT = 20;
 const FLAME_MARGIN = 8;
 const MIN_BOX_WIDTH = 1;
-
-/**
- * Long names often differ only at the end, as "Class::method" and "module+0x1230" do.
- * @param {string} name
- * @param {number} room in characters
- */
-function shortened(name, room) {
-  if (name.length <= room) return name;
-  const lastPart = /(?:::|\+0x)[\w~]+$/.exec(name.slice(1 - room))?.[0].length;
-  const tail = lastPart ?? (room >= 16 ? Math.floor(room / 3) : 0);
-  return `${name.slice(0, room - 1 - tail)}…${name.slice(name.length - tail)}`;
-}
+const MARK_WIDTH = 2;
 
 /**
  * What a box's time is made of, in the order of its strips.
@@ -68,8 +57,6 @@ function drawLesserStates(context, palette, box, mix, [left, top, width]) {
 export class FlameView {
   #scroller = byId("flame-scroller");
   #canvas = byId("flame-canvas");
-  #graphOf = remembered((/** @type {ConstructorParameters<typeof FlameGraph>} */ ...parts) =>
-    new FlameGraph(...parts));
   /** @type {Row[]} */
   #rows = [];
   /** @type {Box | null} the box under the pointer, or the one that keys moved to */
@@ -95,18 +82,9 @@ export class FlameView {
     });
   }
 
-  get #graph() {
-    const { profile, tree, tally, shade, queued, locked, view } = this.store;
-    return this.#graphOf(profile, tree, tally, shade, queued, locked, view.invert);
-  }
-
-  get #focus() {
-    return this.#graph.find(this.store.view.zoom);
-  }
-
   #viewChanged() {
     if (!this.#scroller.clientHeight) return;
-    const focus = this.#focus;
+    const focus = this.store.focus;
     const zoom = `${this.store.view.invert} ${focus.depth} ${focus.func}`;
     this.#pointed = null;
     if (zoom !== this.#lastZoom) {
@@ -122,10 +100,10 @@ export class FlameView {
   /** @param {number} scrollTop */
   #layOut(scrollTop) {
     this.#width = Math.max(1, this.#scroller.clientWidth - 2 * FLAME_MARGIN);
-    const focus = this.#focus;
+    const focus = this.store.focus;
     const rowsInSight = (scrollTop + this.#scroller.clientHeight) / BOX_HEIGHT + 2;
     const minWeight = (focus.total * MIN_BOX_WIDTH) / this.#width;
-    this.#rows = this.#graph.layOut(focus, minWeight, rowsInSight);
+    this.#rows = this.store.graph.layOut(focus, minWeight, rowsInSight);
     byId("flame-sizer").style.height = `${this.#rows.length * BOX_HEIGHT + 2 * FLAME_MARGIN}px`;
   }
 
@@ -175,7 +153,7 @@ export class FlameView {
     context.textBaseline = "middle";
     const first = Math.max(0, Math.floor((scrollTop - FLAME_MARGIN) / BOX_HEIGHT));
     const end = Math.min(this.#rows.length, (scrollTop + clientHeight) / BOX_HEIGHT);
-    const focus = this.#focus;
+    const focus = this.store.focus;
     for (let depth = first; depth < end; depth++) {
       const top = FLAME_MARGIN + depth * BOX_HEIGHT - Math.round(scrollTop);
       this.#drawRow(context, palette, this.#rows[depth], top, focus);
@@ -213,16 +191,38 @@ export class FlameView {
       if (box === this.#pointed) context.strokeRect(left + 0.5, top + 0.5, width, BOX_HEIGHT - 2);
       const room = Math.floor((width - 6) / characterWidth);
       if (room < 3) continue;
-      const label = shortened(profile.funcs[box.func].name, room);
+      const label = shortName(profile.funcs[box.func].name, room);
       context.fillText(label, left + 4, top + BOX_HEIGHT / 2 - 0.5, width - 5);
     }
+    context.globalAlpha = 1;
+    context.fillStyle = palette.css("match");
+    for (const left of this.#hiddenMatches(row, focus)) {
+      context.fillRect(left, top, MARK_WIDTH, BOX_HEIGHT - 1);
+    }
+  }
+
+  /**
+   * Where a row has boxes that are too thin to draw, and that match or lead to a match.
+   * @param {Row} row
+   * @param {Box} focus
+   */
+  #hiddenMatches({ slivers }, focus) {
+    const { graph, matches } = this.store;
+    if (!matches) return [];
+    const places = new Set();
+    for (const { parent, first } of slivers) {
+      for (const box of graph.childrenOf(parent).slice(first)) {
+        if (graph.leadsToMatch(box, matches)) places.add(this.#place(box, focus)[0]);
+      }
+    }
+    return places;
   }
 
   /** @param {MouseEvent} event */
   #boxAt({ clientX, clientY }) {
     const { left, top } = this.#canvas.getBoundingClientRect();
     const y = clientY - top + this.#scroller.scrollTop - FLAME_MARGIN;
-    const focus = this.#focus;
+    const focus = this.store.focus;
     return this.#rows[Math.floor(y / BOX_HEIGHT)]?.boxes.find((box) => {
       const [start, width] = this.#place(box, focus);
       return clientX - left >= start && clientX - left < start + width;
@@ -237,7 +237,7 @@ export class FlameView {
     }
     this.#pointed = box;
     this.#canvas.style.cursor = box ? "pointer" : "";
-    if (box) showTooltip(x, y, describeBox(this.store, this.#graph, box, this.#focus));
+    if (box) showTooltip(x, y, describeBox(this.store, box));
     else hideTooltip();
     this.#draw();
   }
@@ -250,7 +250,7 @@ export class FlameView {
     const lowest = top + BOX_HEIGHT + 2 * FLAME_MARGIN - scroller.clientHeight;
     scroller.scrollTop = clamp(scroller.scrollTop, lowest, top);
     const corner = scroller.getBoundingClientRect();
-    this.#point(box, corner.left + this.#place(box, this.#focus)[0],
+    this.#point(box, corner.left + this.#place(box, this.store.focus)[0],
       corner.top + top + BOX_HEIGHT - scroller.scrollTop);
   }
 
@@ -261,13 +261,12 @@ export class FlameView {
 
   /** @param {Box} box */
   #showCallers(box) {
-    this.store.update({ tab: "table", func: box.func });
-    byId("functions").focus();
+    this.store.showFunction(box.func);
   }
 
   /** @param {KeyboardEvent} event */
   #onKey(event) {
-    const box = this.#pointed ?? this.#focus;
+    const box = this.#pointed ?? this.store.focus;
     const row = this.#rows[box.depth]?.boxes ?? [];
     const below = this.#rows[box.depth + 1]?.boxes;
     dispatchKey(event, {

@@ -1,5 +1,5 @@
 // Saves the chosen samples as the folded text that pmp collapse writes for the same choice.
-import { make } from "./dom.js";
+import { make, pageName } from "./dom.js";
 import { TIME_UNITS, compareText } from "./amounts.js";
 /** @import { ViewStore } from "./view_store.js" */
 
@@ -75,10 +75,9 @@ function foldedLines(counts, scale) {
 export function exportFolded(store) {
   const counts = countStacks(store);
   const { suffix, scale } = wholeUnit([...counts.values()], store.profile.info.unit);
-  const page = /([\w.-]+?)(\.html?)?$/.exec(location.pathname)?.[1] ?? "profile";
   const link = make("a", "");
   link.href = URL.createObjectURL(new Blob(foldedLines(counts, scale), { type: "text/plain" }));
-  link.download = `${page}${suffix}.folded`;
+  link.download = `${pageName() || "profile"}${suffix}.folded`;
   link.click();
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
 }

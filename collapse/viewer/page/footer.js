@@ -1,30 +1,14 @@
 // The footer: what is chosen now, how to undo each part of it, and what the colours mean.
+import { commandLineOptions } from "./command_line.js";
 import { stateKey, stateWords, threadName, threadNoun } from "./descriptions.js";
 import { byId, make } from "./dom.js";
 import { LISTED_STATES } from "./profile.js";
+import { shortName } from "./short_name.js";
 import { sumOf } from "./tally.js";
-import { counted, formatDuration, formatShare, formatSlice, formatWeight } from "./amounts.js";
+import { counted, formatDuration, formatShare, formatWeight } from "./amounts.js";
 /** @import { Profile } from "./profile.js" */
 /** @import { ViewStore } from "./view_store.js" */
 /** @import { View } from "./view.js" */
-
-/**
- * The options that choose the same samples on the command line; "" if none can.
- * @param {ViewStore} store
- */
-function commandLineOptions({ profile: { threads }, view }) {
-  const tids = new Set(view.threads.map((thread) => threads[thread].tid));
-  const sharing = threads.filter(({ tid }) => tids.has(tid));
-  if (tids.has(0) || sharing.length !== view.threads.length) return "";
-  const states = {
-    all: "", running: "running", cpu: "cpu", queued: "queued", waiting: "sleeping,disk,stopped",
-  }[view.state];
-  return [
-    view.time && `--time ${formatSlice(view.time)}`,
-    states && `--state ${states}`,
-    tids.size && `--tid ${[...tids].join(",")}`,
-  ].filter(Boolean).join(" ");
-}
 
 /** @param {ViewStore} store */
 function chips(store) {
@@ -40,11 +24,11 @@ function chips(store) {
   const count = new Set(chosen.map((thread) => thread.tid || thread)).size;
   const threads = count === 1 ? threadName(chosen[chosen.length - 1])
     : counted(count, threadNoun(chosen));
-  const zoom = view.tab === "flame" && view.zoom.at(-1);
+  const zoom = view.tab === "flame" && store.focus.func;
   return [
     ...(view.time ? chip(formatDuration(view.time[1] - view.time[0]), { time: null }) : []),
     ...(count ? chip(threads, { threads: [] }) : []),
-    ...(zoom ? chip(`zoom: ${profile.funcs[zoom].name}`, { zoom: [] }) : []),
+    ...(zoom ? chip(`zoom: ${shortName(profile.funcs[zoom].name, 28)}`, { zoom: [] }) : []),
   ];
 }
 
@@ -73,6 +57,8 @@ export function attachFooter(store) {
     const rest = info.compares ? store.view.side : `(${formatShare(sum, whole)})`;
     byId("chosen").replaceChildren(make("b", "", formatWeight(sum, info.unit)), ` ${rest}`);
     byId("chips").replaceChildren(...chips(store));
-    byId("flags").textContent = commandLineOptions(store);
+    const options = commandLineOptions(store.profile, store.view);
+    byId("flags").textContent = options ?? "no options choose just these threads";
+    byId("flags").classList.toggle("none", options === null);
   });
 }

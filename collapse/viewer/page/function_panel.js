@@ -1,7 +1,8 @@
 // The panel beside the table: one function's callers, callees and hottest lines.
-import { hottestLines } from "./descriptions.js";
+import { LONGEST_HEADING, hottestLines, nameCell } from "./descriptions.js";
 import { byId, make } from "./dom.js";
-import { tallyNeighbours } from "./tally.js";
+import { shortName } from "./short_name.js";
+import { sumOf, tallyNeighbours } from "./tally.js";
 import { formatAmount, formatNumber, formatShare, formatWeight } from "./amounts.js";
 /** @import { ViewStore } from "./view_store.js" */
 
@@ -45,35 +46,57 @@ export function barColour({ profile, view }) {
 }
 
 /**
+ * Whether any of the chosen samples are waits, and are to be charged to functions.
  * @param {ViewStore} store
- * @param {number} func
  */
-function weighFunction({ tree, tally }, func) {
-  let total = 0;
-  for (let call = 1; call < tree.func.length; call++) {
-    if (tree.func[call] === func && tree.outermost[call]) total += tally.total[call];
-  }
-  /** @type {Map<number, number>} */
-  const selfByFrame = new Map();
-  let self = 0;
-  for (let stack = 1; stack < tally.byStack.length; stack++) {
-    const weight = tally.byStack[stack];
-    if (!weight || tree.func[tree.callOfStack[stack]] !== func) continue;
-    const frame = tree.stacks.frame[stack];
-    selfByFrame.set(frame, (selfByFrame.get(frame) ?? 0) + weight);
-    self += weight;
-  }
-  return { total, self, selfByFrame };
+export function showsWaits({ profile, view, weights }) {
+  return !profile.info.compares && ["all", "waiting"].includes(view.state) &&
+    sumOf(weights.waiting) > 0;
 }
 
 /**
  * @param {ViewStore} store
- * @param {string} name
- * @param {number} weight
+ * @param {number} func
+ * @param {Float64Array} weights by stack
+ * @param {Int32Array} frameOfStack the frame that is charged with it
+ * @returns {Map<number, number>} the weights of the function's frames
+ */
+function weighFrames({ profile }, func, weights, frameOfStack) {
+  const byFrame = new Map();
+  for (let stack = 1; stack < weights.length; stack++) {
+    const frame = frameOfStack[stack];
+    if (!weights[stack] || profile.frames[frame].func !== func) continue;
+    byFrame.set(frame, (byFrame.get(frame) ?? 0) + weights[stack]);
+  }
+  return byFrame;
+}
+
+/**
+ * @param {ViewStore} store
+ * @param {number} func
+ */
+function weighFunction({ tree, tally }, func) {
+  let self = 0;
+  let total = 0;
+  for (let call = 1; call < tree.func.length; call++) {
+    if (tree.func[call] !== func) continue;
+    self += tally.self[call];
+    if (tree.outermost[call]) total += tally.total[call];
+  }
+  return { total, self };
+}
+
+/**
+ * @param {ViewStore} store
+ * @param {string} title
+ * @param {Map<number, number>} weights by frame
  * @param {number} whole
  */
-function namedAmount(store, name, weight, whole) {
-  return [amountCell(store, weight, whole, barColour(store)), make("div", "name clip", name)];
+function lineSection(store, title, weights, whole) {
+  const rows = hottestLines(store.profile, weights).slice(0, MOST_LINES).map(([line, weight]) =>
+    make("div", "function", amountCell(store, weight, whole, barColour(store)),
+      make("div", "name clip", line)));
+  return rows.length ? make("section", "", make("h3", "", title), ...rows) : "";
 }
 
 /**
@@ -85,13 +108,9 @@ function namedAmount(store, name, weight, whole) {
 function neighbourSection(store, title, weights, whole) {
   const sorted = [...weights].sort((a, b) => b[1] - a[1]);
   const rowOf = (/** @type {[number, number]} */ [func, weight]) => {
-    const { name } = store.profile.funcs[func];
-    const row = make("button", "function", ...namedAmount(store, name, weight, whole));
-    row.title = name;
-    row.addEventListener("click", () => {
-      store.update({ func });
-      byId("functions").focus();
-    });
+    const row = make("button", "function", amountCell(store, weight, whole, barColour(store)),
+      nameCell(store.profile.funcs[func].name));
+    row.addEventListener("click", () => store.showFunction(func));
     return row;
   };
   const more = make("button", "function quiet");
@@ -118,18 +137,23 @@ export function drawNeighbours(store, func) {
     return;
   }
   const { profile, tree, tally, view } = store;
-  const { total, self, selfByFrame } = weighFunction(store, func);
+  const { total, self } = weighFunction(store, func);
   const { callers, callees } = tallyNeighbours(tree, tally, func);
-  const lines = hottestLines(profile, selfByFrame).slice(0, MOST_LINES)
-    .map(([line, weight]) => make("div", "function", ...namedAmount(store, line, weight, total)));
-  const { name, module, file } = profile.funcs[func];
+  const ownLines = weighFrames(store, func, tally.byStack, tree.stacks.frame);
+  const waits = showsWaits(store) && weighFrames(store, func, store.weights.waiting, tree.waiter);
+  const { name } = profile.funcs[func];
+  const { module, file } = store.places[func];
+  const heading = shortName(name, LONGEST_HEADING);
   const side = profile.info.compares ? ` ${view.side}` : "";
   panel.replaceChildren(
-    make("h2", "", name),
+    make("h2", "", heading),
     make("p", "quiet", [module, file].filter(Boolean).join(" · ")),
     make("p", "", `${formatWeight(total, profile.info.unit)}${side}, ` +
       `${formatShare(self, total)} in the function itself`),
+    waits ? lineSection(store, "Where it waits", waits, total) : "",
     neighbourSection(store, "Callers", callers, total),
     neighbourSection(store, "Callees", callees, total),
-    ...(lines.length ? [make("section", "", make("h3", "", "Its own lines"), ...lines)] : []));
+    lineSection(store, "Its own lines", ownLines, total),
+    heading === name ? "" : make("section", "", make("h3", "", "Its whole name"),
+      make("p", "name quiet", name)));
 }

@@ -1,6 +1,8 @@
 // The table of functions.
+import { nameCell } from "./descriptions.js";
 import { byId, make } from "./dom.js";
-import { amountCell, barColour, drawNeighbours, shareBar } from "./function_panel.js";
+import { amountCell, barColour, drawNeighbours, shareBar, showsWaits } from "./function_panel.js";
+import { KIND } from "./profile.js";
 import { remembered } from "./view_store.js";
 import { tallyCalls, tallyFunctions, tallyWaits } from "./tally.js";
 import { VirtualList } from "./virtual_list.js";
@@ -61,18 +63,19 @@ function changeColumn(store, [key, title, meaning], shown, other) {
 }
 
 /**
- * @param {ViewStore} store
  * @param {"name" | "module"} key
  * @param {string} title
+ * @param {(func: number) => string} textOf
  * @returns {Column}
  */
-function textColumn({ profile: { funcs } }, key, title) {
+function textColumn(key, title, textOf) {
   return {
     key, title,
     meaning: "",
     className: key,
-    compare: (a, b) => compareText(funcs[a][key], funcs[b][key]),
-    cell: (func) => make("div", `${key} clip`, funcs[func][key]),
+    compare: (a, b) => compareText(textOf(a), textOf(b)),
+    cell: (func) =>
+      (key === "name" ? nameCell(textOf(func)) : make("div", "module clip", textOf(func))),
   };
 }
 
@@ -92,7 +95,7 @@ function tabulate(store) {
     amounts(["self", "Self", "In the function itself"], "self"),
     amounts(["total", "Total", "In the function or anything that it calls"], "total"),
   ];
-  if (profile.info.hasStates && !other && ["all", "waiting"].includes(view.state)) {
+  if (showsWaits(store)) {
     const meaning = "Waiting, charged to the first caller outside libc and the language's runtime";
     const waits = tallyWaits(profile, tree, store.weights.waiting);
     const column = weightColumn(store, ["waits", "Waits here", meaning], waits, "cool");
@@ -103,17 +106,21 @@ function tabulate(store) {
     const meaning = "In the function itself, without the time spent queued for a CPU";
     columns.unshift(weightColumn(store, ["cpu", "Self on a CPU", meaning], onCpu, "warm"));
   }
-  columns.push(textColumn(store, "name", "Function"));
-  if (profile.funcs.some((func) => func.module)) {
-    columns.push(textColumn(store, "module", "Module"));
+  columns.push(textColumn("name", "Function", (func) => profile.funcs[func].name));
+  const { places } = store;
+  if (places.some(({ module }) => module)) {
+    columns.push(textColumn("module", "Module", (func) => places[func].module));
   }
   const processes = new Set();
   for (let call = tree.firstChild[0]; call; call = tree.nextSibling[call]) {
-    if (profile.info.processRoots) processes.add(tree.func[call]);
+    // System calls and kernel frames have stacks of their own, so they too are among the roots.
+    const func = tree.func[call];
+    if (profile.info.processRoots && profile.funcs[func].kind === KIND.label) processes.add(func);
   }
-  const funcs = [...total.keys()].filter((func) =>
-    (total[func] || other?.total[func]) && (!matches || matches[func]) && !processes.has(func));
-  return { columns, funcs: funcs.sort((a, b) => total[b] - total[a]) };
+  const isShown = (/** @type {number} */ func) =>
+    Boolean((total[func] || other?.total[func]) && (!matches || matches[func]));
+  const funcs = [...total.keys()].filter((func) => isShown(func) && !processes.has(func));
+  return { columns, isShown, funcs: funcs.sort((a, b) => total[b] - total[a]) };
 }
 
 export class FunctionTable {
@@ -121,6 +128,8 @@ export class FunctionTable {
   #columns = [];
   /** @type {number[]} */
   #funcs = [];
+  /** @type {(func: number) => boolean} whether it has chosen samples, and matches the search */
+  #isShown = () => false;
   #lastChosen = 0;
   #fill = remembered(/** @type {(...inputs: unknown[]) => void} */ (() => this.#fillRows()));
 
@@ -143,15 +152,17 @@ export class FunctionTable {
 
   /** @returns {number} */
   get #chosen() {
-    return this.store.view.func || (this.#funcs[0] ?? 0);
+    const { func } = this.store.view;
+    return this.#isShown(func) ? func : (this.#funcs[0] ?? 0);
   }
 
   #fillRows() {
     const { sort } = this.store.view;
-    const { columns, funcs } = tabulate(this.store);
+    const { columns, funcs, isShown } = tabulate(this.store);
     const sorted = columns.find(({ key }) => key === sort.replace(/^-/, "")) ?? columns[0];
     const reversed = sort === `-${sorted.key}`;
     this.#columns = columns;
+    this.#isShown = isShown;
     this.#funcs = funcs.sort((a, b) => (reversed ? sorted.compare(b, a) : sorted.compare(a, b)));
     this.list.reset(funcs.length);
     const header = byId("columns");

@@ -1,5 +1,5 @@
 // The header: what was profiled, and the accounts of the whole recording.
-import { byId, make } from "./dom.js";
+import { byId, make, pageName } from "./dom.js";
 import { sumOf } from "./tally.js";
 import { counted, formatDuration, formatNumber, formatWeight } from "./amounts.js";
 import { threadNoun } from "./descriptions.js";
@@ -59,7 +59,7 @@ function recordingFacts(profile) {
 /** @param {Profile} profile */
 export function drawHeader(profile) {
   const { info, threads, runs } = profile;
-  const title = info.command || (info.compares ? "Comparison" : "Profile");
+  const title = info.command || pageName() || (info.compares ? "Comparison" : "Profile");
   document.title = `${title} – pmp`;
   byId("command").textContent = byId("command").title = title;
   const facts = !info.compares ? recordingFacts(profile) : threads.map((side) => {

@@ -1,5 +1,5 @@
 // Reads the profile that the page holds, and puts the parts of the page together.
-import { attachControls, focusPanel } from "./controls.js";
+import { attachControls, recoverFocus } from "./controls.js";
 import { byId } from "./dom.js";
 import { FlameView } from "./flame_view.js";
 import { attachFooter } from "./footer.js";
@@ -18,8 +18,8 @@ async function openPage() {
   if (profile.info.hasTimes && profile.threads.length) new Timeline(store);
   new FlameView(store);
   new FunctionTable(store);
+  store.onChange(recoverFocus);
   store.redraw();
-  focusPanel(store);
 }
 
 openPage().then(() => document.body.classList.add("ready"), (error) => {

@@ -20,7 +20,7 @@ export const KIND = { code: 0, unnamed: 1, label: 2, syscall: 3, kernel: 4 };
  *
  * @typedef {object} Info
  * @property {string} unit
- * @property {string} command
+ * @property {string} command or else the files that the profile was read from
  * @property {number} startUnixMs
  * @property {number} duration
  * @property {number} interval
@@ -136,13 +136,14 @@ function unpackNumbers(bytes) {
 }
 
 /** @param {PackedProfile} packed */
-function unpackFrames({ frames: rows, strings }) {
+function unpackFrames({ frames: rows, strings, info }) {
   /** @type {Frame[]} */
   const funcs = [];
   const funcByName = new Map();
   const frames = rows.map(([name, module, file, line, kind, inlined, plumbing, language], id) => {
-    // A process or a thread may be named like a function, and is not that function.
-    const key = kind === KIND.label ? ~name : name;
+    // A process or a thread may be named like a function, and is not that function. But one
+    // side of a comparison may be folded text, which does not tell the two apart.
+    const key = kind === KIND.label && !info.compares ? ~name : name;
     const frame = {
       func: funcByName.get(key) ?? funcs.length,
       name: id ? strings[name] : "all",

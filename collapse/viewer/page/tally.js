@@ -189,10 +189,39 @@ export function tallyFunctions({ funcs }, { func, outermost }, tally) {
  * @param {CallTree} tree
  * @param {Float64Array} waiting by stack
  */
-export function tallyWaits({ funcs }, { waiter }, waiting) {
+export function tallyWaits({ funcs, frames }, { waiter }, waiting) {
   const charged = new Float64Array(funcs.length);
-  for (let stack = 1; stack < waiting.length; stack++) charged[waiter[stack]] += waiting[stack];
+  for (let stack = 1; stack < waiting.length; stack++) {
+    charged[frames[waiter[stack]].func] += waiting[stack];
+  }
   return charged;
+}
+
+/**
+ * Functions of one name can be in several programs, of which only some are chosen.
+ * @param {Profile} profile
+ * @param {CallTree} tree
+ * @param {Tally} tally
+ * @param {Tally} other one more, as in a comparison
+ * @returns {{module: string, file: string}[]} by function: its modules, the heaviest first, and
+ *   its file if it has only one module
+ */
+export function placeFunctions({ funcs, frames }, { stacks }, tally, other) {
+  const both = tally.byStack.map((weight, stack) => weight + other.byStack[stack]);
+  const byStack = withDescendants(both, stacks.parent);
+  const byFrame = new Float64Array(frames.length);
+  for (let stack = 1; stack < both.length; stack++) byFrame[stacks.frame[stack]] += byStack[stack];
+  const places = funcs.map(() => ({ module: "", file: "" }));
+  const seen = [...byFrame.keys()].filter((id) => byFrame[id]);
+  for (const id of seen.sort((a, b) => byFrame[b] - byFrame[a])) {
+    const { func, module, file } = frames[id];
+    const place = places[func];
+    if (!place.module) places[func] = { module, file: place.file || file };
+    else if (module && !`, ${place.module}, `.includes(`, ${module}, `)) {
+      places[func] = { module: `${place.module}, ${module}`, file: "" };
+    }
+  }
+  return places;
 }
 
 /**

@@ -1,6 +1,7 @@
 // The timeline: choosing a slice of time, and looking at an instant.
+import { focusPanel } from "./controls.js";
 import { describeInstant } from "./descriptions.js";
-import { byId, clamp, followPointer } from "./dom.js";
+import { byId, clamp, dispatchKey, followPointer } from "./dom.js";
 import { viewOfHolder } from "./holders.js";
 import { Palette } from "./palette.js";
 import { StallList } from "./stall_list.js";
@@ -46,6 +47,13 @@ export class Timeline {
     this.#element.addEventListener("pointermove", (event) => this.#hover(event));
     this.#element.addEventListener("pointerleave", () => this.#endHover());
     this.#input.addEventListener("change", () => this.#readInput());
+    this.#input.addEventListener("keydown", (event) => dispatchKey(event, {
+      Enter: () => this.#readInput() && focusPanel(),
+      Escape: () => {
+        this.#draw();
+        focusPanel();
+      },
+    }));
     byId("magnify").addEventListener("click", () => this.#magnify());
     byId("divider").addEventListener("pointerdown", (event) => {
       const { box } = this.tracks.list;
@@ -120,7 +128,7 @@ export class Timeline {
       slice.style.width = `${right - left}px`;
     }
     this.#input.value = time ? formatSlice(time) : "";
-    this.#input.setAttribute("aria-invalid", "false");
+    this.#complain("");
     byId("magnify").textContent = this.#zoomsOut ? "Whole" : "Zoom";
     byId("magnify").toggleAttribute("disabled", !time && !this.#zoomsOut);
   }
@@ -129,11 +137,20 @@ export class Timeline {
     this.store.update({ range: this.#zoomsOut ? null : this.store.view.time });
   }
 
+  /** @param {string} message about what was typed, or "" */
+  #complain(message) {
+    this.#input.setAttribute("aria-invalid", String(Boolean(message)));
+    byId("time-error").textContent = message;
+    byId("time-error").hidden = !message;
+  }
+
+  /** @returns {boolean} whether it is valid */
   #readInput() {
     const text = this.#input.value.trim();
     const time = parseSlice(text, this.store.profile.span);
     if (time || !text) this.store.update({ time });
-    else this.#input.setAttribute("aria-invalid", "true");
+    else this.#complain("Type an earlier and a later time with two dots between, as in 2s..3s");
+    return Boolean(time || !text);
   }
 
   /**
@@ -160,7 +177,7 @@ export class Timeline {
       this.#endHover();
       this.store.adjust({ time: [Math.min(anchor, time), Math.max(anchor, time)] });
     }, (event) => {
-      if (this.#dragging) this.store.update({});
+      if (this.#dragging) this.store.endStream();
       else if (event.type === "pointerup") this.#click(press, target);
       this.#dragging = false;
     });

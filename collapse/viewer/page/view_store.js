@@ -1,9 +1,11 @@
 // The profile, the view of it, and the sums that follow from the two. The parts of the page change
 // the view here, and draw themselves when told that it changed.
 import { buildCallTree } from "./call_tree.js";
+import { FlameGraph } from "./flame_graph.js";
 import { STATE } from "./profile.js";
+import { searchPattern } from "./search.js";
 import { shareChange } from "./share_change.js";
-import { tallyCalls, weighStacks } from "./tally.js";
+import { placeFunctions, tallyCalls, weighStacks } from "./tally.js";
 import { formatView, parseView } from "./view.js";
 /** @import { Profile } from "./profile.js" */
 /** @import { View } from "./view.js" */
@@ -26,18 +28,12 @@ export function remembered(compute) {
 
 /**
  * @param {Profile} profile
- * @param {string} search text in any case, or a /regular expression/
+ * @param {string} search
  * @returns {Uint8Array | null} by function; null if there is no search or it is not valid
  */
 function matchFunctions({ funcs }, search) {
-  if (!search) return null;
-  const [, source, flags] = /^\/(.+)\/(i?)$/.exec(search) ?? [];
-  let pattern;
-  try {
-    pattern = source ? new RegExp(source, flags) : new RegExp(search.replace(/\W/g, "\\$&"), "i");
-  } catch {
-    return null;
-  }
+  const pattern = searchPattern(search);
+  if (!pattern) return null;
   return Uint8Array.from(funcs, ({ name }, func) => Number(func > 0 && pattern.test(name)));
 }
 
@@ -53,10 +49,15 @@ export class ViewStore {
   #shade = remembered(tallyCalls);
   #queued = remembered(tallyCalls);
   #locked = remembered(tallyCalls);
+  #places = remembered(placeFunctions);
   #matches = remembered(matchFunctions);
+  #graph = remembered((/** @type {ConstructorParameters<typeof FlameGraph>} */ ...parts) =>
+    new FlameGraph(...parts));
   /** @type {(() => void)[]} */
   #listeners = [];
   #addressTimer = 0;
+  /** The fields that `adjust` has been changing. */
+  #stream = "";
   #hasLocks;
 
   /** @param {Profile} profile */
@@ -67,6 +68,7 @@ export class ViewStore {
     this.view = parseView(location.hash, profile);
     addEventListener("hashchange", () => {
       clearTimeout(this.#addressTimer);
+      this.#stream = "";
       this.view = parseView(location.hash, profile);
       this.redraw();
     });
@@ -86,8 +88,9 @@ export class ViewStore {
    * @param {Partial<View>} changes
    */
   update(changes) {
+    this.endStream();
     this.#change(changes);
-    this.#saveAddress();
+    this.#saveAddress("pushState");
   }
 
   /**
@@ -95,25 +98,53 @@ export class ViewStore {
    * @param {Partial<View>} changes
    */
   adjust(changes) {
+    const fields = Object.keys(changes).join();
+    if (fields !== this.#stream) {
+      this.endStream();
+      this.#change(changes);
+      if (this.#saveAddress("pushState")) this.#stream = fields;
+      return;
+    }
+    clearTimeout(this.#addressTimer);
     this.#change(changes);
-    this.#addressTimer = setTimeout(() => this.#saveAddress(), ADDRESS_DELAY_MS);
+    this.#addressTimer = setTimeout(() => this.#saveAddress("replaceState"), ADDRESS_DELAY_MS);
+  }
+
+  /** The next change will be a step of its own. */
+  endStream() {
+    clearTimeout(this.#addressTimer);
+    if (this.#stream) this.#saveAddress("replaceState");
+    this.#stream = "";
+  }
+
+  /**
+   * Turns to a function's callers and callees, and drops a search that would hide it.
+   * @param {number} func
+   */
+  showFunction(func) {
+    const hides = this.matches && !this.matches[func];
+    this.update({ tab: "table", func, search: hides ? "" : this.view.search });
   }
 
   /** @param {Partial<View>} changes */
   #change(changes) {
-    clearTimeout(this.#addressTimer);
     this.view = { ...this.view, ...changes };
     this.redraw();
   }
 
-  #saveAddress() {
+  /**
+   * @param {"pushState" | "replaceState"} how
+   * @returns {boolean} whether it had changed
+   */
+  #saveAddress(how) {
     const fragment = formatView(this.view);
-    if (fragment === (location.hash || "#")) return;
+    if (fragment === (location.hash || "#")) return false;
     try {
-      history.pushState(null, "", fragment);
+      history[how](null, "", fragment);
     } catch {
       // A ticket system's sandboxed preview has no address to keep; the page works without.
     }
+    return true;
   }
 
   get tree() {
@@ -152,6 +183,21 @@ export class ViewStore {
   get locked() {
     const mixes = this.#hasLocks && ["all", "waiting"].includes(this.view.state);
     return mixes ? this.#locked(this.tree, this.weights.lock) : null;
+  }
+
+  get places() {
+    const { profile, tree, tally } = this;
+    return this.#places(profile, tree, tally, profile.info.compares ? this.shade : tally);
+  }
+
+  get graph() {
+    const { profile, tree, tally, shade, queued, locked, view } = this;
+    return this.#graph(profile, tree, tally, shade, queued, locked, view.invert);
+  }
+
+  /** The box that fills the flame graph: as far along the zoom as the chosen samples go. */
+  get focus() {
+    return this.graph.find(this.view.zoom);
   }
 
   get matches() {

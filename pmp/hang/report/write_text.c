@@ -236,20 +236,12 @@ static void write_waits(struct page *page, const judged_list *threads)
         fprintf(page->out, "  %zu more in waits of that kind; --json has each\n", others);
 }
 
-static int count_characters(const char *text)
-{
-    int count = 0;
-    for (; *text; text++)
-        count += (*text & 0xc0) != 0x80;
-    return count;
-}
-
 // A language's names, with their packages and classes, are longer than most of C's.
 static int name_column(const struct profile *profile, stack_id stack)
 {
     int column = NAME_COLUMN;
     for (stack_id at = stack; at; at = profile_parent(profile, at)) {
-        int width = count_characters(stack_function(profile, at));
+        int width = (int)text_characters(stack_function(profile, at));
         if (profile_leaf(profile, at)->is_language && width > column && width <= WIDEST_COLUMN)
             column = width;
     }
@@ -269,7 +261,7 @@ static void write_frame(struct page *page, stack_id at, int column)
                     profile_text(profile, profile->modules.data[frame->module].name));
     if (frame->line)
         text_printf(&page->line, ":%u", frame->line);
-    int gap = page->line.len ? MAX(column - count_characters(name), 0) + 2 : 0;
+    int gap = page->line.len ? MAX(column - (int)text_characters(name), 0) + 2 : 0;
     fprintf(page->out, "    %s%s%*s%s%s%s\n", is_faint ? page->faint : "", name, gap, "",
             text_str(&page->line), frame->inline_depth ? " (inlined)" : "",
             is_faint ? page->plain : "");

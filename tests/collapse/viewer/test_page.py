@@ -1,77 +1,15 @@
-"""The interactive page, in Chromium. No test may cause a console message, a dialog or a request."""
-import json
+"""The interactive page, in each browser."""
 import re
 
 import pytest
 
-from harness import build, parse_folded, pmp
+from harness import build, parse_folded, pmp, wait_until
 from languages import named
 from page_driver import MS, Browser, Timeline, amount, crowded_machine
+from pages import HOSTILE, assert_same_as_report, column, folded, show
 from servers import MariaDB
 
 pytestmark = pytest.mark.full
-
-FUTEX = ("futex_wait", "libc.so.6", "futex.h", 57)
-HOSTILE = ["</script><script>alert(1)</script>", "<img src=x onerror=alert(2)>", "<!--<script>",
-           "\"'`${alert(3)}\\", "&lt;b&gt; ]]>", "__proto__", "\"the profile goes here\""]
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    with Browser() as browser:
-        yield browser
-
-
-@pytest.fixture
-def page(chromium):
-    yield chromium
-    assert chromium.incidents() == []
-
-
-def show(page, profile, *options, fragment="", **settings):
-    html = profile.with_suffix(".html")
-    pmp("collapse", profile, "-o", html, *options)
-    page.open(html.as_uri() + fragment, settings)
-    return profile
-
-
-def folded(tmp_path, text, name="profile"):
-    path = tmp_path / f"{name}.folded"
-    path.write_text(text)
-    return path
-
-
-def column(table, heading):
-    return {name: amount(row[heading]) for name, row in table.items() if row[heading]}
-
-
-def assert_same_as_report(page, profile, *options):
-    """The page's count, table and export equal the command line's for these options."""
-    report = json.loads(pmp("report", profile, "--json", "-n", 0, *options).stdout)
-    assert report["samples"] > 0
-    assert amount(page.text("#chosen")) == report["samples"]
-    table = page.functions()
-    for heading, key in ("Self", "self"), ("Total", "total"):
-        assert column(table, heading) == {f["name"]: f[key] for f in report["functions"] if f[key]}
-    if "Waits here" in next(iter(table.values())):
-        waits = report["states"].get("waiting", {"functions": []})["functions"]
-        assert column(table, "Waits here") == {f["name"]: f["self"] for f in waits if f["self"]}
-    assert page.export() == pmp("collapse", profile, *options).stdout
-    return table
-
-
-@pytest.fixture
-def server(tmp_path):
-    """Two seconds: main loads and then waits; a worker parses, writes and waits."""
-    parse = [("work", "server", "work.c", 5), ("parse", "server", "src/json.c", 212)]
-    timeline = Timeline("./server --fast", ticks=200, missedTicks=3, lost=2, filtered=7)
-    timeline.thread("main", 100, (100, "running", ["main", "load"]),
-                    (100, "sleeping", ["main", "join", FUTEX], "futex"))
-    timeline.thread("worker", 101, (45, "running", parse),
-                    (15, "running", [parse[0], ("parse", "server", "src/json.c", 300)]),
-                    (10, "running", ["[truncated]", "load"]),
-                    (30, "disk", ["work", "flush"], "fsync"), start_ns=1000 * MS)
-    return timeline.save(tmp_path / "server.json")
 
 
 def test_a_phase_or_a_thread_of_a_recording_has_the_numbers_of_report(page, tmp_path):
@@ -119,7 +57,10 @@ def test_a_slice_of_a_day_long_run_is_exact(page, tmp_path):
 
 
 def test_a_slice_can_be_adjusted_stretched_and_dropped(page, server):
-    show(page, server, fragment="#time=0.5s..1s")
+    # Firefox's pointer is at whole pixels, so the quarters of the timeline must be too.
+    show(page, server)
+    spare = page.evaluate("document.querySelector('#cpu').clientWidth % 4")
+    show(page, server, fragment="#time=0.5s..1s", viewport=dict(width=1300 - spare, height=800))
     page.drag("#cpu", 0.5, 0.75)
     assert page.value("#time") == "0.5s..1.5s"
     assert page.text("#cpu-note") == "mean 100%"
@@ -287,10 +228,11 @@ def test_keys_alone_are_enough(page, server):
     assert page.visible("#help")
 
 
-@pytest.mark.parametrize("scheme, background", [("light", "255, 255, 255"), ("dark", "21, 23, 28")])
-def test_the_theme_follows_the_system(page, server, scheme, background):
-    show(page, server, colorScheme=scheme)
-    assert page.evaluate("getComputedStyle(document.body).backgroundColor") == f"rgb({background})"
+def test_the_theme_follows_the_system(page, server):
+    with Browser(page.name, "dark") as dark:
+        for shown, colour in (page, "rgb(255, 255, 255)"), (dark, "rgb(21, 23, 28)"):
+            show(shown, server)
+            assert shown.evaluate("getComputedStyle(document.body).backgroundColor") == colour
 
 
 def test_one_busy_thread_in_a_large_pool_is_one_click_away(page, tmp_path):
@@ -372,9 +314,14 @@ def test_hostile_names_are_inert(page, tmp_path):
 def test_the_policy_stops_requests_and_markup(page, server):
     show(page, server)
     assert page.evaluate("fetch('data:,text').then(() => 'fetched', () => 'refused')") == "refused"
-    with pytest.raises(AssertionError, match="TrustedHTML"):
+    with pytest.raises(AssertionError, match="TrustedHTML|Sink type mismatch"):
         page.evaluate("document.body.innerHTML = '<b>'")
-    assert any("Content Security Policy" in incident for incident in page.incidents())
+    seen = []
+
+    def has_logged_both():
+        seen.extend(page.incidents())
+        return re.search("(?is)default-src.*trusted.?(types|html)", "".join(seen))
+    wait_until(has_logged_both, "the browser has logged both refusals")
 
 
 def test_export_follows_the_folded_rules(page, tmp_path):
@@ -449,16 +396,6 @@ def test_a_comparison_shows_growth_and_shrinkage(page, tmp_path):
     assert [(name, row["Self"]) for name, row in page.functions().items()][:3] == [
         ("gone", "50.0% → 0% −50.0"), ("grew", "10.0% → 59.0% +49.0"),
         ("same", "40.0% → 41.0% (+1.0)")]
-
-
-def test_the_picture_opens_and_its_names_are_inert(page, tmp_path):
-    profile = folded(tmp_path, "".join(f"main;{name.replace(';', '')} 5\n" for name in HOSTILE))
-    pmp("collapse", profile, "-o", tmp_path / "flame.svg")
-    page.open((tmp_path / "flame.svg").as_uri())
-    assert page.evaluate("document.querySelectorAll('g').length") == 2 + len(HOSTILE)
-    assert page.evaluate("document.querySelectorAll('script, img, parsererror').length") == 0
-    assert page.evaluate("""[...document.querySelectorAll('g text')].every(text =>
-        text.getBBox().width < text.previousSibling.getBBox().width)""")
 
 
 def test_a_hundred_thousand_tasks(page, processes, tmp_path):

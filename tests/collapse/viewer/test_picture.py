@@ -46,7 +46,15 @@ def test_names_stay_text_and_are_cut_between_characters():
     boxes = picture("".join(f"{name} 5\n" for name in names))
     assert set(boxes) == {"all", *names}
     label = boxes[names[2]]["label"]
-    assert label.endswith("…") and 20 < len(label) < 70 and names[2].startswith(label[:-1])
+    head, tail = label.split("…")
+    assert 20 < len(label) < 70 and names[2].startswith(head) and names[2].endswith(tail)
+
+
+def test_a_box_of_namesakes_names_neither_module(tmp_path):
+    timeline = Timeline().thread("t", 1, (5, "running", [("init", "a.so", "a.c", 1)]),
+                                 (5, "running", [("init", "b.so", "b.c", 1)]))
+    svg = pmp("collapse", "-f", "svg", timeline.save(tmp_path / "namesakes.json")).stdout
+    assert boxes_of(svg)[1]["title"] == "init (10 samples, 100.00%)\n100% running"
 
 
 def test_boxes_too_thin_to_see_are_left_out_but_counted():

@@ -1,18 +1,11 @@
 """Lock waits, stalls and command lines on the page, from live programs."""
 import pytest
 
-from page_driver import Browser, amount
+from page_driver import amount
 from recording import record
 from stalling import Stalling, record_stall
 
 pytestmark = pytest.mark.full
-
-
-@pytest.fixture(scope="module")
-def page():
-    with Browser() as browser:
-        yield browser
-        assert browser.incidents() == []
 
 
 def test_one_click_goes_from_a_waiter_to_its_holder(processes, tmp_path, page):
