@@ -7,17 +7,19 @@ FUZZ_ARGS ?= -seed=1 -runs=20000 -max_total_time=20
 FUZZ_BUILD := $(BUILD)/fuzzing
 IMAGER := $(BUILD)/unit/support/imager
 
-.PHONY: fuzz
+.PHONY: fuzz fuzzers
 
 fuzz:
 	@scripts/install-deps build test full
-	@+$(MAKE) --no-print-directory $(FUZZERS:%=fuzz-%)
+	@+$(SUBMAKE) $(FUZZERS:%=fuzz-%)
 
-fuzz-%: export FUZZ_DATA = $(abspath $(FUZZ_BUILD))/data/$*
-fuzz-%:
+fuzzers:
 	@+$(SUBMAKE) $(PMP) $(IMAGER)
 	@+$(SUBMAKE) BUILD=$(FUZZ_BUILD) CC=clang CFLAGS='-O1 -g' \
-		VARIANT_FLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link' $(FUZZ_BUILD)/fuzzers/$*
+		VARIANT_FLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link' $(FUZZERS:%=$(FUZZ_BUILD)/fuzzers/%)
+
+fuzz-%: export FUZZ_DATA = $(abspath $(FUZZ_BUILD))/data/$*
+fuzz-%: fuzzers
 	@rm -rf $(FUZZ_BUILD)/corpus/$* $(FUZZ_DATA) && mkdir -p $(FUZZ_BUILD)/corpus/$* $(FUZZ_DATA)
 	@BUILD=$(abspath $(BUILD)) PMP=$(abspath $(PMP)) tests/fuzz/$*.seeds $(FUZZ_BUILD)/corpus/$*
 	@$(FUZZ_BUILD)/fuzzers/$* $(FUZZ_ARGS) -timeout=10 -artifact_prefix=$(FUZZ_BUILD)/$*- \

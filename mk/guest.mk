@@ -13,7 +13,7 @@ endif
 IN_GUEST = BUILD=$(BUILD) scripts/run-in-guest $(SYSROOT:%=--system %) $(GUEST_ARGS)
 run_each = for test in $(1:$(BUILD)/%=build/%); do $$test; done
 
-.PHONY: test-guest test-guest-short guest-tools guest-unit guest-e2e guest-run guest-short
+.PHONY: test-guest test-guest-short test-guests-short guest-tools guest-unit guest-e2e guest-run guest-short
 
 test-guest:
 	@+$(SUBMAKE) guest-unit
@@ -21,6 +21,12 @@ test-guest:
 
 test-guest-short:
 	@+$(SUBMAKE) guest-e2e MARKERS=yama
+
+# A guest keeps one CPU busy, and has a clock of its own.
+test-guests-short:
+	@scripts/install-deps build test guest
+	@ARM64_RELEASE=trixie GUEST_KERNEL=trixie scripts/install-deps arm64-build arm64-guest
+	@+$(SUBMAKE) --output-sync=target test-guest-short test-arm64-short
 
 guest-tools:
 	@scripts/install-deps $(GUEST_NEEDS)

@@ -22,10 +22,11 @@ test-sanitized:
 	@+$(SUBMAKE) test BUILD=$(BUILD)/sanitized VARIANT_FLAGS='$(SANITIZE)' \
 		VARIANT_SOURCES=tests/support/fork_safe_malloc.c MARKERS='not full and not timing'
 
-# One at a time, since some of these need an idle machine.
+FULL := full and not runtimes and not calm and not systems
 test-full:
 	@scripts/install-deps build test full
-	@+$(SUBMAKE) e2e MARKERS='full and not runtimes and not calm and not systems'
+	@+$(SUBMAKE) e2e MARKERS='$(FULL) and not alone' $(IN_PARALLEL)
+	@+$(SUBMAKE) e2e MARKERS='$(FULL) and alone'
 
 # Every version of every language in tests/runtimes.txt.
 test-runtimes:

@@ -7,6 +7,8 @@ from hang_dumps import Dump, attach_gdb_once, children, settle, text_dump, tids_
 from harness import TARGETS, assert_unharmed, run, wait_until
 from servers import MariaDB, Redis, open_transaction
 
+pytestmark = pytest.mark.alone
+
 
 def each_dump(target, *visited, duration="100ms"):
     for _ in range(2):

@@ -57,6 +57,8 @@ client.recv(1)
 """
 LISTEN = """
 import socket, sys, time
+
+pytestmark = pytest.mark.alone
 is_unix = sys.argv[1][0] == "/"
 server = socket.socket(socket.AF_UNIX if is_unix else socket.AF_INET)
 server.bind(sys.argv[1] if is_unix else ("127.0.0.1", 0))

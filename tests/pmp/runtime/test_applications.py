@@ -8,7 +8,7 @@ from languages import SOURCES, named
 from recording import BOTH_WAYS, record
 from servers import QUIET
 
-pytestmark = pytest.mark.full
+pytestmark = [pytest.mark.full, pytest.mark.alone]
 
 
 def share(done, *chain):

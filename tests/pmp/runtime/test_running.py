@@ -8,6 +8,8 @@ from harness import assert_share, assert_unharmed, count_with
 from languages import assert_calls_can_be, churn_calls, each_runtime, newest_runtimes, short_name
 from recording import BOTH_WAYS, NO_PERF, record_ticks
 
+pytestmark = pytest.mark.alone
+
 # Calls that V8 has inlined are not shown. In a virtual machine, the first touch of a JVM's heap can
 # take longer than a whole recording. V8's collector wakes its helpers by short system calls, which
 # are marked, and whose share depends on the machine.

@@ -9,6 +9,8 @@ from harness import assert_unharmed, build, count_with, parse_folded, pmp, wait_
 from languages import assert_calls_can_be, churn_calls, each_runtime, named, short_name
 from recording import BOTH_WAYS, pmp_with_a_tick, record
 
+pytestmark = pytest.mark.alone
+
 ONE_OF_EACH = ("go-debian", "erlang-debian", "python-debian")
 
 

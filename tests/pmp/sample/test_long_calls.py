@@ -10,7 +10,7 @@ from harness import assert_share, build, count_with, read_line
 from recording import (BOTH_WAYS, NO_PERF, Recording, cpu_ns_by_name, needs_snapshots,
                        record_beside)
 
-pytestmark = [pytest.mark.full, pytest.mark.timing]
+pytestmark = [pytest.mark.full, pytest.mark.alone]
 RATE = 299
 
 

@@ -5,7 +5,7 @@ from harness import assert_share, build, count_with
 from recording import (BOTH_WAYS, CPUS, MODES, NO_PERF, cpu_ns_by_name, needs_snapshots, pinned,
                        preloading, record, record_beside, takes_snapshots, wait_until_asleep)
 
-pytestmark = [pytest.mark.full, pytest.mark.timing]
+pytestmark = [pytest.mark.full, pytest.mark.alone]
 
 
 @BOTH_WAYS

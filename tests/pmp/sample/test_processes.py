@@ -11,6 +11,8 @@ from harness import PMP, assert_unharmed, build, count_with, parse_folded, pmp, 
 from recording import (CPUS, MODES, NOBODY, PublicFolder, Recording, needs_root, pinned,
                        preloading, record, wait_until_asleep)
 
+pytestmark = pytest.mark.alone
+
 
 def roots(done):
     return {stack[0] for stack in done.stacks}

@@ -13,7 +13,7 @@ from recording import (BOTH_WAYS, CPUS, MODES, Recording, needs_snapshots, pinne
                        takes_snapshots, wait_until_asleep)
 from servers import Redis
 
-pytestmark = [pytest.mark.full, pytest.mark.timing]
+pytestmark = [pytest.mark.full, pytest.mark.alone]
 
 
 @pytest.fixture(autouse=True)

@@ -11,7 +11,7 @@ from harness import (CONDA_BIN, PMP, TARGETS, assert_unharmed, count_with, parse
                      wait_until)
 from servers import MariaDB, Nginx, PostgreSQL, children_of
 
-pytestmark = pytest.mark.full
+pytestmark = [pytest.mark.full, pytest.mark.alone]
 # With these, a runtime's code is named only by its perf map.
 NATIVE = ["--frames", "native"]
 

@@ -7,7 +7,7 @@ import pytest
 from harness import PMP, TARGETS, assert_share, build, count_with, parse_folded
 from recording import NO_LEAK_CHECK, needs_root
 
-pytestmark = [pytest.mark.full, needs_root]
+pytestmark = [pytest.mark.full, pytest.mark.alone, needs_root]
 
 
 def in_sandbox(tmp_path, script):

@@ -14,6 +14,8 @@ from harness import (CPU, EPOLL_WAIT, PMP, assert_unharmed, build, count_with, r
 from recording import (BOTH_WAYS, MODES, NO_PERF, Recording, command_line, expect_clean_exit,
                        needs_root, needs_snapshots, preloading, record)
 
+pytestmark = pytest.mark.alone
+
 SOCKETS = ["unix", "tcp", "timed"]
 # What docs/safety.md says that a stop can cut short.
 CAN_BE_CUT = [

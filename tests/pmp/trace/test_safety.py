@@ -14,6 +14,8 @@ from harness import (CPU, PMP, assert_unharmed, build, count_with, is_in_call, r
 from recording import (MODES, NO_LEAK_CHECK, NO_PERF, Recording, command_line, expect_clean_exit,
                        needs_root, record, takes_snapshots, wait_until_asleep)
 
+pytestmark = pytest.mark.alone
+
 SELF_CHECKING = ["signals", "waits", "reexec", "churn", "leader_exits", "uninterruptible"]
 FORKS_OR_EXECS = ["reexec", "churn", "uninterruptible"]
 

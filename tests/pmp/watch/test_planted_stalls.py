@@ -13,6 +13,8 @@ from recording import BOTH_WAYS, NO_PERF
 from servers import Redis
 from stalling import Stalling, record_stall, stalls_in
 
+pytestmark = pytest.mark.alone
+
 TICK = 1 / 99
 # On a crowded machine the waiters, and pmp, get a CPU late; so only there is a length exact.
 EXACTNESS = pytest.mark.parametrize("ticks", [pytest.param(None, id="cause"),
