@@ -17,7 +17,14 @@ static int take_character(const char **at)
     return (strchr("<([{", *from) != NULL) - (strchr(">)]}", *from) != NULL);
 }
 
-// Brackets that stand for a name, as in "Foo.<init>", stay.
+// Not so where brackets stand for a name, as in "Foo.<init>". An operator's come after a blank.
+static bool opens_type_arguments(const char *name, const char *at)
+{
+    if (*at != '<' || at == name)
+        return false;
+    return at[-1] == ' ' ? at - name > 1 && at[-2] == '<' : !strchr(":.", at[-1]);
+}
+
 static struct text without_type_arguments(const char *name, const char *ellipsis)
 {
     struct text brief = {0};
@@ -25,7 +32,7 @@ static struct text without_type_arguments(const char *name, const char *ellipsis
     int depth = 0;
     for (const char *at = name; *at;) {
         if (!depth)
-            opened = *at == '<' && at > name && !strchr(":. ", at[-1]) ? at : NULL;
+            opened = opens_type_arguments(name, at) ? at : NULL;
         depth += take_character(&at);
         depth = depth < 0 ? 0 : depth;
         if (!depth && opened && at - opened > (ptrdiff_t)strlen("<int>")) {

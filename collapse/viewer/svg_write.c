@@ -231,8 +231,8 @@ static void put_head(const struct picture *picture, long height)
             "font-size=\"11\" fill=\"#1b1e23\" data-layout=\"%d %d %g %g %d\">\n"
             "<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n"
             "<text x=\"%d\" y=\"24\" font-size=\"15\" font-weight=\"bold\">",
-            PICTURE_WIDTH, height, PICTURE_WIDTH, height, MARGIN, GRAPH_WIDTH, CHARACTER_WIDTH, LABEL_PADDING,
-            picture->omits_boxes, MARGIN);
+            PICTURE_WIDTH, height, PICTURE_WIDTH, height, MARGIN, GRAPH_WIDTH, CHARACTER_WIDTH,
+            LABEL_PADDING, picture->omits_boxes, MARGIN);
     const char *command = profile_title(profile);
     put_text(out, *command ? command : "Flame graph", GRAPH_WIDTH / 9 - 1);
     fputs("</text>\n", out);

@@ -2,6 +2,8 @@
 // base/short_name.c, and must stay so.
 
 const NAME_TOKEN = /operator[<>=-]*|->|[^]/gu;
+// Not where brackets stand for a name, as in "Foo.<init>". An operator's come after a blank.
+const TYPE_ARGUMENTS = /(?<=[^:. ]|< )</y;
 const SHORTEST_STUB = 3;
 const ROOM_FOR_BOTH_ENDS = 16;
 
@@ -19,7 +21,6 @@ function* nameTokens(name) {
 }
 
 /**
- * Brackets that stand for a name, as in "Foo.<init>", are none.
  * @param {string} name
  * @returns {[number, number][]} where each list of type arguments starts and ends
  */
@@ -28,7 +29,8 @@ function typeArguments(name) {
   const lists = [];
   let opened = 0;
   for (const { at, end, before, after } of nameTokens(name)) {
-    if (!before) opened = name[at] === "<" && at && !":. ".includes(name[at - 1]) ? at : 0;
+    TYPE_ARGUMENTS.lastIndex = at;
+    if (!before) opened = TYPE_ARGUMENTS.test(name) ? at : 0;
     if (!after && opened && end - opened > "<int>".length) lists.push([opened, end]);
   }
   return lists;

@@ -19,6 +19,7 @@ import { STATE } from "./profile.js";
 const FEW_THREADS = 10;
 const SMALLEST_GROUP = 3;
 const MOST_STANDOUTS = 3;
+const SOURCE_FILE = /\.(c|cc|cpp|cxx|m|mm|f90|rs|go|java|erl|py|js|ts|sh|s)$/i;
 
 /**
  * @template Item
@@ -52,7 +53,32 @@ function busyTime({ threads: all, runs, info }, threads) {
 }
 
 /**
- * For each command line, the words that not all processes of the same name have.
+ * A path counts as its last part, where that tells as much.
+ * @param {string[]} commands all different
+ * @returns {string[][]} for each, the words that not all have, with the most telling first
+ */
+function differences(commands) {
+  const lastPart = (/** @type {string} */ word) => word.replace(/^[\w./][\w./+-]*\/(?=.)/, "");
+  const wordLists = commands.map((command) => [...new Set(command.split(" "))]);
+  /** @type {(spell: (word: string) => string) => (word: string) => number} */
+  const countUses = (spell) => {
+    const uses = new Map();
+    for (const word of wordLists.flatMap((words) => [...new Set(words.map(spell))])) {
+      uses.set(word, (uses.get(word) ?? 0) + 1);
+    }
+    return (word) => uses.get(spell(word));
+  };
+  const [uses, usesOfLastPart] = [countUses(String), countUses(lastPart)];
+  /** @type {(word: string) => number} */
+  const kind = (word) => (word.startsWith("-") ? 2 : SOURCE_FILE.test(word) ? 0 : 1);
+  return wordLists.map((words) => [...new Set(words
+    .filter((word) => uses(word) < commands.length)
+    .sort((a, b) => uses(a) - uses(b) || kind(a) - kind(b))
+    .map((word) => (usesOfLastPart(word) === uses(word) ? lastPart(word) : word)))]);
+}
+
+/**
+ * For each command line, the words that tell it from others of processes of the same name.
  * @param {Profile} profile
  */
 function tellingWords({ threads }) {
@@ -61,14 +87,8 @@ function tellingWords({ threads }) {
   const leaders = threads.filter(({ pid, tid, command }) => command && pid === tid);
   for (const namesakes of gather(leaders, ({ process }) => process)) {
     const commands = [...new Set(namesakes.map(({ command }) => command))];
-    const uses = new Map();
-    for (const command of commands) {
-      for (const word of new Set(command.split(" "))) uses.set(word, (uses.get(word) ?? 0) + 1);
-    }
-    for (const command of commands) {
-      const words = command.split(" ").filter((word) => uses.get(word) < commands.length);
-      telling.set(`${namesakes[0].process} ${command}`, [...new Set(words)].join(" "));
-    }
+    differences(commands).forEach((words, i) =>
+      telling.set(`${namesakes[0].process} ${commands[i]}`, words.join(" ")));
   }
   return telling;
 }

@@ -19,7 +19,7 @@ static const struct {
     {MAP, 11, "lower_bound"},
     {MAP, 8, "lower_b…"},
     {"std::__sort<std::vector<int>::iterator, by::size>", 12, "…__sort<…>"},
-    {"std::operator<< <std::char_traits<char> >", 12, "operator<< …"},
+    {"std::operator<< <std::char_traits<char> >", 20, "std::operator<< <…>"},
     {"Handle<a::B>::operator->::get", 5, "…get"},
     {"tree::Walk<a::B>::operator()", 12, "…operator()"},
     {"(anonymous namespace)::parse", 8, "…parse"},

@@ -4,6 +4,7 @@ import pytest
 from harness import pmp
 from page_driver import Timeline
 from pages import folded, show
+from recording import record
 
 pytestmark = pytest.mark.full
 
@@ -45,6 +46,26 @@ def test_a_functions_own_name_always_shows(page, tmp_path):
 def test_the_table_has_no_empty_column(page, server):
     show(page, server, fragment="#tab=table&time=0s..1s")
     assert page.texts("#columns button") == ["Self ▾", "Total", "Function"]
+
+
+def test_a_column_that_has_no_room_has_no_heading(page, server):
+    show(page, server, fragment="#tab=table", **NARROW)
+    assert not page.visible("#columns .module") and not page.visible("#functions .module >> nth=0")
+
+
+def test_a_compile_is_named_after_its_file(page, tmp_path):
+    """Two files have one name, and one run of the compiler has none of the others' options."""
+    script = f"""cd {tmp_path}; mkdir src tool
+        for file in src/parser.c src/main.c tool/main.c lone.c; do
+            mkfifo $file
+            sleep 1 > $file &
+            case $file in */*) gcc -I. -O2 -MMD -S $file ;; *) gcc -fsyntax-only $file ;; esac &
+        done; wait"""
+    record("-o", tmp_path / "build.html", "--", "sh", "-c", script)
+    page.open((tmp_path / "build.html").as_uri())
+    page.click("#tracks [role=option]:has-text('cc1'):has-text('×4') .fold")
+    names = {track.split()[1] for track in page.tracks() if track.startswith("cc1 ")}
+    assert names == {"×4", "parser.c", "src/main.c", "tool/main.c", "lone.c"}
 
 
 def test_a_function_is_in_the_module_of_the_chosen_samples(page, tmp_path):
