@@ -49,7 +49,6 @@ void copier_info(struct copier *copier)
     struct profile_info info = copier->from->info;
     info.unit = copier_string(copier, info.unit);
     info.command = copier_string(copier, info.command);
-    info.source = copier_string(copier, info.source);
     copier->to->info = info;
 }
 

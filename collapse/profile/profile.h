@@ -168,7 +168,9 @@ struct thread {
 struct profile_info {
     string_id unit;    // "samples", "nanoseconds", "bytes", ...
     string_id command; // what was profiled, for titles
-    string_id source;  // the files that it was read from, for a title if it has no command
+    // The files that it was read from, for a title if it has no command. It is not among the
+    // strings, since those are saved.
+    char source[288];
     int64_t start_unix_ns;
     int64_t duration_ns;
     int64_t interval_ns;
@@ -215,7 +217,8 @@ static inline const char *profile_text(const struct profile *profile, string_id 
 // It may be empty.
 static inline const char *profile_title(const struct profile *profile)
 {
-    return profile_text(profile, profile->info.command ?: profile->info.source);
+    return profile->info.command ? profile_text(profile, profile->info.command)
+                                 : profile->info.source;
 }
 
 module_id profile_module(struct profile *profile, struct module module);

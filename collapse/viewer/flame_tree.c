@@ -16,8 +16,9 @@ static node_id *merge_stacks(flame_tree *tree, const struct profile *profile)
     }
     for (stack_id id = 1; id < profile->stacks.len; id++) {
         struct flame_node *node = &tree->data[nodes[id]];
-        node->has_namesakes |= node->frame && profile->frames.data[node->frame].module !=
-                                                  profile_leaf(profile, id)->module;
+        module_id module = profile_leaf(profile, id)->module;
+        node->has_namesakes |= module && node->module && module != node->module;
+        node->module = module ?: node->module;
         node->frame = profile->stacks.data[id].frame;
     }
     return nodes;

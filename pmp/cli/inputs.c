@@ -3,6 +3,7 @@
 #include "collapse/analysis/holders.h"
 #include "collapse/analysis/label.h"
 #include "collapse/analysis/merge.h"
+#include "collapse/base/short_name.h"
 #include "collapse/base/text.h"
 #include "collapse/format/load.h"
 #include "collapse/profile/resolve.h"
@@ -14,6 +15,7 @@
 #include "pmp/symbol/advice.h"
 #include "pmp/symbol/symbolizer.h"
 
+#include <string.h>
 #include <unistd.h>
 
 static void replace(struct profile **profile, struct profile *replacement)
@@ -160,11 +162,11 @@ static void name_source(struct profile *profile, const char *const *paths, size_
 {
     if (!count || strcmp(paths[0], "-") == 0)
         return;
-    CLEANUP(text_deinit) struct text source = {0};
-    text_printf(&source, "%s", path_basename(paths[0]));
-    if (count > 1)
-        text_printf(&source, " and %zu more", count - 1);
-    profile->info.source = profile_string(profile, source.data);
+    CLEANUP(text_deinit) struct text name = {0};
+    text_append_clean(&name, path_basename(paths[0]), strlen(path_basename(paths[0])));
+    CLEANUP(free_ptr) char *fitted = short_name(name.data ?: "", 60, "…");
+    snprintf(profile->info.source, sizeof(profile->info.source),
+             count > 1 ? "%s and %zu more" : "%s", fitted, count - 1);
 }
 
 struct error *inputs_read(const char *const *paths, size_t count, const struct options *options,

@@ -189,4 +189,4 @@ def test_a_terminal_gets_colour_and_lines_that_fit(no_color):
             shown += terminal.read(4096)
     plain = re.sub(r"\x1b\[\d+m", "", shown.decode())
     assert (plain == shown.decode()) == bool(no_color)
-    assert max(map(len, plain.split("\r\n"))) == 70 and re.search("ns::.*[.]{3}.*::end", plain)
+    assert max(map(len, plain.split("\r\n"))) == 70 and re.search(" é+[.]{3}::end", plain)

@@ -47,7 +47,8 @@ def test_the_chip_and_the_panel_name_what_is_shown(page, server):
     page.press("a", "t")
     page.click("#functions .name:text-is('parse')")
     page.press("w")
-    assert page.text("#neighbours h2") == page.text("#functions [aria-selected=true] .name") == "join"
+    assert page.text("#neighbours h2") == "join"
+    assert page.text("#functions [aria-selected=true] .name") == "join"
     page.press("a", "/")
     page.type("flu", 0)
     page.press("Enter")

@@ -10,6 +10,8 @@ from languages import named
 from servers import QUIET, MariaDB, PostgreSQL, children_of, open_transaction
 from stalling import Stalling, await_sampling, start_pmp
 
+pytestmark = pytest.mark.alone
+
 
 def test_a_queue_that_is_over_is_told_with_its_lock_and_holder(processes):
     target = Stalling(processes, "mutex")
@@ -57,8 +59,6 @@ client.recv(1)
 """
 LISTEN = """
 import socket, sys, time
-
-pytestmark = pytest.mark.alone
 is_unix = sys.argv[1][0] == "/"
 server = socket.socket(socket.AF_UNIX if is_unix else socket.AF_INET)
 server.bind(sys.argv[1] if is_unix else ("127.0.0.1", 0))
