@@ -54,12 +54,6 @@ static struct holder_row *row_of(struct holder_index *index, const struct awaite
     return row ? &index->rows.data[row - 1] : NULL;
 }
 
-const struct thread *holder_index_find(struct holder_index *index, const struct awaited *awaited)
-{
-    const struct holder_row *row = row_of(index, awaited);
-    return row ? row->threads.data[0] : NULL;
-}
-
 const char *holder_index_name(struct holder_index *index, const struct awaited *awaited)
 {
     const struct holder_row *row = row_of(index, awaited);

@@ -23,8 +23,6 @@ struct held_part {
 // Shows the parts of a run that has a holder, in order.
 void holder_index_split(struct holder_index *index, const struct run *waiting,
                         void (*visit)(void *context, const struct held_part *part), void *context);
-// The first thread row of that holder, or of its process; NULL if the profile has none.
-const struct thread *holder_index_find(struct holder_index *index, const struct awaited *awaited);
 // What to call the holder of that wait.
 const char *holder_index_name(struct holder_index *index, const struct awaited *awaited);
 

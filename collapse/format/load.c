@@ -63,11 +63,3 @@ struct error *profile_load(struct input *input, const char *path, struct read_op
     reader.profile = NULL;
     return NULL;
 }
-
-struct error *profile_load_file(const char *path, struct read_options options, struct notes *notes,
-                                struct profile **out)
-{
-    CLEANUP(input_destroy_at_exit) struct input *input = NULL;
-    TRY(error_wrap(input_open(path, &input), "%s", input_display_name(path)));
-    return profile_load(input, path, options, notes, out);
-}

@@ -11,5 +11,3 @@ MUST_USE struct error *read_options_set_format(struct read_options *options, con
 MUST_USE struct error *profile_load(struct input *input, const char *path,
                                     struct read_options options, struct notes *notes,
                                     struct profile **out);
-MUST_USE struct error *profile_load_file(const char *path, struct read_options options,
-                                         struct notes *notes, struct profile **out);
