@@ -26,7 +26,7 @@ static bool node_matches(const void *key, uint32_t row)
     return memcmp(&wanted->nodes[row], &wanted->node, sizeof(wanted->node)) == 0;
 }
 
-node_id name_tree_child(struct name_tree *tree, node_id parent, string_id name)
+static node_id name_tree_child(struct name_tree *tree, node_id parent, string_id name)
 {
     struct wanted_node wanted = {tree->nodes.data, {parent, name}};
     uint64_t hash = hash_u64((uint64_t)parent << 32 | name);

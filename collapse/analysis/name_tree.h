@@ -25,7 +25,6 @@ struct name_tree {
 void name_tree_init(struct name_tree *tree);
 void name_tree_deinit(struct name_tree *tree);
 
-node_id name_tree_child(struct name_tree *tree, node_id parent, string_id name);
 // Adds every stack, and returns each one's node, by stack id. The caller frees the array.
 node_id *name_tree_add(struct name_tree *tree, const struct profile *profile);
 // Turns weights by stack into weights by node, once the tree is complete. The caller frees them.

@@ -23,7 +23,7 @@ int64_t unit_ns(const struct profile *profile)
     return 0;
 }
 
-const char *unit_name_of_ns(int64_t ns)
+static const char *unit_name_of_ns(int64_t ns)
 {
     for (size_t i = 0; i < ARRAY_LEN(time_units); i++)
         if (time_units[i].ns == ns)

@@ -5,8 +5,6 @@
 
 // How many nanoseconds one of the profile's units is, or 0 if they do not measure time.
 int64_t unit_ns(const struct profile *profile);
-// The name of the unit that lasts so long, or NULL.
-const char *unit_name_of_ns(int64_t ns);
 
 // Turns weights into whole numbers. What rounding takes from one goes to the next, so that the
 // total is kept, and so is the sum of any neighbours to within one.

@@ -20,16 +20,11 @@ void protobuf_put_int(struct text *out, unsigned field, uint64_t value)
     protobuf_put_varint(out, value);
 }
 
-void protobuf_put_bytes(struct text *out, unsigned field, const char *bytes, size_t len)
-{
-    protobuf_put_varint(out, field << 3 | WIRE_BYTES);
-    protobuf_put_varint(out, len);
-    text_append(out, bytes, len);
-}
-
 void protobuf_put_message(struct text *out, unsigned field, struct text *message)
 {
-    protobuf_put_bytes(out, field, message->data, message->len);
+    protobuf_put_varint(out, field << 3 | WIRE_BYTES);
+    protobuf_put_varint(out, message->len);
+    text_append(out, message->data, message->len);
     message->len = 0;
 }
 

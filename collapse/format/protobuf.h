@@ -8,7 +8,6 @@
 void protobuf_put_varint(struct text *out, uint64_t value);
 // Zero is the default, so it is left out.
 void protobuf_put_int(struct text *out, unsigned field, uint64_t value);
-void protobuf_put_bytes(struct text *out, unsigned field, const char *bytes, size_t len);
 // Moves `message` into `out`, and leaves it empty.
 void protobuf_put_message(struct text *out, unsigned field, struct text *message);
 
