@@ -284,15 +284,6 @@ const char *thread_state_name(enum thread_state state)
     return names[state];
 }
 
-weight_t *profile_weigh_stacks(const struct profile *profile)
-{
-    weight_t *weights = mem_zeroed(profile->stacks.len, sizeof(*weights));
-    vec_each(thread, &profile->threads)
-        vec_each(run, &thread->runs)
-            weights[run->stack] += run->weight;
-    return weights;
-}
-
 const char *running_part_name(enum running_part part)
 {
     static const char *const names[PART_COUNT] = {"unknown", "cpu", "queued"};

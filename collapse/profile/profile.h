@@ -263,8 +263,6 @@ typedef VEC(frame_id) frame_list;
 void profile_stack_frames(const struct profile *profile, stack_id stack, frame_list *frames);
 
 weight_t profile_total(const struct profile *profile);
-// The weight of the samples that end in each stack, by stack id. The caller frees the array.
-weight_t *profile_weigh_stacks(const struct profile *profile);
 // The weight of the samples in that state and part.
 weight_t profile_weigh_part(const struct profile *profile, enum thread_state state,
                             enum running_part part);

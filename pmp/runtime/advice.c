@@ -1,5 +1,6 @@
 #include "pmp/runtime/advice.h"
 
+#include "collapse/analysis/totals.h"
 #include "pmp/runtime/runtimes.h"
 
 // Generated code, or an interpreter, matters from this share of the samples.
@@ -34,7 +35,7 @@ static struct tally count(const struct profile *profile)
         by_module[id] = runtimes_of_module(profile_text(profile, profile->modules.data[id].name));
 
     struct tally tally = {0};
-    CLEANUP(free_ptr) weight_t *weights = profile_weigh_stacks(profile);
+    CLEANUP(free_ptr) weight_t *weights = stack_weights(profile, 0);
     CLEANUP(free_ptr) unsigned *content = mem_zeroed(profile->stacks.len, sizeof(*content));
     for (stack_id id = 1; id < profile->stacks.len; id++) {
         content[id] = content[profile_parent(profile, id)] |

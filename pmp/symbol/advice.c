@@ -1,5 +1,6 @@
 #include "pmp/symbol/advice.h"
 
+#include "collapse/analysis/totals.h"
 #include "pmp/runtime/advice.h"
 
 // A module is worth a note when its unnamed frames make up this much of all frames, or of the
@@ -52,7 +53,7 @@ void symbol_advise_on(const struct profile *named, const struct frame *frame, st
 static void advise_on_modules(const struct profile *profile, struct module_tally *modules,
                               struct notes *notes)
 {
-    CLEANUP(free_ptr) weight_t *self = profile_weigh_stacks(profile);
+    CLEANUP(free_ptr) weight_t *self = stack_weights(profile, 0);
     CLEANUP(free_ptr) weight_t *below = mem_zeroed(profile->stacks.len, sizeof(*below));
     weight_t frames = 0;
     for (stack_id id = profile->stacks.len - 1; id; id--) {
