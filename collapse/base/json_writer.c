@@ -1,5 +1,6 @@
 #include "collapse/base/json_writer.h"
 
+#include "collapse/base/clock.h"
 #include "collapse/base/text.h"
 
 #include <math.h>
@@ -105,6 +106,11 @@ void json_put_number(struct json_writer *json, const char *key, long double valu
         begin_value(json, key);
         fprintf(json->out, value == floorl(value) ? "%.0Lf" : "%.15Lg", value);
     }
+}
+
+void json_put_seconds(struct json_writer *json, const char *key, int64_t ns)
+{
+    json_put_number(json, key, roundl((long double)ns / NS_PER_US) / 1e6L);
 }
 
 void json_put_bool(struct json_writer *json, const char *key, bool value)

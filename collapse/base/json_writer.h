@@ -24,6 +24,8 @@ void json_put_string(struct json_writer *json, const char *key, const char *valu
 void json_put_int(struct json_writer *json, const char *key, int64_t value);
 // A whole number exactly, any other to 15 digits, and NaN or an infinity as null.
 void json_put_number(struct json_writer *json, const char *key, long double value);
+// In seconds, to the microsecond.
+void json_put_seconds(struct json_writer *json, const char *key, int64_t ns);
 void json_put_bool(struct json_writer *json, const char *key, bool value);
 void json_put_null(struct json_writer *json, const char *key);
 // `value` must be JSON already.

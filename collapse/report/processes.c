@@ -1,7 +1,6 @@
 // pmp report --processes: which command line took the time.
 #include "collapse/analysis/processes.h"
 #include "collapse/base/clock.h"
-#include "collapse/report/stall_words.h"
 #include "collapse/report/table.h"
 
 #include <math.h>

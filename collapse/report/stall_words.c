@@ -141,11 +141,6 @@ void stall_describe_length(struct text *out, const struct stall *stall)
                 stall->is_ongoing ? " so far" : "");
 }
 
-void json_put_seconds(struct json_writer *json, const char *key, int64_t ns)
-{
-    json_put_number(json, key, roundl((long double)ns / NS_PER_US) / 1e6L);
-}
-
 static void put_frames(struct json_writer *json, const struct profile *profile, stack_id stack)
 {
     json_begin_array(json, "frames");

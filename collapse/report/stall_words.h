@@ -13,5 +13,3 @@ void stall_describe_length(struct text *out, const struct stall *stall);
 // Writes its members into an object that is open. `origin_ns` is added to its start.
 void stall_put_members(struct json_writer *json, const struct profile *profile,
                        const struct stall *stall, int64_t origin_ns);
-// In seconds, to the microsecond.
-void json_put_seconds(struct json_writer *json, const char *key, int64_t ns);
