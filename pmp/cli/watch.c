@@ -1,9 +1,9 @@
+#include "collapse/base/line_queue.h"
 #include "collapse/profile/copier.h"
 #include "collapse/report/stall_words.h"
 #include "pmp/cli/attach.h"
 #include "pmp/cli/command.h"
 #include "pmp/cli/event_files.h"
-#include "pmp/cli/line_queue.h"
 #include "pmp/cli/print.h"
 #include "pmp/watch/watcher.h"
 

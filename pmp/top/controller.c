@@ -1,10 +1,10 @@
 #include "pmp/top/controller.h"
 
 #include "collapse/base/clock.h"
+#include "collapse/base/line_queue.h"
 #include "pmp/record/signals.h"
 #include "pmp/symbol/advice.h"
 #include "pmp/top/screen.h"
-#include "pmp/top/stdout_queue.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -28,7 +28,7 @@ struct top {
     struct view view;
     bool has_saved, must_draw, must_quit;
 
-    struct stdout_queue tables;
+    struct line_queue tables;
     struct screen *screen; // NULL for plain tables
     struct text message;
     int64_t message_end_ns;
@@ -55,9 +55,16 @@ static void say(struct top *top, const char *message)
 
 static void queue_table(struct top *top)
 {
-    text_printf(&top->tables.text, "%s\n", text_str(&top->view.title));
-    sheet_print(&top->view.sheet, &top->tables.text);
-    text_printf(&top->tables.text, "\n");
+    text_printf(&top->tables.unsent, "%s\n", text_str(&top->view.title));
+    sheet_print(&top->view.sheet, &top->tables.unsent);
+    text_printf(&top->tables.unsent, "\n");
+}
+
+static struct error *send_tables(struct top *top)
+{
+    line_queue_send(&top->tables);
+    errno = top->tables.error;
+    return errno ? error_errno("cannot write standard output") : NULL;
 }
 
 // Returns whether any tick was taken since the last call.
@@ -78,7 +85,7 @@ static void take_chunk(struct top *top)
     collect(top);
     top->next_cut_ns = (recorder_elapsed_ns(top->recorder) / NS_PER_S + 1) * NS_PER_S;
     // A reader that is behind misses tables.
-    if (!top->screen && !top->tables.text.len)
+    if (!top->screen && !top->tables.unsent.len)
         queue_table(top);
 }
 
@@ -203,7 +210,7 @@ static void wait_for_anything(struct top *top)
         {top->signal_fd, POLLIN, 0},
         {top->phase == FINISHED ? -1 : recorder_event_fd(top->recorder), POLLIN, 0},
         {top->screen ? screen_key_fd(top->screen) : -1, POLLIN, 0},
-        {top->tables.text.len ? STDOUT_FILENO : -1, POLLOUT, 0},
+        {top->tables.unsent.len ? STDOUT_FILENO : -1, POLLOUT, 0},
     };
     int64_t due_ms = (top->next_cut_ns - recorder_elapsed_ns(top->recorder)) / NS_PER_MS + 1;
     bool is_due_soon = top->phase == SAMPLING && due_ms < POLL_MS;
@@ -219,7 +226,7 @@ static struct error *watch(struct top *top)
             say(top, line);
         if (top->screen)
             draw(top);
-        TRY(stdout_queue_flush(&top->tables));
+        TRY(send_tables(top));
         wait_for_anything(top);
         if (top->phase != FINISHED && recorder_is_over(top->recorder))
             end_recording(top);
@@ -235,9 +242,9 @@ static struct error *watch(struct top *top)
 // After a signal pmp does not wait for its reader, and another signal ends the wait.
 static struct error *print_last_table(struct top *top, bool may_wait)
 {
-    TRY(stdout_queue_flush(&top->tables));
-    while (may_wait && top->tables.text.len && !signals_next(top->signal_fd, POLL_MS).number)
-        TRY(stdout_queue_flush(&top->tables));
+    TRY(send_tables(top));
+    while (may_wait && top->tables.unsent.len && !signals_next(top->signal_fd, POLL_MS).number)
+        TRY(send_tables(top));
     return NULL;
 }
 
@@ -271,7 +278,7 @@ static void top_deinit(struct top *top)
     recorder_destroy(top->recorder);
     notes_destroy(top->said);
     text_deinit(&top->message);
-    text_deinit(&top->tables.text);
+    text_deinit(&top->tables.unsent);
     close_fd(&top->signal_fd);
 }
 
@@ -308,7 +315,9 @@ struct error *top_run(struct top_config config, struct notes *notes)
     if (config.pids->len > 1)
         text_printf(&subject, " and %zu more", config.pids->len - 1);
 
-    CLEANUP(top_deinit) struct top top = {config, notes, signals_catch(), .said = notes_create()};
+    CLEANUP(top_deinit)
+    struct top top = {config, notes, signals_catch(), .tables.fd = STDOUT_FILENO,
+                      .said = notes_create()};
     top.recorder = create_recorder(&config, &threads, notes);
     top.screen = screen_create(config.has_colour);
     top.view = (struct view){

@@ -1,4 +1,4 @@
-#include "pmp/cli/line_queue.h"
+#include "collapse/base/line_queue.h"
 
 #include <errno.h>
 #include <limits.h>

@@ -8,9 +8,9 @@
 // Set `fd`, and the rest to zeros.
 struct line_queue {
     int fd;
-    struct text unsent;
-    size_t dropped; // for want of room
-    int error;      // of the write that has failed; none is tried after it
+    struct text unsent; // lines may also be appended here, for the next send
+    size_t dropped;     // for want of room
+    int error;          // of the write that has failed; none is tried after it
 };
 
 // `line` ends in a newline.
