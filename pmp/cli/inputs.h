@@ -6,7 +6,7 @@
 
 // Reads the files (stdin if there are none), adds them up, names what frames it can, and applies
 // the selection. It checks the labels of --show and leaves adding them to the caller.
-// The timeline is kept only if --time or one of `destinations`, which may be NULL, needs it. A
+// The timeline is kept only if an option or one of `destinations`, which may be NULL, needs it. A
 // destination may replace one of the files only if it will hold all that the file does.
 MUST_USE struct error *inputs_read(const char *const *paths, size_t count,
                                    const struct options *options,

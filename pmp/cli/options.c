@@ -238,7 +238,7 @@ static struct error *set_time(struct options *options, const char *value)
     selection->has_time = true;
     selection->from = (struct moment){0};
     selection->to = (struct moment){.ns = INT64_MAX};
-    // An offset at the end holds for both.
+    // An offset on either end alone holds for both, so `to` is read before and after `from`.
     long offset_s = 0;
     if (dots[2])
         TRY(moment_parse(dots + 2, &offset_s, &selection->to));

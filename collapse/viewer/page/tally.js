@@ -14,7 +14,7 @@ import { RUNNING_STATES, STATE } from "./profile.js";
  */
 
 /**
- * How much of a run lies before a time. This is weight_before of select.c, and must stay so.
+ * How much of a run lies before a time. This is weight_before of profile.c, and must stay so.
  * @param {Runs} runs
  * @param {number} run
  * @param {number} time a whole number
