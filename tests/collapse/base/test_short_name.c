@@ -35,18 +35,16 @@ static const struct {
     {"never<closed::f", 6, "never…"},
 };
 
-static void the_own_name_stays(void **state)
+TEST(the_own_name_stays)
 {
-    (void)state;
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         CLEANUP(free_ptr) char *fitted = short_name(cases[i].name, cases[i].room, "…");
         assert_string_equal(fitted, cases[i].fitted);
     }
 }
 
-static void every_name_fits_every_room(void **state)
+TEST(every_name_fits_every_room)
 {
-    (void)state;
     for (size_t i = 0; i < ARRAY_LEN(cases); i++)
         for (size_t room = 4; room < 60; room++) {
             CLEANUP(free_ptr) char *fitted = short_name(cases[i].name, room, "...");
