@@ -1,5 +1,7 @@
 #include "pmp/symbol/dynamic_symbols.h"
 
+#include "pmp/object/exports.h"
+
 enum { MAX_TABLE_SIZE = 256 << 20 };
 
 static struct bytes loaded_bytes(const struct elf_file *file, uint64_t elf_vaddr, uint64_t size)
@@ -15,16 +17,6 @@ static struct bytes loaded_bytes(const struct elf_file *file, uint64_t elf_vaddr
         break;
     }
     return (struct bytes){0};
-}
-
-static uint64_t dynamic_value(struct bytes dynamic, uint64_t wanted)
-{
-    for (struct cursor in = cursor_at(dynamic, 0); cursor_remaining(&in);) {
-        uint64_t tag = cursor_uint(&in, 8), value = cursor_uint(&in, 8);
-        if (tag == wanted || tag == DT_NULL)
-            return tag == wanted ? value : 0;
-    }
-    return 0;
 }
 
 // Nothing says how many symbols there are, but the last of them ends the last hash chain.
@@ -52,15 +44,9 @@ static uint64_t count_from_gnu_hash(const struct elf_file *file, uint64_t elf_va
 
 struct symbol_table dynamic_symbols_load(const struct elf_file *file)
 {
-    const GElf_Phdr *segment = elf_file_segment(file, PT_DYNAMIC);
-    if (!segment)
-        return (struct symbol_table){0};
-    struct bytes dynamic = loaded_bytes(file, segment->p_vaddr, segment->p_filesz);
-    struct cursor hash = cursor_at(loaded_bytes(file, dynamic_value(dynamic, DT_HASH), 8), 4);
-    uint64_t count =
-        cursor_uint(&hash, 4) ?: count_from_gnu_hash(file, dynamic_value(dynamic, DT_GNU_HASH));
-    return (struct symbol_table){
-        loaded_bytes(file, dynamic_value(dynamic, DT_SYMTAB), count * sizeof(Elf64_Sym)),
-        loaded_bytes(file, dynamic_value(dynamic, DT_STRTAB), dynamic_value(dynamic, DT_STRSZ)),
-    };
+    struct exports tables = exports_open(file);
+    struct cursor hash = cursor_at(loaded_bytes(file, tables.hash, 8), 4);
+    uint64_t count = cursor_uint(&hash, 4) ?: count_from_gnu_hash(file, tables.gnu_hash);
+    return (struct symbol_table){loaded_bytes(file, tables.symbols, count * sizeof(Elf64_Sym)),
+                                 loaded_bytes(file, tables.names, tables.names_size)};
 }
