@@ -6,6 +6,7 @@
 #include "pmp/object/image_copy.h"
 #include "pmp/symbol/debug_file.h"
 #include "pmp/symbol/debuginfod.h"
+#include "pmp/symbol/elf_contents.h"
 #include "pmp/symbol/owned_elf.h"
 #include "pmp/target/safe_open.h"
 

@@ -1,7 +1,5 @@
 #include "pmp/core/same_build.h"
 
-#include "pmp/symbol/owned_elf.h"
-
 #include <sys/param.h>
 #include <unistd.h>
 

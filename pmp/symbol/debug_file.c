@@ -1,7 +1,7 @@
 #include "pmp/symbol/debug_file.h"
 
 #include "collapse/base/text.h"
-#include "pmp/symbol/owned_elf.h"
+#include "pmp/symbol/elf_contents.h"
 #include "pmp/target/safe_open.h"
 
 #include <fcntl.h>

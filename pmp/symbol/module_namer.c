@@ -4,6 +4,7 @@
 #include "pmp/symbol/debug_info.h"
 #include "pmp/symbol/debuginfod.h"
 #include "pmp/symbol/dwarf_file.h"
+#include "pmp/symbol/elf_contents.h"
 #include "pmp/symbol/module_symbols.h"
 #include "pmp/symbol/owned_elf.h"
 

@@ -1,6 +1,7 @@
 #include "pmp/symbol/module_symbols.h"
 
 #include "collapse/format/demangle.h"
+#include "pmp/symbol/elf_contents.h"
 #include "pmp/symbol/mini_debug.h"
 #include "pmp/symbol/owned_elf.h"
 #include "pmp/symbol/plt.h"

@@ -2,7 +2,7 @@
 
 #include "collapse/base/text.h"
 #include "pmp/symbol/dynamic_symbols.h"
-#include "pmp/symbol/owned_elf.h"
+#include "pmp/symbol/elf_contents.h"
 
 enum { VERSION_IS_HIDDEN = 0x8000 };
 
