@@ -120,7 +120,7 @@ void release_die(Dwarf_Die *die)
     *die = NULL;
 }
 
-void release_attribute(Dwarf_Attribute *attribute)
+static void release_attribute(Dwarf_Attribute *attribute)
 {
     if (*attribute)
         dwarf_dealloc_attribute(*attribute);

@@ -24,7 +24,6 @@ bool dwarf_handle_ok(struct dwarf_handle *handle, int result);
 
 // For CLEANUP.
 void release_die(Dwarf_Die *die);
-void release_attribute(Dwarf_Attribute *attribute);
 
 struct attribute {
     Dwarf_Half form; // 0 if the DIE has no such attribute
