@@ -88,9 +88,15 @@ struct object_witness {
 bool object_store_sweep(struct object_store *store, bool keeps_spare,
                         struct object_witness witness);
 
-// The descriptors of an object.
+// The descriptors of an object. The store owns them and shares them with the sampler thread: read
+// them with pread, and never close them.
 struct object_files {
-    int fd, root_fd;
+    // An ELF file that is known to be the mapped one (for the vdso, a copy), or -1.
+    int fd;
+    // The process's root, inside which the file's path and its debug files lie; -1 for pmp's own.
+    int root_fd;
+    // Code outside any file. Its addresses are run-time addresses, and `fd` is the process's perf
+    // map, or -1 if it has none.
     bool is_jit;
 };
 

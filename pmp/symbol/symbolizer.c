@@ -1,7 +1,6 @@
 #include "pmp/symbol/symbolizer.h"
 
 #include "collapse/base/clock.h"
-#include "pmp/object/object.h"
 #include "pmp/symbol/debuginfod.h"
 #include "pmp/symbol/kept_files.h"
 #include "pmp/symbol/known_modules.h"
@@ -33,10 +32,9 @@ struct symbolizer {
 
 typedef VEC(struct naming_job) job_list;
 
-struct symbol_source symbol_source_in_store(void *store, uint32_t handle)
+struct object_files symbol_source_in_store(void *store, uint32_t handle)
 {
-    struct object_files files = object_store_files(store, handle);
-    return (struct symbol_source){.fd = files.fd, .root_fd = files.root_fd, .is_jit = files.is_jit};
+    return object_store_files(store, handle);
 }
 
 struct symbolizer *symbolizer_create(struct symbolizer_config config, struct notes *notes)
@@ -129,18 +127,17 @@ static size_t share_count(const struct symbolizer *symbolizer, size_t address_co
     return count < MAX_SHARES ? count ?: 1 : MAX_SHARES;
 }
 
-static struct symbol_source files_of(const struct symbolizer *symbolizer,
-                                     const struct known_module *module)
+static struct object_files files_of(const struct symbolizer *symbolizer,
+                                    const struct known_module *module)
 {
     struct symbolizer_config config = symbolizer->config;
     return module->ref.handle && config.source_of && !module->is_retired
                ? config.source_of(config.context, module->ref.handle)
-               : (struct symbol_source){.fd = -1, .root_fd = -1};
+               : (struct object_files){.fd = -1, .root_fd = -1};
 }
 
 static struct module_source source_for(const struct symbolizer *symbolizer,
-                                       const struct known_module *module,
-                                       struct symbol_source files)
+                                       const struct known_module *module, struct object_files files)
 {
     struct symbolizer_config config = symbolizer->config;
     return (struct module_source){
@@ -188,7 +185,7 @@ static void add_jobs(struct symbolizer *symbolizer, struct known_module *module,
             add_download_job(symbolizer, module, jobs);
         return;
     }
-    struct symbol_source files = files_of(symbolizer, module);
+    struct object_files files = files_of(symbolizer, module);
     if (files.is_jit && kind == SYMBOL_CODE)
         name_jit_code(module, files.fd);
     if (files.is_jit || module->has_crashed || (files.fd < 0 && !*module->ref.build_id))

@@ -3,32 +3,19 @@
 
 #include "collapse/base/notes.h"
 #include "collapse/profile/resolve.h"
+#include "pmp/object/object.h"
 
 #include <sys/types.h>
 
-// What a recording holds open for one module. The recording owns the descriptors and shares them
-// with its sampler thread: read them with pread, and never close them.
-struct symbol_source {
-    // An ELF file that is known to be the mapped one (for the vdso, a copy), or -1.
-    int fd;
-    // The process's root directory, inside which the module's path and its debug files lie;
-    // -1 for pmp's own.
-    int root_fd;
-
-    // Code outside any file. Its addresses are run-time addresses, and `fd` is the process's perf
-    // map, or -1 if it has none.
-    bool is_jit;
-};
-
 // For `source_of`, with an object store as the context.
-struct symbol_source symbol_source_in_store(void *store, uint32_t handle);
+struct object_files symbol_source_in_store(void *store, uint32_t handle);
 
 struct symbolizer_config {
     const char *const *debug_dirs;
     size_t debug_dir_count;
     // For modules with a handle. The others come from saved profiles, and are looked for on this
     // machine by build id and path.
-    struct symbol_source (*source_of)(void *context, uint32_t handle);
+    struct object_files (*source_of)(void *context, uint32_t handle);
     void *context;
     // Never wait for debuginfod: the caller is drawing a screen.
     bool offline;

@@ -18,7 +18,7 @@ char zeroed_variable[100000];
 
 struct fixture {
     struct elf_file *file; // a copy that may be changed
-    struct symbol_source source;
+    struct object_files source;
     struct notes *notes;
     struct symbolizer *symbolizer;
 };
@@ -28,7 +28,7 @@ static uint64_t offset_of(const void *pointer)
     return (uintptr_t)pointer - (uintptr_t)__ehdr_start;
 }
 
-static struct symbol_source source_of(void *fixture, __attribute__((unused)) uint32_t handle)
+static struct object_files source_of(void *fixture, __attribute__((unused)) uint32_t handle)
 {
     return ((struct fixture *)fixture)->source;
 }
@@ -159,7 +159,7 @@ TEST(jit_code_follows_its_map)
 {
     CLEANUP(fixture_deinit) struct fixture fixture;
     fixture_init(&fixture, true);
-    fixture.source = (struct symbol_source){-1, -1, .is_jit = true};
+    fixture.source = (struct object_files){-1, -1, .is_jit = true};
     assert_named(&fixture, 0x1004, JIT_NAME);
     CLEANUP(profile_destroy_at_exit) struct profile *unnamed = name_one(&fixture, 0x1004);
     symbol_advise(unnamed, fixture.notes);
