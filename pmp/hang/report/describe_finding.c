@@ -32,10 +32,8 @@ static void describe_new_owner(struct text *out, const struct snapshot *snapshot
                                const struct judged_thread *thread)
 {
     text_printf(out, "has just got a lock that it waited for");
-    if (!thread->wait.futex.words || !thread->seen->stack)
-        return;
-    text_printf(out, " in ");
-    describe_place(out, snapshot->profile, thread->seen->stack);
+    if (thread->wait.futex.words)
+        describe_place_after(out, " in ", snapshot->profile, thread->seen->stack);
 }
 
 static void describe_holder_doing(struct text *out, const struct judgement *judgement,

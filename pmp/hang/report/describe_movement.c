@@ -74,8 +74,7 @@ void describe_movements(struct text *out, const struct judgement *judgement)
             describe_thread(out, snapshot, first, false);
         else
             text_printf(out, "%zu threads", group->threads.len);
-        text_printf(out, " in ");
-        describe_place(out, snapshot->profile, first->stack);
+        describe_place_after(out, " in ", snapshot->profile, first->stack);
         text_printf(out, " %s\n", movement_words(first->movement, group->threads.len));
     }
     if (told && untold)

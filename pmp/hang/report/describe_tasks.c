@@ -25,15 +25,6 @@ void describe_task(struct text *out, const struct snapshot *snapshot,
     text_printf(out, ")");
 }
 
-static void describe_whereabouts(struct text *out, const struct snapshot *snapshot,
-                                 const struct snapshot_task *task)
-{
-    if (!task->stack)
-        return;
-    text_printf(out, " in ");
-    describe_place(out, snapshot->profile, task->stack);
-}
-
 void describe_task_group(struct text *out, const struct snapshot *snapshot,
                          const struct task_group *group)
 {
@@ -50,7 +41,7 @@ void describe_task_group(struct text *out, const struct snapshot *snapshot,
                     snapshot_text(snapshot, first->reason));
     else
         text_printf(out, " %s %s", is_one ? "is" : "are", snapshot_text(snapshot, first->reason));
-    describe_whereabouts(out, snapshot, first);
+    describe_place_after(out, " in ", snapshot->profile, first->stack);
     if (first->creator)
         text_printf(out, ", started by %s", stack_function(snapshot->profile, first->creator));
     if (group->gain)
@@ -69,7 +60,7 @@ static void describe_cycle(struct text *out, const struct snapshot *snapshot,
         text_printf(out, "  ");
         describe_task(out, snapshot, cycle->data[i]);
         text_printf(out, " waits");
-        describe_whereabouts(out, snapshot, cycle->data[i]);
+        describe_place_after(out, " in ", snapshot->profile, cycle->data[i]->stack);
         text_printf(out, " for ");
         describe_task(out, snapshot, cycle->data[(i + 1) % cycle->len]);
         text_printf(out, "\n");
@@ -132,7 +123,7 @@ void describe_task_findings(struct text *out, const struct judgement *judgement)
         describe_task(out, snapshot, task);
         text_printf(out, " has %" PRId64 " messages in its mailbox, and is %s", task->mailbox,
                     snapshot_text(snapshot, task->reason));
-        describe_whereabouts(out, snapshot, task);
+        describe_place_after(out, " in ", snapshot->profile, task->stack);
         text_printf(out, ".\n");
     }
     for (size_t i = 0; i < judgement->task_findings; i++)

@@ -69,3 +69,12 @@ void describe_place(struct text *out, const struct profile *profile, stack_id st
     if (frame->kind == FRAME_UNNAMED && head && stack_is_programs(profile, head))
         text_printf(out, " (under %s)", stack_function(profile, head));
 }
+
+void describe_place_after(struct text *out, const char *before, const struct profile *profile,
+                          stack_id stack)
+{
+    if (!stack)
+        return;
+    text_printf(out, "%s", before);
+    describe_place(out, profile, stack);
+}

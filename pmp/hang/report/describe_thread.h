@@ -16,5 +16,8 @@ void describe_thread(struct text *out, const struct snapshot *snapshot,
 
 // "flush_log (log.c:88)", from the head of the stack.
 void describe_place(struct text *out, const struct profile *profile, stack_id stack);
+// The same after the words `before`; or nothing, if there is no stack.
+void describe_place_after(struct text *out, const char *before, const struct profile *profile,
+                          stack_id stack);
 // Whether it is a further target, whose command line says more than its name and the first one's.
 bool process_has_own_title(const struct snapshot *snapshot, const struct snapshot_process *process);

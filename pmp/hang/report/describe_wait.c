@@ -69,15 +69,6 @@ void describe_timeout(struct text *out, const struct wait *wait)
     text_printf(out, wait->is_deadline ? "%.*f s left" : "timeout %.*f s", decimals, seconds);
 }
 
-static void append_place(struct text *out, const char *before, const struct snapshot *snapshot,
-                         stack_id stack)
-{
-    if (!stack)
-        return;
-    text_printf(out, "%s", before);
-    describe_place(out, snapshot->profile, stack);
-}
-
 void describe_doing(struct text *out, const struct snapshot *snapshot,
                     const struct judged_thread *thread, struct manner manner)
 {
@@ -93,7 +84,7 @@ void describe_doing(struct text *out, const struct snapshot *snapshot,
                     : state != STATE_RUNNING                ? "in a wait that pmp cannot see"
                     : thread->activity == ACTIVITY_SPINNING ? "spinning"
                                                             : "running");
-        append_place(out, " in ", snapshot, stack);
+        describe_place_after(out, " in ", snapshot->profile, stack);
         double share = thread->seen->watch.share;
         if (stack && share && share < 0.95 && !manner.is_plural)
             text_printf(out, " for %.0f%% of the watch", 100 * share);
@@ -106,9 +97,9 @@ void describe_doing(struct text *out, const struct snapshot *snapshot,
     // "in fsync on /log, called from flush" reads better than two "in"s.
     bool names_call = wait_is_known_by_call(&thread->wait);
     if (!names_call)
-        append_place(out, " in ", snapshot, stack);
+        describe_place_after(out, " in ", snapshot->profile, stack);
     text_printf(out, " ");
     describe_wait(out, snapshot, thread, manner.introduces);
     if (names_call)
-        append_place(out, ", called from ", snapshot, stack);
+        describe_place_after(out, ", called from ", snapshot->profile, stack);
 }

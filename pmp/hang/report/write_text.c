@@ -132,10 +132,7 @@ static void write_heading(struct page *page, const struct thread_group *group)
     } else if (count_targets(page->snapshot) > 1) {
         text_printf(&page->line, " of %s", first->process->name);
     }
-    if (first->seen->stack) {
-        text_printf(&page->line, " in ");
-        describe_place(&page->line, page->snapshot->profile, first->seen->stack);
-    }
+    describe_place_after(&page->line, " in ", page->snapshot->profile, first->seen->stack);
     bool is_core = page->snapshot->origin.is_core;
     const char *plight = first->process->is_frozen             ? "frozen"
                          : first->seen->state == STATE_STOPPED ? "stopped"
