@@ -1,16 +1,10 @@
-// Words for what a snapshot says of itself: when it was taken, and of which crash.
+// Words for what a snapshot says of itself: when it was taken, and whether its core is whole.
 #pragma once
 
 #include "collapse/base/text.h"
-#include "pmp/hang/judge/judgement.h"
+#include "pmp/hang/snapshot.h"
 
 // "Taken at ... on ...", without a line's end; or nothing.
 void describe_origin(struct text *out, const struct snapshot *snapshot);
-// Whole lines of a verdict, or nothing.
-void describe_crash(struct text *out, const struct snapshot *snapshot);
+// A whole line of a verdict, or nothing.
 void describe_cut(struct text *out, const struct origin *origin);
-
-// "SIGSEGV"; NULL for one that leaves no core.
-const char *crash_signal_name(int signal);
-// "fault", "raised", "sent" or "kernel"; NULL if it is unexplained.
-const char *crash_cause_name(enum crash_cause cause);

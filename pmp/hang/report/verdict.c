@@ -3,6 +3,7 @@
 #include "collapse/base/clock.h"
 #include "collapse/report/stall_words.h"
 #include "pmp/hang/judge/proof.h"
+#include "pmp/hang/report/describe_crash.h"
 #include "pmp/hang/report/describe_finding.h"
 #include "pmp/hang/report/describe_movement.h"
 #include "pmp/hang/report/describe_origin.h"

@@ -1,6 +1,7 @@
 #include "pmp/hang/report/write_text.h"
 
 #include "pmp/hang/program_frames.h"
+#include "pmp/hang/report/describe_crash.h"
 #include "pmp/hang/report/describe_movement.h"
 #include "pmp/hang/report/describe_origin.h"
 #include "pmp/hang/report/describe_tasks.h"
