@@ -6,6 +6,7 @@
 #include "pmp/hang/gather/futex_use.h"
 #include "pmp/hang/naming.h"
 #include "pmp/hang/saved/saved_dump.h"
+#include "pmp/hang/variable_namer.h"
 #include "pmp/runtime/wait_names.h"
 
 #include <errno.h>

@@ -7,6 +7,7 @@
 #include "pmp/hang/gather/futex_use.h"
 #include "pmp/hang/gather/refused_mutex.h"
 #include "pmp/hang/gather/tasks.h"
+#include "pmp/hang/variable_namer.h"
 #include "pmp/proc/file_limit.h"
 #include "pmp/record/unnamed_stacks.h"
 

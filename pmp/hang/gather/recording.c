@@ -2,7 +2,7 @@
 
 #include "pmp/hang/gather/futex_use.h"
 #include "pmp/hang/gather/shown_stack.h"
-#include "pmp/hang/naming.h"
+#include "pmp/hang/variable_namer.h"
 
 // A thread that was renamed has several rows in the profile. This keeps the latest.
 static void find_samples(struct snapshot *snapshot, struct int_map *row_by_tid)
