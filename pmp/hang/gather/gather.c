@@ -81,8 +81,9 @@ static void await_released(const thread_view_list *views)
     struct proc_stat stat;
     vec_each(view, views)
         while (view->stops && view->state == STATE_SLEEPING &&
-               view->times_scheduled <= 2 * view->stops && clock_now_ns() < deadline_ns &&
-               proc_read_stat(view->tid, &stat) && proc_stat_state(&stat) == STATE_RUNNING)
+               view->times_scheduled <= SWITCHES_FOR_A_STOP * view->stops &&
+               clock_now_ns() < deadline_ns && proc_read_stat(view->tid, &stat) &&
+               proc_stat_state(&stat) == STATE_RUNNING)
             usleep(200);
 }
 

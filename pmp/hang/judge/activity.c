@@ -9,8 +9,6 @@ enum {
     WIDEST_SPIN = 256, // bytes of code
     // A thread that uses more than this part of a CPU between waits is doing something.
     WAKING_SHARE = 50,
-    // pmp's own stop of a blocked thread schedules it once to stop and once to go back.
-    WAKES_PER_STOP = 2,
 };
 
 // Whether every sample lies in one short stretch of one call of one function, or in libc below it.
@@ -75,8 +73,8 @@ static enum activity activity_in_watch(const struct snapshot *snapshot,
         !wait->is_deadline && wait->timeout_s >= 0 &&
         2 * wait->timeout_s * NS_PER_S < (double)snapshot->watched_ns)
         return ACTIVITY_WAKING;
-    return watch->times_scheduled > watch->stops * WAKES_PER_STOP ? ACTIVITY_WAKING
-                                                                  : ACTIVITY_BLOCKED;
+    return watch->times_scheduled > watch->stops * SWITCHES_FOR_A_STOP ? ACTIVITY_WAKING
+                                                                       : ACTIVITY_BLOCKED;
 }
 
 enum activity activity_of(const struct snapshot *snapshot, const struct judged_thread *thread)
