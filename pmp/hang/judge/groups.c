@@ -64,10 +64,13 @@ static enum evidence evidence_of(const struct judged_thread *thread)
 static int compare_groups(const void *left, const void *right)
 {
     const struct thread_group *a = left, *b = right;
-    return COMPARE(b->threads.data[0]->has_crashed, a->threads.data[0]->has_crashed) ?: COMPARE(a->keeps_house, b->keeps_house) ?: COMPARE(b->evidence, a->evidence)        ?:
-           COMPARE(b->score, a->score)              ?:
-           COMPARE(b->threads.len, a->threads.len)  ?:
-           COMPARE(a->threads.data[0]->seen->tid, b->threads.data[0]->seen->tid);
+    const struct judged_thread *of_a = a->threads.data[0], *of_b = b->threads.data[0];
+    int order = COMPARE(of_b->has_crashed, of_a->has_crashed)
+                    ?: COMPARE(a->keeps_house, b->keeps_house)
+                    ?: COMPARE(b->evidence, a->evidence);
+    return order ?: COMPARE(b->score, a->score)
+                 ?: COMPARE(b->threads.len, a->threads.len)
+                 ?: COMPARE(of_a->seen->tid, of_b->seen->tid);
 }
 
 static void count_lock_waiters(struct judgement *judgement)
