@@ -6,5 +6,6 @@
 
 #define PATTERNS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
-// Whether any of them matches all of `text`. `patterns` may be NULL, for none.
+// Whether any of them matches all of `text`. `patterns` may be NULL, for none. No pattern
+// may start with a bracket or a backslash.
 bool patterns_match(const char *const *patterns, const char *text);

@@ -7,8 +7,8 @@
 #include "pmp/record/recorder.h"
 
 // Of what a finished recorder has watched, which must have kept times, pids and tids; and of the
-// processes that their waits lead to. This stops no thread, and gives up on any read that a target
-// blocks.
+// processes that their waits lead to. This stops no thread but as held_waiters.h says, and gives up
+// on any read that a target blocks. It takes over `census`.
 struct snapshot *gather_snapshot(struct recorder *recorder, struct census *census,
                                  const pid_list *pids, const struct selection *selection,
                                  struct notes *notes);

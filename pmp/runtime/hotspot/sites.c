@@ -57,7 +57,7 @@ static void add_body_layout(const struct java_structs *structs, struct java_site
 }
 
 // Between calls the stack pointer may be anywhere: in the epilogue, or around a barrier of the
-// collector's. So the code decides where it can. Returns whether it leads straight to a return.
+// collector's. So the code decides where it can. Returns whether `pc` is in the prologue.
 static bool add_layouts_between_calls(const struct java_structs *structs, struct java_site *site,
                                       const struct java_blob *blob, uint64_t pc)
 {
