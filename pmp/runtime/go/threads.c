@@ -1,5 +1,7 @@
 #include "pmp/runtime/go/threads.h"
 
+#include "pmp/runtime/parked.h"
+
 enum { WORD = 8 };
 // In a struct's descriptor, and in that of each of its fields.
 enum { TYPE_SIZE = 0, TYPE_KIND = 23, TYPE_FIELDS = 56, TYPE_COUNT = 64, TYPE_CAPACITY = 72 };
@@ -17,19 +19,12 @@ void go_threads_deinit(struct go_threads *threads)
     int_map_deinit(&threads->by_id);
 }
 
-static uint64_t word_in(const uint8_t *bytes, size_t offset)
-{
-    uint64_t word;
-    memcpy(&word, bytes + offset, sizeof(word));
-    return word;
-}
-
 bool go_may_be_descriptor(const uint8_t bytes[GO_DESCRIPTOR_SIZE])
 {
-    uint64_t count = word_in(bytes, TYPE_COUNT);
+    uint64_t count = record_word(bytes, TYPE_COUNT);
     return (bytes[TYPE_KIND] & KIND_MASK) == KIND_STRUCT && count >= FEWEST_FIELDS &&
-           count <= MOST_FIELDS && count == word_in(bytes, TYPE_CAPACITY) &&
-           word_in(bytes, TYPE_SIZE) < LARGEST;
+           count <= MOST_FIELDS && count == record_word(bytes, TYPE_CAPACITY) &&
+           record_word(bytes, TYPE_SIZE) < LARGEST;
 }
 
 void go_threads_learn(struct go_threads *threads, struct peek *memory, uint64_t descriptor)
@@ -83,8 +78,8 @@ static uint64_t get(const struct go_threads *threads, struct peek *memory, uint6
 // Until Go 1.25 a word came before it that is nearly always zero.
 uint64_t go_saved_link(const uint8_t *saved)
 {
-    return word_in(saved, (GO_SAVED_WORDS - 2UL) * WORD)
-               ?: word_in(saved, (GO_SAVED_WORDS - 1UL) * WORD);
+    return record_word(saved, (GO_SAVED_WORDS - 2UL) * WORD)
+               ?: record_word(saved, (GO_SAVED_WORDS - 1UL) * WORD);
 }
 
 struct goroutine go_goroutine_read(const struct go_threads *threads, struct peek *memory,
@@ -97,8 +92,8 @@ struct goroutine go_goroutine_read(const struct go_threads *threads, struct peek
     peek_bytes(memory, addr + threads->at[GO_G_SAVED], saved, sizeof(saved));
     return (struct goroutine){addr,
                               {low, get(threads, memory, addr + WORD, GO_G_STACK) - low},
-                              word_in(saved, 0),
-                              word_in(saved, WORD),
+                              record_word(saved, 0),
+                              record_word(saved, WORD),
                               go_saved_link(saved)};
 }
 

@@ -162,9 +162,7 @@ static bool read_routines(const struct reading *reading, uint64_t pairs)
             !add(reading, name, lisp_car(heap, place) >> 1, reading->size))
             return false;
     }
-    if (functions->list.len)
-        qsort(functions->list.data, functions->list.len, sizeof(struct lisp_function),
-              compare_starts);
+    vec_sort(&functions->list, compare_starts);
     return functions->are_routines = true;
 }
 

@@ -1,5 +1,6 @@
 #include "pmp/runtime/v8/heap.h"
 
+#include "collapse/base/utf16.h"
 #include "pmp/runtime/patterns.h"
 
 #include <stdio.h>
@@ -142,17 +143,18 @@ struct v8_text v8_string_text(const struct v8_heap *heap, uint64_t string)
 static void append_text(const struct v8_heap *heap, struct v8_text text, size_t limit,
                         struct text *out)
 {
-    enum { HIGH_HALF = 0xd800, LOW_HALF = 0xdc00, HALVES = 0x400, REPLACEMENT = 0xfffd };
+    enum { REPLACEMENT = 0xfffd };
     for (uint64_t i = 0; i < text.length && out->len < limit && !heap->memory->failed; i++) {
         uint32_t code = peek_uint(heap->memory, text.addr + i * text.width, text.width);
-        uint32_t low = code - HIGH_HALF < HALVES && i + 1 < text.length
+        uint32_t low = is_high_surrogate(code) && i + 1 < text.length
                            ? peek_uint(heap->memory, text.addr + (i + 1) * text.width, text.width)
                            : 0;
-        if (low - LOW_HALF < HALVES) {
-            code = 0x10000 + (code - HIGH_HALF) * HALVES + low - LOW_HALF;
+        if (is_low_surrogate(low)) {
+            code = surrogates_join(code, low);
             i++;
         }
-        text_append_utf8(out, !code || code - HIGH_HALF < 2 * HALVES ? REPLACEMENT : code);
+        text_append_utf8(
+            out, !code || is_high_surrogate(code) || is_low_surrogate(code) ? REPLACEMENT : code);
     }
 }
 
