@@ -13,14 +13,11 @@ from types import SimpleNamespace
 
 import pytest
 
+from address_names import build_id
 from cores import assert_same, dumping_in, gcore, needs_kernel_cores, stacks, take_core
 from hang_dumps import Dump, FileDump, settle
 from harness import CPU, PMP, ROOT, TARGETS, Processes, build, parse_folded, pmp, run
 from tracing_rights import needs_user_namespaces
-
-
-def build_id(path):
-    return re.search(r"Build ID: (\w+)", run("readelf", "-n", path))[1]
 
 
 def deadlock(folder, writer, program):
