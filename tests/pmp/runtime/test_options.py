@@ -184,7 +184,7 @@ def test_frames_go_on_after_a_second_thread_has_execed():
 
 @pytest.mark.parametrize("language, why", [
     ("Python", "this is 3.99"), ("Java", "does not describe itself"), ("Erlang", "no JIT"),
-    ("JavaScript", ""), ("Lisp", "older than")])
+    ("JavaScript", "lacks their v8dbg_TaggedSize"), ("Lisp", "older than")])
 def test_an_unknown_version_keeps_its_native_stack_and_says_why_once(processes, language, why):
     target = processes.start(build("languages/impostor.c", f"-D{language}", "-rdynamic"))
     if language in ("Java", "Erlang"):
