@@ -165,13 +165,10 @@ static void read_beyond_targets(void *context)
     count_other_children(snapshot, &gathering->cache.processes);
     for (size_t i = 0, count = snapshot->processes.len; i < count; i++)
         process_read(snapshot, snapshot->processes.data[i].tracer);
-    second_look_take(snapshot, gathering->cache.recorder);
-    vec_each(process, &snapshot->processes)
-        process->cpu_after_ns = process_cpu_ns(process->pid);
 }
 
 // The second look may hold threads, which Ctrl-Z must not leave held.
-static void read_beyond_targets_unsuspended(struct gathering *gathering, struct notes *notes)
+static void look_again_unsuspended(struct gathering *gathering, struct notes *notes)
 {
     sigset_t suspenders, before;
     sigemptyset(&suspenders);
@@ -179,7 +176,7 @@ static void read_beyond_targets_unsuspended(struct gathering *gathering, struct 
     sigaddset(&suspenders, SIGTTIN);
     sigaddset(&suspenders, SIGTTOU);
     pthread_sigmask(SIG_BLOCK, &suspenders, &before);
-    guard_run(read_beyond_targets, gathering, notes);
+    second_look_take(gathering->snapshot, gathering->cache.recorder, notes);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
@@ -210,7 +207,10 @@ struct snapshot *gather_snapshot(struct recorder *recorder, struct census *censu
     // Locks are read before frames are named, which takes long enough for them to change hands.
     guard_run(read_targets, &gathering, notes);
     recording_add(gathering.snapshot, recorder, &gathering.views);
-    read_beyond_targets_unsuspended(&gathering, notes);
+    guard_run(read_beyond_targets, &gathering, notes);
+    look_again_unsuspended(&gathering, notes);
+    vec_each(process, &gathering.snapshot->processes)
+        process->cpu_after_ns = process_cpu_ns(process->pid);
     // A sampler that is stuck gives no views, and may yet go on with its census.
     if (gathering.views.len) {
         census_add(census, gathering.snapshot, (struct profile_namer){name_stacks, recorder},

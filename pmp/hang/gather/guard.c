@@ -11,7 +11,14 @@
 
 static const int64_t patience_ns = 500 * NS_PER_MS;
 
-enum { MOST_BLOCKED = 8 };
+enum { MOST_BLOCKED = 8, MOST_LEFT = 64 };
+
+// A thread that was left behind in a read.
+struct left_reader {
+    pid_t pid;
+    atomic_bool has_returned;
+    bool is_past; // it had returned before this job began
+};
 
 static struct {
     void (*job)(void *context);
@@ -20,17 +27,29 @@ static struct {
     // The number of the read in flight, or 0. Whoever clears it decides that read's fate.
     _Atomic uint64_t in_flight;
     atomic_int pid, reader;
-    pid_t blocked[MOST_BLOCKED];
-    size_t blocked_count;
+    struct left_reader left[MOST_LEFT];
+    size_t left_count;
     struct target_form form; // a live target's, but for reading memory
 } guard;
+
+// The row that this thread gets if it is left behind.
+static _Thread_local struct left_reader *own_row;
+
+static bool may_read(pid_t pid)
+{
+    size_t blocked = 0;
+    for (size_t i = 0; i < guard.left_count; i++)
+        if (!guard.left[i].is_past && (guard.left[i].pid == pid || ++blocked == MOST_BLOCKED))
+            return false;
+    return guard.left_count < MOST_LEFT;
+}
 
 // 0 if the read must not be tried.
 static uint64_t begin_read(pid_t pid)
 {
-    for (size_t i = 0; i < guard.blocked_count; i++)
-        if (guard.blocked[i] == pid || guard.blocked_count == MOST_BLOCKED)
-            return 0;
+    if (!may_read(pid))
+        return 0;
+    own_row = &guard.left[guard.left_count];
     uint64_t number = ++guard.reads;
     guard.pid = pid;
     guard.in_flight = number;
@@ -40,9 +59,11 @@ static uint64_t begin_read(pid_t pid)
 // A thread that was left behind must touch nothing more, so each read fills memory of its own.
 static void end_read(uint64_t number)
 {
-    if (!atomic_compare_exchange_strong(&guard.in_flight, &number, 0))
-        for (;;)
-            pause();
+    if (atomic_compare_exchange_strong(&guard.in_flight, &number, 0))
+        return;
+    own_row->has_returned = true;
+    for (;;)
+        pause();
 }
 
 static size_t read_memory(const struct target *target, const struct iovec *ranges, size_t count,
@@ -143,11 +164,13 @@ static void run_alone(void (*job)(void *context), void *context, struct notes *n
     guard.context = context;
     guard.form = *live_target(0, 0).target.form;
     guard.form.gather = read_memory;
+    for (size_t i = 0; i < guard.left_count; i++)
+        guard.left[i].is_past = guard.left[i].has_returned;
     for (pthread_t thread; pthread_create(&thread, NULL, run_job, NULL) == 0;) {
         if (await_job(thread))
             return;
         pthread_detach(thread);
-        guard.blocked[guard.blocked_count++] = guard.pid;
+        guard.left[guard.left_count++].pid = guard.pid;
         notes_add(notes,
                   "reading the memory or a file of process %d blocks, so the owners of its locks "
                   "and its timeouts may be missing",

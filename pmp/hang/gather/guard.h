@@ -3,7 +3,8 @@
 //
 // A page may lie on a dead mount, or the address space be locked by a thread in D state. So a job
 // runs on a thread of its own; if one of these reads does not return, that thread is left behind
-// and the job is started again, with all such reads of that process failing.
+// and the job is started again, with all such reads of that process failing. Once that read has
+// returned, later jobs try again, until 64 threads have been left behind.
 #pragma once
 
 #include "collapse/base/notes.h"

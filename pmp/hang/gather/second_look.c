@@ -1,11 +1,13 @@
 #include "pmp/hang/gather/second_look.h"
 
 #include "collapse/base/clock.h"
+#include "pmp/hang/gather/guard.h"
 #include "pmp/hang/gather/held_waiters.h"
 #include "pmp/hang/gather/processes.h"
 #include "pmp/hang/gather/read_wait.h"
 #include "pmp/hang/judge/mutual_waits.h"
 
+#include <pthread.h>
 #include <string.h>
 
 // A signal handler may wake a deadlocked thread during a look.
@@ -56,10 +58,29 @@ static bool has_same_holders(struct snapshot *snapshot, struct proc_cache *cache
            holder_lists_equal(&again.holders, &first->holders);
 }
 
-// Each thread keeps the best result of any attempt. Returns how many have stood still.
-static size_t attempt(struct snapshot *snapshot, const struct recorder *recorder,
-                      const bool *suspects)
+struct look {
+    struct snapshot *snapshot;
+    const struct recorder *recorder;
+    struct notes *notes;
+    const bool *suspects;
+    size_t suspect_count;
+    bool *set; // by row: the threads that have passed each check so far
+};
+
+static void keep_those_with_same_holders(void *context)
 {
+    struct look *look = context;
+    CLEANUP(proc_cache_clear) struct proc_cache fresh = {.recorder = look->recorder};
+    for (size_t row = 0; row < look->snapshot->threads.len; row++)
+        look->set[row] = look->set[row] && has_same_holders(look->snapshot, &fresh,
+                                                            &look->snapshot->threads.data[row]);
+}
+
+// Each thread keeps the best result of any attempt. Returns how many have stood still.
+static size_t attempt(struct look *look)
+{
+    struct snapshot *snapshot = look->snapshot;
+    const bool *suspects = look->suspects;
     size_t count = snapshot->threads.len;
     struct snapshot_thread *threads = snapshot->threads.data;
     CLEANUP(free_ptr) struct position *before = mem_zeroed(count, sizeof(*before));
@@ -71,14 +92,14 @@ static size_t attempt(struct snapshot *snapshot, const struct recorder *recorder
     vec_each(process, &snapshot->processes)
         process_refresh(process);
 
-    CLEANUP(proc_cache_clear) struct proc_cache fresh = {.recorder = recorder};
-    CLEANUP(free_ptr) bool *set = mem_zeroed(count, sizeof(*set));
-    for (size_t row = 0; row < count; row++) {
-        set[row] =
-            before[row].is_in_first_call && has_same_holders(snapshot, &fresh, &threads[row]);
+    CLEANUP(free_ptr) bool *set = look->set = mem_zeroed(count, sizeof(*set));
+    for (size_t row = 0; row < count; row++)
+        set[row] = before[row].is_in_first_call;
+    // The guard may leave its thread behind, so that must not be the one that holds the suspects.
+    guard_run(keep_those_with_same_holders, look, look->notes);
+    for (size_t row = 0; row < count; row++)
         if (set[row] && threads[row].second_look == LOOK_DIFFERED)
             threads[row].second_look = LOOK_REPEATED;
-    }
 
     for (size_t row = 0; row < count; row++)
         set[row] = threads[row].second_look == LOOK_STOOD_STILL ||
@@ -90,7 +111,17 @@ static size_t attempt(struct snapshot *snapshot, const struct recorder *recorder
     return still;
 }
 
-void second_look_take(struct snapshot *snapshot, const struct recorder *recorder)
+static void *make_attempts(void *context)
+{
+    struct look *look = context;
+    for (int i = 0; i < ATTEMPTS; i++)
+        if (attempt(look) == look->suspect_count)
+            break;
+    return NULL;
+}
+
+void second_look_take(struct snapshot *snapshot, const struct recorder *recorder,
+                      struct notes *notes)
 {
     CLEANUP(free_ptr) bool *suspects = mutual_waits_suspect(snapshot);
     size_t count = 0;
@@ -102,7 +133,11 @@ void second_look_take(struct snapshot *snapshot, const struct recorder *recorder
         return;
     struct timespec pause = timespec_from_ns(between_looks_ns);
     nanosleep(&pause, NULL);
-    for (int i = 0; i < ATTEMPTS; i++)
-        if (attempt(snapshot, recorder, suspects) == count)
-            return;
+    // A suspect that is slow to stop is let go when the thread that asked it to exits.
+    struct look look = {snapshot, recorder, notes, suspects, count, NULL};
+    pthread_t holder;
+    if (pthread_create(&holder, NULL, make_attempts, &look) == 0)
+        pthread_join(holder, NULL);
+    else
+        make_attempts(&look);
 }

@@ -9,5 +9,6 @@
 #include "pmp/record/recorder.h"
 
 // Sets `second_look` in each such thread, after a pause. It returns at once if there is none.
-// Call it inside guard_run.
-void second_look_take(struct snapshot *snapshot, const struct recorder *recorder);
+// Call it outside guard_run.
+void second_look_take(struct snapshot *snapshot, const struct recorder *recorder,
+                      struct notes *notes);
