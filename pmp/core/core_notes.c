@@ -15,6 +15,7 @@ struct reading {
     struct core_notes *notes;
     struct int_map tids;
     size_t statuses;
+    bool has_taken_status; // the last one made a thread
     uint64_t size;
 };
 
@@ -33,6 +34,7 @@ static void read_status(struct reading *reading, struct bytes content)
     struct elf_prstatus status;
     kernel_registers set;
     _Static_assert(sizeof(set) == sizeof(status.pr_reg), "a core holds the kernel's register set");
+    reading->has_taken_status = false;
     if (content.size != sizeof(status))
         return;
     memcpy(&status, content.data, sizeof(status));
@@ -44,14 +46,15 @@ static void read_status(struct reading *reading, struct bytes content)
     if (reading->statuses == 1 && dumps_core(status.pr_cursig))
         reading->notes->signal.number = status.pr_cursig;
     vec_push(&reading->notes->threads, (struct core_thread){.tid = status.pr_pid, .set = set});
+    reading->has_taken_status = true;
 }
 
 // It follows the status of its thread.
-static void read_thread_pointer(struct core_notes *notes, struct bytes content)
+static void read_thread_pointer(struct reading *reading, struct bytes content)
 {
     struct cursor in = cursor_at(content, 0);
-    if (notes->threads.len)
-        vec_last(&notes->threads)->thread_pointer = cursor_uint(&in, sizeof(uint64_t));
+    if (reading->has_taken_status)
+        vec_last(&reading->notes->threads)->thread_pointer = cursor_uint(&in, sizeof(uint64_t));
 }
 
 static void read_process(struct core_notes *notes, struct bytes content)
@@ -143,7 +146,7 @@ static struct error *read_segment(struct reading *reading, const struct elf_file
         if (note.n_namesz == sizeof(owner) && memcmp(bytes + name_at, owner, sizeof(owner)) == 0)
             read_note(reading, note.n_type, content);
         else if (THREAD_POINTER_NOTE > 0 && note.n_type == THREAD_POINTER_NOTE)
-            read_thread_pointer(reading->notes, content);
+            read_thread_pointer(reading, content);
     }
     return NULL;
 }

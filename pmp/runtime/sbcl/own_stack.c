@@ -24,7 +24,8 @@ static bool read_saved_registers(struct word_reader stack, uint64_t addr, struct
 }
 
 // The kernel has saved all of them on the thread's stack, a little beyond the handler's frames.
-// What is left there of an earlier signal can look the same, and then neither counts.
+// What is left there of an earlier signal can look the same, so a register counts only if all the
+// copies agree on it.
 static void find_interrupted_registers(struct word_reader stack, struct registers *registers)
 {
     enum { FARTHEST = 16 << 10 };
@@ -37,12 +38,15 @@ static void find_interrupted_registers(struct word_reader stack, struct register
         if (pc != known[REGISTER_PC] || !read_saved_registers(stack, addr, &next) ||
             next.value[sbcl_frame_register] != known[sbcl_frame_register])
             continue;
-        if (found.known && found.value[REGISTER_INNERMOST] != next.value[REGISTER_INNERMOST])
-            return;
-        found = next;
+        if (!found.known)
+            found = next;
+        for (int number = 0; number < REGISTER_COUNT; number++)
+            if (found.value[number] != next.value[number])
+                found.known &= ~(UINT64_C(1) << number);
     }
-    if (found.known)
-        *registers = found;
+    for (int number = 0; number < REGISTER_COUNT; number++)
+        if (registers_has(&found, number))
+            registers_set(registers, number, found.value[number]);
 }
 
 // A call of C, or a signal, leaves a frame that has the place at which Lisp will go on.

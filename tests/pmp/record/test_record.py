@@ -132,7 +132,8 @@ def eu_stacks_callers(thread):
     place = re.compile(r"@(0x\w+)\+(0x\w+)")
     libc, frames = place.search(thread)[1], place.findall(without_relays(thread))
     # A function of libc's that has jumped to a relay has no frame.
-    return [int(offset, 16) for _, offset in frames[frames[0][0] == libc:]]
+    callers = frames[1:] if frames[0][0] == libc else frames
+    return [int(offset, 16) for _, offset in callers]
 
 
 def caller_addresses(target):
