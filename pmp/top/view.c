@@ -43,6 +43,7 @@ static struct sheet sheet_of(const struct view *view, const struct page *page)
     if (tid) {
         selection.tids.data = &tid;
         selection.tids.len = 1;
+        selection.threads.len = 0; // either would keep a thread
     }
     CLEANUP(profile_destroy_at_exit)
     struct profile *chosen =

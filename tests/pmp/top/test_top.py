@@ -81,6 +81,15 @@ def test_functions_their_callers_and_sorting(terminal, target):
     assert_unharmed(target)
 
 
+def test_picking_one_of_the_threads_that_a_pattern_chose(terminal, target):
+    start_top(terminal, target, "--thread idle")
+    terminal.expect(r"5\.00 threads on average")
+    terminal.press("t")
+    terminal.expect("^Threads: ")
+    terminal.press("Enter")
+    terminal.expect(r"thread \d+ idle: (.*\n)+Waiting.* 1\.00 threads? on average")
+
+
 def test_threads_and_picking_one(terminal, processes):
     # No thread is in epoll_wait, which fails after any SIGSTOP.
     target = processes.start(build("steady.c"), 1, 2)
