@@ -1,9 +1,8 @@
 #include "collapse/analysis/compared_roots.h"
 
 #include "collapse/analysis/label.h"
+#include "collapse/analysis/name_tree.h"
 #include "collapse/analysis/totals.h"
-
-#include <string.h>
 
 bool profile_names_processes(const struct profile *profile)
 {
@@ -15,8 +14,9 @@ bool profile_names_processes(const struct profile *profile)
 
 static uint64_t key_of(const struct profile *profile, string_id name)
 {
-    const char *text = profile_text(profile, name);
-    return hash_bytes(text, strlen(text));
+    CLEANUP(text_deinit) struct text spelled = {0};
+    name_spell_as_folded(&spelled, profile_text(profile, name), true);
+    return hash_bytes(spelled.data, spelled.len);
 }
 
 static void add_processes(struct int_map *names, const struct profile *profile)

@@ -38,12 +38,34 @@ static node_id name_tree_child(struct name_tree *tree, node_id parent, string_id
     return tree->nodes.len - 1;
 }
 
+void name_spell_as_folded(struct text *out, const char *name, bool is_outermost)
+{
+    name += strspn(name, " ");
+    size_t len = strlen(name);
+    while (len && name[len - 1] == ' ')
+        len--;
+    if (!len) {
+        text_printf(out, "[unnamed]");
+        return;
+    }
+    // It would read as a comment.
+    if (is_outermost && (*name == '#' || text_starts_with(name, "//")))
+        text_append(out, "_", 1);
+    text_append(out, name, len);
+    for (char *at = out->data; (at = strchr(at, ';'));)
+        *at = ':';
+    // flamegraph.pl reads a space and a number at the end of a frame as a second count.
+    char *space = strrchr(out->data, ' ');
+    if (space && space[1] >= '0' && space[1] <= '9' && !space[1 + strspn(space + 1, "0123456789.")])
+        *space = '_';
+}
+
 static string_id add_name(struct name_tree *tree, const char *name, bool is_outermost)
 {
-    if (!tree->spell)
+    if (!tree->spells_as_folded)
         return strings_intern(&tree->names, name, strlen(name));
     CLEANUP(text_deinit) struct text spelled = {0};
-    tree->spell(&spelled, name, is_outermost);
+    name_spell_as_folded(&spelled, name, is_outermost);
     return strings_intern(&tree->names, spelled.data, spelled.len);
 }
 

@@ -18,9 +18,11 @@ struct name_tree {
     })
     nodes;
     struct hash_index index;
-    // If set, appends to `out` how a frame's name is to be spelled.
-    void (*spell)(struct text *out, const char *name, bool is_outermost);
+    bool spells_as_folded;
 };
+
+// Writes into `out`, which is empty, what folded text has for a frame of that name.
+void name_spell_as_folded(struct text *out, const char *name, bool is_outermost);
 
 void name_tree_init(struct name_tree *tree);
 void name_tree_deinit(struct name_tree *tree);

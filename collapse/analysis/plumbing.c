@@ -10,8 +10,7 @@ static bool is_caller(const struct frame *frame)
     return frame->kind != FRAME_LABEL && !frame_is_plumbing(frame);
 }
 
-// Go's frames have addresses, and are the native ones too.
-static bool is_above_native(const struct frame *frame)
+bool frame_is_above_native(const struct frame *frame)
 {
     return frame->is_language && !frame->has_address;
 }
@@ -22,7 +21,7 @@ stack_id stack_outside_plumbing(const struct profile *profile, stack_id stack)
     for (stack_id at = stack; at; at = profile_parent(profile, at)) {
         if (is_caller(profile_leaf(profile, at)))
             return at;
-        if (!language && is_above_native(profile_leaf(profile, at)))
+        if (!language && frame_is_above_native(profile_leaf(profile, at)))
             language = at;
     }
     return language ?: stack;
@@ -36,7 +35,7 @@ stack_id *stacks_outside_plumbing(const struct profile *profile)
         struct stack_node node = profile->stacks.data[id];
         outside[id] = is_caller(&profile->frames.data[node.frame]) ? id : outside[node.parent];
         language[id] =
-            is_above_native(&profile->frames.data[node.frame]) ? id : language[node.parent];
+            frame_is_above_native(&profile->frames.data[node.frame]) ? id : language[node.parent];
     }
     for (stack_id id = 1; id < profile->stacks.len; id++)
         outside[id] = outside[id] ?: language[id] ?: id;

@@ -8,6 +8,9 @@
 
 // System calls and kernel frames count too.
 bool frame_is_plumbing(const struct frame *frame);
+// Whether it is a language's frame that stands for native ones. Go's have addresses, and are the
+// native ones too.
+bool frame_is_above_native(const struct frame *frame);
 
 // The stack cut back to its innermost frame outside the plumbing. If it has none, to the innermost
 // of a language's own; or else all of it.

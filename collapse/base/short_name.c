@@ -35,7 +35,7 @@ static struct text without_type_arguments(const char *name, const char *ellipsis
             opened = opens_type_arguments(name, at) ? at : NULL;
         depth += take_character(&at);
         depth = depth < 0 ? 0 : depth;
-        if (!depth && opened && at - opened > (ptrdiff_t)strlen("<int>")) {
+        if (!depth && opened && at > text_skip_characters(opened, strlen("<int>"))) {
             text_append(&brief, kept, opened - kept);
             text_printf(&brief, "<%s>", ellipsis);
             kept = at;
@@ -63,15 +63,15 @@ static bool has_dotted_scopes(const char *name)
     return (!space || space[1] == '(') && !strstr(name, "+0x");
 }
 
-static char *cut_middle(const char *name, size_t room, const char *ellipsis)
+char *short_text(const char *text, size_t room, const char *ellipsis)
 {
     enum { ROOM_FOR_BOTH_ENDS = 16 };
-    size_t length = text_characters(name), tail = room >= ROOM_FOR_BOTH_ENDS ? room / 3 : 0;
+    size_t length = text_characters(text), tail = room >= ROOM_FOR_BOTH_ENDS ? room / 3 : 0;
     if (length <= room)
-        return mem_strdup(name);
-    const char *head_end = text_skip_characters(name, room - text_characters(ellipsis) - tail);
-    return mem_printf("%.*s%s%s", (int)(head_end - name), name, ellipsis,
-                      text_skip_characters(name, length - tail));
+        return mem_strdup(text);
+    const char *head_end = text_skip_characters(text, room - text_characters(ellipsis) - tail);
+    return mem_printf("%.*s%s%s", (int)(head_end - text), text, ellipsis,
+                      text_skip_characters(text, length - tail));
 }
 
 char *short_name(const char *name, size_t room, const char *ellipsis)
@@ -105,5 +105,5 @@ char *short_name(const char *name, size_t room, const char *ellipsis)
             depth += take_character(&at);
         depth = depth < 0 ? 0 : depth;
     }
-    return cut_middle(part, room, ellipsis);
+    return short_text(part, room, ellipsis);
 }

@@ -12,3 +12,5 @@
 
 // `room` must be more than the characters of `ellipsis`. The caller frees the result.
 char *short_name(const char *name, size_t room, const char *ellipsis);
+// The same for a command line or a path, whose start matters too. It loses its middle.
+char *short_text(const char *text, size_t room, const char *ellipsis);

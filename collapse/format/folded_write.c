@@ -9,28 +9,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-static void spell(struct text *out, const char *name, bool is_outermost)
-{
-    name += strspn(name, " ");
-    size_t len = strlen(name);
-    while (len && name[len - 1] == ' ')
-        len--;
-    if (!len) {
-        text_printf(out, "[unnamed]");
-        return;
-    }
-    // It would read as a comment.
-    if (is_outermost && (*name == '#' || text_starts_with(name, "//")))
-        text_append(out, "_", 1);
-    text_append(out, name, len);
-    for (char *at = out->data; (at = strchr(at, ';'));)
-        *at = ':';
-    // flamegraph.pl reads a space and a number at the end of a frame as a second count.
-    char *space = strrchr(out->data, ' ');
-    if (space && space[1] >= '0' && space[1] <= '9' && !space[1 + strspn(space + 1, "0123456789.")])
-        *space = '_';
-}
-
 struct column {
     weight_t *weights; // by node
     struct rounder rounder;
@@ -165,7 +143,7 @@ static void write_columns(const struct profile *const *profiles, size_t count, F
 {
     struct folded_writer writer = {.column_count = count};
     name_tree_init(&writer.tree);
-    writer.tree.spell = spell;
+    writer.tree.spells_as_folded = true;
     node_id *nodes[2];
     for (size_t i = 0; i < count; i++)
         nodes[i] = name_tree_add(&writer.tree, profiles[i]);

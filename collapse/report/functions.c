@@ -107,7 +107,7 @@ static void print_heading(struct table *table, const struct profile *profile, we
                   plural(threads));
     if (profile->info.command) {
         table_put(table, INK_PLAIN, " of ");
-        table_end_with(table, INK_PLAIN, profile_text(profile, profile->info.command), NULL);
+        table_end_with_command(table, profile_text(profile, profile->info.command));
     } else {
         table_end_line(table);
     }

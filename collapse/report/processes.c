@@ -39,7 +39,7 @@ static void print_process(struct table *table, const struct profile *profile,
     table_put(table, INK_PLAIN, "%9.2f%9.2f", (double)total->wall_ns / NS_PER_S,
               (double)total->start_ns / NS_PER_S);
     table_put(table, INK_DIM, "%9.0d%9.0d  ", total->pid, total->parent);
-    table_end_with(table, INK_PLAIN, profile_text(profile, total->command ?: total->name), NULL);
+    table_end_with_command(table, profile_text(profile, total->command ?: total->name));
 }
 
 void report_processes(const struct profile *profile, struct report_style style)

@@ -62,15 +62,24 @@ void table_put_id(struct table *table, const char *name)
     table_put(table, INK_DIM, "  %-8s  ", name ? function_id_of(name).text : "id");
 }
 
+static size_t room_left(const struct table *table)
+{
+    int room = table->style.columns - table->column;
+    return !table->style.columns ? SIZE_MAX : room < MIN_NAME_WIDTH ? MIN_NAME_WIDTH : (size_t)room;
+}
+
+void table_end_with_command(struct table *table, const char *command)
+{
+    CLEANUP(free_ptr) char *fitted = short_text(command, room_left(table), "...");
+    table_put(table, INK_PLAIN, "%s", fitted);
+    table_end_line(table);
+}
+
 void table_end_with(struct table *table, enum ink ink, const char *name, const char *remark)
 {
-    int length = (int)text_characters(name), room = table->style.columns - table->column;
-    bool fits_remark =
-        remark && (!table->style.columns || length + (int)text_characters(remark) + 2 <= room);
-    if (room < MIN_NAME_WIDTH)
-        room = MIN_NAME_WIDTH;
-    CLEANUP(free_ptr)
-    char *fitted = short_name(name, table->style.columns ? (size_t)room : SIZE_MAX, "...");
+    size_t room = room_left(table);
+    bool fits_remark = remark && text_characters(name) + text_characters(remark) + 2 <= room;
+    CLEANUP(free_ptr) char *fitted = short_name(name, room, "...");
     table_put(table, ink, "%s", fitted);
     if (fits_remark)
         table_put(table, INK_DIM, "  %s", remark);

@@ -29,6 +29,7 @@ void table_put_amount(struct table *table, enum ink ink, weight_t weight);
 void table_put_id(struct table *table, const char *name);
 // Ends the line with a name and, if not NULL, a remark.
 void table_end_with(struct table *table, enum ink ink, const char *name, const char *remark);
+void table_end_with_command(struct table *table, const char *command);
 void table_end_line(struct table *table);
 // Says how many rows were left out, if any.
 void table_put_rest(struct table *table, size_t shown, size_t count);

@@ -16,7 +16,7 @@ static node_id *merge_stacks(flame_tree *tree, const struct profile *profile)
     }
     for (stack_id id = 1; id < profile->stacks.len; id++) {
         struct flame_node *node = &tree->data[nodes[id]];
-        module_id module = profile_leaf(profile, id)->module;
+        string_id module = profile->modules.data[profile_leaf(profile, id)->module].name;
         node->has_namesakes |= module && node->module && module != node->module;
         node->module = module ?: node->module;
         node->frame = profile->stacks.data[id].frame;

@@ -7,7 +7,7 @@ struct flame_node {
     uint32_t parent; // below the node's own index; node 0 stands for the whole profile
     uint32_t depth;
     frame_id frame;       // one of the frames with this name here; 0 if there is none
-    module_id module;     // of one of them that has any
+    string_id module;     // the name of the module of one of them that has any
     bool has_namesakes;   // they are of several modules
     weight_t total[2];    // by side in a comparison, otherwise only the first
     weight_t running;     // the part of the totals in which the thread was running

@@ -157,6 +157,7 @@ static void put_frames(struct json_writer *json, const struct profile *profile)
         json_put_int(json, NULL, frame->inline_depth > 0);
         json_put_int(json, NULL, frame_is_plumbing(frame));
         json_put_int(json, NULL, frame->is_language);
+        json_put_int(json, NULL, frame_is_above_native(frame));
         json_end_array(json);
     }
     json_end_array(json);

@@ -52,7 +52,7 @@ struct picture {
 
 static void put_text(FILE *out, const char *text, size_t room)
 {
-    CLEANUP(free_ptr) char *fitted = short_name(text, room, "…");
+    CLEANUP(free_ptr) char *fitted = short_text(text, room, "…");
     for (const char *at = fitted; *at; at++) {
         if (*at == '<' || *at == '>' || *at == '&')
             fputs(*at == '<' ? "&lt;" : *at == '>' ? "&gt;" : "&amp;", out);
@@ -146,8 +146,7 @@ static void put_tooltip(const struct picture *picture, const struct flame_node *
         fprintf(out, "\n%.0Lf%% on a CPU", 100 * node->cpu / node->total[side]);
     if (!picture->compares && node->queued)
         fprintf(out, "\n%.0Lf%% queued for a CPU", 100 * node->queued / node->total[side]);
-    const struct frame *frame = &profile->frames.data[node->frame];
-    const string_id places[] = {profile->modules.data[frame->module].name, frame->file};
+    const string_id places[] = {node->module, profile->frames.data[node->frame].file};
     for (size_t i = 0; !node->has_namesakes && i < ARRAY_LEN(places); i++) {
         fputs(places[i] ? "\n" : "", out);
         put_text(out, profile_text(profile, places[i]), SIZE_MAX);
@@ -169,7 +168,9 @@ static void put_box(const struct picture *picture, const struct flame_box *box, 
     double room = (width - LABEL_PADDING) / CHARACTER_WIDTH;
     if (room >= 3) {
         fprintf(out, "<text x=\"%.1f\" y=\"%ld\">", left + 3, top + 12);
-        put_text(out, node_name(picture, box->node), (size_t)room);
+        CLEANUP(free_ptr)
+        char *label = short_name(node_name(picture, box->node), (size_t)room, "…");
+        put_text(out, label, SIZE_MAX);
         fputs("</text>", out);
     }
     fputs("</g>\n", out);

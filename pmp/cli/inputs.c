@@ -164,7 +164,7 @@ static void name_source(struct profile *profile, const char *const *paths, size_
         return;
     CLEANUP(text_deinit) struct text name = {0};
     text_append_clean(&name, path_basename(paths[0]), strlen(path_basename(paths[0])));
-    CLEANUP(free_ptr) char *fitted = short_name(name.data ?: "", 60, "…");
+    CLEANUP(free_ptr) char *fitted = short_text(name.data ?: "", 60, "…");
     snprintf(profile->info.source, sizeof(profile->info.source),
              count > 1 ? "%s and %zu more" : "%s", fitted, count - 1);
 }

@@ -348,7 +348,7 @@ const struct option_row option_rows[] = {
     {"ignore", 0, "REGEX", PROFILES | FOR_TOP, "drop samples with a matching frame", set_ignore, 0},
     {"hide", 0, "REGEX", PROFILES | FOR_TOP, "remove matching frames", set_hide, 0},
     {"frames", 0, "WHICH", EVERY, "mixed (default), language or native", set_frames, 0},
-    {"no-commands", 0, NULL, LIVE | FOR_REPORT | FOR_COLLAPSE | FOR_VIEW,
+    {"no-commands", 0, NULL, LIVE | FOR_REPORT | FOR_COLLAPSE | FOR_DIFF | FOR_VIEW,
      "leave out command lines, which may hold secrets", FLAG(selection.drops_commands)},
     {"show", 0, "LIST", PROFILES,
      "add labels, such as thread, wait, holder or line", set_show, 0},

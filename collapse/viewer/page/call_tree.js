@@ -97,12 +97,14 @@ function markOutermost({ parent, func, firstChild, nextSibling, outermost }, fun
  */
 function findWaiters({ frames }, stacks) {
   const waiter = new Int32Array(stacks.parent.length);
+  const language = new Int32Array(waiter.length);
   for (let stack = 1; stack < waiter.length; stack++) {
     const frame = stacks.frame[stack];
-    const { kind, plumbing } = frames[frame];
+    const { kind, plumbing, aboveNative } = frames[frame];
+    language[stack] = aboveNative ? frame : language[stacks.parent[stack]];
     waiter[stack] = kind === KIND.label || plumbing ? waiter[stacks.parent[stack]] : frame;
   }
-  return waiter.map((frame, stack) => frame || stacks.frame[stack]);
+  return waiter.map((frame, stack) => frame || language[stack] || stacks.frame[stack]);
 }
 
 /**

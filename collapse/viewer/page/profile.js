@@ -45,6 +45,7 @@ export const KIND = { code: 0, unnamed: 1, label: 2, syscall: 3, kernel: 4 };
  * @property {boolean} inlined
  * @property {boolean} plumbing it belongs to libc or a language's runtime
  * @property {boolean} language it is a language's own, among native ones
+ * @property {boolean} aboveNative the same, and it is not a native one too, as Go's are
  *
  * @typedef {object} Thread
  * @property {number} pid
@@ -140,7 +141,8 @@ function unpackFrames({ frames: rows, strings, info }) {
   /** @type {Frame[]} */
   const funcs = [];
   const funcByName = new Map();
-  const frames = rows.map(([name, module, file, line, kind, inlined, plumbing, language], id) => {
+  const frames = rows.map((row, id) => {
+    const [name, module, file, line, kind, inlined, plumbing, language, aboveNative] = row;
     // A process or a thread may be named like a function, and is not that function. But one
     // side of a comparison may be folded text, which does not tell the two apart.
     const key = kind === KIND.label && !info.compares ? ~name : name;
@@ -154,6 +156,7 @@ function unpackFrames({ frames: rows, strings, info }) {
       inlined: Boolean(inlined),
       plumbing: Boolean(plumbing),
       language: Boolean(language),
+      aboveNative: Boolean(aboveNative),
     };
     if (frame.func === funcs.length) funcs.push(frame);
     if (id) funcByName.set(key, frame.func);

@@ -31,7 +31,9 @@ function typeArguments(name) {
   for (const { at, end, before, after } of nameTokens(name)) {
     TYPE_ARGUMENTS.lastIndex = at;
     if (!before) opened = TYPE_ARGUMENTS.test(name) ? at : 0;
-    if (!after && opened && end - opened > "<int>".length) lists.push([opened, end]);
+    if (!after && opened && !fitsRoom(name.slice(opened, end), "<int>".length)) {
+      lists.push([opened, end]);
+    }
   }
   return lists;
 }
@@ -86,6 +88,18 @@ function fitsRoom(text, room) {
 }
 
 /**
+ * For a command line or a path, whose start matters too.
+ * @param {string} text
+ * @param {number} room in characters, at least two
+ */
+export function shortText(text, room) {
+  const kept = [...text];
+  const tail = room >= ROOM_FOR_BOTH_ENDS ? Math.floor(room / 3) : 0;
+  if (kept.length > room) kept.splice(room - 1 - tail, kept.length - room + 1, "…");
+  return kept.join("");
+}
+
+/**
  * @param {string} name
  * @param {number} room in characters, at least two
  */
@@ -103,8 +117,5 @@ export function shortName(name, room) {
     }
     part = end;
   }
-  const own = [...brief.slice(part)];
-  const tail = room >= ROOM_FOR_BOTH_ENDS ? Math.floor(room / 3) : 0;
-  if (own.length > room) own.splice(room - 1 - tail, own.length - room + 1, "…");
-  return own.join("");
+  return shortText(brief.slice(part), room);
 }

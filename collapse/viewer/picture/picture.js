@@ -1,7 +1,7 @@
 // Adds zooming and searching to the picture that svg_write.c draws, which is whole without them.
 import { formatShare } from "../page/amounts.js";
 import { searchPattern, whyNoPattern } from "../page/search.js";
-import { shortName } from "../page/short_name.js";
+import { shortName, shortText } from "../page/short_name.js";
 
 /**
  * @typedef {object} PictureBox
@@ -20,7 +20,7 @@ const CONTROLS_WIDTH = 620;
 // More than the rounding of a box's place, and less than the thinnest box.
 const NEARLY = 1e-7;
 
-const picture = /** @type {SVGSVGElement} */ (document.querySelector("svg"));
+const picture = /** @type {SVGSVGElement} */ (document.currentScript?.closest("svg"));
 const [margin, graphWidth, characterWidth, labelPadding, omitsBoxes] =
   (picture.dataset.layout ?? "").split(" ").map(Number);
 
@@ -109,6 +109,8 @@ function markMatches() {
 
 /** @param {KeyboardEvent} event */
 function onKey(event) {
+  // In a page that the picture is pasted into, the keys are its own only while it has the focus.
+  if (picture.parentElement && !picture.contains(document.activeElement)) return;
   const finds = event.key === "f" && (event.ctrlKey || event.metaKey);
   if (finds || (event.key === "/" && event.target !== input)) {
     event.preventDefault();
@@ -134,7 +136,7 @@ Object.assign(reset, { id: "reset", textContent: "Reset zoom", hidden: true });
 Object.assign(input, { id: "search", placeholder: "Search: text or /regex/", spellcheck: false });
 
 const heading = /** @type {Element} */ (picture.querySelector("text"));
-heading.textContent = shortName(heading.textContent ?? "", 60);
+heading.textContent = shortText(heading.textContent ?? "", 60);
 picture.classList.add("ready");
 input.addEventListener("input", markMatches);
 reset.addEventListener("click", () => roots.forEach(zoomTo));

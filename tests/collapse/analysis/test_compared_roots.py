@@ -45,6 +45,11 @@ def test_a_recording_equals_its_own_folded_text(tmp_path, options):
         assert {row["total"]["change"] for row in table} == {0}
 
 
+def test_so_it_does_if_folded_text_spells_its_processes_otherwise(tmp_path):
+    profile = run_of(tmp_path, "worker 1", "worker 2")
+    assert lines(profile, text_of(profile)) == [f"worker_{n};main;work 100 100" for n in (1, 2)]
+
+
 @pytest.mark.full
 def test_the_page_shows_no_change_where_there_is_none(tmp_path):
     old = run_of(tmp_path, "sh", "old")

@@ -377,6 +377,17 @@ def test_a_damaged_page_says_so(page, server):
     assert page.incidents()
 
 
+def test_a_wait_inside_a_runtime_is_charged_to_its_innermost_frame(page, tmp_path):
+    library = "/usr/lib/python3.11"
+    stack = [("start_thread", "libc.so.6", "", 0),
+             ("py::Thread._bootstrap", "", f"{library}/threading.py", 9),
+             ("py::_worker", "", f"{library}/concurrent/futures/thread.py", 81),
+             ("sem_wait", "libc.so.6", "", 0)]
+    profile = Timeline().thread("pool", 1, (50, "sleeping", stack)).save(tmp_path / "pool.json")
+    show(page, profile)
+    assert column(assert_same_as_report(page, profile), "Waits here") == {"py::_worker": 50}
+
+
 def test_a_comparison_shows_growth_and_shrinkage(page, tmp_path):
     before = folded(tmp_path, "main;grew 100\nmain;gone 500\nmain;same 400\n", "before")
     after = folded(tmp_path, "main;grew 1180\nmain;same 820\n", "after")

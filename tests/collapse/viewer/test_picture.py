@@ -89,6 +89,27 @@ def test_a_comparison_colours_both_sides(tmp_path):
     assert boxes[2]["title"].endswith("40.00% before, 41.00% after: within sampling error")
 
 
+def test_a_comparison_names_a_program_that_has_moved(tmp_path):
+    for side in "old", "new":
+        (tmp_path / side).write_text(f"app 1 cycles:\n\t10 work (/{side}/app)\n\n")
+    boxes = boxes_of(pmp("diff", tmp_path / "old", tmp_path / "new", "-f", "svg").stdout)
+    assert [box["title"].split("\n")[-1] for box in boxes if box["name"] == "work"] == ["app"] * 2
+
+
+def test_a_long_command_keeps_its_program_in_the_title(tmp_path):
+    command = "perl -MData::Dumper " + "/srv/nightly-import.pl " * 9
+    profile = Timeline(command).thread("t", 1, (5, "running", ["main"])).save(tmp_path / "p.json")
+    assert ">perl -MData::Dumper /srv" in pmp("collapse", profile, "-f", "svg").stdout
+
+
+@pytest.mark.parametrize("form", ["html", "svg"])
+def test_a_comparison_can_leave_out_command_lines(tmp_path, form):
+    timeline = Timeline("db --password=hunter2").thread("t", 1, (5, "running", ["main"]))
+    arguments = "diff", *[timeline.save(tmp_path / "p.json")] * 2, "-f", form
+    assert "hunter2" in pmp(*arguments).stdout
+    assert "hunter2" not in pmp(*arguments, "--no-commands").stdout
+
+
 @pytest.mark.parametrize("command", ["collapse", "diff"])
 def test_a_name_cannot_end_the_pages_data(tmp_path, command):
     name = "</script><!--<script>"

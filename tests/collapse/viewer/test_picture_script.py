@@ -15,6 +15,7 @@ LONG_NAMES = [
     "org.example.shop.Basket.<init>", "example.org/shop/store.(*Basket).Add", "a<b->c>::d::e",
     "gen_server:handle_msg/6", "py::parse (json/decoder.py:12) x", "libjemalloc.so.2+0x39c30",
     "./build.sh --fast src/parser.c", "ééééé::🔥🔥🔥<🔥🔥🔥🔥>", "never<closed::function",
+    "a_scope::a_function<éé>::with_a_member<🔥🔥>",
     "::a:::b`c`1.2:", "libc.so.6`__libc_start_call_main", "a))>::bcdefghijk::{lambda(int)#1}"]
 
 
@@ -88,6 +89,19 @@ def test_names_are_inert_and_fit_their_boxes(page, tmp_path):
         assert page.evaluate("""[...document.querySelectorAll('g text')].every(text =>
             text.getBBox().width < text.previousSibling.getBBox().width)""")
         click(page, "main")
+
+
+def test_pasted_into_a_page_it_leaves_that_page_alone(page, tmp_path):
+    svg = pmp("collapse", folded(tmp_path, "main;work 70\nmain;rest 30\n"), "-f", "svg").stdout
+    (tmp_path / "host.html").write_text(
+        f"<!doctype html><svg></svg><div id=host class=gone><input id=own></div>{svg}")
+    page.open((tmp_path / "host.html").as_uri())
+    assert page.evaluate("getComputedStyle(document.querySelector('#host')).display") == "block"
+    page.click("#own")
+    page.type("a/b", 0)
+    assert page.value("#own") == "a/b"
+    click(page, "work")
+    assert [label for label, *_ in page.evaluate(BOXES)] == ["all", "main", "work"]
 
 
 def test_as_an_image_it_shows_the_same_boxes(page, tmp_path):
