@@ -3,6 +3,7 @@
 #include "collapse/base/clock.h"
 #include "pmp/sample/lockout.h"
 #include "pmp/sample/look.h"
+#include "pmp/sample/share_warnings.h"
 #include "pmp/sample/waits.h"
 
 #include <sys/stat.h>
@@ -90,7 +91,7 @@ struct sampled_process *process_create(struct process_surroundings surroundings,
 
 static void drop_thread(struct sampled_process *process, struct process_thread *member)
 {
-    thread_check_shares(&member->thread);
+    share_warnings_tell(&member->thread);
     idle_threads_forget(&process->idle, &member->idle);
     int_map_remove(&process->thread_by_tid, member->thread.files.tid);
     thread_deinit(&member->thread);

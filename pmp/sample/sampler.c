@@ -10,6 +10,7 @@
 #include "pmp/sample/look.h"
 #include "pmp/sample/made_up_ticks.h"
 #include "pmp/sample/process.h"
+#include "pmp/sample/share_warnings.h"
 #include "pmp/sample/snapshot_answer.h"
 #include "pmp/sample/stop.h"
 #include "pmp/sample/stop_all.h"
@@ -229,7 +230,7 @@ void sampler_end(struct sampler *sampler)
     vec_each(process, &sampler->processes) {
         vec_each(member, &(*process)->threads) {
             struct sampled_thread *thread = &(*member)->thread;
-            thread_check_shares(thread);
+            share_warnings_tell(thread);
             if (sampler->sampling.snapshots)
                 snapshots_forget(sampler->sampling.snapshots, &thread->snapshot);
             user_stop_give_up(thread);

@@ -175,6 +175,3 @@ bool thread_may_lose_setuid(const struct sampled_thread *thread);
 
 // Adds a note on why pmp may not trace it. False if it has simply gone.
 bool thread_explain_refusal(struct sampled_thread *thread);
-// Adds a note if its running share is not the kernel's, and one if stops cannot sample it fairly;
-// each only for the first such thread.
-void thread_check_shares(struct sampled_thread *thread);
