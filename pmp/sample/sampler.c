@@ -178,13 +178,6 @@ void sampler_begin(struct sampler *sampler)
     sampler->sampling.reader->begin(sampler->sampling.reader);
 }
 
-static void collect(struct sampling *sampling)
-{
-    if (sampling->snapshots)
-        snapshots_collect(sampling->snapshots);
-    sampling->reader->collect(sampling->reader);
-}
-
 // A thread in a wait that the stop does not end has been read where it is.
 static bool will_answer(struct sampled_thread *thread)
 {
@@ -222,8 +215,9 @@ void sampler_end(struct sampler *sampler)
 {
     struct running_reader *reader = sampler->sampling.reader;
     int64_t deadline_ns = clock_now_ns() + last_answers_ns;
-    for (collect(&sampler->sampling); awaits_an_answer(sampler) && clock_now_ns() < deadline_ns;
-         collect(&sampler->sampling))
+    for (sampling_collect(&sampler->sampling);
+         awaits_an_answer(sampler) && clock_now_ns() < deadline_ns;
+         sampling_collect(&sampler->sampling))
         reader->sleep(reader, NS_PER_MS);
     stack_walker_finish_copies(sampler->sampling.walker);
     take_census(sampler, true);
@@ -273,7 +267,7 @@ static void prepare_lagging(struct sampler *sampler)
         if ((*process)->next_tick > sampler->sampling.ticks)
             continue;
         // A thread that has stopped must not wait for them all.
-        collect(&sampler->sampling);
+        sampling_collect(&sampler->sampling);
         lag_prepare_look(&(*process)->group);
     }
 }
@@ -282,7 +276,7 @@ static void prepare_lagging(struct sampler *sampler)
 static void wait_within_tick(struct sampling *sampling, int64_t until_ns)
 {
     struct running_reader *reader = sampling->reader;
-    collect(sampling);
+    sampling_collect(sampling);
     if (!reader->attentive_ns)
         stack_walker_finish_copies(sampling->walker);
     int64_t now_ns = clock_now_ns();
@@ -298,8 +292,7 @@ static void sweep_files(struct sampler *sampler, bool is_busy)
 void sampler_tick(struct sampler *sampler)
 {
     struct sampling *sampling = &sampler->sampling;
-    if (sampling->reader->attentive_ns)
-        sampling->reader->collect(sampling->reader);
+    sampling_release_stopped(sampling);
     vec_each(process, &sampler->processes)
         made_up_ticks_end(*process);
     int64_t cpu_before_ns =
@@ -341,7 +334,7 @@ bool sampler_makes_up_tick(struct sampler *sampler, int64_t due_ns)
     vec_each(process, &sampler->processes) {
         if (due_ns >= lockout_end_ns(&(*process)->group))
             continue;
-        collect(&sampler->sampling);
+        sampling_collect(&sampler->sampling);
         is_explained |= made_up_ticks_have_cause(*process);
     }
     if (is_explained)
@@ -386,7 +379,7 @@ static int64_t unwind_time_ns(const struct sampler *sampler)
 void sampler_wait(struct sampler *sampler, int64_t until_ns)
 {
     struct running_reader *reader = sampler->sampling.reader;
-    collect(&sampler->sampling);
+    sampling_collect(&sampler->sampling);
     if (!reader->attentive_ns)
         unwinder_catch_up(sampler->unwinder);
     sweep_files(sampler, reader->attentive_ns || stack_walker_has_copies(sampler->sampling.walker));

@@ -54,9 +54,7 @@ static void await_answers(struct sampled_process *process)
     struct sampling *sampling = process->group.sampling;
     int64_t until_ns = clock_now_ns() + MIN(3 * NS_PER_MS, sampling->interval_ns / 4);
     for (int64_t now_ns;; sampling->reader->sleep(sampling->reader, until_ns - now_ns)) {
-        if (sampling->snapshots)
-            snapshots_collect(sampling->snapshots);
-        sampling->reader->collect(sampling->reader);
+        sampling_collect(sampling);
         now_ns = clock_now_ns();
         if (now_ns >= until_ns || !awaits_answer(process))
             break;
@@ -68,8 +66,8 @@ static void await_answers(struct sampled_process *process)
 static void release_threads(struct task_tools *tools)
 {
     struct sampling *sampling = (void *)tools - offsetof(struct sampling, task_tools);
-    if (sampling->is_listing_tasks && sampling->reader->attentive_ns)
-        sampling->reader->collect(sampling->reader);
+    if (sampling->is_listing_tasks)
+        sampling_release_stopped(sampling);
 }
 
 static void note_running_threads(struct sampled_process *process)

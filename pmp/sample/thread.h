@@ -51,6 +51,21 @@ struct sampling {
     } pace;
 };
 
+// Takes the snapshots and the answers that have come.
+static inline void sampling_collect(struct sampling *sampling)
+{
+    if (sampling->snapshots)
+        snapshots_collect(sampling->snapshots);
+    sampling->reader->collect(sampling->reader);
+}
+
+// Takes the answers alone, and makes no system call while no thread is attached.
+static inline void sampling_release_stopped(struct sampling *sampling)
+{
+    if (sampling->reader->attentive_ns)
+        sampling->reader->collect(sampling->reader);
+}
+
 // The threads of a process that have been seen running on one tick.
 struct runners {
     unsigned count;

@@ -65,12 +65,6 @@ void waits_note_look(struct sampled_thread *thread, const struct proc_syscall *c
         waits_tell(thread);
 }
 
-static void attend_to_answers(struct sampling *sampling)
-{
-    if (sampling->reader->attentive_ns)
-        sampling->reader->collect(sampling->reader);
-}
-
 void waits_begin_tick(struct thread_group *group)
 {
     struct process_waits *waits = &group->waits;
@@ -92,7 +86,7 @@ void waits_end_tick(struct thread_group *group)
         vec_push(&threads, wait->thread);
     vec_each(each, &threads) {
         struct sampled_thread *thread = *each;
-        attend_to_answers(group->sampling);
+        sampling_release_stopped(group->sampling);
         if (!thread->wait.thread || !is_waiting(thread))
             continue;
         if (thread->wait.follower == FOLLOW_LOCK)
