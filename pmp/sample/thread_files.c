@@ -7,7 +7,9 @@
 
 void thread_files_init(struct thread_files *files, struct threads_folder *folder, pid_t tid)
 {
-    *files = (struct thread_files){.folder = folder, .tid = tid, .fds = {-1, -1, -1, -1, -1, -1}};
+    *files = (struct thread_files){.folder = folder, .tid = tid};
+    for (enum thread_file file = 0; file < THREAD_FILE_COUNT; file++)
+        files->fds[file] = -1;
 }
 
 static void close_file(struct thread_files *files, enum thread_file file)
