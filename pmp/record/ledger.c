@@ -130,7 +130,6 @@ static void book(struct ledger *ledger, struct account *account, const struct en
     counts->new_threads += !account->counted_in_period;
     counts->threads += account->counted_in_period != ledger->period;
     account->counted_in_period = ledger->period;
-    bool waits = entry->state == STATE_SLEEPING || entry->state == STATE_DISK;
     struct run run = {entry->ticks,
                       entry->start_ns,
                       entry->end_ns,
@@ -139,7 +138,7 @@ static void book(struct ledger *ledger, struct account *account, const struct en
                       entry->state == STATE_RUNNING ? entry->in_kernel : entry->wait,
                       entry->state,
                       known_part(entry),
-                      waits ? entry->awaited : 0,
+                      state_is_waiting(entry->state) ? entry->awaited : 0,
                       entry->command,
                       entry->wakes};
     struct profile *profile = ledger->stacks.profile;

@@ -148,7 +148,7 @@ static struct observation observation_of(const struct sampled_thread *thread,
                                          const struct stack *stack, uint64_t claim)
 {
     const struct knowledge *known = &thread->known;
-    bool waits = known->state == STATE_SLEEPING || known->state == STATE_DISK;
+    bool waits = state_is_waiting(known->state);
     return (struct observation){
         known->state, stack, waits ? known->call.call.number : -1,
         NULL,         claim, .part = known->state == STATE_RUNNING ? thread->part : PART_UNKNOWN};

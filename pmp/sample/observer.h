@@ -24,6 +24,12 @@ struct observation {
     const char *reason;     // a task's, in place of the system call
 };
 
+// Whether a thread in this state has a call and something that it waits for.
+static inline bool state_is_waiting(enum thread_state state)
+{
+    return state == STATE_SLEEPING || state == STATE_DISK;
+}
+
 // What a waiting thread waits for, as in `struct awaited`. Any text may be NULL.
 struct wait_facts {
     const char *noun, *object;

@@ -17,7 +17,7 @@ static void set_listed(struct sampled_thread *thread, bool is_listed)
 
 static bool is_waiting(const struct sampled_thread *thread)
 {
-    return thread->known.state == STATE_SLEEPING || thread->known.state == STATE_DISK;
+    return state_is_waiting(thread->known.state);
 }
 
 void waits_tell(struct sampled_thread *thread)
