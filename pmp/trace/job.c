@@ -52,9 +52,7 @@ static int wait_for_stop(pid_t command, int flags)
     if (waitid(P_PID, command, &info, WSTOPPED | WNOHANG | flags) < 0 || !info.si_pid ||
         info.si_code != CLD_STOPPED)
         return 0;
-    int number = info.si_status;
-    bool stops = number == SIGSTOP || number == SIGTSTP || number == SIGTTIN || number == SIGTTOU;
-    return stops ? number : 0;
+    return job_is_stopped_by(info.si_status) ? info.si_status : 0;
 }
 
 int job_stop_signal(const struct job *job)

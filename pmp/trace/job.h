@@ -2,6 +2,7 @@
 // are the facts and the steps by which pmp stands in for the command.
 #pragma once
 
+#include <signal.h>
 #include <stdbool.h>
 #include <sys/types.h>
 
@@ -10,6 +11,11 @@ struct job {
     bool is_asked_to_stop; // by the terminal, and not continued since
     bool had_terminal;     // the command has taken it for a process group of its own
 };
+
+static inline bool job_is_stopped_by(int number)
+{
+    return number == SIGSTOP || number == SIGTSTP || number == SIGTTIN || number == SIGTTOU;
+}
 
 // Whether the command gets a signal that the terminal has sent to pmp's process group. If it
 // misses it only because pmp is there, this passes it on. Safe in a signal handler.

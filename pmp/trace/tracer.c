@@ -2,6 +2,7 @@
 
 #include "pmp/target/live.h"
 #include "pmp/trace/forgotten_call.h"
+#include "pmp/trace/job.h"
 #include "pmp/trace/reaper.h"
 
 #include <elf.h>
@@ -162,16 +163,11 @@ bool tracer_poll_thread(pid_t tid, struct trace_event *event)
     return poll_for(P_PID, tid, event);
 }
 
-static bool is_stop_signal(int signal)
-{
-    return signal == SIGSTOP || signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
-}
-
 static enum call_fate find_fate(pid_t pid, const struct trace_event *event, struct cpu_state *cpu,
                                 const struct syscall *seen, struct transfer *transfer)
 {
     // Job control does the same to a call with or without pmp.
-    if (event->kind == EVENT_GROUP_STOP || is_stop_signal(event->signal))
+    if (event->kind == EVENT_GROUP_STOP || job_is_stopped_by(event->signal))
         return FATE_UNTOUCHED;
     if (MACHINE_FORGETS_CALL && !forgotten_call_recall(event->tid, event->signal, cpu))
         return FATE_UNTOUCHED;
