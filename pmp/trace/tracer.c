@@ -13,7 +13,7 @@
 #include <time.h>
 #include <unistd.h>
 
-struct trace_event trace_event_decode(const siginfo_t *info)
+static struct trace_event trace_event_decode(const siginfo_t *info)
 {
     struct trace_event event = {EVENT_GONE, info->si_pid, 0};
     if (info->si_code != CLD_TRAPPED && info->si_code != CLD_STOPPED)

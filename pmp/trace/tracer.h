@@ -24,8 +24,6 @@ struct trace_event {
     int signal;
 };
 
-struct trace_event trace_event_decode(const siginfo_t *info);
-
 // The first and the last call of the tracing thread.
 void tracer_start(void);
 void tracer_end(void);
