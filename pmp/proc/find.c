@@ -84,10 +84,9 @@ static struct error *refuse_ambiguous(const char *name, const pid_list *matches)
 
 static struct error *find_by_name(const char *name, pid_list *pids)
 {
-    CLEANUP(close_fd) int proc = proc_open("/proc");
     CLEANUP(vec_deinit) pid_list all = {0};
     CLEANUP(vec_deinit) pid_list matches = {0};
-    if (!proc_list_ids(proc, &all))
+    if (!proc_list_processes(&all))
         return error_errno("cannot list /proc");
     vec_each(pid, &all)
         if (*pid != getpid() && has_name(*pid, name))

@@ -41,8 +41,7 @@ void newcomers_poll(struct newcomers *newcomers, pid_list *ids)
         newcomers->next_listing_ns = clock_now_ns() + 100 * NS_PER_MS;
     }
     if (!before || last < before || last - before > MOST_PROBED) {
-        CLEANUP(close_fd) int proc = proc_open("/proc");
-        proc_list_ids(proc, ids);
+        proc_list_processes(ids);
     } else {
         vec_each(id, &newcomers->second_chances)
             vec_push(ids, *id);

@@ -93,6 +93,12 @@ bool proc_list_ids(int dir_fd, pid_list *ids)
     return size == 0;
 }
 
+bool proc_list_processes(pid_list *pids)
+{
+    CLEANUP(close_fd) int proc = proc_open("/proc");
+    return proc_list_ids(proc, pids);
+}
+
 // strtoull takes as long as the kernel needs to write the file.
 static uint64_t next_decimal(const char **at)
 {

@@ -27,6 +27,7 @@ bool proc_errno_is_gone(void);
 typedef VEC(pid_t) pid_list;
 // Replaces `ids` with the numbered entries of an open directory: /proc, or /proc/PID/task.
 bool proc_list_ids(int dir_fd, pid_list *ids);
+bool proc_list_processes(pid_list *pids);
 
 enum { PROC_NAME_SIZE = 64, PROC_STAT_SIZE = 1024, PROC_STATUS_SIZE = 8192 };
 enum { PROC_SCHEDSTAT_SIZE = 80, PROC_SCHED_SIZE = 768 };

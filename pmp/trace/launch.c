@@ -32,9 +32,8 @@ void launch_list_children(pid_list *children)
     siginfo_t any;
     if (waitid(P_ALL, 0, &any, WEXITED | WNOHANG | WNOWAIT | __WALL) < 0)
         return;
-    CLEANUP(close_fd) int proc = proc_open("/proc");
     CLEANUP(vec_deinit) pid_list all = {0};
-    proc_list_ids(proc, &all);
+    proc_list_processes(&all);
     struct proc_stat stat;
     vec_each(pid, &all)
         if (proc_read_stat(*pid, &stat) && stat.parent == getpid())
