@@ -120,19 +120,27 @@ static const uint8_t *find(struct peek *peek, uint64_t addr, size_t size)
     return block->state == BLOCK_READ ? content + from : NULL;
 }
 
-bool peek_bytes(struct peek *peek, uint64_t addr, void *buffer, size_t size)
+// Returns how many bytes came before the first that cannot be read.
+static size_t copy_out(struct peek *peek, uint64_t addr, void *buffer, size_t size)
 {
-    for (size_t done = 0, part; done < size; done += part) {
+    size_t done = 0;
+    for (size_t part; done < size; done += part) {
         part = size_within_block(addr + done, size - done);
         const uint8_t *found = find(peek, addr + done, part);
-        if (!found) {
-            memset(buffer, 0, size);
-            peek->failed = true;
-            return false;
-        }
+        if (!found)
+            break;
         memcpy((uint8_t *)buffer + done, found, part);
     }
-    return true;
+    return done;
+}
+
+bool peek_bytes(struct peek *peek, uint64_t addr, void *buffer, size_t size)
+{
+    if (copy_out(peek, addr, buffer, size) == size)
+        return true;
+    memset(buffer, 0, size);
+    peek->failed = true;
+    return false;
 }
 
 uint64_t peek_uint(struct peek *peek, uint64_t addr, size_t size)
@@ -156,16 +164,7 @@ static size_t read_code(void *context, uint64_t addr, void *buffer, size_t size)
     const struct peeked_code *code = context;
     if (addr < code->start || addr >= code->end)
         return 0;
-    size = size < code->end - addr ? size : code->end - addr;
-    size_t done = 0;
-    for (size_t part; done < size; done += part) {
-        part = size_within_block(addr + done, size - done);
-        const uint8_t *found = find(code->memory, addr + done, part);
-        if (!found)
-            break;
-        memcpy((uint8_t *)buffer + done, found, part);
-    }
-    return done;
+    return copy_out(code->memory, addr, buffer, size < code->end - addr ? size : code->end - addr);
 }
 
 struct code_reader peek_code(struct peeked_code *code)
