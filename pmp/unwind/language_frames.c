@@ -19,7 +19,7 @@ void language_frames_start(struct language_frames *frames, struct walk_subject s
         frames->has_steps |= language->state && language->runtime->frames->at_frame;
     language_walk_start(&frames->walk, subject.target);
     frames->walk.inner_tid = subject.inner_tid;
-    frames->walk.is_still = memory->is_held || memory->beyond_copy;
+    frames->walk.is_still = stack_memory_is_still(memory);
     frames->runtimes.len = 0;
 }
 

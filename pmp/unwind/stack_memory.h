@@ -32,4 +32,10 @@ void stack_memory_init_held(struct stack_memory *memory, struct stack_copy copy,
 void stack_memory_init_ptrace(struct stack_memory *memory, pid_t tid);
 void stack_memory_deinit(struct stack_memory *memory);
 
+// Whether its thread is held or blocked.
+static inline bool stack_memory_is_still(const struct stack_memory *memory)
+{
+    return memory->is_held || memory->beyond_copy;
+}
+
 bool stack_memory_read(struct stack_memory *memory, uint64_t addr, uint64_t *word);

@@ -151,7 +151,7 @@ const struct stack *unwinder_walk(struct unwinder *unwinder, struct walk_subject
     rules_set_hurry(unwinder->rules, memory->is_held);
     walk_once(unwinder, subject, &walk, registers);
     const struct crossing *replaced = find_replaced(unwinder, &walk);
-    if (replaced && !memory->is_held && !memory->beyond_copy) {
+    if (replaced && !stack_memory_is_still(memory)) {
         // The thread has run on, so either library may have been there when its stack was copied.
         unwinder->stack.frames.len = replaced->depth;
         unwinder->stack.end = STACK_MISSED;
