@@ -22,8 +22,7 @@ static bool is_anonymous(const char *path, const char *kind)
 {
     static const char prefix[] = "anon_inode:";
     char link[32] = "";
-    return readlink(path, link, sizeof(link) - 1) > 0 &&
-           strncmp(link, prefix, strlen(prefix)) == 0 &&
+    return readlink(path, link, sizeof(link) - 1) > 0 && text_starts_with(link, prefix) &&
            (!*kind || strcmp(link + strlen(prefix), kind) == 0);
 }
 

@@ -49,7 +49,7 @@ static bool read_beyond_copy(struct stack_memory *memory, uint64_t addr, uint64_
     const size_t size = sizeof(memory->block);
     uint64_t block_addr = addr / size * size;
     if (block_addr != memory->block_addr) {
-        bool is_whole = target_read(memory->beyond_copy, block_addr, memory->block, size) == size;
+        bool is_whole = target_read_all(memory->beyond_copy, block_addr, memory->block, size);
         memory->block_addr = is_whole ? block_addr : 0;
     }
     return memory->block_addr &&
