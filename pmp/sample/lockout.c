@@ -2,7 +2,7 @@
 
 #include "collapse/base/clock.h"
 #include "pmp/sample/part_rule.h"
-#include "pmp/unwind/rules.h"
+#include "pmp/unwind/rule.h"
 
 // A shorter one seldom has a tick in it but the one that began it.
 static const int64_t shortest_ns = 2 * NS_PER_MS;
@@ -47,7 +47,7 @@ bool lockout_may_come_of(struct thread_group *group, const struct registers *reg
         registers->in_syscall ? address_space_find(&group->program.space, pc) : NULL;
     if (!mapping || !mapping->has_bias)
         return false;
-    struct code_reader code = rules_code_of(mapping->object);
+    struct code_reader code = rule_code_of(mapping->object);
     return syscall_before_locks_memory(&code, pc - mapping->bias);
 }
 

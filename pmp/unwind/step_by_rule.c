@@ -84,7 +84,7 @@ static void recover_popped_registers(struct walk *walk, const struct registers *
                                      .budget = BUDGET};
     struct frame_layout layout;
     struct registers caller = {0};
-    if (code_follow_to_return(rules_code_of(walk->mapping->object), question, &layout) ==
+    if (code_follow_to_return(rule_code_of(walk->mapping->object), question, &layout) ==
         WAY_STRAIGHT)
         frame_step(&layout, here, false, walk_stack(walk), &caller);
     for (int number = 0; number < REGISTER_COUNT; number++)
