@@ -1,4 +1,4 @@
-// The one pipeline from live processes to a profile with names, for record, top and dump:
+// The one pipeline from live processes to a profile with names, for record, top, watch and dump:
 // sampler -> ledger -> chunks -> window.
 //
 // Sampling runs on a thread of its own, so nothing that the caller does delays a tick. The caller

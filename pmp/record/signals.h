@@ -11,7 +11,7 @@ int signals_catch(void);
 // Says that the terminal's signals are meant for a command that pmp has started: Ctrl-\ then means
 // nothing to pmp. SIGCONT is delivered too.
 void signals_share_with(pid_t command, int signal_fd);
-// Gives those signals their usual effect again.
+// Gives those signals their usual effect again, except SIGXFSZ.
 void signals_release(void);
 
 struct caught_signal {
