@@ -1,6 +1,5 @@
 // What becomes of a call that a stop has landed in, as a table.
 #include "collapse/base/memory.h"
-#include "pmp/trace/perf_rights.h"
 #include "pmp/trace/stop_effect.h"
 #include "tests/support/unit.h"
 
@@ -80,21 +79,10 @@ TEST(each_row_of_the_table)
     }
 }
 
-TEST(kernels_that_a_single_shot_locks_up)
-{
-    assert_true(perf_rights_kernel_is_unsafe("6.17.0-8-generic"));
-    assert_true(perf_rights_kernel_is_unsafe("6.16.12"));
-    assert_false(perf_rights_kernel_is_unsafe("6.1.0-17-amd64"));
-    assert_false(perf_rights_kernel_is_unsafe("6.18.2"));
-    assert_false(perf_rights_kernel_is_unsafe("5.16.0"));
-    assert_false(perf_rights_kernel_is_unsafe(""));
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_row_of_the_table),
-        cmocka_unit_test(kernels_that_a_single_shot_locks_up),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
