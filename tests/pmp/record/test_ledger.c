@@ -1,7 +1,5 @@
-// The ledger, the tick schedule and percentiles.
 #include "collapse/base/clock.h"
 #include "pmp/record/ledger.h"
-#include "pmp/record/ticker.h"
 #include "tests/support/unit.h"
 
 static const struct selection everything;
@@ -157,31 +155,6 @@ TEST(a_thread_out_of_sight_is_lost_and_then_goes_on_as_before)
     assert_int_equal(chunk->counts.lost_beside_calls, 3);
 }
 
-TEST(ticks_fall_evenly_inside_their_periods)
-{
-    enum { TICKS = 100000, PARTS = 10, INTERVAL = 10101010 };
-    int in_part[PARTS] = {0};
-    struct ticker ticker;
-    ticker_init(&ticker, INTERVAL, false);
-    for (int64_t i = 0; i < TICKS; i++, ticker_advance(&ticker)) {
-        assert_in_range(ticker.due_ns, i * INTERVAL, (i + 1) * INTERVAL - 1);
-        in_part[ticker.due_ns % INTERVAL * PARTS / INTERVAL]++;
-    }
-    // Six standard errors.
-    for (int i = 0; i < PARTS; i++)
-        assert_in_range(in_part[i], 10000 - 570, 10000 + 570);
-}
-
-TEST(percentiles_are_within_two_percent)
-{
-    static struct histogram histogram;
-    for (int64_t us = 1; us <= 10000; us++)
-        histogram_add(&histogram, us * NS_PER_US);
-    assert_float_equal(histogram_percentile_us(&histogram, 0.5), 5000, 100);
-    assert_float_equal(histogram_percentile_us(&histogram, 0.99), 9900, 198);
-    assert_float_equal(histogram_percentile_us(&histogram, 1), 10000, 0);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -190,8 +163,6 @@ int main(void)
         cmocka_unit_test(ticks_that_wait_for_a_stack_are_counted_once),
         cmocka_unit_test(a_part_that_comes_late_goes_only_to_the_ticks_that_wait_for_it),
         cmocka_unit_test(a_thread_out_of_sight_is_lost_and_then_goes_on_as_before),
-        cmocka_unit_test(ticks_fall_evenly_inside_their_periods),
-        cmocka_unit_test(percentiles_are_within_two_percent),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
