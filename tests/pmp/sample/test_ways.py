@@ -50,10 +50,11 @@ def test_never_without_perf_events_marks_what_runs(steady):
     assert "needed a stop" in done.stderr
 
 
-def test_never_leaves_a_frame_of_variable_size_marked(processes):
+def test_never_makes_no_stop_for_a_frame_of_variable_size(processes):
     target = processes.start(build("stacks/shapes.c"), "variable", "block")
     wait_until_asleep(target, 1)
-    assert record("-p", target.pid, "-d", 0.1, "--stops", "never").stats["stops"] == 0
+    done = record("-p", target.pid, "-d", 0.1, "--stops", "never")
+    assert done.stats["stops"] == 0 < done.samples
 
 
 @needs_snapshots

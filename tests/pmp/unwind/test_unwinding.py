@@ -68,7 +68,7 @@ def test_shapes_under_stop_all(processes, shape):
 
 def test_a_timed_wait_is_marked_rather_than_disturbed(processes):
     done = sample(processes, build("stacks/shapes.c"), "variable_timed", "block", "--hide", "^_")
-    assert done.stats["stops"] == 0
+    assert done.stats["stops"] == 0 < done.samples
     # An inner frame may happen to have saved the register.
     assert set(done.stacks) <= {("[truncated]", "variable", "leaf", EPOLL_WAIT),
                                 ("main", "variable_timed", "variable", "leaf", EPOLL_WAIT)}
@@ -167,4 +167,4 @@ def test_stripped_code_merges_at_its_function(processes, tmp_path):
                                                                run("nm", program))}
     done = sample(processes, tmp_path / "bare", "variable", "run")
     chain = [f"bare+{starts[name]:#x}" for name in CHAINS["variable"]]
-    assert count_with(done.stacks, *chain) == done.samples
+    assert count_with(done.stacks, *chain) == done.samples > 0
