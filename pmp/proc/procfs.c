@@ -43,11 +43,34 @@ int proc_open(const char *fmt, ...)
     return fd;
 }
 
+static ssize_t read_at(int fd, off_t offset, char *buffer, size_t size)
+{
+    ssize_t got = fd < 0 ? -1 : pread(fd, buffer, size - 1, offset);
+    buffer[got > 0 ? got : 0] = '\0';
+    return got;
+}
+
+// A user can be in thousands of groups, and the signals and the seccomp filter come after them.
+static bool drop_groups(int fd, char *buffer, size_t size)
+{
+    char *groups = strstr(buffer, "\nGroups:"), *rest;
+    if (!groups)
+        return true;
+    groups++;
+    size_t room = size - (groups - buffer);
+    off_t offset = (off_t)size - 1;
+    for (ssize_t got; !(rest = strchr(groups, '\n')); offset += got)
+        if ((got = read_at(fd, offset, groups, room)) <= 0)
+            return false;
+    size_t kept = strlen(rest + 1);
+    memmove(groups, rest + 1, kept);
+    return read_at(fd, offset, groups + kept, room - kept) >= 0;
+}
+
 bool proc_reread(int fd, char *buffer, size_t size)
 {
-    ssize_t got = fd < 0 ? -1 : pread(fd, buffer, size - 1, 0);
-    buffer[got > 0 ? got : 0] = '\0';
-    return got >= 0;
+    ssize_t got = read_at(fd, 0, buffer, size);
+    return got == (ssize_t)size - 1 ? drop_groups(fd, buffer, size) : got >= 0;
 }
 
 bool proc_read(char *buffer, size_t size, const char *fmt, ...)

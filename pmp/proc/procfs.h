@@ -16,7 +16,8 @@ MUST_USE struct error *proc_check(void);
 
 // Opens the path that the format gives, read-only.
 int proc_open(const char *fmt, ...) PRINTF_LIKE(1, 2);
-// Reads a file of one record from its start, and ends it with a NUL.
+// Reads a file of one record from its start, and ends it with a NUL. A status file that does not
+// fit loses its list of groups.
 bool proc_reread(int fd, char *buffer, size_t size);
 bool proc_read(char *buffer, size_t size, const char *fmt, ...) PRINTF_LIKE(3, 4);
 // Replaces `text` with a file of any number of records, cut at `limit` bytes.

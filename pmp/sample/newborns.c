@@ -27,8 +27,14 @@ static bool read_youngest(char *list, struct proc_stat *child)
 void newborns_read(struct newborns *newborns, struct thread_files *files, uint64_t children_faults,
                    int64_t now_ns)
 {
-    char list[4096];
-    thread_files_read_children(files, list, sizeof(list));
+    // One read gives the ids that fit a page, which is nearly always all of them.
+    char page[4096], *list = page;
+    thread_files_read_children(files, page, sizeof(page));
+    CLEANUP(text_deinit) struct text all = {0};
+    if (strlen(page) > sizeof(page) / 2 &&
+        proc_read_all(&all, SIZE_MAX, "/proc/%d/task/%d/children", files->tid, files->tid) &&
+        all.len)
+        list = all.data;
     uint64_t hash = hash_bytes(list, strlen(list));
     if (newborns->is_read && hash == newborns->list_hash &&
         (!newborns->has_had_child || children_faults == newborns->children_faults))

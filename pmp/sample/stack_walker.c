@@ -161,7 +161,7 @@ void stack_walker_settle(struct stack_walker *walker, struct thread_stack *stack
                          bool is_answer)
 {
     const struct observer *observer = walker->config.observer;
-    if (walked->end == STACK_COMPLETE)
+    if (walked->end == STACK_COMPLETE && walked->frames.len)
         stack->top = vec_last(&walked->frames)->sp + ABOVE_OUTERMOST;
     if (is_answer)
         OBSERVER_CALL(observer, settle, stack->account, CLAIM_ON_ANSWER, walked);

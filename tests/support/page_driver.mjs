@@ -98,7 +98,8 @@ const exportFile = isFirefox ? exportInFirefox : exportInChromium;
 const actions = {
   async open(url, options = {}) {
     await page?.close();
-    page = await browser.newPage({ viewport: { width: 1300, height: 800 }, colorScheme, ...options });
+    const viewport = { width: 1300, height: 800 };
+    page = await browser.newPage({ viewport, colorScheme, ...options });
     page.setDefaultTimeout(PATIENCE_MS);
     page.on("console", (message) => incidents.push(`console: ${message.text()}`));
     page.on("pageerror", (error) => incidents.push(`error: ${error.stack}`));

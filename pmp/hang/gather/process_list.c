@@ -7,9 +7,8 @@ void process_list_read(struct process_list *list)
     if (list->is_read)
         return;
     list->is_read = true;
-    CLEANUP(close_fd) int dir = proc_open("/proc");
     CLEANUP(vec_deinit) pid_list pids = {0};
-    proc_list_ids(dir, &pids);
+    proc_list_processes(&pids);
     struct proc_stat stat;
     char status[PROC_STATUS_SIZE];
     vec_each(pid, &pids)

@@ -1,9 +1,11 @@
-// A thread's stat and sched files.
+// A thread's stat, status and sched files.
 #include "pmp/proc/procfs.h"
 #include "tests/support/unit.h"
 
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/personality.h>
+#include <unistd.h>
 
 // That personality makes uname give a release of 2.6.
 TEST(the_flag_of_an_io_worker_means_a_virtual_cpu_on_old_kernels)
@@ -34,11 +36,31 @@ TEST(no_name_passes_for_a_row_of_the_sched_file)
     }
 }
 
+TEST(no_number_of_groups_hides_what_comes_after_them)
+{
+    CLEANUP(text_deinit) struct text file = {0};
+    for (int count = 0; count < 2400; count++) {
+        text_clear(&file);
+        text_printf(&file, "Name:\tserver\nPid:\t7\nGroups:\t%*s", count % 11, "");
+        for (int i = 0; i < count; i++)
+            text_printf(&file, "%d ", 1000000000 + i);
+        text_printf(&file, "\nSigCgt:\t0000000000010000\nSeccomp:\t2\nlast:\t345\n");
+        CLEANUP(close_fd) int fd = memfd_create("status", 0);
+        assert_int_equal(write(fd, file.data, file.len), file.len);
+        char status[PROC_STATUS_SIZE];
+        assert_true(proc_reread(fd, status, sizeof(status)));
+        assert_int_equal(proc_inner_id(status), 7);
+        assert_string_equal(proc_field(status, "SigCgt"),
+                            "0000000000010000\nSeccomp:\t2\nlast:\t345\n");
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_flag_of_an_io_worker_means_a_virtual_cpu_on_old_kernels),
         cmocka_unit_test(no_name_passes_for_a_row_of_the_sched_file),
+        cmocka_unit_test(no_number_of_groups_hides_what_comes_after_them),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

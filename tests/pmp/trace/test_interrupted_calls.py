@@ -125,9 +125,11 @@ def record_running_ticks(pid):
     return wait_until(try_once, "it has been seen to run")
 
 
-def test_a_filter_of_its_own_spares_a_thread_that_polls_or_sleeps(processes):
-    """SIGKILL of pmp in the middle of a stop would send it into restart_syscall."""
-    target = processes.start(build("safety/allow_list.c"))
+@pytest.mark.parametrize("groups", [None, pytest.param(range(50000, 53000), marks=needs_root)])
+def test_a_filter_of_its_own_spares_a_thread_that_polls_or_sleeps(processes, groups):
+    """SIGKILL of pmp in the middle of a stop would send it into restart_syscall. In its status
+    file, the filter comes after the groups."""
+    target = processes.start(build("safety/allow_list.c"), extra_groups=groups and list(groups))
     done = record_running_ticks(target.pid)
     assert done.stats["stops"] == 0 and done.stacks["[truncated]", "[not stopped]"] > 20
     assert done.stderr.count("a seccomp filter of its own") == 1
