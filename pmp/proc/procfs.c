@@ -195,12 +195,17 @@ bool proc_parse_stat(const char *text, struct proc_stat *stat)
     return true;
 }
 
+bool proc_read_thread_stat(pid_t pid, pid_t tid, struct proc_stat *stat)
+{
+    char text[PROC_STAT_SIZE];
+    return proc_read(text, sizeof(text), "/proc/%d/task/%d/stat", pid, tid) &&
+           proc_parse_stat(text, stat);
+}
+
 bool proc_read_stat(pid_t id, struct proc_stat *stat)
 {
     // The file under /proc/PID/task does not add up every thread, as the one above it does.
-    char text[PROC_STAT_SIZE];
-    return proc_read(text, sizeof(text), "/proc/%d/task/%d/stat", id, id) &&
-           proc_parse_stat(text, stat);
+    return proc_read_thread_stat(id, id, stat);
 }
 
 enum thread_state proc_stat_state(const struct proc_stat *stat)

@@ -60,6 +60,8 @@ struct proc_stat {
 
 bool proc_parse_stat(const char *text, struct proc_stat *stat);
 bool proc_read_stat(pid_t id, struct proc_stat *stat);
+// Quicker for many threads, since the kernel need not make a folder in /proc for each.
+bool proc_read_thread_stat(pid_t pid, pid_t tid, struct proc_stat *stat);
 
 static inline bool proc_stat_is_dead(const struct proc_stat *stat)
 {

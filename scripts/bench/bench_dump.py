@@ -10,7 +10,7 @@ THREADS = 1000
 
 
 def main() -> None:
-    heading(f"pmp dump -d 0 of {THREADS} threads")
+    heading(f"pmp dump -d 0 --json of {THREADS} threads")
     # The scene adds two stuck threads and the main one to its idle pool.
     command = [build("tests/targets/locks.c"), "pool", str(THREADS - 3)]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as pool:
@@ -20,7 +20,7 @@ def main() -> None:
                     raise SystemExit("the target could not start its threads")
                 time.sleep(0.01)
             pid = str(pool.pid)
-            runs = [(wall_seconds([PMP, "dump", "-d", "0", "-p", pid]),
+            runs = [(wall_seconds([PMP, "dump", "-d", "0", "--json", "-p", pid]),
                      wall_seconds(["eu-stack", "-p", pid])) for _ in range(5)]
         finally:
             pool.kill()

@@ -74,7 +74,7 @@ struct snapshot_thread *thread_read(struct snapshot *snapshot, pid_t pid, pid_t 
 {
     struct snapshot_thread *thread = snapshot_thread(snapshot, tid);
     struct proc_stat stat;
-    if (thread || !process_read(snapshot, pid) || !proc_read_stat(tid, &stat) ||
+    if (thread || !process_read(snapshot, pid) || !proc_read_thread_stat(pid, tid, &stat) ||
         proc_stat_is_dead(&stat))
         return thread;
     thread = snapshot_add_thread(snapshot, pid, tid, stat.name);
