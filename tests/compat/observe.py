@@ -28,6 +28,10 @@ def output_of(binary, words, folder, status=0):
     return done.stdout
 
 
+def status_of_answer(words):
+    return 3 if words[0] == "dump" and "deadlock.dump.json" in words else 0
+
+
 def essence(output):
     """The part of an output that must last: text, or data to which keys may be added."""
     if output.startswith(b"\x1f\x8b"):

@@ -12,7 +12,7 @@ import tempfile
 from pathlib import Path
 
 from observe import (PROGRAMS, build_shop, essence, exit_status, format_answers, live_documents,
-                     output_of, run_pmp, running, types_by_path)
+                     output_of, run_pmp, running, status_of_answer, types_by_path)
 
 HERE = Path(__file__).resolve().parent
 PROJECT = HERE.parents[1]
@@ -22,7 +22,10 @@ SUFFIXES = ".json", ".json.gz", ".folded", ".speedscope.json", ".pb.gz"
 ABOUT_WAITS = [
     "report {} -n 0", "report {} --json", "report {} -t", "report {} --show syscall,line",
     "report {} --invert", "collapse {}", "collapse {} -s --show thread,module,syscall",
+    "report {} --processes", "report {} --processes --json", "report {} --stalls --over 100ms",
+    "report {} --stalls --over 100ms --json", "collapse {} --frames language",
 ]
+ABOUT_A_DUMP = ["dump {}", "dump {} --json", "collapse {} -t"]
 ABOUT_THE_SHOP = [
     *ABOUT_WAITS,
     "report {} -n 2", "report {} --tree", "report {} --tree --json -n 8",
@@ -45,6 +48,7 @@ EXTRA_QUESTIONS = {
     "shop.json": ["collapse {} -f firefox", "collapse {} -f speedscope", "collapse {} -f pprof",
                   "collapse {} --from firefox", "diff {} after.json -f html"],
     "shop.pb.gz": ["report {} --from pprof:cpu", "collapse {} --from pprof:wall"],
+    "later.dump.json": ["dump working.dump.json {}", "dump working.dump.json {} --json"],
     "shop.folded": ["collapse {} --from folded"],
     "shop.speedscope.json": ["collapse {} --from speedscope"],
 }
@@ -54,7 +58,8 @@ EXIT_CASES = [
     "report missing.json", "report cut-short.json", "-p 2147483647 -d 1", "dump -p 2147483647",
     "collapse not-a-program -o missing/out.folded",
     "", "nonsense", "--nonsense", "report --limit", "report -n many", "diff not-a-program",
-    "lookup", "dump", "-- ./not-a-program", "-- ./missing", "-- true", "-- sh -c 'exit 42'",
+    "lookup", "dump", "watch", "dump not-a-program",
+    "-- ./not-a-program", "-- ./missing", "-- true", "-- sh -c 'exit 42'",
     "record -- sh -c 'exit 3'", "-- sh -c 'kill -TERM $$'",
     *(f"collapse --from {name}" for name in
       ("folded-diff", "folded-inclusive", "gdb", "pstack", "eu-stack", "perf")),
@@ -70,14 +75,26 @@ EXAMPLE_VALUES = {
     "--duration": ["30", "500ms", "2m"],
     "--rate": ["99", "0.5Hz"],
     "PID": ["7,8"], "TIME": ["2s"], "FILE": ["out.json"], "DIR": ["."], "N": ["5"],
-    "REGEX": ["^a|b$"], "FROM..TO": ["2s..5s", "..500ms"],
+    "--stops": ["auto", "never", "running", "all"],
+    "--frames": ["mixed", "language", "native"],
+    "COMMAND": ["true"], "REGEX": ["^a|b$"], "FROM..TO": ["2s..5s", "..500ms"],
 }
 
 
-def record(binary, work, profiles, name, suffixes, *command, **options):
+def save_dump(binary, pid, path):
+    """With nothing that tells of the machine. This script holds the other end of a pipe."""
+    words = ["dump", "-p", pid, "-d", 0.4, "-o", path.name]
+    output_of(binary, words, path.parent, status_of_answer(words))
+    text = re.sub(r'"(host|kernel|boot_id)":"[^"]*"', r'"\1":"example"', path.read_text())
+    path.write_text(text.replace(f"{PROJECT}/", ""))
+
+
+def record(binary, work, profiles, name, suffixes, *command, dumps=(), **options):
     outputs = [word for suffix in suffixes for word in ("-o", profiles / f"{name}{suffix}")]
     with running(work, *command, **options) as pid:
         output_of(binary, ["-p", pid, "-d", 0.4, *outputs], work)
+        for dump in dumps:
+            save_dump(binary, pid, profiles / f"{dump}.dump.json")
 
 
 def record_profiles(binary, python, work, profiles):
@@ -91,12 +108,17 @@ def record_profiles(binary, python, work, profiles):
     shutil.copy(PROGRAMS / "waits.py", work)
 
     some = ".json", ".folded", ".pb.gz"
-    record(binary, work, profiles, "shop", SUFFIXES, "./shop", "70", busy_threads=1)
+    record(binary, work, profiles, "shop", SUFFIXES, "./shop", "70", busy_threads=1,
+           dumps=["working", "later"])
+    record(binary, work, profiles, "stuck", [".json"], "./shop", "50", "deadlock",
+           dumps=["deadlock"])
     record(binary, work, profiles, "after", [".json"], "./shop", "10", busy_threads=1)
     record(binary, work, profiles, "stripped", some, "./stripped", "70", busy_threads=1)
-    record(binary, work, profiles, "go", some, "./waits")
+    record(binary, work, profiles, "go", some, "./waits", dumps=["go"])
+    with running(work, "./waits") as pid:
+        output_of(binary, ["-p", pid, "-d", 0.4, "--tasks", "-o", "tasks.json"], profiles)
     record(binary, work, profiles, "python", some, "./python3", "-S", "waits.py",
-           env={"PYTHONHOME": python.resolve().parents[1]})
+           dumps=["python"], env={"PYTHONHOME": python.resolve().parents[1]})
     for name in "shop", "go", "python":
         output_of(binary, ["collapse", f"{name}.json", "-o", f"{name}.labelled.folded", "--show",
                            "process,thread,syscall,state,line,module"], profiles)
@@ -110,21 +132,23 @@ def check_portable(profiles):
                 sys.exit(f"{path.name} holds the path {folder}")
         # pmp would name such a frame on a machine that has the debug file, and not on others.
         unnamed = set(re.findall(rb"([\w.-]+)\+0x", content)) - {b"stripped"}
-        if unnamed:
+        # In a dump, that is also how a place inside a variable is written.
+        if unnamed and not path.name.endswith(".dump.json"):
             sys.exit(f"{path.name} has unnamed frames in {unnamed}; install their debug files")
 
 
 def save_answers(binary, profiles, answers):
     tid = json.loads((profiles / "shop.json").read_text())["threads"][-1]["pmp"]["tid"]
-    unanswered = set(ABOUT_THE_SHOP)
+    unanswered = {*ABOUT_THE_SHOP, *ABOUT_A_DUMP, *sum(EXTRA_QUESTIONS.values(), [])}
     for name in sorted(path.name for path in profiles.iterdir() if path.name != "after.json"):
         is_asked_all = name.startswith("shop") and name != "shop.json.gz"
         found = []
-        for question in (ABOUT_THE_SHOP if is_asked_all else ABOUT_WAITS) + \
-                EXTRA_QUESTIONS.get(name, []):
+        questions = ABOUT_A_DUMP if name.endswith(".dump.json") else \
+            ABOUT_THE_SHOP if is_asked_all else ABOUT_WAITS
+        for question in questions + EXTRA_QUESTIONS.get(name, []):
             words = shlex.split(question.format(name, tid=tid))
             done = run_pmp(binary, words, profiles)
-            if done.returncode == 0 and done.stdout:
+            if done.returncode == status_of_answer(words) and done.stdout:
                 found.append((words, essence(done.stdout)))
                 unanswered.discard(question)
         (answers / f"{name}.txt").write_text(format_answers(found))

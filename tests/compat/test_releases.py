@@ -7,7 +7,7 @@ import pytest
 
 from harness import PMP
 from observe import (essence, exit_status, json_type, live_documents, output_of, parse_answers,
-                     types_by_path, values_by_path)
+                     status_of_answer, types_by_path, values_by_path)
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/answers"))
 UNKNOWN = {"null", "absent"}
@@ -44,7 +44,8 @@ def test_a_saved_profile_gives_the_same_answers(answers):
     questions = list(parse_answers(answers.read_text()))
     assert questions
     for words, old in questions:
-        new = essence(output_of(PMP, words, answers.parents[1] / "profiles"))
+        folder = answers.parents[1] / "profiles"
+        new = essence(output_of(PMP, words, folder, status_of_answer(words)))
         if isinstance(old, str):
             assert new == old, f"pmp {shlex.join(words)}"
         else:
