@@ -4,7 +4,8 @@ import json
 import pytest
 
 from harness import pmp
-from page_driver import Browser, Timeline
+from page_driver import Browser
+from timelines import Timeline
 
 
 def run_of(tmp_path, *programs):

@@ -14,8 +14,8 @@ import pytest
 from example_profiles import collapse, joined, report, selves_and_totals
 from harness import (BUILD, CONDA_BIN, FLAMEGRAPH, ROOT, TARGETS, Processes, build, count_with,
                      parse_folded, pmp, run)
-from page_driver import many_tasks
 from recording import wait_until_asleep
+from timelines import many_tasks
 
 full = pytest.mark.full
 ENDINGS = ["folded", "json", "speedscope.json", "pb.gz"]

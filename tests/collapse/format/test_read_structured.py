@@ -9,7 +9,7 @@ import pytest
 from example_profiles import (PERF, collapse, evented, firefox, joined, message, pprof, refusal,
                               report, sampled, speedscope, table)
 from harness import build, pmp
-from page_driver import many_tasks
+from timelines import many_tasks
 
 FORMATS = ["folded", "firefox", "speedscope", "pprof"]
 

@@ -6,7 +6,7 @@ import pytest
 
 from example_profiles import report
 from harness import pmp
-from page_driver import Timeline, crowded_machine
+from timelines import Timeline, crowded_machine
 
 ALL = {"cpu": 42, "unknown": 3, "queued": 75}
 

@@ -1,6 +1,7 @@
 import pytest
 
-from page_driver import MS, Browser, Timeline
+from page_driver import Browser
+from timelines import MS, Timeline
 
 FUTEX = ("futex_wait", "libc.so.6", "futex.h", 57)
 

@@ -5,9 +5,10 @@ import pytest
 
 from harness import build, parse_folded, pmp, wait_until
 from languages import named
-from page_driver import MS, Browser, Timeline, amount, crowded_machine
+from page_driver import Browser, amount
 from pages import HOSTILE, assert_same_as_report, column, folded, show
 from servers import MariaDB
+from timelines import MS, Timeline, crowded_machine
 
 pytestmark = pytest.mark.full
 

@@ -3,8 +3,9 @@ import shlex
 
 import pytest
 
-from page_driver import MS, Timeline, amount
+from page_driver import amount
 from pages import assert_same_as_report, folded, show
+from timelines import MS, Timeline
 
 pytestmark = pytest.mark.full
 

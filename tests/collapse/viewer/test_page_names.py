@@ -2,9 +2,9 @@
 import pytest
 
 from harness import pmp
-from page_driver import Timeline
 from pages import folded, show
 from recording import record
+from timelines import Timeline
 
 pytestmark = pytest.mark.full
 

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 import pytest
 
 from harness import pmp
-from page_driver import Timeline
+from timelines import Timeline
 
 SVG = "{http://www.w3.org/2000/svg}"
 
