@@ -23,7 +23,7 @@ def cpu_seconds(pid: int) -> float:
 
 
 def family(pid: int) -> list[int]:
-    return [pid, *(member for child in servers.children_of(pid) for member in family(child))]
+    return [pid, *(member for child in harness.children(pid) for member in family(child))]
 
 
 def resident_mb(pid: int) -> float:

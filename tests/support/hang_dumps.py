@@ -1,8 +1,7 @@
 """What the tests of pmp dump share."""
 import json
-import subprocess
 
-from harness import TARGETS, is_in_call, pmp, run, thread_statuses, wait_until
+from harness import TARGETS, children, is_in_call, pmp, run, thread_statuses, wait_until
 
 
 def settle(*pids, threads=1, in_d_state=0):
@@ -29,11 +28,6 @@ def settle_with_child(pid):
                "both wait on a futex")
     settle(pid, child, threads=2)
     return child
-
-
-def children(pid):
-    done = subprocess.run(["pgrep", "-P", str(pid)], capture_output=True)
-    return [int(word) for word in done.stdout.split()]
 
 
 def tids_by_name(pid):

@@ -167,6 +167,12 @@ def thread_statuses(pid):
     return found
 
 
+def children(pid):
+    """Of all its threads."""
+    done = subprocess.run(["pgrep", "-P", str(pid)], capture_output=True)
+    return [int(word) for word in done.stdout.split()]
+
+
 def states(process):
     return {status["State"][0] for status in thread_statuses(process.pid).values()}
 

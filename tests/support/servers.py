@@ -6,17 +6,13 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from harness import TARGETS, read_line, run, wait_until
+from harness import TARGETS, children, read_line, run, wait_until
 
 QUIET = dict(ready=False, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
 
 
 def succeeds(*command):
     return subprocess.run(list(map(str, command)), capture_output=True).returncode == 0
-
-
-def children_of(pid):
-    return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
 
 
 def open_transaction(server, sql):
@@ -155,7 +151,7 @@ class Nginx(Unprivileged):
         shutil.copy(__file__, folder / "page")
         self.process = processes.start("/usr/sbin/nginx", "-p", folder, "-c", "nginx.conf", "-e",
                                        "stderr", **self.as_owner, **QUIET)
-        wait_until(lambda: len(children_of(self.process.pid)) == 2, "nginx has its workers")
+        wait_until(lambda: len(children(self.process.pid)) == 2, "nginx has its workers")
 
     def load(self):
         return self.processes.start("/usr/bin/python3", TARGETS / "http_load.py",

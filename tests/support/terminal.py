@@ -7,7 +7,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from harness import run, wait_until
+from harness import children, run, wait_until
 
 
 def alive_in_session(leader):
@@ -83,5 +83,5 @@ class Terminal:
 
     def job(self):
         """The id of the shell's one child."""
-        with open(f"/proc/{self.shell_pid}/task/{self.shell_pid}/children") as children:
-            return int(children.read())
+        child, = children(self.shell_pid)
+        return child

@@ -8,8 +8,8 @@ import pytest
 
 from cores import (BOTH_WRITERS, assert_same, dumping_in, gcore, is_core, needs_kernel_cores,
                    stacks, take_core)
-from hang_dumps import Dump, FileDump, children, settle, settle_with_child, tids_by_name
-from harness import CPU, build, pmp, read_line, run, wait_until, without_relays
+from hang_dumps import Dump, FileDump, settle, settle_with_child, tids_by_name
+from harness import CPU, build, children, pmp, read_line, run, wait_until, without_relays
 from languages import each_runtime
 from tracing_rights import needs_user_namespaces
 

@@ -7,10 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from hang_dumps import (Dump, children, marked_line, settle, settle_with_child, text_dump,
-                        tids_by_name)
-from harness import (CPU, PMP, assert_unharmed, build, call_number, pmp, run, thread_statuses,
-                     wait_until)
+from hang_dumps import Dump, marked_line, settle, settle_with_child, text_dump, tids_by_name
+from harness import (CPU, PMP, assert_unharmed, build, call_number, children, pmp, run,
+                     thread_statuses, wait_until)
 from recording import needs_root
 from tracing_rights import needs_user_namespaces
 

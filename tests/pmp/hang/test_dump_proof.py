@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from hang_dumps import Dump, children, settle
-from harness import CPU, build, call_number, thread_statuses, wait_until
+from hang_dumps import Dump, settle
+from harness import CPU, build, call_number, children, thread_statuses, wait_until
 from tracing_rights import needs_user_namespaces
 
 WAIT4, FLOCK = call_number("wait4"), call_number("flock")

@@ -3,8 +3,8 @@ import re
 
 import pytest
 
-from hang_dumps import Dump, attach_gdb_once, children, settle, text_dump, tids_by_name
-from harness import TARGETS, assert_unharmed, run, wait_until
+from hang_dumps import Dump, attach_gdb_once, settle, text_dump, tids_by_name
+from harness import TARGETS, assert_unharmed, children, run, wait_until
 from servers import MariaDB, Redis, open_transaction
 
 pytestmark = pytest.mark.alone

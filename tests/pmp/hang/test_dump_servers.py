@@ -5,9 +5,9 @@ import socket
 import pytest
 
 from hang_dumps import Dump, settle, text_dump
-from harness import TARGETS, build, pmp, wait_until
+from harness import TARGETS, build, children, pmp, wait_until
 from languages import named
-from servers import QUIET, MariaDB, PostgreSQL, children_of, open_transaction
+from servers import QUIET, MariaDB, PostgreSQL, open_transaction
 from stalling import Stalling, await_sampling, start_pmp
 
 pytestmark = pytest.mark.alone
@@ -37,14 +37,14 @@ def test_a_running_thread_is_shown_where_it_mostly_is(processes):
 def test_a_nested_flock_says_that_the_descriptor_is_inherited(processes, tmp_path):
     target = processes.start("flock", "x", "flock", "x", "true", ready=False, cwd=tmp_path,
                              with_children=True)
-    settle(target.pid, *wait_until(lambda: children_of(target.pid), "it forks"), threads=2)
+    settle(target.pid, *wait_until(lambda: children(target.pid), "it forks"), threads=2)
     assert "and itself (it has inherited the descriptor)" in Dump(target.pid, status=3).verdict
 
 
 def test_a_process_with_children_says_so(processes):
     target = processes.start("sh", "-c", "sleep 99 & sleep 99 & echo; exec sleep 98",
                              with_children=True)
-    settle(target.pid, *children_of(target.pid), threads=3)
+    settle(target.pid, *children(target.pid), threads=3)
     assert "sleep has 2 child processes; --children shows them too." in Dump(target.pid).verdict
     assert "child process" not in Dump(target.pid, "--children").verdict
 
@@ -97,12 +97,12 @@ def test_gunicorn_with_one_stuck_worker(processes, tmp_path):
     server = processes.start("/usr/bin/python3", "-m", "gunicorn", "-w", 4, "-t", 999, "-b",
                              f"unix:{tmp_path}/socket", "--pythonpath", tmp_path,
                              "stuck:application", with_children=True, **QUIET)
-    wait_until(lambda: len(children_of(server.pid)) == 4, "gunicorn has its workers")
+    wait_until(lambda: len(children(server.pid)) == 4, "gunicorn has its workers")
     wait_until(lambda: "Arbiter.sleep" in Dump(server.pid).verdict, "it has finished starting")
     with socket.socket(socket.AF_UNIX) as client:
         client.connect(str(tmp_path / "socket"))
         client.send(b"GET / HTTP/1.0\r\n\r\n")
-        settle(*children_of(server.pid), threads=4)
+        settle(*children(server.pid), threads=4)
         verdict, groups = text_dump(server.pid, "--children")
     assert "waits in py::fetch_prices (stuck.py:3) for a sleep to end" in verdict[0]
     waking = re.search(r"(\d+) waking", verdict[-1])

@@ -9,9 +9,9 @@ import subprocess
 
 import pytest
 
-from hang_dumps import Dump, attach_gdb_once, children, settle, text_dump, tids_by_name
-from harness import (CPU, EPOLL_WAIT, PMP, ROOT, Processes, assert_unharmed, build, is_in_call, pmp,
-                     run, wait_until)
+from hang_dumps import Dump, attach_gdb_once, settle, text_dump, tids_by_name
+from harness import (CPU, EPOLL_WAIT, PMP, ROOT, Processes, assert_unharmed, build, children,
+                     is_in_call, pmp, run, wait_until)
 from recording import HAS_SNAPSHOTS, needs_root
 from tracing_rights import needs_user_namespaces
 

@@ -9,8 +9,8 @@ import time
 import pytest
 
 from cores import await_core, dumping_in, gcore, needs_kernel_cores
-from hang_dumps import Dump, FileDump, children, settle, tids_by_name
-from harness import Processes, build, parse_folded, pmp, read_line, run, wait_until
+from hang_dumps import Dump, FileDump, settle, tids_by_name
+from harness import Processes, build, children, parse_folded, pmp, read_line, run, wait_until
 from languages import each_runtime, named
 from tracing_rights import needs_user_namespaces
 

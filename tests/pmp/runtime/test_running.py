@@ -3,8 +3,7 @@ import re
 
 import pytest
 
-from hang_dumps import children
-from harness import assert_share, assert_unharmed, count_with
+from harness import assert_share, assert_unharmed, children, count_with
 from languages import assert_calls_can_be, churn_calls, each_runtime, newest_runtimes, short_name
 from recording import BOTH_WAYS, NO_PERF, record_ticks
 

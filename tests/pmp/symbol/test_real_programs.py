@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from address_names import record
-from harness import (CONDA_BIN, PMP, TARGETS, assert_unharmed, count_with, parse_folded, run,
-                     wait_until)
-from servers import MariaDB, Nginx, PostgreSQL, children_of
+from harness import (CONDA_BIN, PMP, TARGETS, assert_unharmed, children, count_with, parse_folded,
+                     run, wait_until)
+from servers import MariaDB, Nginx, PostgreSQL
 
 pytestmark = [pytest.mark.full, pytest.mark.alone]
 # With these, a runtime's code is named only by its perf map.
@@ -70,7 +70,7 @@ def test_nginx(processes):
     with Nginx(processes) as server:
         server.load()
         pid = server.process.pid
-        stacks = check_native("nginx", server.process, ["--children"], [pid, *children_of(pid)])
+        stacks = check_native("nginx", server.process, ["--children"], [pid, *children(pid)])
     assert count_with(stacks, "ngx_process_events_and_timers") > 100
     assert count_with(stacks, "deflate")
 
@@ -133,7 +133,7 @@ def test_a_growing_map_in_a_pid_namespace(processes, tmp_path):
         "unshare", "--map-root-user", "--pid", "--mount", "--fork", "sh", "-c",
         'mount -t tmpfs none /tmp && cd /tmp && exec node --perf-basic-prof -e "$0"',
         (TARGETS / "hot.js").read_text())
-    [pid] = children_of(outer.pid)
+    [pid] = children(outer.pid)
     recorder = processes.start(PMP, "-p", pid, "--tid", pid, "--every", "1s", "-o",
                                tmp_path / "%t.folded", ready=False, stderr=subprocess.DEVNULL)
 

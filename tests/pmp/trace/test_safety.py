@@ -8,9 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from hang_dumps import children
-from harness import (CPU, PMP, assert_unharmed, build, count_with, is_in_call, read_line, states,
-                     thread_statuses, wait_until)
+from harness import (CPU, PMP, assert_unharmed, build, children, count_with, is_in_call, read_line,
+                     states, thread_statuses, wait_until)
 from recording import (MODES, NO_LEAK_CHECK, NO_PERF, Recording, command_line, expect_clean_exit,
                        needs_root, record, takes_snapshots, wait_until_asleep)
 

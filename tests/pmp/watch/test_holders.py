@@ -5,9 +5,8 @@ import shutil
 import pytest
 
 from hang_dumps import settle
-from harness import build, count_with, parse_folded, pmp
+from harness import build, children, count_with, parse_folded, pmp
 from recording import needs_root, record
-from servers import children_of
 from stalling import Stalling, record_stall, stalls_in
 
 CONVOY = ("[mutex table_lock]", "[held by]")
@@ -64,7 +63,7 @@ def test_a_child_a_pipe_and_a_join_have_holders(processes):
 @needs_root
 def test_a_holder_in_a_pid_namespace(processes, tmp_path):
     outer = processes.start("unshare", "--pid", "--fork", build("stalls.c"), "mutex", 800)
-    pid, = children_of(outer.pid)
+    pid, = children(outer.pid)
     record_stall(processes, pid, tmp_path / "run.json", Stalling(None, None, process=outer).stall)
     assert [stall["holder"]["tid"] for stall in stalls_in(tmp_path / "run.json")] == [pid]
 
