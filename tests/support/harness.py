@@ -49,6 +49,16 @@ def run(*command, **options):
     return done.stdout
 
 
+def run_once_in(folder, *command, **options):
+    """Makes the folder and runs the command there, once for all workers and later runs."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with open(f"{folder}.state", "a") as state:
+        fcntl.flock(state, fcntl.LOCK_EX)
+        if not os.fstat(state.fileno()).st_size:
+            run(*command, cwd=folder, **options)
+            state.write("built\n")
+
+
 @functools.cache
 def build(source, *flags, compiler="gcc"):
     """Compiles tests/targets/SOURCE, by default with -O2 -g, and returns the program's path.
@@ -60,17 +70,12 @@ def build(source, *flags, compiler="gcc"):
     variant = hashlib.sha1(repr((source, texts, compiler, compiler_date, flags)).encode())
     folder = BUILD / "targets" / variant.hexdigest()[:12]
     program = folder / Path(source).stem
-    folder.mkdir(parents=True, exist_ok=True)
-    with open(folder.with_suffix(".state"), "a") as state:
-        fcntl.flock(state, fcntl.LOCK_EX)
-        if not os.fstat(state.fileno()).st_size:
-            # libgcc's atomic operations need glibc.
-            if (CPU, compiler) == ("aarch64", "musl-gcc"):
-                flags += ("-mno-outline-atomics",)
-            # clang leaves split DWARF in its working folder, wherever the program goes.
-            run(compiler, "-O2", "-g", "-pthread", "-D_GNU_SOURCE", f"-I{ROOT}", TARGETS / source,
-                *flags, "-o", program, cwd=folder)
-            state.write("built\n")
+    # libgcc's atomic operations need glibc.
+    if (CPU, compiler) == ("aarch64", "musl-gcc"):
+        flags += ("-mno-outline-atomics",)
+    # clang leaves split DWARF in its working folder, wherever the program goes.
+    run_once_in(folder, compiler, "-O2", "-g", "-pthread", "-D_GNU_SOURCE", f"-I{ROOT}",
+                TARGETS / source, *flags, "-o", program)
     return program
 
 

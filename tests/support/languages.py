@@ -1,5 +1,4 @@
 """Builds and starts the programs of tests/targets/languages in each runtime of runtimes.txt."""
-import fcntl
 import hashlib
 import os
 import re
@@ -8,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, ROOT, TARGETS, run
+from harness import BUILD, ROOT, TARGETS, run_once_in
 
 SOURCES = TARGETS / "languages"
 SUFFIXES = dict(python=".py", java=".java", erlang=".erl", go=".go", node=".js", sbcl=".lisp")
@@ -46,15 +45,10 @@ class Runtime:
                           SUFFIXES[self.language])
 
     def compiled(self, source, *command):
-        """The folder in which the command has been run, once for all workers and later runs."""
+        """The folder in which the command has been run on the source."""
         key = hashlib.sha1(repr((source.read_bytes(), command)).encode()).hexdigest()[:12]
         folder = BUILD / "targets" / f"{self.name}-{key}"
-        folder.mkdir(parents=True, exist_ok=True)
-        with open(f"{folder}.state", "a") as state:
-            fcntl.flock(state, fcntl.LOCK_EX)
-            if not os.fstat(state.fileno()).st_size:
-                run(*command, source, cwd=folder, env=self.environment)
-                state.write("built\n")
+        run_once_in(folder, *command, source, env=self.environment)
         return folder
 
     def command(self, program, *flags):
