@@ -125,7 +125,6 @@ const actions = {
     history.back();
   })),
   evaluate: (expression) => page.evaluate(expression),
-  screenshot: (path) => page.screenshot({ path }).then(() => null),
   visible: (selector) => page.locator(selector).isVisible(),
   text: (selector) => page.locator(selector).innerText(),
   texts: (selector) => page.locator(selector).allInnerTexts(),
