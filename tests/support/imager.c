@@ -1,5 +1,5 @@
 // imager PID TID...: stops those threads, walks their stacks, and prints a process_image.h. It
-// fails if no language's frames were found.
+// fails if no language's frames were found. With IMAGE_WAITS set, it reads tasks and locks too.
 #include "pmp/target/live.h"
 #include "tests/support/process_image.h"
 

@@ -1,6 +1,6 @@
 // stepper PROGRAM: runs a program one instruction at a time, keeps its true stack from the calls
 // that it sees, and compares pmp's walk with that at every instruction. It prints a line for each
-// walk that is wrong, and then the totals.
+// walk that is wrong, and then the totals. With SHOW_MARKED set, it prints the truncated ones too.
 #include "pmp/target/live.h"
 #include "pmp/unwind/unwinder.h"
 #include "tests/support/single_step.h"
