@@ -4,18 +4,11 @@
 #include "collapse/analysis/merge.h"
 #include "collapse/format/load.h"
 #include "collapse/report/report.h"
-
-#include <sys/mman.h>
-#include <unistd.h>
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+#include "tests/fuzz/as_file.h"
 
 static struct profile *read_as(const struct format *format, const void *data, size_t size)
 {
-    int fd = memfd_create("input", 0);
-    if (fd < 0 || pwrite(fd, data, size, 0) != (ssize_t)size)
-        abort();
-    CLEANUP(input_destroy_at_exit) struct input *input = input_create(fd);
+    CLEANUP(input_destroy_at_exit) struct input *input = as_input(data, size);
     struct profile *profile = NULL;
     struct read_options options = {.format = format, .wants_times = true};
     error_destroy(profile_load(input, "-", options, NULL, &profile));

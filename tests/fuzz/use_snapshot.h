@@ -9,13 +9,6 @@
 #include "pmp/hang/saved/saved_dump.h"
 #include "tests/fuzz/as_file.h"
 
-static inline struct input *as_input(const void *data, size_t size)
-{
-    int fd = as_file(data, size);
-    lseek(fd, 0, SEEK_SET);
-    return input_create(fd);
-}
-
 // NULL if it is refused.
 static inline struct snapshot *read_saved(const void *data, size_t size, bool is_own)
 {
