@@ -27,6 +27,8 @@ fuzz-%: fuzzers
 	@echo "fuzz $*: $$(tail -n 1 $(FUZZ_BUILD)/$*.log)"
 
 $(BUILD)/fuzzers/languages: WRAPPED = -Wl,--wrap=peek_uint,--wrap=peek_bytes,--wrap=stack_memory_read
-$(BUILD)/fuzzers/%: tests/fuzz/%.c $(wildcard tests/fuzz/*.h) $(ARCHIVE)
+$(BUILD)/fuzzers/%: tests/fuzz/%.c $(wildcard tests/fuzz/*.h) tests/support/process_image.h $(ARCHIVE)
 	@mkdir -p $(@D)
 	$(call say,CC,$<) $(COMPILE) -fsanitize=fuzzer $(WRAPPED) $(LDFLAGS) -o $@ $< $(ARCHIVE) $(LIBS)
+
+-include $(IMAGER).d
