@@ -11,15 +11,9 @@ from typing import Sequence
 
 from common import BUILD, PMP, SCRATCH, build, figure, finish, heading, target, test_module
 from common import wall_seconds
-from sampling import Target
+from sampling import Target, cpu_ns, cpu_share
 
 harness, servers = test_module("harness"), test_module("servers")
-
-
-def cpu_seconds(pid: int) -> float:
-    """Of its live threads."""
-    return sum(int((task / "schedstat").read_text().split()[0])
-               for task in Path(f"/proc/{pid}/task").iterdir()) / 1e9
 
 
 def family(pid: int) -> list[int]:
@@ -35,9 +29,7 @@ def sampling_share(options: Sequence[str]) -> float:
     """Of a core, once the first stacks have been walked."""
     with subprocess.Popen([PMP, "-q", *options], stderr=subprocess.DEVNULL) as recording:
         time.sleep(0.7)
-        before = cpu_seconds(recording.pid)
-        time.sleep(2)
-        share = (cpu_seconds(recording.pid) - before) / 2
+        share = cpu_share(recording.pid, 2)
         recording.kill()
     return share
 
@@ -66,7 +58,7 @@ def measure_watch() -> None:
             time.sleep(first_s)
             early_mb = resident_mb(watch.pid)
             time.sleep(9 * first_s)
-            late_mb, cpu_s = resident_mb(watch.pid), sum(map(cpu_seconds, family(watch.pid)))
+            late_mb, cpu_s = resident_mb(watch.pid), sum(map(cpu_ns, family(watch.pid))) / 1e9
             watch.send_signal(signal.SIGINT)
     target("% of a core", 10 * cpu_s / first_s, "<=", 2)
     figure(f"resident after {first_s} s and {10 * first_s} s", f"{early_mb:.1f}, {late_mb:.1f} MB")

@@ -8,23 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from common import SCRATCH, figure, finish, heading, target
-from sampling import (CPUS, Target, last_stats, on_cpus, peers, pmp_command, run_quietly,
-                      share_taken_since, ticks_so_far)
+from sampling import (CPUS, Target, cpu_share, last_stats, on_cpus, peers, pmp_command,
+                      run_quietly, share_taken_since, ticks_so_far)
 
 WARM_UP_S = 2
 # For some 10 s after threads first wake unexpectedly, pmp reads every thread on every tick.
 SETTLED_S = 12
-
-
-def cpu_ns(pid: int) -> int:
-    return sum(int((task / "schedstat").read_text().split()[0])
-               for task in Path(f"/proc/{pid}/task").iterdir())
-
-
-def cpu_share(pid: int, seconds: float) -> float:
-    start, before = time.monotonic_ns(), cpu_ns(pid)
-    time.sleep(seconds)
-    return (cpu_ns(pid) - before) / (time.monotonic_ns() - start)
 
 
 @dataclass

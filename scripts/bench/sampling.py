@@ -45,6 +45,18 @@ def repeat(command: Sequence[str], seconds: float, rate: float) -> int:
     return count
 
 
+def cpu_ns(pid: int) -> int:
+    """Of its live threads."""
+    return sum(int((task / "schedstat").read_text().split()[0])
+               for task in Path(f"/proc/{pid}/task").iterdir())
+
+
+def cpu_share(pid: int, seconds: float) -> float:
+    start, before = time.monotonic_ns(), cpu_ns(pid)
+    time.sleep(seconds)
+    return (cpu_ns(pid) - before) / (time.monotonic_ns() - start)
+
+
 def pmp_command(pid: int, *options: object) -> list[str]:
     return on_cpus(None, [PMP, "-p", pid, "--stats", STATS, *options])
 
