@@ -9,8 +9,8 @@ import time
 from pathlib import Path
 from typing import Sequence
 
-from common import BUILD, PMP, SCRATCH, build, figure, finish, heading, target, test_module
-from common import wall_seconds
+from common import (PMP, SCRATCH, figure, finish, heading, target, test_module, wall_seconds,
+                    write_million_samples)
 from sampling import Target, cpu_ns, cpu_share
 
 harness, servers = test_module("harness"), test_module("servers")
@@ -67,11 +67,7 @@ def measure_watch() -> None:
 
 def measure_finding() -> None:
     heading("Stalls in a million samples, of which no two in a row are equal")
-    path = SCRATCH / "stalls.json"
-    maker = build("scripts/bench/million_samples.c", str(BUILD / "libpmp.a"), "-lz", "-lm",
-                  "-liberty", "-llzma", "-lzstd")
-    with path.open("w") as out:
-        subprocess.run([maker, "waits"], stdout=out, check=True)
+    path = write_million_samples(SCRATCH / "stalls.json", "waits")
     command = [PMP, "report", "--json", str(path)]
     found = json.loads(subprocess.check_output([*command, "--stalls"]))["stalls"]
     reading, whole = (min(wall_seconds([*command, option]) for _ in range(3))

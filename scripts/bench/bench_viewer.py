@@ -4,17 +4,8 @@ import json
 import subprocess
 from pathlib import Path
 
-from common import PMP, ROOT, SCRATCH, build, figure, finish, heading, target, wall_seconds
-
-
-def make_profile() -> Path:
-    library = Path(PMP).parents[1] / "libpmp.a"
-    generator = build("scripts/bench/million_samples.c", str(library), "-liberty", "-llzma",
-                      "-lzstd", "-lz", "-lm")
-    profile = SCRATCH / "million.json"
-    with profile.open("wb") as out:
-        subprocess.run([generator], stdout=out, check=True)
-    return profile
+from common import (PMP, ROOT, SCRATCH, figure, finish, heading, target, wall_seconds,
+                    write_million_samples)
 
 
 def make_speedscope_loader(profile: Path) -> Path:
@@ -30,7 +21,7 @@ def make_speedscope_loader(profile: Path) -> Path:
 
 def main() -> None:
     heading("The page: a million samples over 200 threads, in Chromium")
-    profile, page = make_profile(), SCRATCH / "million.html"
+    profile, page = write_million_samples(SCRATCH / "million.json"), SCRATCH / "million.html"
     seconds = wall_seconds([PMP, "collapse", str(profile), "-o", str(page)])
     figure("the page", f"{page.stat().st_size / 1e6:.1f} MB, converted in {seconds:.2f} s")
     times = json.loads(subprocess.check_output(

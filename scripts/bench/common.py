@@ -25,6 +25,15 @@ def build(source: str, *flags: str) -> str:
     return str(program)
 
 
+def write_million_samples(path: Path, *arguments: str) -> Path:
+    """The profile that million_samples.c prints."""
+    maker = build("scripts/bench/million_samples.c", str(Path(PMP).parents[1] / "libpmp.a"),
+                  "-liberty", "-llzma", "-lzstd", "-lz", "-lm")
+    with path.open("wb") as out:
+        subprocess.run([maker, *arguments], stdout=out, check=True)
+    return path
+
+
 def test_module(name: str) -> Any:
     """A module of tests/support, which knows how to start targets and servers."""
     sys.path.append(str(ROOT / "tests/support"))
