@@ -55,7 +55,7 @@ _pmp() {
     elif [[ $value ]]; then
         # shellcheck disable=SC2086 # a list of words
         _pmp_value $value
-    elif [[ $cur == -* || $command == @(dump|top) ]]; then
+    elif [[ $cur == -* || $command == top ]]; then
         COMPREPLY=($(compgen -W "$(_pmp_options "$command")" -- "$cur"))
     else
         _filedir

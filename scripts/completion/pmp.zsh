@@ -41,7 +41,8 @@ _pmp() {
     _pmp_tables $command
     case $command in
     record | watch) _arguments -s -S $specs '(-)1:command:_command_names -e' '*::argument:_normal' ;;
-    dump | top) _arguments -s $specs ;;
+    top) _arguments -s $specs ;;
+    dump) _arguments -s -S $specs '*:core or saved dump:_files' ;;
     lookup) _arguments -s -S $specs '1:function:' '*:profile:_files' ;;
     *) _arguments -s -S $specs '*:profile:_files' ;;
     esac

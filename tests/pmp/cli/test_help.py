@@ -153,6 +153,7 @@ def test_completion_fills_in_values_files_and_commands(shell):
         "report run.json --inv": "report run.json --invert",
         "report --focus run": "report --focus run",
         "top -o run": "top -o run.json",
+        "dump run": "dump run.json",
         "dump --debug-dir ru": "dump --debug-dir rush",
         "-d 5 -- sha256su": "-d 5 -- sha256sum",
         "record --rate=9 sha256su": "record --rate=9 sha256sum",
