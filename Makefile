@@ -51,6 +51,9 @@ $(BUILD)/obj/%.o: %.c | $(HEADER_FLAGS)
 	@mkdir -p $(@D)
 	$(call say,CC,$<) $(COMPILE) -MMD -MP -c -o $@ $<
 
+# These hold the version.
+$(MAIN) $(patsubst %,$(BUILD)/obj/collapse/format/%_write.o,firefox speedscope): Makefile
+
 $(HEADER_FLAGS): scripts/find-headers | $(CROSS_TOOLS)
 	@mkdir -p $(@D)
 	@scripts/find-headers $(CC) $(GIVEN_HEADER_FLAGS) $(CPPFLAGS) > $@

@@ -5,7 +5,7 @@ ARM64_RELEASES ?= bookworm trixie
 ARM64_PARTS ?= unit stacks chains safety dumps languages shares
 tests_in = $(patsubst %,tests/pmp/$(1)/test_%.py,$(2))
 ARM64_STACK_TESTS := $(call tests_in,unwind,toolchains libc_waits unwinding)
-ON_ARM64 = $(SUBMAKE) ARCH=arm64 GUEST_ARGS=--root
+ON_ARM64 = $(SUBMAKE) $(FOR_ARM64) GUEST_ARGS=--root
 # With markers, pytest's arguments and those of the guest.
 e2e_on_arm64 = $(ON_ARM64) guest-e2e MARKERS='$(1)' PYTEST_ARGS='$(strip $(2))' GUEST_ARGS='--root $(3)'
 # Debian 12's Node is older than pmp reads, and 13's Go would compile all its library in the guest.

@@ -7,6 +7,8 @@ OWN_ARCH := $(patsubst aarch64,arm64,$(patsubst x86_64,amd64,$(shell uname -m)))
 ifneq ($(origin ARCH),command line)
 ARCH :=
 endif
+# For a sub-make, which would otherwise share a BUILD from the command line. It names its own release.
+FOR_ARM64 = ARCH=arm64 BUILD='$(BUILD)/arm64-$$(ARM64_RELEASE)'
 
 ifeq ($(filter-out $(OWN_ARCH),$(ARCH)),)
 else ifeq ($(ARCH),arm64)

@@ -37,7 +37,7 @@ lint-compile: $(OBJECTS)
 		$(C_UNITS)
 
 lint-arm64:
-	@+$(SUBMAKE) ARCH=arm64 lint-tidy lint-compile lint-layers \
+	@+$(SUBMAKE) $(FOR_ARM64) lint-tidy lint-compile lint-layers \
 		C_UNITS='$(call of_cpu,aarch64,$(ALL_UNITS))'
 
 lint-python:

@@ -191,11 +191,15 @@ static void make_maps(struct core_target *core)
 static void decode_threads(struct core_target *core, struct notes *notes)
 {
     struct code_reader memory = target_code(&core->target);
+    const struct core_signal *signal = &core->file->notes.signal;
     bool lacks_code = false;
     vec_each(thread, &core->file->notes.threads) {
         thread->cpu = cpu_state_decode(&thread->set, sizeof(thread->set),
                                        (struct cpu_extras){thread->thread_pointer, &memory});
-        lacks_code |= thread->cpu.lacks_code;
+        // One that has jumped to nowhere is in no call.
+        bool has_jumped = signal->number == SIGSEGV && signal->has_details &&
+                          signal->addr == thread->cpu.registers.value[REGISTER_PC];
+        lacks_code |= thread->cpu.lacks_code && !has_jumped;
     }
     if (lacks_code)
         notes_add(notes,

@@ -54,7 +54,8 @@ def choose_stops(chance: random.Random, name: str, ending: str) -> str:
     return chance.choice(["auto", "running", "all"])
 
 
-def run_once(chance: random.Random, target: Any, case: tuple[str, str, str], folder: str) -> None:
+def run_once(chance: random.Random, target: Any, case: tuple[str, str, str], folder: str) -> bool:
+    """Whether pmp has written a profile."""
     ending, way, name = case
     lifetime_s = chance.uniform(0.001, 0.04)
     options = ["-F", chance.choice(["99", "1000", "10000"]), *["--children"] * chance.randrange(2)]
@@ -76,6 +77,7 @@ def run_once(chance: random.Random, target: Any, case: tuple[str, str, str], fol
             pmp.kill()
     assert pmp.returncode in (0, 1, -signal.SIGINT, -signal.SIGTERM, -signal.SIGKILL), "pmp crashed"
     harness.assert_unharmed(target)
+    return pmp.returncode == 0
 
 
 def check_at_end(target: Any, name: str, way: str, ending: str, tally: Tally) -> None:
@@ -104,7 +106,7 @@ def run_batch(batch: tuple[int, tuple[str, str, str]]) -> Tally:
             for _ in range(RUNS_PER_PROCESS):
                 tally["endings"] += 1
                 tally["of those, by SIGKILL"] += "SIGKILL" in ending
-                run_once(chance, target, batch[1], folder)
+                tally[f"profiles with {way}"] += run_once(chance, target, batch[1], folder)
             check_at_end(target, name, way, ending, tally)
     except (AssertionError, subprocess.TimeoutExpired) as failure:
         tally["harmed targets" if isinstance(failure, AssertionError) else "hangs"] += 1
@@ -126,7 +128,9 @@ def main() -> int:
             tally.update(counts)
     for what, count in tally.items():
         print(f"{count:9} {what}")
-    return 1 if tally["harmed targets"] or tally["hangs"] else 0
+    # A pmp that never attached would harm nothing.
+    is_idle = not all(tally[f"profiles with {way}"] for way in ways)
+    return 1 if tally["harmed targets"] or tally["hangs"] or is_idle else 0
 
 
 sys.exit(main())

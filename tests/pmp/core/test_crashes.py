@@ -53,7 +53,9 @@ def test_the_signal_the_address_and_the_thread_come_first(processes, tmp_path, w
     target.stdin.write(b".")
     target.stdin.flush()
     core = await_core(target, tmp_path)
-    verdict, _, first_group, *_ = pmp("dump", core).stdout.split("\n\n")
+    done = pmp("dump", core)
+    assert "is missing" not in done.stderr
+    verdict, _, first_group, *_ = done.stdout.split("\n\n")
     lines = verdict.split("\n")
     assert re.fullmatch(rf"Crash: thread \(tid {tid}\) got {name} {rest}\.", lines[0])
     assert re.match("  " + reason if reason else "Of 2 threads", lines[1])
