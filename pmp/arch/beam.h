@@ -30,6 +30,9 @@ enum beam_exit {
     EXIT_BY_VENEER, // it only leads from a call to its target, and belongs to no function
 };
 enum beam_exit beam_find_exit(struct code_reader code, uint64_t pc, bool is_return, bool is_stub);
+// A shared stub that starts at `start` may move its return address to a register that C preserves.
+// Returns the one that has it at `pc`, or -1.
+int beam_find_link_copy(struct code_reader code, uint64_t start, uint64_t pc);
 
 // How many bytes the function at `start` has taken, at least, when it gets to the instruction that
 // holds `addr`. Until its first call, they can hold old return addresses.

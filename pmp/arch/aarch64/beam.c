@@ -95,3 +95,13 @@ enum beam_exit beam_find_exit(struct code_reader code, uint64_t pc, bool is_retu
         return EXIT_BY_VENEER;
     return is_stub ? find_stubs_exit(code, pc) : EXIT_BY_STACK;
 }
+
+int beam_find_link_copy(struct code_reader code, uint64_t start, uint64_t pc)
+{
+    enum { FIRST_PRESERVED = 19, LAST_PRESERVED = 28 };
+    struct instruction first = instruction_at(code, start);
+    if (first.kind != INSTRUCTION_MOVE || first.source != REGISTER_LINK || first.value ||
+        first.destination < FIRST_PRESERVED || first.destination > LAST_PRESERVED)
+        return -1;
+    return pc == start ? REGISTER_LINK : first.destination;
+}

@@ -47,3 +47,9 @@ enum beam_exit beam_find_exit(struct code_reader code, uint64_t pc, bool is_retu
     (void)code, (void)pc, (void)is_return, (void)is_stub;
     return EXIT_BY_STACK;
 }
+
+int beam_find_link_copy(struct code_reader code, uint64_t start, uint64_t pc)
+{
+    (void)code, (void)start, (void)pc;
+    return -1;
+}

@@ -144,16 +144,19 @@ static enum language_way leave_veneer(struct peek *memory, const struct runtime_
 // For the first Erlang frame of a walk, if its return address is not on the process's stack, which
 // is at `sp`.
 static enum language_way leave_by_register(struct erlang *erlang, struct peek *memory,
-                                           enum beam_exit exit, const struct runtime_frame *frame,
-                                           uint64_t sp, struct registers *caller)
+                                           const struct beam_site *site,
+                                           const struct runtime_frame *frame, uint64_t sp,
+                                           struct registers *caller)
 {
-    if (exit == EXIT_BY_CODE) {
+    if (site->exit == EXIT_BY_CODE) {
         enum language_way way = leave_inner_stub(memory, frame, caller);
         registers_set(caller, beam_stack_register, sp);
         return way;
     }
     uint64_t link;
-    if (!registers_link(&frame->registers, &link))
+    if (site->link_copy >= 0 && registers_has(&frame->registers, site->link_copy))
+        link = frame->registers.value[site->link_copy];
+    else if (site->link_copy >= 0 || !registers_link(&frame->registers, &link))
         return LANGUAGE_NEEDS_REGISTERS;
     erlang->is_on_own_stack = true;
     registers_set(caller, REGISTER_PC, link);
@@ -218,7 +221,7 @@ static enum language_way at_frame(void *state, struct language_walk *walk,
     if (way != LANGUAGE_CALLED)
         return way;
     if (!erlang->is_on_own_stack && site.exit != EXIT_BY_STACK)
-        return leave_by_register(erlang, memory, site.exit, frame, sp, caller);
+        return leave_by_register(erlang, memory, &site, frame, sp, caller);
     erlang->is_on_own_stack = true;
     return find_caller(erlang, memory, frame->stack, sp + site.fresh_size, is_stub, caller);
 }

@@ -40,7 +40,10 @@ static bool describe(struct beam_module *module, struct peek *memory, uint64_t p
         return false;
     struct peeked_code code = {memory, 0, UINT64_MAX};
     site->follows_call = !function.is_header && code_follows_call(peek_code(&code), pc);
-    site->exit = beam_find_exit(peek_code(&code), pc, is_return, beam_function_is_stub(&function));
+    bool is_stub = beam_function_is_stub(&function);
+    site->link_copy = is_stub ? beam_find_link_copy(peek_code(&code), function.start, pc) : -1;
+    site->exit = site->link_copy >= 0 ? EXIT_BY_LINK
+                                      : beam_find_exit(peek_code(&code), pc, is_return, is_stub);
     site->saved_sp = beam_find_saved_sp(peek_code(&code), pc);
     if (!function.is_header)
         site->fresh_size = beam_fresh_frame_size(peek_code(&code), function.start, pc - is_return);

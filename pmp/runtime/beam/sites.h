@@ -12,6 +12,7 @@ struct beam_site {
     bool is_root, follows_call;
     int32_t fresh_size;
     enum beam_exit exit;
+    int link_copy; // for EXIT_BY_LINK, a register that stands for the link register; or -1
     struct beam_saved_sp saved_sp;
 };
 
