@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from harness import assert_share, assert_unharmed, children, count_with
+from harness import CPU, assert_share, assert_unharmed, children, count_with
 from languages import assert_calls_can_be, churn_calls, each_runtime, newest_runtimes, short_name
 from recording import BOTH_WAYS, NO_PERF, record_ticks
 
@@ -35,6 +35,12 @@ def test_a_70_30_split_reads_so(runtime, processes):
     assert_share(most, most + least, 0.7, slack=0.01)
 
 
+def is_marked_throw(stack):
+    """On arm64, nothing on either stack says which function of Erlang's has thrown."""
+    return CPU == "aarch64" and "[truncated]" in stack and any(
+        name.startswith(("handle_error", "global::raise_exception")) for name in stack)
+
+
 def check_churn(done, least_whole=0.99, least_kinds=6, least_samples=300):
     busy_threads = {stack[0] for stack in done.stacks if churn_calls(stack)}
     whole = cut = 0
@@ -42,7 +48,7 @@ def check_churn(done, least_whole=0.99, least_kinds=6, least_samples=300):
         calls, is_cut = churn_calls(stack), "[truncated]" in stack
         assert_calls_can_be(stack)
         whole += count * bool(calls and not is_cut)
-        cut += count * (is_cut and stack[0] in busy_threads)
+        cut += count * (is_cut and stack[0] in busy_threads and not is_marked_throw(stack))
     print(f"\n{whole} whole, {cut} cut")
     assert whole > 0.7 * done.ticks > least_samples
     assert whole >= least_whole * (whole + cut), [s for s in done.stacks if "[truncated]" in s]
@@ -110,6 +116,14 @@ def test_a_stub_that_is_called_on_the_schedulers_stack(runtime, processes):
     done = record_running(runtime, processes, "binaries", "--thread", "erts_sched|_scheduler",
                           seconds=0.5)
     assert count_with(done.stacks, "binaries:loop/0") > 0.9 * done.samples > 100
+
+
+@each_runtime("erlang")
+def test_a_receive_keeps_its_callers(runtime, processes):
+    done = record_running(runtime, processes, "messages", "--focus", "i_loop_rec_shared|take/0",
+                          flags=["+S", "1"], seconds=1)
+    stacks = [stack for stack in done.stacks if "global::i_loop_rec_shared" in stack]
+    assert {stack[-3:-1] for stack in stacks} == {("messages:answer/0", "messages:take/0")}
 
 
 @newest_runtimes()

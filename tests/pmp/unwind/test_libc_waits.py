@@ -5,8 +5,8 @@ from harness import CPU, build, wait_until
 from recording import record, wait_until_asleep
 
 # On arm64 these keep their return address in a register, and more than one call may have left it.
-NEED_A_STOP = ({"syscall", "flock", "mutex_timedlock", "rwlock_wrlock"} if CPU == "aarch64"
-               else set())
+NEED_A_STOP = ({"syscall", "flock", "mutex_timedlock", "rwlock_rdlock", "rwlock_wrlock"}
+               if CPU == "aarch64" else set())
 
 
 @pytest.mark.arm64
@@ -14,7 +14,7 @@ NEED_A_STOP = ({"syscall", "flock", "mutex_timedlock", "rwlock_wrlock"} if CPU =
 def test_waits(processes, tmp_path, how):
     target = processes.start(build("stacks/libc_waits.c"), how, cwd=tmp_path, with_children=True)
     names = set(target.greeting.split())
-    assert len(names) >= 23
+    assert len(names) >= 24
 
     def read(*options):
         done = record("-p", target.pid, "--children", "-d", 0.05, "--show", "thread", *options)

@@ -16,6 +16,7 @@
 
 static pthread_mutex_t taken = PTHREAD_MUTEX_INITIALIZER, mine = PTHREAD_MUTEX_INITIALIZER;
 static pthread_rwlock_t being_read = PTHREAD_RWLOCK_INITIALIZER;
+static pthread_rwlock_t being_written = PTHREAD_RWLOCK_INITIALIZER;
 static pthread_cond_t condition = PTHREAD_COND_INITIALIZER;
 static pthread_barrier_t barrier;
 static sem_t semaphore;
@@ -37,6 +38,7 @@ static pid_t start_child(void)
 #define WAITS(X)                                                                            \
     X(mutex_lock, pthread_mutex_lock(&taken))                                               \
     X(mutex_timedlock, pthread_mutex_timedlock(&taken, &far))                               \
+    X(rwlock_rdlock, pthread_rwlock_rdlock(&being_written))                                 \
     X(rwlock_wrlock, pthread_rwlock_wrlock(&being_read))                                    \
     X(cond_wait, pthread_mutex_lock(&mine) ?: pthread_cond_wait(&condition, &mine))         \
     X(cond_timedwait,                                                                       \
@@ -79,6 +81,7 @@ static void prepare(void)
     sigprocmask(SIG_BLOCK, &blocked, NULL);
     pthread_mutex_lock(&taken);
     pthread_rwlock_rdlock(&being_read);
+    pthread_rwlock_wrlock(&being_written);
     pthread_barrier_init(&barrier, NULL, 2);
     sem_init(&semaphore, 0, 0);
     CHECK(!pipe(empty) && !pipe(full) && !socketpair(AF_UNIX, SOCK_STREAM, 0, sockets));
