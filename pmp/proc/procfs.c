@@ -305,12 +305,27 @@ bool proc_read_signals(pid_t tid, struct proc_signals *signals)
     return is_read;
 }
 
+int proc_namespace_level(const char *status)
+{
+    int level = 0;
+    for (const char *at = proc_field(status, "NSpid"); *at && *at != '\n'; at++)
+        level += *at == '\t';
+    return level;
+}
+
+pid_t proc_id_at_level(const char *status, const char *field, int level)
+{
+    char *at = (char *)proc_field(status, field);
+    pid_t id = (pid_t)strtol(at, &at, 10);
+    for (int i = 0; i < level; i++)
+        id = *at == '\t' ? (pid_t)strtol(at, &at, 10) : 0;
+    return id;
+}
+
 pid_t proc_inner_id(const char *status)
 {
-    const char *ids = proc_field(status, "NSpid");
-    ids = *ids ? ids : proc_field(status, "Pid");
-    const char *last = memrchr(ids, '\t', strcspn(ids, "\n"));
-    return (pid_t)strtol(last ? last : ids, NULL, 10);
+    return proc_id_at_level(status, "NSpid", proc_namespace_level(status))
+               ?: proc_id_at_level(status, "Pid", 0);
 }
 
 bool proc_read_command(pid_t pid, struct text *command)
@@ -342,10 +357,4 @@ void proc_read_kernel_stack(pid_t pid, pid_t tid, struct text *names)
         text_append(names, text, strcspn(text, ".\n"));
         text_append(names, "", 1);
     }
-}
-
-bool proc_status_is_nested(const char *status)
-{
-    const char *ids = proc_field(status, "NSpid");
-    return ids[strcspn(ids, "\t\n")] == '\t';
 }

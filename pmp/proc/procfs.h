@@ -126,10 +126,18 @@ static inline uint64_t signal_bit(int signal)
 struct proc_signals proc_parse_signals(const char *status);
 // False, with empty sets, if the thread's status cannot be read.
 bool proc_read_signals(pid_t tid, struct proc_signals *signals);
-// The id that a thread has in its own pid namespace, from its status file; or 0.
+
+// How many pid namespaces below pmp's a thread's own is, from its status file.
+int proc_namespace_level(const char *status);
+// The id that a field such as "NSpid" gives for the namespace at that level; or 0.
+pid_t proc_id_at_level(const char *status, const char *field, int level);
+// The id that a thread has in its own pid namespace; or 0.
 pid_t proc_inner_id(const char *status);
-// Whether that namespace is one below pmp's.
-bool proc_status_is_nested(const char *status);
+
+static inline bool proc_status_is_nested(const char *status)
+{
+    return proc_namespace_level(status) > 0;
+}
 
 // Replaces `command` with the arguments, joined by spaces.
 bool proc_read_command(pid_t pid, struct text *command);

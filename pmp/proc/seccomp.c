@@ -14,11 +14,10 @@ static struct confinement read_confinement(pid_t tid)
     char status[PROC_STATUS_SIZE];
     if (!proc_read(status, sizeof(status), "/proc/%d/task/%d/status", tid, tid))
         return (struct confinement){0};
-    struct confinement found = {strtol(proc_field(status, "Seccomp_filters"), NULL, 10), 1};
+    struct confinement found = {strtol(proc_field(status, "Seccomp_filters"), NULL, 10),
+                                1 + proc_namespace_level(status)};
     if (!found.filters)
         found.filters = strtol(proc_field(status, "Seccomp"), NULL, 10) != 0;
-    for (const char *it = proc_field(status, "NSpid"); *it && *it != '\n'; it++)
-        found.namespace_depth += *it == '\t';
     return found;
 }
 

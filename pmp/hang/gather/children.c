@@ -4,16 +4,11 @@
 
 #include <sys/wait.h>
 
-// Of the ids that a process has, from pmp's namespace inwards, the one at `level`.
 static pid_t id_at_level(pid_t pid, const char *field, int level)
 {
     char status[PROC_STATUS_SIZE];
     proc_read(status, sizeof(status), "/proc/%d/status", pid);
-    char *at = (char *)proc_field(status, field);
-    pid_t id = (pid_t)strtol(at, &at, 10);
-    for (int i = 0; i < level; i++)
-        id = *at == '\t' ? (pid_t)strtol(at, &at, 10) : 0;
-    return id;
+    return proc_id_at_level(status, field, level);
 }
 
 struct wanted_child {
@@ -26,12 +21,11 @@ static struct wanted_child read_wanted_child(const struct snapshot_thread *threa
 {
     enum { BY_PIDFD = 3 };
     const struct syscall *call = &thread->blocked.call;
-    pid_t parent = thread->pid;
     int first = (int)call->arguments[0], second = (int)call->arguments[1];
-    struct wanted_child wanted = {0};
-    while (id_at_level(parent, "NSpid", wanted.level + 1))
-        wanted.level++;
-    pid_t own_group = id_at_level(parent, "NSpgid", wanted.level);
+    char status[PROC_STATUS_SIZE];
+    proc_read(status, sizeof(status), "/proc/%d/status", thread->pid);
+    struct wanted_child wanted = {.level = proc_namespace_level(status)};
+    pid_t own_group = proc_id_at_level(status, "NSpgid", wanted.level);
     if (syscall_is(call->number, "wait4")) {
         wanted.pid = first > 0 ? first : 0;
         wanted.group = first == 0 ? own_group : first < -1 && first != INT32_MIN ? -first : 0;
