@@ -40,7 +40,23 @@ static stack_id any_stack(struct profile *profile)
     return stack;
 }
 
-static struct profile *any_profile(bool whole_weights)
+static awaited_id any_awaited(struct profile *profile)
+{
+    struct awaited awaited;
+    memset(&awaited, 0, sizeof(awaited));
+    awaited.kind = AWAITS_OTHER + below(AWAITED_KIND_COUNT - AWAITS_OTHER);
+    awaited.noun = any_string(profile);
+    awaited.object = below(2) ? any_string(profile) : 0;
+    awaited.address = 1 - below(3);
+    awaited.holder_pid = below(3);
+    awaited.holder_tid = awaited.holder_pid ? below(3) : 0;
+    awaited.holder_name = awaited.holder_pid ? any_string(profile) : 0;
+    awaited.is_inferred = below(2);
+    return profile_awaited(profile, awaited);
+}
+
+// Only the Firefox format is to keep fractions, tasks and what is awaited.
+static struct profile *any_profile(bool is_for_any_format)
 {
     struct profile *profile = profile_create();
     profile->info = (struct profile_info){
@@ -53,19 +69,22 @@ static struct profile *any_profile(bool whole_weights)
         .has_states = below(2),
         .has_cpu = below(2),
         .has_waits = below(2),
+        .has_holders = below(2),
+        .over_ns = below(2) * below(1ULL << 54),
         .ticks = below(UINT64_MAX),
         .missed_ticks = below(99),
         .lost = below(99),
         .filtered = below(99) / 7.0L,
     };
     profile->info.has_parts = profile->info.has_states && below(2);
+    enum thread_kind kind = is_for_any_format || below(2) ? THREAD_OF_KERNEL : THREAD_IS_TASK;
     for (int32_t tid = below(5); tid > 0; tid--) {
-        struct thread_key key = {tid, below(3), THREAD_OF_KERNEL, any_string(profile),
-                                 any_string(profile)};
+        struct thread_key key = {tid, below(3), kind, any_string(profile), any_string(profile)};
         thread_id thread = profile_thread(profile, key);
+        profile->threads.data[thread].parent = below(3);
         struct run run = {0};
         for (uint64_t runs = 1 + below(40); runs; runs--) {
-            run.weight = (1 + below(below(2) ? 20 : 1ULL << 54)) / (whole_weights ? 1 : 3.0L);
+            run.weight = (1 + below(below(2) ? 20 : 1ULL << 54)) / (is_for_any_format ? 1 : 3.0L);
             run.start_ns = run.end_ns + below(2) * below(1ULL << 54);
             run.end_ns = run.start_ns + 1 + below(1000000007);
             run.cpu_ns = below(1000000007);
@@ -74,6 +93,9 @@ static struct profile *any_profile(bool whole_weights)
             run.state = below(STATE_COUNT);
             bool has_part = profile->info.has_parts && run.state == STATE_RUNNING;
             run.part = has_part ? below(PART_COUNT) : PART_UNKNOWN;
+            run.awaited = is_for_any_format || below(2) ? 0 : any_awaited(profile);
+            run.command = below(2) ? any_string(profile) : 0;
+            run.wakes = profile->info.has_holders ? below(2) : 0;
             profile_add_run(profile, thread, run);
         }
     }
@@ -106,22 +128,34 @@ static void describe_stack(struct text *out, const struct profile *profile, stac
     text_printf(out, "\n");
 }
 
+static void describe_awaited(struct text *out, const struct profile *profile,
+                             const struct awaited *awaited)
+{
+    text_printf(out, "(%d|%s|%s|%lx|%d|%d|%s|%d)", awaited->kind,
+                profile_text(profile, awaited->noun), profile_text(profile, awaited->object),
+                awaited->address, awaited->holder_pid, awaited->holder_tid,
+                profile_text(profile, awaited->holder_name), awaited->is_inferred);
+}
+
 static char *describe(const struct profile *profile)
 {
     struct text out = {0};
     struct profile_info info = profile->info;
-    text_printf(&out, "%s|%s %ld %ld %ld %d%d%d%d%d %lu %lu %lu %La\n",
+    text_printf(&out, "%s|%s %ld %ld %ld %d%d%d%d%d%d %ld %lu %lu %lu %La\n",
                 profile_text(profile, info.unit), profile_text(profile, info.command),
                 info.start_unix_ns, info.duration_ns, info.interval_ns, info.has_times,
-                info.has_states, info.has_parts, info.has_cpu, info.has_waits, info.ticks,
-                info.missed_ticks, info.lost, info.filtered);
+                info.has_states, info.has_parts, info.has_cpu, info.has_waits, info.has_holders,
+                info.over_ns, info.ticks, info.missed_ticks, info.lost, info.filtered);
     vec_each(thread, &profile->threads) {
         struct thread_key key = thread->key;
-        text_printf(&out, "%d %" PRId64 " %s|%s\n", key.pid, key.tid,
-                    profile_text(profile, key.process_name), profile_text(profile, key.name));
+        text_printf(&out, "%d %" PRId64 " %d %d %s|%s\n", key.pid, key.tid, key.kind,
+                    thread->parent, profile_text(profile, key.process_name),
+                    profile_text(profile, key.name));
         vec_each(run, &thread->runs) {
-            text_printf(&out, "%La %ld %ld %ld %d %d ", run->weight, run->start_ns, run->end_ns,
-                        run->cpu_ns, run->state, run->part);
+            text_printf(&out, "%La %ld %ld %ld %d %d %u %s ", run->weight, run->start_ns,
+                        run->end_ns, run->cpu_ns, run->state, run->part, run->wakes,
+                        profile_text(profile, run->command));
+            describe_awaited(&out, profile, run_awaited(profile, run));
             describe_stack(&out, profile, run->stack);
             describe_stack(&out, profile, run->wait);
         }
