@@ -13,6 +13,7 @@
 #include <sys/syscall.h>
 #include <sys/timerfd.h>
 #include <sys/un.h>
+#include <sys/wait.h>
 
 enum { KINDS = 13, AIO_KIND = 5, LENGTHS = 2 };
 static const int timeouts_ms[LENGTHS] = {1, 60};
@@ -89,10 +90,27 @@ FRAME void *wait_often(void *index)
     return NULL;
 }
 
+// The set would outlive this process, and removing it fails the waits on it. So a process outside
+// this one's family does that, once this one has ended in whatever way.
+static void make_semaphores(void)
+{
+    int alive[2];
+    semaphores = semget(IPC_PRIVATE, 1, 0600);
+    CHECK(semaphores >= 0 && !pipe(alive));
+    if (fork() == 0) {
+        if (setsid() < 0 || fork() != 0)
+            _exit(0);
+        close(alive[1]);
+        for (int fd = 0; fd <= STDERR_FILENO; fd++)
+            close(fd);
+        _exit(read(alive[0], &(char){0}, 1) != 0 || semctl(semaphores, 0, IPC_RMID) < 0);
+    }
+    CHECK(wait(NULL) > 0);
+}
+
 int main(int argc, char **argv)
 {
-    semaphores = semget(IPC_PRIVATE, 1, 0600);
-    CHECK(semaphores >= 0);
+    make_semaphores();
     for (uintptr_t i = 0; i < KINDS * LENGTHS; i++)
         start_thread_with(wait_often, (void *)i);
     announce_ready();
@@ -100,12 +118,5 @@ int main(int argc, char **argv)
     long seen = eintrs;
     printf("%ld\n", seen);
     fflush(stdout);
-    // The set outlives any process, and removing it fails the waits on it; so a child does that.
-    pid_t parent = getpid();
-    if (fork() == 0) {
-        while (getppid() == parent)
-            usleep(1000);
-        _exit(semctl(semaphores, 0, IPC_RMID) < 0);
-    }
     _exit(seen > argument_or(argc, argv, 1, 0));
 }
