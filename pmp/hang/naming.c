@@ -35,6 +35,7 @@ typedef VEC(stack_id *) stack_uses;
 static stack_uses list_stacks(struct snapshot *snapshot)
 {
     stack_uses uses = {0};
+    vec_push(&uses, &snapshot->crash.interrupted);
     vec_each(thread, &snapshot->threads)
         vec_push(&uses, &thread->stack);
     for (int is_first = 0; is_first < 2; is_first++) {

@@ -36,7 +36,8 @@ struct crash {
     bool is_at_bad_pc; // it went to `addr` for its next instruction
     bool is_out_of_stack;
     pid_t sender;
-    string_id message; // that glibc printed before it called abort
+    string_id message;    // that glibc printed before it called abort
+    stack_id interrupted; // if the thread was in a signal's handler: its stack outside that
 };
 
 // How a thread compares with an earlier snapshot of its process.

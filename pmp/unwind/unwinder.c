@@ -107,6 +107,7 @@ static void walk_once(struct unwinder *unwinder, struct walk_subject subject, st
             return;
         }
         vec_push(&stack->frames, frame_at(walk, walk->pc - is_past));
+        vec_last(&stack->frames)->leaves_signal = rule.leaves_signal;
         const struct elf_file *file = walk->mapping->has_bias ? walk->mapping->object->elf : NULL;
         language_frames_note(
             &unwinder->language_frames, stack->frames.len,

@@ -27,6 +27,7 @@ struct stack_frame {
     // For a language's own, in place of the object and the address.
     const struct runtime *runtime;
     const struct language_frame *named;
+    bool leaves_signal; // a handler returns to it, and the next frame was interrupted
 };
 
 struct stack {

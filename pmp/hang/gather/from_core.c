@@ -89,13 +89,24 @@ static void note_task(void *view, const struct task_source *source, const struct
     ((struct thread_view *)view)->task = task->id + 1;
 }
 
+// The frames outside the innermost signal handler; 0 if there are none.
+static stack_id add_interrupted(struct unnamed_stacks *stacks, struct stack rest)
+{
+    while (rest.frames.len > 1) {
+        rest.frames.len--;
+        if (rest.frames.data++->leaves_signal)
+            return unnamed_stacks_add(stacks, &rest);
+    }
+    return 0;
+}
+
 static void walk_threads(struct gathering *gathering)
 {
     static const struct stack no_code = {.end = STACK_COMPLETE};
     struct core_reading *reading = &gathering->reading;
     struct program *program = &reading->program;
     const struct target *target = &reading->core->target;
-    const struct crash *crash = &reading->snapshot->crash;
+    struct crash *crash = &reading->snapshot->crash;
     CLEANUP(unnamed_stacks_deinit)
     struct unnamed_stacks stacks = {.profile = reading->snapshot->profile};
     for (size_t row = 0; row < reading->snapshot->threads.len; row++) {
@@ -112,6 +123,8 @@ static void walk_threads(struct gathering *gathering)
             walked = &no_code;
         thread->stack =
             walked->frames.len || walked == &no_code ? unnamed_stacks_add(&stacks, walked) : 0;
+        if (crash->tid == thread->tid)
+            crash->interrupted = add_interrupted(&stacks, *walked);
 
         struct thread_view view = {.pid = thread->pid, .tid = thread->tid};
         struct task_clue clue = walked->clue;

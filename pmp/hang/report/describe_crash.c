@@ -80,6 +80,11 @@ void describe_crash(struct text *out, const struct snapshot *snapshot)
     text_printf(out, ".\n");
     if (explain(crash))
         text_printf(out, "  %s\n", explain(crash));
+    if (crash->interrupted) {
+        text_printf(out, "  it was handling a signal that it had got in ");
+        describe_place(out, snapshot->profile, crash->interrupted);
+        text_printf(out, "\n");
+    }
     if (crash->message)
         text_printf(out, "  libc said: %s\n", snapshot_text(snapshot, crash->message));
 }

@@ -21,6 +21,7 @@ static const struct field crash_fields[] = {
     FIELD("out_of_stack", FLAG, is_out_of_stack),
     FIELD("sender", SIGNED, sender),
     FIELD("message", STRING, message),
+    FIELD("interrupted", STACK, interrupted),
     {0},
 };
 #undef ROW

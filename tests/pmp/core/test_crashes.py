@@ -11,6 +11,7 @@ from hang_dumps import FileDump, marked_line, settle
 from harness import CPU, build, pmp, run, thread_statuses
 
 STORE = rf"in store \(crashes.c:{marked_line('crashes.c', 'store')}\)"
+BAD_CALL = rf"in bad_call \(crashes.c:{marked_line('crashes.c', 'call')}\)"
 ADDRESS = r"at address 0x[0-9a-f]+"
 # way: the signal, its cause, the rest of the first line, and the next
 WAYS = {
@@ -18,13 +19,13 @@ WAYS = {
     "wild": ("SIGSEGV", "kernel", STORE, "no address is recorded"),
     "read_only": ("SIGSEGV", "fault", f"{ADDRESS} {STORE}", "that memory is protected"),
     "short_file": ("SIGBUS", "fault", f"{ADDRESS} {STORE}", "a file is mapped there"),
-    "bad_call": ("SIGSEGV", "fault",
-                 rf"at address 0x0 in bad_call \(crashes.c:{marked_line('crashes.c', 'call')}\)",
+    "bad_call": ("SIGSEGV", "fault", f"at address 0x0 {BAD_CALL}",
                  "it has called, jumped or returned to that address"),
     "recurse": ("SIGSEGV", "fault", rf"{ADDRESS} in recurse \S+",
                 "it is at the end of its stack"),
     "handled_recursion": ("SIGSEGV", "kernel", r"in recurse \S+", "it is at the end of its stack"),
-    "handled_call": ("SIGABRT", "raised", r"from its own process in give_up \S+", None),
+    "handled_call": ("SIGABRT", "raised", r"from its own process in give_up \S+",
+                     f"it was handling a signal that it had got {BAD_CALL}$"),
     "overrun": ("SIGSEGV", "fault", f"{ADDRESS} {STORE}", "that memory is protected"),
     "large_file": ("SIGXFSZ", "kernel", r"in large_file \S+", "a file has reached its limit"),
     "divide": ("SIGFPE", "fault", rf"{ADDRESS} in divide \S+", "an integer was divided by zero"),
@@ -58,9 +59,11 @@ def test_the_signal_the_address_and_the_thread_come_first(processes, tmp_path, w
     verdict, _, first_group, *_ = done.stdout.split("\n\n")
     lines = verdict.split("\n")
     assert re.fullmatch(rf"Crash: thread \(tid {tid}\) got {name} {rest}\.", lines[0])
-    assert re.match("  " + reason if reason else "Of 2 threads", lines[1])
+    assert re.match("  " + reason, lines[1]) and lines[2].startswith("Of 2 threads")
     assert re.match(rf"1 thread in .*: running, got {name}\n  tid {tid}\n", first_group)
     assert len(first_group.split("\n")) < 20
+    assert pmp("dump", core, "-o", tmp_path / "saved.json").stdout.startswith(verdict)
+    assert pmp("dump", tmp_path / "saved.json").stdout.startswith(verdict)
     dump = FileDump(core)
     crash = dump.json["crash"]
     assert (crash["signal"], crash["tid"], crash["cause"]) == (name, tid, cause)
