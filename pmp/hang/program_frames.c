@@ -2,6 +2,7 @@
 
 #include "collapse/analysis/plumbing.h"
 #include "pmp/runtime/plumbing.h"
+#include "pmp/runtime/runtimes.h"
 #include "pmp/runtime/waits.h"
 
 #include <string.h>
@@ -19,13 +20,18 @@ bool stack_is_programs(const struct profile *profile, stack_id stack)
            strcmp(stack_function(profile, stack), "_start") != 0;
 }
 
+bool stack_is_runtimes(const struct profile *profile, stack_id stack)
+{
+    return runtimes_of_module(module_name(profile, profile_leaf(profile, stack)));
+}
+
 stack_id stack_head(const struct profile *profile, stack_id stack)
 {
     stack_id in_language = 0, outside_libc = 0, named = 0;
     for (stack_id at = stack; at; at = profile_parent(profile, at)) {
         const struct frame *frame = profile_leaf(profile, at);
         const char *module = module_name(profile, frame);
-        if (stack_is_programs(profile, at))
+        if (stack_is_programs(profile, at) && !(in_language && stack_is_runtimes(profile, at)))
             return at;
         if (frame->kind != FRAME_CODE || strcmp(stack_function(profile, at), "_start") == 0)
             continue;

@@ -5,7 +5,10 @@
 
 // Whether the leaf lies outside the plumbing and outside any interpreter.
 bool stack_is_programs(const struct profile *profile, stack_id stack);
-// The innermost frame that does; failing that, the most telling one.
+// Whether it lies in the program or the library of a language's runtime.
+bool stack_is_runtimes(const struct profile *profile, stack_id stack);
+// The innermost frame that is the program's, and is not merely the runtime's call into its
+// language. Failing that, the most telling one.
 stack_id stack_head(const struct profile *profile, stack_id stack);
 // The frame of the real function into which the stack's leaf is inlined, or the leaf itself.
 stack_id stack_real_frame(const struct profile *profile, stack_id stack);

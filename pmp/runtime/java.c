@@ -42,6 +42,7 @@ const struct runtime java_runtime = {
         FUTEX_SIGNS({"ObjectMonitor::[Ee]nter*", USE_LOCK, LAYER_LANGUAGE},
                     {"ObjectMonitor::[Rr]eenter*", USE_LOCK, LAYER_LANGUAGE},
                     {"java.util.concurrent.locks.Reentrant*Lock.lock*", USE_LOCK, LAYER_LANGUAGE}),
+    .waits.host_modules = PATTERNS("libjli.so"),
     // A core names no thread, but only the JVM's own have none of the program's frames.
     .waits.housekeeping_threads =
         PATTERNS("", "VM *", "GC Thread#*", "G1 *", "Z[A-Z]*", "Shenandoah*", "RuntimeWorker#*",

@@ -61,11 +61,12 @@ const struct runtime node_runtime = {
     .modules = PATTERNS("node", "nodejs", "libnode.so*"),
     .steps[TURN_LAST] = step,
     .links_frames = true,
-    .plumbing.functions =
-        PATTERNS("Builtins_*", "v8::internal::Builtin_*", "v8::internal::FutexEmulation::*",
-                 "v8::base::ConditionVariable::*", "absl::*synchronization_internal::*",
-                 "absl::*CondVar::*", "AbslInternal*", "node::fs::*", "node::SyncProcessRunner::*",
-                 "uv_run", "uv__io_poll", "uv_fs_*", "uv__fs_*", "uv_cond_*", "uv_sem_wait"),
+    .plumbing.functions = PATTERNS(
+        "Builtins_*", "v8::internal::Builtin_*", "v8::internal::FunctionCallbackArguments::*",
+        "v8::internal::*HandleApiCall*", "v8::internal::FutexEmulation::*",
+        "v8::base::ConditionVariable::*", "absl::*synchronization_internal::*", "absl::*CondVar::*",
+        "AbslInternal*", "node::fs::*", "node::SyncProcessRunner::*", "uv_run", "uv__io_poll",
+        "uv_fs_*", "uv__fs_*", "uv_cond_*", "uv_sem_wait"),
     .plumbing.has_built_ins = true,
     .plumbing.source_files = PATTERNS("node:*"),
     .frames = &node_frame_reader,

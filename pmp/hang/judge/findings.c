@@ -194,6 +194,9 @@ void findings_choose(struct judgement *judgement)
             !judgement->task_findings && !judgement->long_mailboxes)
             add_when_nothing_stands_out(&chooser, deepest);
     }
+    // If nothing but these threads can end each other's waits, any of them may be the cause.
+    if (judgement->totals.is_closed && !has_trouble)
+        add_groups(&chooser, EVIDENCE_NONE, EVIDENCE_NONE, VERDICT_ROOM - 1);
     // A collector or a compiler that is busy is worth knowing of, after what the program does.
     vec_each(group, &judgement->groups)
         if (group->keeps_house && group->activity >= ACTIVITY_SPINNING &&

@@ -73,8 +73,8 @@ struct judgement *judge_snapshot(const struct snapshot *snapshot)
         thread->activity = activity_of(snapshot, thread);
     groups_make(judgement);
     task_groups_make(judgement);
+    judgement->totals = totals_count(judgement);
     findings_choose(judgement);
     judgement->hides_tasks = snapshot->tasks.len ? NULL : find_scheduler(judgement);
-    judgement->totals = totals_count(judgement);
     return judgement;
 }

@@ -111,11 +111,13 @@ static void list_callers(struct text *out, const struct profile *profile, stack_
 {
     text_clear(out);
     const char *last = "";
-    stack_id at = profile_parent(profile, stack_head(profile, stack));
+    stack_id head = stack_head(profile, stack), at = profile_parent(profile, head);
+    bool is_in_language = profile_leaf(profile, head)->is_language;
     for (size_t shown = 0; at && shown < MOST_CALLERS; at = profile_parent(profile, at)) {
         const char *name = stack_function(profile, at);
         if (profile_leaf(profile, at)->kind != FRAME_CODE || !stack_is_programs(profile, at) ||
-            strcmp(name, JIT_NAME) == 0 || strcmp(name, last) == 0)
+            (is_in_language && stack_is_runtimes(profile, at)) || strcmp(name, JIT_NAME) == 0 ||
+            strcmp(name, last) == 0)
             continue;
         text_printf(out, "%s%s", shown++ ? " < " : "", name);
         last = name;

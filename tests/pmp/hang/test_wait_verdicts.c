@@ -50,6 +50,51 @@ TEST(a_circle_through_a_pipe_is_not_proven)
         "These waits form a circle, but it is not proven that nothing else can end one.\n" UNTIMED);
 }
 
+TEST(a_helpers_wait_is_told_if_its_child_is_held_up)
+{
+    waits_on_file(main_thread(), "accept4", WAITS_ACCEPT, FILE_TCP, "0.0.0.0:80");
+    awaits_child(app_thread(11, "reaper", "reap"), 20);
+    held_by(uses_pipe(outsider(20, "yes", "yes"), "write"), APP, 0);
+    assert_verdict(0, "reaper (tid 11) waits behind app (pid 10), which has 2 threads.\n"
+                      "  reaper (tid 11) waits in reap for its child yes (pid 20)\n"
+                      "  yes (pid 20) waits to write to pipe:[4], whose other end is held by app "
+                      "(pid 10)\n"
+                      "Of 2 threads: 0 working, 2 blocked.\n");
+}
+
+TEST(a_runtimes_own_thread_is_told_if_a_pipe_holds_it_up)
+{
+    waits_on_file(main_thread(), "accept4", WAITS_ACCEPT, FILE_TCP, "0.0.0.0:80");
+    uses_pipe(app_thread(11, "VM Thread", "libjvm.so`log"), "write");
+    assert_verdict(0,
+                   "VM Thread (tid 11) waits in log to write to pipe:[4]; no process that pmp can "
+                   "see is on the other side.\n"
+                   "Of 2 threads: 0 working, 2 blocked.\n");
+}
+
+TEST(threads_that_can_only_wait_for_each_other_are_all_told)
+{
+    waits_on_futex(main_thread(), WAITS_CONDITION, "first");
+    waits_on_futex(app_thread(11, "worker", "job"), WAITS_CONDITION, "second");
+    assert_verdict(0, "app (tid 10) waits in main; no owner is recorded.\n"
+                      "  waiting for condition variable first\n"
+                      "worker (tid 11) waits in job; no owner is recorded.\n"
+                      "  waiting for condition variable second\n"
+                      "Every thread waits with no timeout, for something that only another of them "
+                      "or a signal can do.\n");
+}
+
+TEST(a_runtimes_call_into_its_language_is_no_place)
+{
+    struct snapshot_thread *thread = main_thread();
+    sleeps(thread);
+    thread->stack = stack_at("sbcl`main;sbcl`call_into_lisp;[lisp]`sb_select", 0);
+    assert_verdict(0, "app (pid 10) waits in sb_select for a sleep to end.\n" ONE_BLOCKED);
+    thread->stack = stack_at("libjli.so`JavaMain;[java]`java.lang.Thread.sleep", 0);
+    assert_verdict(
+        0, "app (pid 10) waits in java.lang.Thread.sleep for a sleep to end.\n" ONE_BLOCKED);
+}
+
 TEST(a_pipe_with_nobody_in_sight)
 {
     uses_pipe(main_thread(), "read");
@@ -223,6 +268,10 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCENE_TEST(a_pipeline_is_told_from_the_one_that_holds_it_up),
         SCENE_TEST(a_circle_through_a_pipe_is_not_proven),
+        SCENE_TEST(a_helpers_wait_is_told_if_its_child_is_held_up),
+        SCENE_TEST(a_runtimes_own_thread_is_told_if_a_pipe_holds_it_up),
+        SCENE_TEST(threads_that_can_only_wait_for_each_other_are_all_told),
+        SCENE_TEST(a_runtimes_call_into_its_language_is_no_place),
         SCENE_TEST(a_pipe_with_nobody_in_sight),
         SCENE_TEST(a_chain_ends_at_a_process_of_several_threads),
         SCENE_TEST(a_child_that_is_a_zombie_has_exited),
