@@ -142,3 +142,9 @@ input.addEventListener("input", markMatches);
 reset.addEventListener("click", () => roots.forEach(zoomTo));
 addEventListener("keydown", onKey);
 for (const box of boxes) box.group.addEventListener("click", () => zoomTo(box));
+
+// A few deep stacks can leave the first screen empty, with the wide boxes far below it.
+if (!picture.parentElement && roots.length) {
+  const hidden = roots[0].rect.getBoundingClientRect().bottom + margin - innerHeight;
+  if (hidden > innerHeight / 2) scrollBy(0, hidden);
+}

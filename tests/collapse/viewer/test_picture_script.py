@@ -42,6 +42,12 @@ def test_a_click_zooms(page, tmp_path):
     assert page.evaluate(BOXES) == whole
 
 
+def test_a_tall_picture_opens_at_its_root(page, tmp_path):
+    root = "document.querySelector('g').getBoundingClientRect()"
+    show(page, folded(tmp_path, "main;wide 99\nmain" + ";deep" * 300 + " 1\n"))
+    assert page.evaluate(f"{root}.top > innerHeight / 2 && {root}.bottom <= innerHeight")
+
+
 def test_the_script_shortens_names_as_the_picture_does(page, tmp_path):
     for samples in range(20, 260, 40):
         columns = [f"c{i};{';'.join(LONG_NAMES)};x {samples + 7 * i}\n" for i in range(4)]
