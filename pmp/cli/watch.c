@@ -178,9 +178,13 @@ static struct error *watch(void *context, struct session *session, const pid_lis
     watcher_deinit(watcher);
     recorder_close_files(session->recorder);
     print_notes(session->notes);
+    const char *hint =
+        watching->events || options->health_check
+            ? ""
+            : "; if it was slow all the same, try a lower --over, or a health check with --when";
     if (!err && !options->quiet)
-        print_message("%zu event%s in %.0f s", watching->events, plural(watching->events),
-                      (double)recorder_elapsed_ns(session->recorder) / NS_PER_S);
+        print_message("%zu event%s in %.0f s%s", watching->events, plural(watching->events),
+                      (double)recorder_elapsed_ns(session->recorder) / NS_PER_S, hint);
     CLEANUP(error_destroy_at_exit)
     struct error *lost = line_queue_close(&watching->lines, "standard output");
     if (lost)
