@@ -144,8 +144,9 @@ static void announce(const struct destination *destination, const struct options
     } else if (!options->quiet && output_is_file(destination->output)) {
         CLEANUP(free_ptr) char *viewer = mem_printf(job->format->viewer, path);
         bool says_viewer = !job->profiles[1];
-        print_message("wrote %s%s%s", path, says_viewer ? "; open it with " : "",
-                      says_viewer ? viewer : "");
+        bool is_by_default = !options->format && !format_by_path(path);
+        print_message("wrote %s%s%s%s", path, is_by_default ? " as folded text" : "",
+                      says_viewer ? "; open it with " : "", says_viewer ? viewer : "");
     }
 }
 
@@ -153,6 +154,7 @@ static struct error *write_everywhere(const destination_list *list, const struct
                                       struct job job)
 {
     struct error *first = NULL;
+    print_progress_clear();
     vec_each(destination, list) {
         job.format = destination->format;
         struct error *err = output_write(destination->output, destination->gzip, write_job, &job);

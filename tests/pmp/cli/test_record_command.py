@@ -23,7 +23,7 @@ def test_a_terminal_gets_progress(steady, tmp_path):
     os.close(ours)
     assert re.search(rb"\rpmp: 0 of 0.4 s, \d+ samples from 7 threads", shown)
     first_root = min("_start", thread_entry())
-    assert b"add --open" in shown and f"\x1b[K{first_root};".encode() in shown
+    assert b"add --open" in shown and f"\r\x1b[K{first_root};".encode() in shown
 
 
 @pytest.mark.parametrize("args, status, cause", [
@@ -57,6 +57,13 @@ def test_a_mistake_gets_one_line_and_costs_nothing(processes, tmp_path, args, st
     done = pmp("-p", target.pid, "-o", earlier, *args, status=status, timeout=5)
     assert done.stdout == "" and cause in done.stderr and done.stderr.count("\n") == 1
     assert list(tmp_path.iterdir()) == [earlier] and earlier.read_text() == "earlier 1\n"
+
+
+def test_a_name_that_gives_no_format_gets_folded_text_and_is_told_so(steady, tmp_path):
+    picture = tmp_path / "run.png"
+    done = pmp_with_a_tick("-p", steady.pid, "-d", 0.1, "-o", picture)
+    assert f"wrote {picture} as folded text;" in done.stderr
+    assert count_with(parse_folded(picture.read_text()), "main")
 
 
 def test_output_keeps_links_modes_and_pipes(steady, tmp_path):
