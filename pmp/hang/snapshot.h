@@ -37,7 +37,7 @@ struct crash {
     bool is_out_of_stack;
     pid_t sender;
     string_id message;    // that glibc printed before it called abort
-    stack_id interrupted; // if the thread was in a signal's handler: its stack outside that
+    stack_id interrupted; // if the thread was in a signal's handler: its stack outside all
 };
 
 // How a thread compares with an earlier snapshot of its process.

@@ -62,6 +62,19 @@ FRAME void handled_call(void)
     bad_call();
 }
 
+FRAME void raise_again(int number)
+{
+    signal(number, SIG_DFL);
+    raise(number);
+    abort();
+}
+
+FRAME void handled_twice(void)
+{
+    signal(SIGABRT, raise_again);
+    handled_call();
+}
+
 FRAME void handled_recursion(void)
 {
     signal(SIGSEGV, give_up);
@@ -106,6 +119,7 @@ FRAME void *worker(void *way)
                 {"recurse", recurse},
                 {"divide", divide},
                 {"handled_call", handled_call},
+                {"handled_twice", handled_twice},
                 {"handled_recursion", handled_recursion},
                 {"overrun", overrun},
                 {"large_file", large_file},

@@ -89,15 +89,17 @@ static void note_task(void *view, const struct task_source *source, const struct
     ((struct thread_view *)view)->task = task->id + 1;
 }
 
-// The frames outside the innermost signal handler; 0 if there are none.
-static stack_id add_interrupted(struct unnamed_stacks *stacks, struct stack rest)
+// The frames outside all signal handlers; 0 if the stack shows no handler.
+static stack_id add_interrupted(struct unnamed_stacks *stacks, struct stack stack)
 {
-    while (rest.frames.len > 1) {
-        rest.frames.len--;
-        if (rest.frames.data++->leaves_signal)
-            return unnamed_stacks_add(stacks, &rest);
-    }
-    return 0;
+    size_t first = stack.frames.len;
+    while (first && !stack.frames.data[first - 1].leaves_signal)
+        first--;
+    if (!first || first == stack.frames.len)
+        return 0;
+    stack.frames.data += first;
+    stack.frames.len -= first;
+    return unnamed_stacks_add(stacks, &stack);
 }
 
 static void walk_threads(struct gathering *gathering)

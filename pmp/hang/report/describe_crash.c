@@ -1,5 +1,6 @@
 #include "pmp/hang/report/describe_crash.h"
 
+#include "pmp/hang/program_frames.h"
 #include "pmp/hang/report/describe_thread.h"
 
 #include <inttypes.h>
@@ -80,7 +81,8 @@ void describe_crash(struct text *out, const struct snapshot *snapshot)
     text_printf(out, ".\n");
     if (explain(crash))
         text_printf(out, "  %s\n", explain(crash));
-    if (crash->interrupted) {
+    if (crash->interrupted && stack_head(snapshot->profile, crash->interrupted) !=
+                                  stack_head(snapshot->profile, thread->stack)) {
         text_printf(out, "  it was handling a signal that it had got in ");
         describe_place(out, snapshot->profile, crash->interrupted);
         text_printf(out, "\n");

@@ -26,6 +26,8 @@ WAYS = {
     "handled_recursion": ("SIGSEGV", "kernel", r"in recurse \S+", "it is at the end of its stack"),
     "handled_call": ("SIGABRT", "raised", r"from its own process in give_up \S+",
                      f"it was handling a signal that it had got {BAD_CALL}$"),
+    "handled_twice": ("SIGABRT", "raised", r"from its own process in raise_again \S+",
+                      f"it was handling a signal that it had got {BAD_CALL}$"),
     "overrun": ("SIGSEGV", "fault", f"{ADDRESS} {STORE}", "that memory is protected"),
     "large_file": ("SIGXFSZ", "kernel", r"in large_file \S+", "a file has reached its limit"),
     "divide": ("SIGFPE", "fault", rf"{ADDRESS} in divide \S+", "an integer was divided by zero"),
