@@ -52,6 +52,10 @@ static void merge_traits(struct merger *merger, struct copier *copier, const cha
         sum->has_cpu = added.has_cpu;
         sum->has_holders = added.has_holders;
         merger->first_name = name;
+    } else if (profile_has_tasks(merger->sum) != profile_has_tasks(copier->from)) {
+        notes_add(notes, "%s is of %ss and %s is of %ss, so the same work may count twice",
+                  merger->first_name, profile_thread_noun(merger->sum), name,
+                  profile_thread_noun(copier->from));
     }
     if (sum->interval_ns && added.interval_ns && sum->interval_ns != added.interval_ns &&
         profile_counts_samples(merger->sum))

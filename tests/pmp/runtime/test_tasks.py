@@ -197,6 +197,9 @@ def test_tasks_of_two_processes_with_the_same_ids_are_counted_apart(runtime, pro
     done = record("-p", f"{pids[0]},{pids[1]}", "--tasks", "-d", 0.2, "-o", tmp_path / "two.json")
     count = re.search(r"from 2\d\d tasks", done.stderr)[0]
     assert count in pmp("report", tmp_path / "two.json").stdout
+    record("-p", pids[0], "-d", 0.1, "-o", tmp_path / "threads.json")
+    assert "two.json is of tasks and threads.json is of threads" in pmp(
+        "collapse", "two.json", "threads.json", cwd=tmp_path).stderr
 
 
 @each_runtime("erlang-debian")
