@@ -42,6 +42,11 @@ def test_a_stall_is_told_saved_and_handed_over(processes, tmp_path, watch):
     assert_unharmed(target.process)
 
 
+def test_a_watch_without_events_says_what_else_to_try(tmp_path):
+    done = pmp("watch", "--", "sleep", 0.2, cwd=tmp_path)
+    assert re.search(r"0 events in \d+ s; .*--over.*--when", done.stderr)
+
+
 def test_a_stall_that_lasts_is_told_meanwhile(processes, watch):
     target = Stalling(processes, "computing", 999_000)
     watching = watch(target, "--json", "-o", "%t.folded")
