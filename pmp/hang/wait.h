@@ -155,6 +155,13 @@ static inline bool wait_is_for_lock(const struct wait *wait)
     return wait_traits[wait->kind].is_lock;
 }
 
+// It waits for room in a pipe or a socket, or for the other end of one to be opened.
+static inline bool wait_is_held_up_by_peer(const struct wait *wait)
+{
+    return wait->direction == TO_WRITE || wait->kind == WAITS_FIFO_OPEN ||
+           wait->kind == WAITS_CONNECT;
+}
+
 // libc takes up a wait for its own locks again after a signal's handler, but these calls return.
 static inline bool wait_ends_on_signal(const struct wait *wait)
 {

@@ -36,13 +36,12 @@ const struct runtime java_runtime = {
         "os::sleep", "JavaThread::sleep*", "JVM_*", "Unsafe_Park", "ObjectMonitor::*",
         "*Synchronizer::*enter", "*Synchronizer::wait", "*Synchronizer::inflate*",
         "InterpreterRuntime::monitorenter*", "SharedRuntime::*monitor_*", "Runtime1::monitorenter",
-        "Java_java_*", "Java_sun_*", "java.*", "jdk.internal.*", "sun.*"),
+        "JavaMain", "Java_java_*", "Java_sun_*", "java.*", "jdk.internal.*", "sun.*"),
     .plumbing.modules = PATTERNS("libnio.so", "libnet.so", "libjava.so"),
     .waits.signs =
         FUTEX_SIGNS({"ObjectMonitor::[Ee]nter*", USE_LOCK, LAYER_LANGUAGE},
                     {"ObjectMonitor::[Rr]eenter*", USE_LOCK, LAYER_LANGUAGE},
                     {"java.util.concurrent.locks.Reentrant*Lock.lock*", USE_LOCK, LAYER_LANGUAGE}),
-    .waits.host_modules = PATTERNS("libjli.so"),
     // A core names no thread, but only the JVM's own have none of the program's frames.
     .waits.housekeeping_threads =
         PATTERNS("", "VM *", "GC Thread#*", "G1 *", "Z[A-Z]*", "Shenandoah*", "RuntimeWorker#*",

@@ -9,5 +9,6 @@ const struct runtime lisp_runtime = {
     .modules = PATTERNS("sbcl", "libsbcl.so*"),
     .plumbing.functions = PATTERNS("sb_nanosleep*", "futex_wait", "sb_select"),
     .plumbing.source_files = PATTERNS("SYS:*"),
+    .waits.housekeeping_functions = PATTERNS("*SB-IMPL::FINALIZER-THREAD-*"),
     .frames = &sbcl_frame_reader,
 };

@@ -169,6 +169,32 @@ static void add_when_nothing_stands_out(struct chooser *chooser, const struct th
         add_finding(chooser, main_thread);
 }
 
+static bool awaits_held_up_child(const struct judgement *judgement, const struct wait *wait)
+{
+    vec_each(holder, &wait->holders) {
+        const struct judged_thread *child = judgement_thread(judgement, holder->tid);
+        if (wait->kind == WAITS_CHILD && child && !child->seen->is_shown &&
+            wait_is_held_up_by_peer(&child->wait))
+            return true;
+    }
+    return false;
+}
+
+// These may be the cause, but may be normal too, so they take nothing else's place.
+static bool is_worth_adding(const struct judgement *judgement, const struct thread_group *group,
+                            bool has_trouble)
+{
+    const struct judged_thread *thread = group->threads.data[0];
+    // Such as a busy collector, or a log that nobody reads.
+    if (group->keeps_house)
+        return wait_is_held_up_by_peer(&thread->wait) ||
+               (group->activity >= ACTIVITY_SPINNING && thread->seen->state == STATE_RUNNING &&
+                room_used(judgement));
+    return awaits_held_up_child(judgement, &thread->wait) ||
+           (judgement->totals.is_closed && !has_trouble &&
+            !thread_awaits_work(judgement->snapshot->profile, thread));
+}
+
 void findings_choose(struct judgement *judgement)
 {
     struct chooser chooser = {.judgement = judgement};
@@ -194,14 +220,8 @@ void findings_choose(struct judgement *judgement)
             !judgement->task_findings && !judgement->long_mailboxes)
             add_when_nothing_stands_out(&chooser, deepest);
     }
-    // If nothing but these threads can end each other's waits, any of them may be the cause.
-    if (judgement->totals.is_closed && !has_trouble)
-        add_groups(&chooser, EVIDENCE_NONE, EVIDENCE_NONE, VERDICT_ROOM - 1);
-    // A collector or a compiler that is busy is worth knowing of, after what the program does.
     vec_each(group, &judgement->groups)
-        if (group->keeps_house && group->activity >= ACTIVITY_SPINNING &&
-            group->threads.data[0]->seen->state == STATE_RUNNING && room_used(judgement) &&
-            room_used(judgement) < VERDICT_ROOM)
+        if (room_used(judgement) < VERDICT_ROOM && is_worth_adding(judgement, group, has_trouble))
             add_finding(&chooser, group->threads.data[0]);
     int_map_deinit(&chooser.covered);
 }

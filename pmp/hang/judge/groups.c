@@ -41,27 +41,7 @@ static uint64_t group_key(const struct snapshot *snapshot, const struct judged_t
     return hash_bytes(parts, sizeof(parts));
 }
 
-// For room in a pipe or a socket, or for the other end of one to be opened.
-static bool is_held_up_by_peer(const struct wait *wait)
-{
-    return wait->direction == TO_WRITE || wait->kind == WAITS_FIFO_OPEN ||
-           wait->kind == WAITS_CONNECT;
-}
-
-// A child that is shown has a group of its own.
-static bool awaits_held_up_child(const struct judgement *judgement, const struct wait *wait)
-{
-    vec_each(holder, &wait->holders) {
-        const struct judged_thread *child = judgement_thread(judgement, holder->tid);
-        if (wait->kind == WAITS_CHILD && child && !child->seen->is_shown &&
-            is_held_up_by_peer(&child->wait))
-            return true;
-    }
-    return false;
-}
-
-static enum evidence evidence_of(const struct judgement *judgement,
-                                 const struct judged_thread *thread)
+static enum evidence evidence_of(const struct judged_thread *thread)
 {
     const struct wait *wait = &thread->wait;
     bool is_lock = wait_is_for_lock(wait);
@@ -75,8 +55,7 @@ static enum evidence evidence_of(const struct judgement *judgement,
         return EVIDENCE_DISK;
     if (is_lock && (wait->holders.len || wait->owner_is_gone))
         return EVIDENCE_AWAITS_LOCK;
-    if (is_lock || is_held_up_by_peer(wait) || awaits_held_up_child(judgement, wait) ||
-        thread->activity == ACTIVITY_SPINNING)
+    if (is_lock || wait_is_held_up_by_peer(wait) || thread->activity == ACTIVITY_SPINNING)
         return EVIDENCE_OBSTRUCTED;
     return thread->activity == ACTIVITY_WORKING ? EVIDENCE_WORKS : EVIDENCE_NONE;
 }
@@ -117,7 +96,7 @@ void groups_make(struct judgement *judgement)
             int_map_set(&row_by_key, key, judgement->groups.len);
         }
         struct thread_group *group = &judgement->groups.data[int_map_get(&row_by_key, key) - 1];
-        enum evidence evidence = evidence_of(judgement, thread);
+        enum evidence evidence = evidence_of(thread);
         vec_push(&group->threads, thread);
         group->activity = thread->activity > group->activity ? thread->activity : group->activity;
         group->evidence = evidence > group->evidence ? evidence : group->evidence;
@@ -125,7 +104,6 @@ void groups_make(struct judgement *judgement)
     vec_each(group, &judgement->groups)
         group->keeps_house =
             group->evidence <= EVIDENCE_OBSTRUCTED &&
-            !is_held_up_by_peer(&group->threads.data[0]->wait) &&
             thread_keeps_house(judgement->snapshot->profile, group->threads.data[0]->seen);
     groups_measure_distances(judgement);
     vec_sort(&judgement->groups, compare_groups);

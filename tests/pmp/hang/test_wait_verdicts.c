@@ -52,27 +52,29 @@ TEST(a_circle_through_a_pipe_is_not_proven)
 
 TEST(a_helpers_wait_is_told_if_its_child_is_held_up)
 {
-    waits_on_file(main_thread(), "accept4", WAITS_ACCEPT, FILE_TCP, "0.0.0.0:80");
+    main_thread();
     awaits_child(app_thread(11, "reaper", "reap"), 20);
     held_by(uses_pipe(outsider(20, "yes", "yes"), "write"), APP, 0);
-    assert_verdict(0, "reaper (tid 11) waits behind app (pid 10), which has 2 threads.\n"
-                      "  reaper (tid 11) waits in reap for its child yes (pid 20)\n"
-                      "  yes (pid 20) waits to write to pipe:[4], whose other end is held by app "
-                      "(pid 10)\n"
-                      "Of 2 threads: 0 working, 2 blocked.\n");
+    assert_verdict(
+        0, "app (tid 10) is running in main.\n"
+           "reaper (tid 11) waits behind app (pid 10), which has 2 threads.\n"
+           "  reaper (tid 11) waits in reap for its child yes (pid 20)\n"
+           "  yes (pid 20) waits to write to pipe:[4], whose other end is held by app (pid 10)\n"
+           "Of 2 threads: 1 working, 1 blocked.\n");
 }
 
 TEST(a_runtimes_own_thread_is_told_if_a_pipe_holds_it_up)
 {
-    waits_on_file(main_thread(), "accept4", WAITS_ACCEPT, FILE_TCP, "0.0.0.0:80");
+    sleeps(main_thread());
     uses_pipe(app_thread(11, "VM Thread", "libjvm.so`log"), "write");
     assert_verdict(0,
+                   "app (tid 10) waits in main for a sleep to end.\n"
                    "VM Thread (tid 11) waits in log to write to pipe:[4]; no process that pmp can "
                    "see is on the other side.\n"
                    "Of 2 threads: 0 working, 2 blocked.\n");
 }
 
-TEST(threads_that_can_only_wait_for_each_other_are_all_told)
+TEST(threads_that_can_only_wait_for_each_other_are_both_told)
 {
     waits_on_futex(main_thread(), WAITS_CONDITION, "first");
     waits_on_futex(app_thread(11, "worker", "job"), WAITS_CONDITION, "second");
@@ -270,7 +272,7 @@ int main(void)
         SCENE_TEST(a_circle_through_a_pipe_is_not_proven),
         SCENE_TEST(a_helpers_wait_is_told_if_its_child_is_held_up),
         SCENE_TEST(a_runtimes_own_thread_is_told_if_a_pipe_holds_it_up),
-        SCENE_TEST(threads_that_can_only_wait_for_each_other_are_all_told),
+        SCENE_TEST(threads_that_can_only_wait_for_each_other_are_both_told),
         SCENE_TEST(a_runtimes_call_into_its_language_is_no_place),
         SCENE_TEST(a_pipe_with_nobody_in_sight),
         SCENE_TEST(a_chain_ends_at_a_process_of_several_threads),
