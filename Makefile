@@ -3,7 +3,7 @@
 # make test       install what is missing and run the tests
 # The other targets live in mk/ and are listed in docs/development.md.
 
-VERSION := 0.1.0
+VERSION := 0.2.0
 include mk/cross.mk
 BUILD ?= build
 PMP := $(BUILD)/bin/pmp
