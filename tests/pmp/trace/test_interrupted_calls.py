@@ -58,10 +58,14 @@ def transfer(processes, cases, *options, calls=0, ticks=100):
 @needs_snapshots
 @pytest.mark.parametrize("calls", [0, pytest.param(100_000, marks=pytest.mark.full)])
 def test_with_snapshots_no_call_changes(processes, calls):
-    for case in MATRIX:
+    def count_snapshots(case):
         done = transfer(processes, [case], calls=calls // len(MATRIX) + 1, ticks=40)
-        assert (done.shorts, done.failures, done.stats["stops"]) == (0, 0, 0), case
-        assert done.stats["snapshots"] > 0 and done.stats["disturbed"] == 0, case
+        assert done.shorts == done.failures == 0, case
+        assert done.stats["stops"] == done.stats["disturbed"] == 0, case
+        return done.stats["snapshots"]
+    # While pmp is on the CPU of a caller's partner, every look can find the caller waiting for it.
+    for case in MATRIX:
+        wait_until(lambda: count_snapshots(case), f"{case} has had a snapshot", timeout=60)
 
 
 @pytest.mark.parametrize("case", MATRIX)
