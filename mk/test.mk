@@ -26,7 +26,7 @@ FULL := full and not runtimes and not calm and not systems
 test-full:
 	@scripts/install-deps build test full
 	@+$(SUBMAKE) e2e MARKERS='$(FULL) and not alone' $(IN_PARALLEL)
-	@+$(SUBMAKE) e2e MARKERS='$(FULL) and alone'
+	@+$(SUBMAKE) e2e MARKERS='$(FULL) and alone and not older'
 
 # Every version of every language in tests/runtimes.txt.
 test-runtimes:

@@ -81,10 +81,13 @@ def rows():
 
 def each_runtime(*patterns):
     """Runs a test with `runtime` set to each of those whose names start so."""
+    chosen = [row for row in rows() if not patterns or row[0].startswith(patterns)]
+    newest = {name.split("-")[0]: name for name, when, *_ in chosen if when == "full"}.values()
     return pytest.mark.parametrize("runtime", [
         pytest.param(Runtime(name, not packages), id=name,
-                     marks=[pytest.mark.full, getattr(pytest.mark, when)])
-        for name, when, *packages in rows() if not patterns or name.startswith(patterns)])
+                     marks=[pytest.mark.full, getattr(pytest.mark, when),
+                            *[pytest.mark.older] * (name not in newest)])
+        for name, when, *packages in chosen])
 
 
 def newest_names(*languages):
