@@ -48,6 +48,7 @@ static void take_tick(struct tick_loop *loop, int64_t now_ns)
         latest(end_ns, sampler_own_rest_until_ns(loop->sampler) - loop->start_ns) - now_ns;
     if (busy_ns > loop->ticker.interval_ns)
         ledger_note_long_tick(loop->ledger, end_ns - now_ns, busy_ns);
+    ticker_note_busy(&loop->ticker, busy_ns);
     ticker_advance(&loop->ticker);
 }
 
