@@ -13,9 +13,17 @@ ROUNDS, SECONDS = 5, 2
 harness, servers = test_module("harness"), test_module("servers")
 
 
+def spin() -> None:
+    """A busy core changes where the server and its client run, as a profiler's loop does too."""
+    end = time.monotonic() + SECONDS
+    while time.monotonic() < end:
+        pass
+
+
 def compare(pid: int, work_done: Callable[[], int]) -> None:
     runs: dict[str, Callable[[], object]] = {
         "nothing": lambda: time.sleep(SECONDS),
+        "a busy core": spin,
         "pmp": lambda: run_quietly(pmp_command(pid, "-d", SECONDS)),
         "pmp --stops running":
             lambda: run_quietly(pmp_command(pid, "-d", SECONDS, "--stops", "running")),
