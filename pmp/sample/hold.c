@@ -1,6 +1,7 @@
 #include "pmp/sample/hold.h"
 
 #include "collapse/base/clock.h"
+#include "pmp/sample/punctuality.h"
 
 #include <errno.h>
 
@@ -162,11 +163,14 @@ static void sleep_until_stop(struct running_reader *reader, int64_t duration_ns)
     sigaddset(&wakers, RUNNING_WAKE_SIGNAL);
     struct timespec timeout = timespec_from_ns(duration_ns);
     reader->run_ns_at_sleep = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    punctuality_note_sleep(holds_of(reader)->punctuality);
     sigtimedwait(&wakers, NULL, &timeout);
+    punctuality_note_waking(holds_of(reader)->punctuality);
 }
 
-static void begin(struct running_reader *reader)
+static void begin(struct running_reader *reader, struct punctuality *punctuality)
 {
+    holds_of(reader)->punctuality = punctuality;
     reader->run_ns_at_sleep = 0;
     tracer_start();
 }

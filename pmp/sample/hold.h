@@ -9,6 +9,7 @@
 struct holds {
     struct running_reader reader; // first, so that the two have one address
     struct running_client client;
+    struct punctuality *punctuality;
     pid_list tids;
     struct int_map request_by_tid;
 };

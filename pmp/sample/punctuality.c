@@ -34,16 +34,38 @@ static void take_short_slices(void)
     prctl(PR_SET_TIMERSLACK, 1);
 }
 
+static bool take_real_time(struct priority_guard *guard)
+{
+    if (!priority_guard_start(guard))
+        return false;
+    priority_guard_arm(guard);
+    return !sched_setscheduler(0, SCHED_FIFO,
+                               &(struct sched_param){.sched_priority = GUARDED_PRIORITY});
+}
+
 static void outrank(struct punctuality *punctuality, bool outranks)
 {
     if (!punctuality->may_outrank || outranks == punctuality->outranks)
         return;
-    if (outranks)
-        punctuality->may_outrank =
-            sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){.sched_priority = 1}) == 0;
-    else
+    if (outranks) {
+        punctuality->may_outrank = take_real_time(&punctuality->guard);
+    } else {
         take_short_slices();
+        priority_guard_disarm(&punctuality->guard);
+    }
     punctuality->outranks = outranks && punctuality->may_outrank;
+}
+
+void punctuality_note_sleep(struct punctuality *punctuality)
+{
+    if (punctuality->may_outrank && punctuality->outranks)
+        priority_guard_disarm(&punctuality->guard);
+}
+
+void punctuality_note_waking(struct punctuality *punctuality)
+{
+    if (punctuality->may_outrank && punctuality->outranks)
+        priority_guard_arm(&punctuality->guard);
 }
 
 void punctuality_yield_if_long(struct punctuality *punctuality, int64_t tick_began_ns)
@@ -72,6 +94,8 @@ void punctuality_review(struct punctuality *punctuality)
     if (punctuality->ticks++ % TICKS_PER_CHECK == 0)
         punctuality->crowded_share += (is_crowded(punctuality) - punctuality->crowded_share) /
                                       (checks < CHECKS_REMEMBERED ? checks : CHECKS_REMEMBERED);
+    if (priority_guard_has_acted(&punctuality->guard))
+        outrank(punctuality, false);
     outrank(punctuality, punctuality->crowded_share > 0.1);
 }
 
@@ -103,5 +127,7 @@ void punctuality_init(struct punctuality *punctuality)
 
 void punctuality_deinit(struct punctuality *punctuality)
 {
+    outrank(punctuality, false);
+    priority_guard_end(&punctuality->guard);
     close_fd(&punctuality->loadavg_fd);
 }

@@ -6,6 +6,8 @@
 // its last CPU, in somebody's way, even if another is idle.
 #pragma once
 
+#include "pmp/sample/priority_guard.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -15,12 +17,16 @@ struct punctuality {
     int loadavg_fd, cpu_count;
     unsigned ticks, calls;
     double crowded_share; // of the recent ticks
+    struct priority_guard guard;
 };
 
 void punctuality_init(struct punctuality *punctuality);
 void punctuality_deinit(struct punctuality *punctuality);
 // Chooses the priority for the next tick.
 void punctuality_review(struct punctuality *punctuality);
+// Call these round each sleep. A thread that stays awake loses the priority that it took here.
+void punctuality_note_sleep(struct punctuality *punctuality);
+void punctuality_note_waking(struct punctuality *punctuality);
 // Call it often during a tick. At real-time priority a long one would keep the target's threads off
 // this CPU, so after a millisecond this gives the priority up until the next review.
 void punctuality_yield_if_long(struct punctuality *punctuality, int64_t tick_began_ns);

@@ -68,8 +68,11 @@ struct running_client {
 // Blocked in all of pmp's threads. Sent to the reader's, it ends a sleep.
 enum { RUNNING_WAKE_SIGNAL = SIGURG };
 
+struct punctuality;
+
 struct running_reader {
-    void (*begin)(struct running_reader *);
+    // It tells `punctuality` of each sleep.
+    void (*begin)(struct running_reader *, struct punctuality *punctuality);
     // What is still open is given up only when the calling thread exits.
     void (*end)(struct running_reader *);
     void (*destroy)(struct running_reader *);

@@ -175,7 +175,7 @@ void sampler_begin(struct sampler *sampler)
 {
     punctuality_init(&sampler->punctuality);
     own_turn_init(&sampler->sampling.own_turn);
-    sampler->sampling.reader->begin(sampler->sampling.reader);
+    sampler->sampling.reader->begin(sampler->sampling.reader, &sampler->punctuality);
 }
 
 // A thread in a wait that the stop does not end has been read where it is.
