@@ -6,6 +6,7 @@
 #include <sched.h>
 #include <stdint.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -36,11 +37,12 @@ static void take_short_slices(void)
 
 static bool take_real_time(struct priority_guard *guard)
 {
-    if (!priority_guard_start(guard))
+    struct sched_param lowest = {.sched_priority = GUARDED_PRIORITY};
+    if (!priority_guard_start(guard) || sched_setscheduler(0, SCHED_FIFO, &lowest) < 0)
         return false;
+    // Any earlier, it could go off while this thread still waits its turn as an ordinary one.
     priority_guard_arm(guard);
-    return !sched_setscheduler(0, SCHED_FIFO,
-                               &(struct sched_param){.sched_priority = GUARDED_PRIORITY});
+    return true;
 }
 
 static void outrank(struct punctuality *punctuality, bool outranks)
@@ -87,6 +89,15 @@ static bool is_crowded(const struct punctuality *punctuality)
            strtol(field, NULL, 10) > punctuality->cpu_count;
 }
 
+// Time for which the thread was blocked has kept nobody off the CPU.
+static void pay_for_overrun(struct punctuality *punctuality)
+{
+    int64_t ran_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - punctuality->reviewed_cpu_ns;
+    time_budget_spend(&punctuality->overruns, MIN(ran_ns, GUARDED_LONGEST_MS * NS_PER_MS),
+                      clock_now_ns());
+    outrank(punctuality, false);
+}
+
 void punctuality_review(struct punctuality *punctuality)
 {
     enum { TICKS_PER_CHECK = 4, CHECKS_REMEMBERED = 16 };
@@ -95,8 +106,11 @@ void punctuality_review(struct punctuality *punctuality)
         punctuality->crowded_share += (is_crowded(punctuality) - punctuality->crowded_share) /
                                       (checks < CHECKS_REMEMBERED ? checks : CHECKS_REMEMBERED);
     if (priority_guard_has_acted(&punctuality->guard))
-        outrank(punctuality, false);
-    outrank(punctuality, punctuality->crowded_share > 0.1);
+        pay_for_overrun(punctuality);
+    outrank(punctuality, punctuality->crowded_share > 0.1 &&
+                             clock_now_ns() >= time_budget_opens_ns(&punctuality->overruns));
+    if (punctuality->outranks)
+        punctuality->reviewed_cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
 }
 
 // The kernel kills a real-time thread that runs for that long without sleeping. It counts in its

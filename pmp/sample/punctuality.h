@@ -7,6 +7,7 @@
 #pragma once
 
 #include "pmp/sample/priority_guard.h"
+#include "pmp/sample/time_budget.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -18,13 +19,16 @@ struct punctuality {
     unsigned ticks, calls;
     double crowded_share; // of the recent ticks
     struct priority_guard guard;
+    struct time_budget overruns; // that the guard had to end
+    int64_t reviewed_cpu_ns;
 };
 
 void punctuality_init(struct punctuality *punctuality);
 void punctuality_deinit(struct punctuality *punctuality);
 // Chooses the priority for the next tick.
 void punctuality_review(struct punctuality *punctuality);
-// Call these round each sleep. A thread that stays awake loses the priority that it took here.
+// Call these round each sleep. A thread that stays awake loses the priority that it took here,
+// and one that does so often gets it back only once a second.
 void punctuality_note_sleep(struct punctuality *punctuality);
 void punctuality_note_waking(struct punctuality *punctuality);
 // Call it often during a tick. At real-time priority a long one would keep the target's threads off

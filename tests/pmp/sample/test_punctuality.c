@@ -49,7 +49,7 @@ TEST(the_priority_is_lost_awake_regained_and_kept_asleep)
 {
     static struct punctuality punctuality;
     begin_in_real_time(&punctuality);
-    for (int round = 0; round < 3; round++) {
+    for (int round = 0; round < 2; round++) {
         assert_true(spin_until_ordinary(500 * NS_PER_MS));
         assert_true(is_real_time_after_sleep(&punctuality));
     }
@@ -57,9 +57,27 @@ TEST(the_priority_is_lost_awake_regained_and_kept_asleep)
     assert_int_equal(sched_getscheduler(0), SCHED_OTHER);
 }
 
+TEST(overruns_at_real_time_priority_are_kept_to_a_small_share)
+{
+    static struct punctuality punctuality;
+    begin_in_real_time(&punctuality);
+    int overruns = 0;
+    int64_t start_ns = clock_now_ns();
+    for (; punctuality.outranks && overruns < 50; overruns++) {
+        assert_true(spin_until_ordinary(500 * NS_PER_MS));
+        punctuality_review(&punctuality);
+    }
+    assert_in_range(overruns, 2, 10 + (clock_now_ns() - start_ns) / NS_PER_S);
+    assert_int_equal(sched_getscheduler(0), SCHED_OTHER);
+    sleep(1);
+    assert_true(is_real_time_after_sleep(&punctuality));
+    punctuality_deinit(&punctuality);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_priority_is_lost_awake_regained_and_kept_asleep)};
+        cmocka_unit_test(the_priority_is_lost_awake_regained_and_kept_asleep),
+        cmocka_unit_test(overruns_at_real_time_priority_are_kept_to_a_small_share)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
