@@ -38,9 +38,14 @@ static void take_short_slices(void)
 static bool take_real_time(struct priority_guard *guard)
 {
     struct sched_param lowest = {.sched_priority = GUARDED_PRIORITY};
-    if (!priority_guard_start(guard) || sched_setscheduler(0, SCHED_FIFO, &lowest) < 0)
+    // This comes first, since an ordinary thread can lose its CPU for long while it starts or arms
+    // the guard.
+    if (sched_setscheduler(0, SCHED_FIFO, &lowest) < 0)
         return false;
-    // Any earlier, it could go off while this thread still waits its turn as an ordinary one.
+    if (!priority_guard_start(guard)) {
+        take_short_slices();
+        return false;
+    }
     priority_guard_arm(guard);
     return true;
 }
