@@ -4,6 +4,7 @@
 
 #include <poll.h>
 #include <semaphore.h>
+#include <stdbool.h>
 #include <sys/epoll.h>
 
 // Only the main thread waits on it, so another thread that sleeps is in its final wait.
@@ -23,6 +24,10 @@ FRAME void *busy(void *unused)
 {
     name_thread("busy");
     sem_post(&started);
+#ifdef WITHOUT_CLOCK
+    for (volatile bool spins = true; spins;) {
+    }
+#endif
     for (;;) {
         seventy();
         thirty();

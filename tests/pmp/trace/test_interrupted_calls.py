@@ -214,9 +214,13 @@ def test_a_leak_check_succeeds(way, runs):
 
 
 def test_a_helper_that_starts_while_pmp_has_no_cpu_is_seen(processes):
-    target = processes.start(build("safety/starts_helper.c"))
-    done = record("-p", target.pid, "-d", 0.5, "--stops", "running",
-                  env=preloading("safety/late_children.c"))
+    def attempt():
+        # A new target each time, since a helper is spared only in its first second.
+        target = processes.start(build("safety/starts_helper.c"))
+        done = Recording("-p", target.pid, "-d", 0.5, "--stops", "running",
+                         env=preloading("safety/late_children.c")).finish()
+        return done if done.ticks else None
+    done = wait_until(attempt, "pmp gets a CPU")
     assert done.stats["stops"] == 0 < count_with(done.stacks, "[not stopped]")
 
 

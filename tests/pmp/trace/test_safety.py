@@ -154,7 +154,9 @@ def test_a_frozen_cgroup(processes, version, mode):
     control, frozen, thawed = [("freezer.state", "FROZEN", "THAWED"),
                                ("cgroup.freeze", "1", "0")][version - 1]
     group = Path(roots[0]) / f"pmp-test-{os.getpid()}"
-    target = processes.start(build("steady.c"), 1, 2)
+    # Under version 1 a frozen thread cannot be stopped, and some kernels' vdso aligns its stack.
+    # A thread that was frozen in there would have no callers.
+    target = processes.start(build("steady.c", "-DWITHOUT_CLOCK"), 1, 2)
     group.mkdir()
     try:
         (group / "cgroup.procs").write_text(str(target.pid))
