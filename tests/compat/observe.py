@@ -125,6 +125,23 @@ def running(folder, *command, busy_threads=0, env=None):
             process.kill()
 
 
+def record_with_a_rival(binary, folder):
+    """Writes run.json, and returns its statistics. A report has keys for `cpu` and for `queued`
+    only if it has such samples, so two busy programs share a CPU until there are some of each."""
+    command = ["taskset", "-c", str(min(os.sched_getaffinity(0))), "./shop", "50"]
+    with running(folder, *command, busy_threads=1) as pid, \
+            running(folder, *command, busy_threads=1):
+        for seconds in 1, 2, 4, 8, 16:
+            # Without stops, the times of holds are null.
+            output_of(binary, ["-p", pid, "-d", seconds, "--stop-all", "-o", "run.json",
+                               "--stats", "stats.json"], folder)
+            stats = json.loads((folder / "stats.json").read_text())
+            # The first release did not tell them apart.
+            if stats.get("cpu", 1) and stats.get("queued", 1):
+                break
+    return stats
+
+
 def live_documents(binary, folder):
     """{kind: JSON documents} from live processes. Each of them fills in every key."""
     build_shop(folder)
@@ -132,13 +149,11 @@ def live_documents(binary, folder):
         deadlocked = output_of(binary, ["dump", "-p", pid, "--json"], folder, status=3)
     with running(folder, "./shop", "50", busy_threads=1) as pid:
         working = output_of(binary, ["dump", "-p", pid, "--json"], folder)
-        # Without stops, the times of holds are null.
-        output_of(binary, ["-p", pid, "-d", 1, "--stop-all", "-o", "run.json",
-                           "--stats", "stats.json"], folder)
+    stats = record_with_a_rival(binary, folder)
     profile = json.loads((folder / "run.json").read_text())
     documents = {
         "dump --json": [json.loads(deadlocked), json.loads(working)],
-        "--stats": [json.loads((folder / "stats.json").read_text())],
+        "--stats": [stats],
         "the pmp members of Firefox JSON": [
             {"pmp": profile["pmp"], "threads": [{"pmp": row["pmp"]} for row in profile["threads"]]}
         ],
