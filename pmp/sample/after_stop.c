@@ -7,16 +7,18 @@ bool stop_is_late(const struct stop_evidence *seen)
     return seen->now_ns - seen->asked_ns > 200 * NS_PER_US;
 }
 
-// That is for a thread that competes for a CPU, and for a blocked one whose registers are to be
-// used again.
-static bool may_save_a_stop(const struct knowledge *known, const struct stop_evidence *seen)
+// Whether its last sample is to stand until it has run. That saves a stop for a thread that
+// competes for a CPU, and for a blocked one whose registers are to be used again. And if a
+// breakpoint has cost a thread its CPU, the wait must not be charged to a place that pmp chose.
+static bool keeps_sample(const struct knowledge *known, const struct stop_evidence *seen)
 {
-    return !seen->is_together && (stop_is_late(seen) || known->state != STATE_RUNNING);
+    return !seen->is_together &&
+           (stop_is_late(seen) || known->state != STATE_RUNNING || seen->is_at_breakpoint);
 }
 
 bool stop_wants_schedstat(const struct knowledge *known, const struct stop_evidence *seen)
 {
-    return may_save_a_stop(known, seen) || !cpu_state_was_waiting(seen->cpu);
+    return keeps_sample(known, seen) || !cpu_state_was_waiting(seen->cpu);
 }
 
 static struct proc_syscall call_of(const struct cpu_state *cpu)
@@ -67,7 +69,7 @@ struct stop_decision thread_after_stop(const struct knowledge *known,
     struct stop_decision decision = {.next = *known,
                                      .has_stack = !cpu->is_32_bit && !has_execed,
                                      .keeps_schedstat =
-                                         seen->has_schedstat && may_save_a_stop(known, seen),
+                                         seen->has_schedstat && keeps_sample(known, seen),
                                      .held_since_ns = held_since_ns(known, seen)};
     struct knowledge *next = &decision.next;
     restarted_wait_note_stop(&next->restarted, seen->restart, seen->now_ns);

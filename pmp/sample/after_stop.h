@@ -13,6 +13,7 @@ struct stop_evidence {
     int64_t uncounted_ns; // the most run time that its schedstat can have lacked when it was asked
     bool is_together;     // with all the others, as --stop-all does
     bool is_group_stop;   // job control has stopped its process
+    bool is_at_breakpoint;
     struct restart restart;
     struct stack_print stack_print;
     bool has_schedstat;

@@ -69,6 +69,8 @@ static int64_t answered(struct running_request *request, const struct running_an
         .uncounted_ns = request->asked_ns - thread->last_ask.kernel_tick_ns,
         .is_together = answer->is_together,
         .is_group_stop = answer->is_group_stop,
+        .is_at_breakpoint =
+            stopped->cpu.registers.value[REGISTER_PC] == request->user_mode.break_addr,
     };
     if (cpu_state_was_waiting(seen.cpu) && !stop_is_harmless(thread->files.tid, &seen.cpu->call))
         note_restart(thread, &seen);
@@ -95,9 +97,8 @@ static int64_t answered(struct running_request *request, const struct running_an
         correct_sample(thread, &decision);
     // At a breakpoint it has just left the call whose stack is wanted.
     struct cpu_state cpu = stopped->cpu;
-    bool is_at_breakpoint = cpu.registers.value[REGISTER_PC] == request->user_mode.break_addr;
-    cpu.registers.in_syscall |= is_at_breakpoint;
-    if (is_at_breakpoint)
+    cpu.registers.in_syscall |= seen.is_at_breakpoint;
+    if (seen.is_at_breakpoint)
         thread->stack.awaited.sighting =
             answer->has_left_watched_call ? SEEN_AFTER_WATCHED_CALL : SEEN_AFTER_SOME_CALL;
     bool is_busy = sampling->is_listing_tasks;

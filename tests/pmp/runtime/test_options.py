@@ -151,9 +151,13 @@ def test_a_handler_that_is_new_never_gets_pmps_signal(processes):
 
 @needs_snapshots
 @pytest.mark.full
-def test_a_short_call_is_not_charged_to_the_next_caller_of_its_frame(processes):
-    """From another CPU, the call is over before pmp can ask for a stop."""
+@pytest.mark.parametrize("rivals", [0, 1])
+def test_a_short_call_is_not_charged_to_the_next_caller_of_its_frame(processes, rivals):
+    """From another CPU, the call is over before pmp can ask for a stop. The stop comes after the
+    next call, and there a rival gets the CPU."""
     first, *_, last = 2 * sorted(os.sched_getaffinity(0))
+    for _ in range(rivals):
+        PYTHON.start(processes, "split", prefix=["taskset", "-c", first])
     target = PYTHON.start(processes, "shared_call", prefix=["taskset", "-c", first])
     stacks = parse_folded(run("taskset", "-c", last, PMP, "-p", target.pid, "-F", 999, "-d", 1.5))
     in_call = count_with(stacks, "py::fill", "readv")

@@ -52,6 +52,17 @@ TEST(a_late_stop_holds_only_from_when_the_thread_got_a_cpu)
     assert_int_equal(got.next.phase, PHASE_UNPROVEN);
 }
 
+TEST(after_a_breakpoint_the_last_sample_stands_until_the_thread_has_run)
+{
+    struct knowledge known = knowledge_of(PHASE_ASKED, STATE_RUNNING);
+    struct cpu_state cpu = cpu_at(PC, "", CALL_NONE);
+    struct stop_evidence seen = {&cpu, .asked_ns = now_ns, .now_ns = now_ns + 20 * NS_PER_US,
+                                 .has_schedstat = true};
+    assert_int_equal(thread_after_stop(&known, &seen).next.phase, PHASE_UNPROVEN);
+    seen.is_at_breakpoint = true;
+    assert_int_equal(thread_after_stop(&known, &seen).next.phase, PHASE_QUEUED);
+}
+
 TEST(a_long_call_is_no_hold_but_run_time_that_was_only_counted_late_is)
 {
     struct knowledge known = knowledge_of(PHASE_ASKED, STATE_RUNNING);
@@ -142,6 +153,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_prompt_stop_is_all_pmps_doing_and_proves_nothing),
         cmocka_unit_test(a_late_stop_holds_only_from_when_the_thread_got_a_cpu),
+        cmocka_unit_test(after_a_breakpoint_the_last_sample_stands_until_the_thread_has_run),
         cmocka_unit_test(a_long_call_is_no_hold_but_run_time_that_was_only_counted_late_is),
         cmocka_unit_test(a_stack_beyond_a_snapshot_is_fetched_only_by_a_stop_in_user_mode),
         cmocka_unit_test(stop_all_samples_the_instant_of_the_stop),
