@@ -89,7 +89,8 @@ def test_each_format_keeps_them(split, tmp_path, name):
 @pytest.mark.full
 def test_the_page_and_the_picture_colour_them_apart(split, tmp_path):
     page, picture = tmp_path / "a.html", tmp_path / "a.svg"
-    record("-p", split.pid, "-F", 499, "-d", 0.3, "-o", page, "-o", picture)
+    # Time queued for a CPU has other colours.
+    record("-p", split.pid, "-F", 499, "-d", 0.5, "--state", "cpu", "-o", page, "-o", picture)
 
     def in_picture(name):
         box = re.search(f'<title>{name} \\([^<]*</title>\\s*<rect [^>]*fill="#(\\w+)"',
