@@ -111,7 +111,9 @@ export function parseSlice(text, whole) {
     const match = /^(-?(?:\d+\.?\d*|\.\d+)) ?(ns|us|ms|s|m|min|h|)$/.exec(end.trim());
     return match ? Math.round(Number(match[1]) * TYPED_UNITS[match[2]]) : NaN;
   });
-  const valid = ends.length === 2 && ends.every(Number.isFinite) && ends[0] < ends[1];
+  const earliest = Math.min(0, whole[0]);
+  const valid = ends.length === 2 && ends.every(Number.isFinite) &&
+    earliest <= ends[0] && ends[0] < ends[1];
   return valid ? [ends[0], ends[1]] : null;
 }
 

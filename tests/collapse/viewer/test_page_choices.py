@@ -98,11 +98,12 @@ def test_the_keys_outlast_an_empty_choice(page, server):
 
 def test_typing_a_slice(page, server):
     show(page, server)
-    page.fill("#time", "1s-2s")
-    page.press("Enter")
-    assert "as in 2s..3s" in page.text("#time-error") and page.focused() == "time"
-    page.press("Escape")
-    assert page.value("#time") == "" and not page.visible("#time-error")
+    for wrong in ("1s-2s", "-1s..2s"):
+        page.fill("#time", wrong)
+        page.press("Enter")
+        assert "as in 2s..3s" in page.text("#time-error") and page.focused() == "time"
+        page.press("Escape")
+        assert page.value("#time") == "" and not page.visible("#time-error")
     page.fill("#time", "1s..2s")
     page.press("Enter", "r")
     assert page.text("#flags") == "--time 1s..2s --state running"
