@@ -28,6 +28,20 @@ static unsigned labels_of_table(unsigned labels, const struct profile *side,
                                           : labels_to_compare(labels, side, other);
 }
 
+// Text without labels can be of either.
+static bool is_of_threads(const struct profile *profile)
+{
+    return profile->threads.len && profile->threads.data[0].key.tid && !profile_has_tasks(profile);
+}
+
+static void note_unlike(const struct profile *side, const char *path, const struct profile *other,
+                        const char *other_path, struct notes *notes)
+{
+    if (profile_has_tasks(side) && is_of_threads(other))
+        notes_add(notes, "%s is of tasks and %s is of threads, so their shares do not compare",
+                  input_display_name(path), input_display_name(other_path));
+}
+
 static struct error *run(const struct options *options, struct notes *notes, int *status)
 {
     (void)status;
@@ -45,6 +59,8 @@ static struct error *run(const struct options *options, struct notes *notes, int
     TRY(inputs_read(paths + 1, 1, options, NULL, notes, &after));
     TRY(profiles_check_units(before, input_display_name(paths[0]), after,
                              input_display_name(paths[1])));
+    note_unlike(before, paths[0], after, paths[1], notes);
+    note_unlike(after, paths[1], before, paths[0], notes);
     if (destinations.len)
         return destinations_write_diff(&destinations, options, before, after, notes);
     unsigned labels[] = {labels_of_table(options->labels, before, after),

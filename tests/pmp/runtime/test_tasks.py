@@ -1,4 +1,5 @@
 """Goroutines, Erlang processes and asyncio tasks, against what each runtime says of them."""
+import itertools
 import json
 import re
 
@@ -200,6 +201,11 @@ def test_tasks_of_two_processes_with_the_same_ids_are_counted_apart(runtime, pro
     record("-p", pids[0], "-d", 0.1, "-o", tmp_path / "threads.json")
     assert "two.json is of tasks and threads.json is of threads" in pmp(
         "collapse", "two.json", "threads.json", cwd=tmp_path).stderr
+    for pair in itertools.permutations(["two.json", "threads.json"]):
+        assert "two.json is of tasks and threads.json is of threads" in pmp(
+            "diff", *pair, cwd=tmp_path).stderr
+    pmp("collapse", "two.json", "-o", "two.folded", cwd=tmp_path)
+    assert not pmp("diff", "two.json", "two.folded", cwd=tmp_path).stderr
 
 
 @each_runtime("erlang-debian")
