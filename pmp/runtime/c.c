@@ -87,6 +87,7 @@ const struct runtime c_runtime = {
     .name = "C",
     .plumbing = {.modules = modules, .functions = functions, .has_function = is_libc_function},
     .waits.signs = futex_signs,
+    .waits.two_futexes = "*pthread_cond_*wait*",
     .waits.own_futex_functions = PATTERNS("syscall"),
     .waits.own_futex_modules = PATTERNS("*musl*"),
 };

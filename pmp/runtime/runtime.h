@@ -85,6 +85,8 @@ struct futex_sign {
 
 // How the runtime's threads wait, for explaining a hang.
 struct runtime_waits {
+    // A shell pattern for the function whose object has two futexes, in one aligned word.
+    const char *two_futexes;
     const struct futex_sign *signs; // within a layer, the earlier wins
     // Code that makes futex calls for locks that are not glibc's, whatever they look like.
     const char *const *own_futex_functions, *const *own_futex_modules;

@@ -7,11 +7,11 @@
 #include <string.h>
 
 // Looks at the plumbing, and at the frame that called it.
-static bool shows_sign(const struct profile *profile, stack_id stack, const struct futex_sign *sign)
+static bool shows_sign(const struct profile *profile, stack_id stack, const char *function)
 {
     for (; stack; stack = profile_parent(profile, stack)) {
         const struct frame *frame = profile_leaf(profile, stack);
-        if (fnmatch(sign->function, profile_text(profile, frame->name), 0) == 0)
+        if (fnmatch(function, profile_text(profile, frame->name), 0) == 0)
             return true;
         // A stripped program's own copy of libc, or of an interpreter, has no names to go by.
         if (frame->kind != FRAME_UNNAMED && !frame_is_plumbing(frame))
@@ -27,13 +27,24 @@ struct futex_reading runtimes_read_futex(const struct profile *profile, stack_id
     for (const struct runtime *const *runtime = runtimes; *runtime; runtime++) {
         const struct futex_sign *sign = (*runtime)->waits.signs;
         for (; sign && sign->function; sign++) {
-            if ((!reading.runtime || sign->layer > layer) && shows_sign(profile, stack, sign)) {
+            if ((!reading.runtime || sign->layer > layer) &&
+                shows_sign(profile, stack, sign->function)) {
                 reading = (struct futex_reading){sign->use, *runtime};
                 layer = sign->layer;
             }
         }
     }
     return reading;
+}
+
+uint64_t runtimes_first_futex(const struct profile *profile, stack_id stack, uint64_t address)
+{
+    for (const struct runtime *const *runtime = runtimes; *runtime; runtime++) {
+        const char *function = (*runtime)->waits.two_futexes;
+        if (function && shows_sign(profile, stack, function))
+            return address & ~UINT64_C(7);
+    }
+    return address;
 }
 
 static bool allows_glibc_lock(const struct profile *profile, const struct frame *frame)

@@ -11,6 +11,8 @@ struct futex_reading {
 
 // What the futex stands for that a thread with this stack waits on.
 struct futex_reading runtimes_read_futex(const struct profile *profile, stack_id stack);
+// The first futex of the object that has one at `address`, so that all its waiters have the same.
+uint64_t runtimes_first_futex(const struct profile *profile, stack_id stack, uint64_t address);
 
 // Whether a futex whose memory looks like that lock of glibc's is one, given the stack and its
 // reading.

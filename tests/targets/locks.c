@@ -225,6 +225,38 @@ static void pool(void)
         start_thread_with(serve, "request");
 }
 
+static int waits_begun;
+
+FRAME void *await_turn(void *condition)
+{
+    name_thread("turn");
+    pthread_mutex_lock(&first_lock);
+    while (++waits_begun)
+        pthread_cond_wait(condition, &first_lock);
+    return NULL;
+}
+
+static void await_waits(int count)
+{
+    for (int begun = 0; begun < count; usleep(1000)) {
+        pthread_mutex_lock(&first_lock);
+        begun = waits_begun;
+        pthread_mutex_unlock(&first_lock);
+    }
+}
+
+// glibc keeps those who began to wait after a signal on a second futex.
+static void two_groups(void)
+{
+    pthread_cond_t *nameless = calloc(1, sizeof(*nameless));
+    for (int i = 0; i < 2; i++)
+        start_thread_with(await_turn, nameless);
+    await_waits(2);
+    pthread_cond_signal(nameless);
+    await_waits(3);
+    name_thread("done");
+}
+
 // Takes the locks in both orders, which is safe only because of a third that is taken by trying.
 FRAME void *contend(void *is_reversed)
 {
@@ -268,11 +300,17 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*play)(void);
-    } scenes[] = {{"cycle", cycle},         {"self", self},
-                  {"abandoned", abandoned}, {"convoy", convoy},
-                  {"chain", chain},         {"two_processes", two_processes},
-                  {"readers", readers},     {"lookalike", lookalike},
-                  {"pool", pool},           {"contended", contended}};
+    } scenes[] = {{"cycle", cycle},
+                  {"self", self},
+                  {"abandoned", abandoned},
+                  {"convoy", convoy},
+                  {"chain", chain},
+                  {"two_processes", two_processes},
+                  {"readers", readers},
+                  {"lookalike", lookalike},
+                  {"pool", pool},
+                  {"contended", contended},
+                  {"two_groups", two_groups}};
     CHECK(argc > 1);
     kind = argc > 2 ? argv[2] : "";
     init_mutex(&first_lock);

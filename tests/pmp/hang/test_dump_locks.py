@@ -306,3 +306,14 @@ def test_a_file_lock_in_a_pid_namespace_whose_taker_has_exited(tmp_path):
     shown = run("unshare", "--pid", "--fork", "--mount-proc", "--kill-child", "sh", "-c", script,
                 cwd=tmp_path, timeout=20)
     assert "held by sh (pid 1)" in " ".join(shown.split())
+
+
+def test_both_futexes_of_a_condition_variable_are_one_object(processes):
+    target = processes.start(build("locks.c"), "two_groups")
+    wait_until(lambda: "done" in tids_by_name(target.pid), "one has begun to wait again")
+    settle(target.pid, threads=3)
+    futexes = {Path(f"/proc/{target.pid}/task/{tid}/syscall").read_text().split()[1]
+               for tid in set(thread_statuses(target.pid)) - {target.pid}}
+    assert len(futexes) == 2
+    verdict = Dump(target.pid).verdict
+    assert "the condition variable at 0x" in verdict and "different" not in verdict
