@@ -57,6 +57,18 @@ static const char *explain(const struct crash *crash)
     return crash->signal == SIGILL ? "the CPU refuses the instruction there" : NULL;
 }
 
+static void describe_handling(struct text *out, const struct profile *profile, stack_id interrupted,
+                              stack_id whole)
+{
+    text_printf(out, "  it was handling a signal that it had got ");
+    // A handler that is all plumbing has been passed over, so the place has been named already.
+    if (stack_head(profile, interrupted) == stack_head(profile, whole))
+        text_printf(out, "there");
+    else
+        describe_place_after(out, "in ", profile, interrupted);
+    text_printf(out, "\n");
+}
+
 void describe_crash(struct text *out, const struct snapshot *snapshot)
 {
     const struct crash *crash = &snapshot->crash;
@@ -81,12 +93,8 @@ void describe_crash(struct text *out, const struct snapshot *snapshot)
     text_printf(out, ".\n");
     if (explain(crash))
         text_printf(out, "  %s\n", explain(crash));
-    if (crash->interrupted && stack_head(snapshot->profile, crash->interrupted) !=
-                                  stack_head(snapshot->profile, thread->stack)) {
-        text_printf(out, "  it was handling a signal that it had got in ");
-        describe_place(out, snapshot->profile, crash->interrupted);
-        text_printf(out, "\n");
-    }
+    if (crash->interrupted)
+        describe_handling(out, snapshot->profile, crash->interrupted, thread->stack);
     if (crash->message)
         text_printf(out, "  libc said: %s\n", snapshot_text(snapshot, crash->message));
 }

@@ -85,6 +85,17 @@ def test_a_static_programs_assertion(processes, tmp_path):
 
 
 @needs_kernel_cores
+def test_a_fault_that_a_runtimes_own_handler_raises_again(processes, tmp_path):
+    script = "import ctypes; print(flush=True); input(); ctypes.string_at(8)"
+    target = processes.start("/usr/bin/python3", "-X", "faulthandler", "-c", script,
+                             **dumping_in(tmp_path), stderr=subprocess.DEVNULL)
+    target.stdin.write(b"\n")
+    target.stdin.flush()
+    assert "it was handling a signal that it had got " in FileDump(
+        await_core(target, tmp_path)).verdict
+
+
+@needs_kernel_cores
 def test_a_watchdogs_signal_names_its_sender_and_leaves_the_verdict(processes, tmp_path):
     target = processes.start(build("locks.c"), "cycle", **dumping_in(tmp_path))
     settle(target.pid, threads=3)
