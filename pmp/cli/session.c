@@ -4,6 +4,7 @@
 #include "pmp/cli/attach.h"
 #include "pmp/cli/command.h"
 #include "pmp/cli/print.h"
+#include "pmp/proc/find.h"
 #include "pmp/trace/launch.h"
 #include "pmp/trace/refusal.h"
 
@@ -74,6 +75,18 @@ static void await_runner(struct session *session)
     }
 }
 
+// The first process of a server often only waits for its workers.
+static void note_other_children(const struct session *session, const pid_list *pids)
+{
+    const struct options *options = session->options;
+    if (options->children || options->no_children || options->quiet)
+        return;
+    size_t count = find_count_other_children(pids);
+    if (count)
+        notes_add(session->notes, "%zu child process%s left out; --children samples %s too", count,
+                  count > 1 ? "es are" : " is", count > 1 ? "them" : "it");
+}
+
 static struct error *record_processes(struct session *session, struct session_client client,
                                       int *status)
 {
@@ -83,6 +96,7 @@ static struct error *record_processes(struct session *session, struct session_cl
     session->pid = pids.data[0];
     proc_read_stat(session->pid, &stat);
     memcpy(session->name, stat.name, PROC_NAME_SIZE);
+    note_other_children(session, &pids);
     proc_read_command(session->pid, &session->command);
     TRY(prepare(session, client));
     session->signal_fd = signals_catch();

@@ -1,5 +1,7 @@
 #include "pmp/proc/find.h"
 
+#include "collapse/base/hash.h"
+
 #include <errno.h>
 #include <limits.h>
 #include <signal.h>
@@ -38,7 +40,21 @@ static struct error *find_by_id(const char *text, struct notes *notes, pid_list 
     return NULL;
 }
 
-// The kernel keeps only 15 bytes of a name, so a longer one must also be in the command line.
+static bool has_in_command(pid_t pid, const char *name)
+{
+    CLEANUP(text_deinit) struct text command = {0};
+    return proc_read_command(pid, &command) && strstr(command.data, name);
+}
+
+// A server's workers often write over their command lines.
+static bool has_in_path(pid_t pid, const char *name)
+{
+    CLEANUP(free_ptr) char *link = mem_printf("/proc/%d/exe", pid);
+    char path[PATH_MAX] = "";
+    return readlink(link, path, sizeof(path) - 1) > 0 && strstr(path, name);
+}
+
+// The kernel keeps only 15 bytes of a name, so the rest of a longer one must show elsewhere.
 static bool has_name(pid_t pid, const char *name)
 {
     enum { KEPT = 15 };
@@ -47,9 +63,8 @@ static bool has_name(pid_t pid, const char *name)
         return false;
     if (strcmp(stat.name, name) == 0)
         return true;
-    CLEANUP(text_deinit) struct text command = {0};
     return strlen(name) > KEPT && strncmp(stat.name, name, KEPT) == 0 &&
-           proc_read_command(pid, &command) && strstr(command.data, name);
+           (has_in_command(pid, name) || has_in_path(pid, name));
 }
 
 static bool descends_from(pid_t pid, pid_t ancestor)
@@ -80,6 +95,22 @@ static struct error *refuse_ambiguous(const char *name, const pid_list *matches)
     }
     return error_new("%zu unrelated processes are named '%s'; choose by id: %s%s", matches->len,
                      name, text_str(&list), matches->len > MOST_LISTED ? ", ..." : "");
+}
+
+size_t find_count_other_children(const pid_list *parents)
+{
+    CLEANUP(int_map_deinit) struct int_map is_parent = {0};
+    vec_each(pid, parents)
+        int_map_set(&is_parent, *pid, true);
+    CLEANUP(vec_deinit) pid_list all = {0};
+    proc_list_processes(&all);
+    size_t count = 0;
+    struct proc_stat stat;
+    vec_each(pid, &all)
+        count += *pid != getpid() && !int_map_get(&is_parent, *pid) &&
+                 proc_read_stat(*pid, &stat) && !proc_stat_has_exited(&stat) &&
+                 int_map_get(&is_parent, stat.parent);
+    return count;
 }
 
 static struct error *find_by_name(const char *name, pid_list *pids)

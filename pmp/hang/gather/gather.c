@@ -146,7 +146,7 @@ static void count_other_children(struct snapshot *snapshot, struct process_list 
         process->other_children = 0;
     vec_each(child, &processes->rows) {
         struct snapshot_process *parent = snapshot_process(snapshot, child->parent);
-        if (parent && parent->is_target && child->pid != getpid() &&
+        if (parent && parent->is_target && child->pid != getpid() && !child->has_exited &&
             !snapshot_process(snapshot, child->pid))
             parent->other_children++;
     }

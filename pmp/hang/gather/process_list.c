@@ -15,6 +15,7 @@ void process_list_read(struct process_list *list)
         if (proc_read_stat(*pid, &stat) && !stat.is_kernel_thread &&
             proc_read(status, sizeof(status), "/proc/%d/status", *pid))
             vec_push(&list->rows, (struct listed_process){*pid, stat.parent, stat.has_not_execed,
+                                                          proc_stat_has_exited(&stat),
                                                           proc_status_is_nested(status)});
 }
 

@@ -5,7 +5,7 @@
 
 struct listed_process {
     pid_t pid, parent;
-    bool has_not_execed;
+    bool has_not_execed, has_exited;
     bool is_nested; // in a pid namespace below pmp's
 };
 

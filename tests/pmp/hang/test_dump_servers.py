@@ -1,6 +1,9 @@
 """What pmp dump leads with for real servers and their clients, and for what is over by then."""
+import os
 import re
+import signal
 import socket
+from pathlib import Path
 
 import pytest
 
@@ -47,6 +50,18 @@ def test_a_process_with_children_says_so(processes):
     settle(target.pid, *children(target.pid), threads=3)
     assert "sleep has 2 child processes; --children shows them too." in Dump(target.pid).verdict
     assert "child process" not in Dump(target.pid, "--children").verdict
+    for command in ("record", "watch"):
+        assert "2 child processes are left out; --children samples them too" in pmp(
+            command, "-p", target.pid, "-d", 0.1).stderr
+    for flag in ("--children", "--no-children", "-q"):
+        assert "left out" not in pmp("-p", target.pid, "-d", 0.1, flag).stderr
+
+    # Its parent never collects it.
+    zombie = children(target.pid)[0]
+    os.kill(zombie, signal.SIGKILL)
+    wait_until(lambda: "State:\tZ" in Path(f"/proc/{zombie}/status").read_text(), "it is dead")
+    assert "sleep has 1 child process; --children shows it too." in Dump(target.pid).verdict
+    assert "1 child process is left out" in pmp("-p", target.pid, "-d", 0.1).stderr
 
 
 ASK = """

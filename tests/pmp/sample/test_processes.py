@@ -146,6 +146,15 @@ def test_a_process_name(processes, tmp_path):
     assert f" {first.pid} (" in message and f" {second.pid} (" in message
 
 
+def test_a_long_name_finds_a_process_with_another_title(processes, tmp_path):
+    name = f"a-long-name-{os.getpid()}-y"
+    target = processes.start("title", "-c", "echo ready; read line",
+                             executable=shutil.copy("/bin/sh", tmp_path / name))
+    [root] = roots(record("-p", name, "-d", 0.1, "--show", "pid"))
+    assert root == f"{name[:15]} (pid {target.pid})"
+    assert "no process is named" in pmp("-p", name[:-1] + "z", status=1).stderr
+
+
 @pytest.mark.full
 @pytest.mark.timing
 @pytest.mark.parametrize("hard", [False, True], ids=["soft", "hard"])
