@@ -29,6 +29,11 @@ static stack_id innermost_of_script(const struct profile *profile, stack_id stac
 static void describe_calls(struct text *out, const char *before, const struct profile *profile,
                            stack_id stack, size_t most)
 {
+    stack_id library = stack_in_bare_library(profile, stack);
+    if (library) {
+        text_printf(out, "%s%s", before, leaf_name(profile, library));
+        return;
+    }
     CLEANUP(vec_deinit) VEC(stack_id) calls = {0};
     for (stack_id at = stack; at && calls.len <= most; at = profile_parent(profile, at))
         if (says_where(profile, at) &&

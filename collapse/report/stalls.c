@@ -9,7 +9,8 @@ static void print_stack(struct table *table, const struct profile *profile, cons
                         stack_id stack)
 {
     enum { MOST_FRAMES = 8 };
-    stack_id outside = stack_outside_plumbing(profile, stack);
+    stack_id outside =
+        stack_in_bare_library(profile, stack) ?: stack_outside_plumbing(profile, stack);
     // Of the plumbing, only the call into it is shown.
     while (stack != outside && profile_parent(profile, stack) != outside)
         stack = profile_parent(profile, stack);

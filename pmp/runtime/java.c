@@ -30,13 +30,14 @@ const struct runtime java_runtime = {
     .frames_module = "[java]",
     .kind = RUNTIME_JIT,
     .modules = PATTERNS("libjvm.so", "java"),
-    .plumbing.functions = PATTERNS(
-        "os::PlatformEvent::park*", "PlatformEvent::park*", "os::PlatformMonitor::wait",
-        "PlatformMonitor::wait", "Parker::park", "Monitor::wait*", "PosixSemaphore::*wait",
-        "os::sleep", "JavaThread::sleep*", "JVM_*", "Unsafe_Park", "ObjectMonitor::*",
-        "*Synchronizer::*enter", "*Synchronizer::wait", "*Synchronizer::inflate*",
-        "InterpreterRuntime::monitorenter*", "SharedRuntime::*monitor_*", "Runtime1::monitorenter",
-        "JavaMain", "Java_java_*", "Java_sun_*", "java.*", "jdk.internal.*", "sun.*"),
+    .plumbing.functions =
+        PATTERNS("os::PlatformEvent::park*", "PlatformEvent::park*", "os::PlatformMonitor::wait",
+                 "PlatformMonitor::wait", "Parker::park", "Monitor::wait*", "PosixSemaphore::*wait",
+                 "os::sleep", "JavaThread::sleep*", "JVM_*", "Unsafe_Park", "ObjectMonitor::*",
+                 "*Synchronizer::*enter", "*Synchronizer::wait", "*Synchronizer::inflate*",
+                 "InterpreterRuntime::monitorenter*", "SharedRuntime::*monitor_*",
+                 "Runtime1::monitorenter", "JavaMain", "invoke*MainWith*Args", "Java_java_*",
+                 "Java_sun_*", "java.*", "jdk.internal.*", "sun.*"),
     .plumbing.modules = PATTERNS("libnio.so", "libnet.so", "libjava.so"),
     .waits.signs =
         FUTEX_SIGNS({"ObjectMonitor::[Ee]nter*", USE_LOCK, LAYER_LANGUAGE},

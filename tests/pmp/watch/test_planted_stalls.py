@@ -1,6 +1,7 @@
 """Stalls that are planted in live programs are found, with their causes and their lengths."""
 import json
 import os
+import re
 import signal
 import time
 from pathlib import Path
@@ -161,6 +162,27 @@ def test_node_in_javascript(processes, tmp_path, runtime):
     target = stalling_in(runtime, processes)
     found = the_stall(processes, tmp_path, target.pid, target.stall)
     assert "renderReport" in found["frames"] and "renderReport" in found["sentence"]
+
+
+@pytest.mark.full
+def test_a_prompt_that_runs_only_its_own_library(processes, tmp_path):
+    target = processes.start("sbcl", "--noinform", "--no-userinit", "--eval",
+                             "(progn (terpri) (finish-output))")
+
+    def enter(form):
+        target.stdin.write(f"(progn {form} (terpri) (finish-output))\n".encode())
+        target.stdin.flush()
+
+    def stall():
+        for _ in range(20):
+            enter("1")
+            time.sleep(0.05)
+        enter("(sleep 1)")
+        time.sleep(1.5)
+    record_stall(processes, target.pid, tmp_path / "run.json", stall)
+    found, = stalls_in(tmp_path / "run.json")
+    assert re.search(r"NANOSLEEP .*, away from the wait for work in SB-UNIX::\S+$", found["sentence"])
+    assert " EVAL\n" in pmp("report", "--stalls", tmp_path / "run.json").stdout
 
 
 @each_runtime("python")
