@@ -10,7 +10,7 @@ enum { MAX_NOTES = 200 };
 
 struct notes {
     pthread_mutex_t lock;
-    struct strings lines;
+    struct strings lines, topics;
     string_id taken;
 };
 
@@ -26,6 +26,7 @@ void notes_destroy(struct notes *notes)
     if (!notes)
         return;
     strings_deinit(&notes->lines);
+    strings_deinit(&notes->topics);
     pthread_mutex_destroy(&notes->lock);
     free(notes);
 }
@@ -44,6 +45,19 @@ void notes_add(struct notes *notes, const char *fmt, ...)
     const char *line = full ? "further warnings are not shown" : formatted;
     strings_intern(&notes->lines, line, strlen(line));
     pthread_mutex_unlock(&notes->lock);
+}
+
+bool notes_raise_topic(struct notes *notes, const char *topic)
+{
+    if (!notes)
+        return false;
+    pthread_mutex_lock(&notes->lock);
+    size_t before = strings_count(&notes->topics);
+    if (before <= MAX_NOTES)
+        strings_intern(&notes->topics, topic, strlen(topic));
+    bool is_new = strings_count(&notes->topics) > before;
+    pthread_mutex_unlock(&notes->lock);
+    return is_new;
 }
 
 const char *notes_take(struct notes *notes)

@@ -24,6 +24,9 @@ static void note_module(const struct profile *profile, module_id id, const char 
 {
     const struct module *module = &profile->modules.data[id];
     const char *name = profile_text(profile, module->name);
+    if (!notes_raise_topic(notes,
+                           module->build_id ? profile_text(profile, module->build_id) : name))
+        return;
     if (module->build_id)
         notes_add(notes,
                   "%s unnamed code in %s (build id %s); install its debug symbols, or use "
