@@ -16,6 +16,9 @@ static char *remark_on(const struct profile *profile, const struct section *sect
 static void print_rows(struct table *table, const struct profile *profile,
                        const struct section *section, const char *order, size_t count)
 {
+    // Samples need not have a frame, as with a JVM's own threads in a thread dump.
+    if (!count)
+        return;
     table_end_line(table);
     table_put_weight_heading(table, "self");
     table_put_weight_heading(table, "total");

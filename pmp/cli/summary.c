@@ -200,8 +200,8 @@ static void explain_truncation(const struct summary *summary, bool has_tasks)
         [STACK_UNREADABLE] = "the stack leads to memory that cannot be read; --stop-all may help",
         [STACK_NEEDS_REGISTERS] =
             !HAS_LINK_REGISTER
-                ? "those threads wait in a call that a stop would disturb, below a "
-                  "frame of variable size; the frames shown are right"
+                ? "those threads wait for a page, or in a call that a stop would disturb, and only "
+                  "a stop would show their callers; the frames shown are right"
                 : "those threads wait where only a stop would show their callers, and could not be "
                   "stopped or would have been disturbed; the frames shown are right",
         [STACK_MISSED] = "those threads were starting, exiting, woke too soon to be read or ran "

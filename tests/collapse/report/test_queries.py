@@ -190,3 +190,9 @@ def test_a_terminal_gets_colour_and_lines_that_fit(no_color):
     plain = re.sub(r"\x1b\[\d+m", "", shown.decode())
     assert (plain == shown.decode()) == bool(no_color)
     assert max(map(len, plain.split("\r\n"))) == 70 and re.search(" é+[.]{3}::end", plain)
+
+
+def test_samples_without_frames_get_no_empty_table():
+    text = pmp("report", "-", "--from", "jstack",
+               input='"VM Thread" os_prio=0 tid=0x1 nid=0x2 runnable\n').stdout
+    assert "1 sample" in text and "function, by" not in text
