@@ -47,11 +47,14 @@ static bool has_in_command(pid_t pid, const char *name)
 }
 
 // A server's workers often write over their command lines.
-static bool has_in_path(pid_t pid, const char *name)
+static bool runs_file(pid_t pid, const char *name)
 {
     CLEANUP(free_ptr) char *link = mem_printf("/proc/%d/exe", pid);
     char path[PATH_MAX] = "";
-    return readlink(link, path, sizeof(path) - 1) > 0 && strstr(path, name);
+    if (readlink(link, path, sizeof(path) - 1) < 0)
+        return false;
+    CLEANUP(free_ptr) char *replaced = mem_printf("%s (deleted)", name);
+    return strcmp(path_basename(path), name) == 0 || strcmp(path_basename(path), replaced) == 0;
 }
 
 // The kernel keeps only 15 bytes of a name, so the rest of a longer one must show elsewhere.
@@ -64,7 +67,7 @@ static bool has_name(pid_t pid, const char *name)
     if (strcmp(stat.name, name) == 0)
         return true;
     return strlen(name) > KEPT && strncmp(stat.name, name, KEPT) == 0 &&
-           (has_in_command(pid, name) || has_in_path(pid, name));
+           (has_in_command(pid, name) || runs_file(pid, name));
 }
 
 static bool descends_from(pid_t pid, pid_t ancestor)

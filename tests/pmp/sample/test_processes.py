@@ -148,11 +148,14 @@ def test_a_process_name(processes, tmp_path):
 
 def test_a_long_name_finds_a_process_with_another_title(processes, tmp_path):
     name = f"a-long-name-{os.getpid()}-y"
+    folder = tmp_path / (name[:-1] + "z")
+    folder.mkdir()
     target = processes.start("title", "-c", "echo ready; read line",
-                             executable=shutil.copy("/bin/sh", tmp_path / name))
+                             executable=shutil.copy("/bin/sh", folder / name))
+    (folder / name).unlink()
     [root] = roots(record("-p", name, "-d", 0.1, "--show", "pid"))
     assert root == f"{name[:15]} (pid {target.pid})"
-    assert "no process is named" in pmp("-p", name[:-1] + "z", status=1).stderr
+    assert "no process is named" in pmp("-p", folder.name, status=1).stderr
 
 
 @pytest.mark.full
