@@ -43,8 +43,10 @@ void futex_use_identify(struct snapshot *snapshot, struct snapshot_thread *threa
     wait->kind = kinds[reading.use];
     if (reading.use == USE_NAMED_LOCK)
         wait->futex.runtime = snapshot_string(snapshot, reading.runtime->name);
-    wait->futex.address =
-        runtimes_first_futex(snapshot->profile, thread->stack, thread->blocked.call.arguments[0]);
+    wait->futex.address = thread->blocked.call.arguments[0];
+    if (reading.use == USE_CONDITION)
+        wait->futex.address =
+            runtimes_first_futex(snapshot->profile, thread->stack, wait->futex.address);
     wait->holders.len = wait->futex.readers = 0;
     wait->is_certain = wait->owner_is_gone = false;
     wait->is_refused = reading.use == USE_MUTEX && refused_mutex_fits_call(&thread->blocked);
