@@ -8,8 +8,9 @@ import subprocess
 import pytest
 
 from harness import (CPU, EPOLL_WAIT, FLAMEGRAPH, TARGETS, assert_unharmed, build, count_with,
-                     is_in_call, run, thread_statuses, without_relays)
-from recording import MODES, Recording, pmp_with_a_tick, record, takes_snapshots, wait_until_asleep
+                     is_in_call, run, thread_statuses, wait_until, without_relays)
+from recording import (MODES, Recording, cpu_ns_by_name, pmp_with_a_tick, record, takes_snapshots,
+                       wait_until_asleep)
 
 
 def tid_of(target, name):
@@ -62,9 +63,11 @@ def test_time_keeps_a_slice(steady):
 @MODES
 def test_other_threads_are_never_stopped(steady, mode):
     busy = tid_of(steady, "busy")
+    # Its first page faults could make it sleep.
+    wait_until(lambda: cpu_ns_by_name(steady)["busy"] > 5e6, "it has been round its loop")
     before = thread_statuses(steady.pid)[busy]["voluntary_ctxt_switches"]
     done = record("-p", steady.pid, "-d", 0.2, "--tid", steady.pid, *mode)
-    assert done.samples == count_with(done.stacks, "main") == done.ticks
+    assert done.samples == count_with(done.stacks, "main") == done.ticks >= done.stats["stops"]
     assert thread_statuses(steady.pid)[busy]["voluntary_ctxt_switches"] == before
 
 
