@@ -32,7 +32,7 @@ stack_id stack_in_bare_library(const struct profile *profile, stack_id stack)
     stack_id innermost = 0;
     for (stack_id at = stack; at; at = profile_parent(profile, at)) {
         const struct frame *frame = profile_leaf(profile, at);
-        if (is_caller(frame) && (frame->is_language || !innermost))
+        if (is_caller(frame) && !(frame->is_host && innermost))
             return 0;
         innermost = !innermost && frame->is_language ? at : innermost;
     }

@@ -17,6 +17,6 @@ bool frame_is_above_native(const struct frame *frame);
 stack_id stack_outside_plumbing(const struct profile *profile, stack_id stack);
 // The same for every stack at once, by stack id. The caller frees the array.
 stack_id *stacks_outside_plumbing(const struct profile *profile);
-// Where a language runs nothing but its own library, as at a prompt, the first caller outside
-// plumbing is only its launcher. This is then its innermost frame, and otherwise 0.
+// Where a language runs nothing but its own library, as at a prompt, the callers outside
+// plumbing are only its launcher. This is then its innermost frame, and otherwise 0.
 stack_id stack_in_bare_library(const struct profile *profile, stack_id stack);

@@ -53,8 +53,9 @@ struct frame {
     bool has_address;
     // These follow from the rest, so they are no part of what tells frames apart, and may be set in
     // place at any time.
-    bool is_plumbing; // it belongs to libc, or to the code in which a language's runtime waits
-    bool is_language; // it is a language's own, among native ones
+    bool is_plumbing;     // it belongs to libc, or to the code in which a language's runtime waits
+    bool is_language : 1; // it is a language's own, among native ones
+    bool is_host : 1;     // it is native code of a language's runtime
 };
 
 struct stack_node {

@@ -60,5 +60,6 @@ void plumbing_mark(struct profile *profile)
                                            has_source_file(profile_text(profile, frame->file)) ||
                                            names_plumbing_module(name) || has_function(name));
         frame->is_language = runtime;
+        frame->is_host = !runtime && runtimes_of_module(module);
     }
 }

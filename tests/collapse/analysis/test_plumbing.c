@@ -2,7 +2,7 @@
 #include "collapse/analysis/plumbing.h"
 #include "tests/support/unit.h"
 
-enum { PLUMBING = 1, LANGUAGE = 2, NATIVE = 4 };
+enum { PLUMBING = 1, LANGUAGE = 2, NATIVE = 4, HOST = 8 };
 
 static stack_id push(struct profile *profile, stack_id parent, const char *name, unsigned marks)
 {
@@ -11,6 +11,7 @@ static stack_id push(struct profile *profile, stack_id parent, const char *name,
     frame->is_plumbing = marks & PLUMBING;
     frame->is_language = marks & LANGUAGE;
     frame->has_address = marks & NATIVE;
+    frame->is_host = marks & HOST;
     return profile_stack(profile, parent, id);
 }
 
@@ -45,12 +46,26 @@ TEST(a_stack_of_native_plumbing_stays_whole)
     assert_charged_to(profile, leaf, leaf);
 }
 
+TEST(a_library_is_bare_below_its_launcher_but_not_below_a_program_that_embeds_it)
+{
+    CLEANUP(profile_destroy_at_exit) struct profile *profile = profile_create();
+    stack_id embedder = push(profile, 0, "send_mail", NATIVE);
+    for (int is_embedded = 0; is_embedded < 2; is_embedded++) {
+        stack_id host = push(profile, is_embedded ? embedder : 0, "PyRun_File", NATIVE | HOST);
+        stack_id library = push(profile, host, "py::Queue.get", LANGUAGE | PLUMBING);
+        stack_id leaf = push(profile, library, "sem_wait", NATIVE | PLUMBING);
+        assert_int_equal(stack_in_bare_library(profile, leaf), is_embedded ? 0 : library);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_programs_own_frame_comes_before_its_languages_library),
         cmocka_unit_test(without_one_the_librarys_innermost_frame_serves),
         cmocka_unit_test(a_stack_of_native_plumbing_stays_whole),
+        cmocka_unit_test(
+            a_library_is_bare_below_its_launcher_but_not_below_a_program_that_embeds_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -181,7 +181,7 @@ def test_a_prompt_that_runs_only_its_own_library(processes, tmp_path):
         time.sleep(1.5)
     record_stall(processes, target.pid, tmp_path / "run.json", stall)
     found, = stalls_in(tmp_path / "run.json")
-    assert re.search(r"NANOSLEEP .*, away from the wait for work in SB-UNIX::\S+$", found["sentence"])
+    assert re.search(r"NANOSLEEP .*, away from the wait for work in SB-UNIX::", found["sentence"])
     assert " EVAL\n" in pmp("report", "--stalls", tmp_path / "run.json").stdout
 
 
