@@ -38,6 +38,12 @@ static int open_file(const struct thread_files *files, const char *name)
     return openat(files->folder->fd, path, O_RDONLY | O_CLOEXEC);
 }
 
+static void note_failure(struct thread_files *files)
+{
+    files->is_gone |= proc_errno_is_gone();
+    files->folder->has_lost_thread |= files->is_gone;
+}
+
 static bool read_file(struct thread_files *files, enum thread_file file, char *text, size_t size)
 {
     static const char *const names[THREAD_FILE_COUNT] = {"schedstat", "stat", "syscall",
@@ -57,8 +63,7 @@ static bool read_file(struct thread_files *files, enum thread_file file, char *t
     if (errno == EMFILE || errno == ENFILE)
         notes_add(budget->notes, "too many open files, so some threads count as lost; raise the "
                                  "hard limit (ulimit -Hn)");
-    files->is_gone |= proc_errno_is_gone();
-    files->folder->has_lost_thread |= files->is_gone;
+    note_failure(files);
     return false;
 }
 
@@ -72,7 +77,15 @@ bool thread_files_read_schedstat(struct thread_files *files, struct proc_schedst
 bool thread_files_read_stat(struct thread_files *files, struct proc_stat *stat)
 {
     char text[PROC_STAT_SIZE];
-    return read_file(files, FILE_STAT, text, sizeof(text)) && proc_parse_stat(text, stat);
+    if (!read_file(files, FILE_STAT, text, sizeof(text)))
+        return false;
+    if (strtol(text, NULL, 10) == files->tid)
+        return proc_parse_stat(text, stat);
+    // A file that is opened just as its thread takes the leader's id, in an exec, is the leader's
+    // for good.
+    errno = ESRCH;
+    note_failure(files);
+    return false;
 }
 
 bool thread_files_read_call(struct thread_files *files, struct proc_syscall *call)
