@@ -26,9 +26,8 @@ bool lockout_bars_stop(struct sampled_thread *thread)
         (!before.count || (before.count == 1 && before.last_tid == thread->files.tid)))
         return false;
     int64_t start_ns = clock_now_ns();
-    // An exec has changed its name too.
     if (stack_walker_refresh_maps(group->sampling->walker, &thread->stack, start_ns))
-        thread_read_stat(thread);
+        thread_read_new_names(thread);
     return group->program.slow_check.from_ns >= start_ns && group->program.slow_check.sleeps;
 }
 

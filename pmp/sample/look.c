@@ -199,9 +199,9 @@ void look_with_stop(struct sampled_thread *thread, struct user_mode_stop how)
     if (!request->is_open)
         return;
     lockout_note_ask(thread, request->asked_ns, thread->known.schedstat);
-    // The thread needs about this long to stop anyway. An exec has changed its name too.
+    // The thread needs about this long to stop anyway.
     if (stack_walker_refresh_maps(sampling->walker, &thread->stack, request->asked_ns))
-        thread_read_stat(thread);
+        thread_read_new_names(thread);
     thread->asked_program_ns = thread->group->program.space.program_seen_ns;
     sampling->reader->await_briefly(sampling->reader, request);
 }
@@ -219,9 +219,8 @@ static bool sample_blocked(struct sampled_thread *thread, bool wait_is_newer, bo
                      (struct blocked_thread){&thread->files, &thread->stack, &thread->last_stop,
                                              wait, thread->known.schedstat, wait_is_newer, kernel,
                                              thread->known.state == STATE_STOPPED});
-    // An exec has changed its name too.
     if (thread->group->program.space.program_seen_ns != program_seen_ns)
-        thread_read_stat(thread);
+        thread_read_new_names(thread);
     bool is_confirmed = read.outcome == BLOCKED_CONFIRMED;
     bool would_stop = read.stop_would_help && may_stop &&
                       thread_may_be_stopped(&thread->known, sampling->stops) &&

@@ -42,10 +42,9 @@ bool snapshot_ask(struct sampled_thread *thread, struct proc_schedstat schedstat
     if (off_cpu && lockout_may_come_of(thread->group, off_cpu))
         snapshots_await_resuming(sampling->snapshots, request);
     lockout_note_ask(thread, request->asked_ns, schedstat);
-    // An exec has changed the thread's name too.
     if (stack_walker_refresh_maps(sampling->walker, &thread->stack, clock_now_ns()) ||
         !thread->group->program.space.start.random_addr)
-        thread_read_stat(thread);
+        thread_read_new_names(thread);
     if (maps_fit_snapshot(thread, question))
         return is_asked;
     if (request->is_open && !was_open)

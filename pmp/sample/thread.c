@@ -87,14 +87,19 @@ void thread_book_command(struct sampled_thread *thread)
                   program->command.data, program->parent);
 }
 
-bool thread_has_program(struct sampled_thread *thread, int64_t program_seen_ns)
+static bool can_read_program(struct sampled_thread *thread)
 {
     struct program *program = &thread->group->program;
-    if (program->space.program_seen_ns != program_seen_ns)
-        return false;
     program_doubt(program);
     stack_walker_refresh_maps(thread->group->sampling->walker, &thread->stack, clock_now_ns());
-    return program->space.start.random_addr && program->space.program_seen_ns == program_seen_ns;
+    return program->space.start.random_addr;
+}
+
+bool thread_has_program(struct sampled_thread *thread, int64_t program_seen_ns)
+{
+    const struct address_space *space = &thread->group->program.space;
+    return space->program_seen_ns == program_seen_ns && can_read_program(thread) &&
+           space->program_seen_ns == program_seen_ns;
 }
 
 // No stack of the old program may come under the new name, nor one of the new under the old.
@@ -136,21 +141,40 @@ bool thread_read_stat(struct sampled_thread *thread)
     return true;
 }
 
+// An exec ends the other threads before it changes the name. So if this one can be read after
+// the leader's name has been, the name is that of its program.
+static bool read_process_name(struct sampled_thread *thread)
+{
+    struct proc_stat leader;
+    if (!proc_read_stat(thread->group->pid, &leader) || !can_read_program(thread))
+        return false;
+    memcpy(thread->group->name, leader.name, PROC_NAME_SIZE);
+    return true;
+}
+
 void thread_follow_exec(struct sampled_thread *thread)
 {
     struct thread_group *group = thread->group;
-    if (thread->named_program_ns != group->program.space.program_seen_ns)
-        thread->user_stop.needs_its_signals = false;
-    thread->named_program_ns = group->program.space.program_seen_ns;
-    if (group->named_program_ns == thread->named_program_ns)
+    const struct address_space *space = &group->program.space;
+    if (thread->named_program_ns == space->program_seen_ns)
         return;
-    group->named_program_ns = thread->named_program_ns;
-    group->is_renamed = false;
-    struct proc_stat leader;
-    if (thread->files.tid != group->pid && proc_read_stat(group->pid, &leader)) {
-        memcpy(group->name, leader.name, PROC_NAME_SIZE);
-        thread_book_name(thread);
+    thread->user_stop.needs_its_signals = false;
+    if (group->named_program_ns != space->program_seen_ns) {
+        if (thread != group->leader && !read_process_name(thread))
+            return;
+        group->named_program_ns = space->program_seen_ns;
+        group->is_renamed = false;
     }
+    thread->named_program_ns = space->program_seen_ns;
+    // It may have been found before the new name was.
+    if (thread != group->leader)
+        thread_book_name(thread);
+}
+
+void thread_read_new_names(struct sampled_thread *thread)
+{
+    if (thread_read_stat(thread) && thread != thread->group->leader)
+        thread_follow_exec(thread);
 }
 
 // A thread keeps its name to its end, though its language may forget it a little earlier.

@@ -165,6 +165,9 @@ void thread_read_stat_for_next_look(struct sampled_thread *thread);
 // Call it with fresh maps and a fresh stat. After an exec it gives the process its new name, but
 // leaves the old one to the threads that the exec has ended.
 void thread_follow_exec(struct sampled_thread *thread);
+// Call it when the maps have shown an exec in the middle of a look. That has changed the thread's
+// name, or its process's.
+void thread_read_new_names(struct sampled_thread *thread);
 // Follows a change in the name that its language has for it. It may read memory, and take a while.
 void thread_follow_given_name(struct sampled_thread *thread);
 // Tells the observer its name and its process's.
